@@ -1,0 +1,1 @@
+"""The cognitive cycle: perceive, locate, plan, act, verify."""

@@ -1,0 +1,1 @@
+"""A self-correcting browser automation agent."""

@@ -1,0 +1,1 @@
+"""The task language: reading, checking and expanding task files."""

@@ -1,0 +1,1 @@
+"""Frozen types, ports and the safety rules that every other part shares."""

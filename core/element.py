@@ -1,0 +1,72 @@
+"""What is known of one element. The same record serves matching, the gate and memory between runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+FIELD_ROLES = frozenset({"textbox", "searchbox", "spinbutton", "combobox", "listbox", "slider", "radiogroup", "file"})
+TOGGLE_ROLES = frozenset({"checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"})
+
+
+@dataclass(frozen=True, slots=True)
+class Element:
+    # Its handle in the page, good for one document.
+    ref: int = 0
+    frame: int = 0
+    tag: str = ""
+    # The ARIA role. Also "file", "clickable" (a div with a handler), "text" (plain words) and "pixels" (read by OCR).
+    role: str = ""
+    # The words a person knows it by: its label, its text, or the words beside an unnamed field.
+    name: str = ""
+    # Other words that it shows or announces: visible text, placeholder, title, alt, the name of its icon.
+    aliases: tuple[str, ...] = ()
+    id: str = ""
+    # The `name` attribute, which a form sends.
+    key: str = ""
+    type: str = ""
+    testid: str = ""
+    classes: tuple[str, ...] = ()
+    href: str = ""
+    # For a button that submits a form: method and address, as in "post /orders/add".
+    submits: str = ""
+    # Equal for two elements that do the same thing. Empty when that cannot be told.
+    effect: str = ""
+    xpath: str = ""
+    neighbours: str = ""
+    # The words that identify its table row, list item or card; empty outside one.
+    record: str = ""
+    # The heading of its section, fieldset or dialog.
+    section: str = ""
+    # x, y, width, height, in page pixels.
+    box: tuple[float, float, float, float] = (0, 0, 0, 0)
+    visible: bool = True
+    enabled: bool = True
+    checked: bool | None = None
+    # True or False for something that opens and closes (a menu button, a tab, a summary), otherwise None.
+    expanded: bool | None = None
+    required: bool = False
+    empty: bool = False
+    # Inside an open modal, or inside the site's navigation, header or footer.
+    in_modal: bool = False
+    in_nav: bool = False
+
+    @property
+    def is_field(self) -> bool:
+        return self.role in FIELD_ROLES
+
+    @property
+    def is_toggle(self) -> bool:
+        return self.role in TOGGLE_ROLES
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Element:
+        """Unknown keys are ignored, so that records from other releases still load."""
+        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in data.items() if k in _NAMES})
+
+    def __str__(self) -> str:
+        kind = "" if self.role in ("clickable", "text", "pixels") else self.role
+        return f'{kind} "{self.name or self.id or self.tag}"'.strip()
+
+
+_NAMES = frozenset(f.name for f in fields(Element))

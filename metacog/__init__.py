@@ -1,0 +1,1 @@
+"""The metacognitive cycle. It reads the trace and never sees a browser."""

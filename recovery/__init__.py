@@ -1,0 +1,1 @@
+"""Remembered cases, and the choice of what to try next."""
