@@ -9,6 +9,7 @@ import argparse
 import json
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,24 @@ def nested(one: Element, other: Element) -> bool:
     return inner.xpath.startswith(outer.xpath + "/") and inner.name == outer.name
 
 
+def page(raws: list[dict[str, Any]]) -> list[Element]:
+    """The candidates. A control that was captured several times has one effect, as in a live page."""
+    elements = [element(raw, ref) for ref, raw in enumerate(raws)]
+    by_path = {each.xpath: each for each in elements}
+
+    def outermost(each: Element) -> str:
+        path = each.xpath
+        above = (path[:at] for at in range(len(path)) if path[at] == "/")
+        return next((outer for outer in above if outer in by_path and nested(each, by_path[outer])), path)
+
+    controls = [outermost(each) for each in elements]
+    effects = {control: each.effect for control, each in zip(controls, elements, strict=True) if each.effect}
+    return [
+        replace(each, effect=each.effect or effects.get(control, control))
+        for control, each in zip(controls, elements, strict=True)
+    ]
+
+
 def grade(picked: Element | None, answer: Element) -> str:
     if picked is None:
         return "abstained"
@@ -52,13 +71,13 @@ def grade(picked: Element | None, answer: Element) -> str:
         return "found"
     if nested(picked, answer):
         return "same control"
-    return "same address" if picked.effect and picked.effect == answer.effect else "wrong"
+    return "same address" if picked.effect == answer.effect else "wrong"
 
 
 def trials(path: Path) -> Iterator[tuple[Element, Element, list[Element]]]:
     for line in path.read_text(encoding="utf-8").splitlines():
         site = json.loads(line)
-        candidates = [element(raw, ref) for ref, raw in enumerate(site["candidates"])]
+        candidates = page(site["candidates"])
         for pair in site["pairs"]:
             yield element(pair["old"]), candidates[pair["answer"]], candidates
 

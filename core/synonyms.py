@@ -32,8 +32,9 @@ def compare(wanted: str, seen: str) -> Comparison:
     lost, gained = list(terms(wanted)), list(terms(seen))
     if _bare(wanted) == _bare(seen):
         return Comparison(tuple((term, term) for term in lost), (), ())
-    if len(lost) == len(gained) == 1 and key(gained[0]) in words.alone.get(key(lost[0]), ()):
-        return Comparison(((lost[0], gained[0]),), (), ())
+    for ours in {key(stems(wanted)), key(map(key, lost))}:
+        if not words.alone.get(ours, frozenset()).isdisjoint((key(stems(seen)), key(map(key, gained)))):
+            return Comparison(((stems(wanted), stems(seen)),), (), ())
     shared: list[tuple[Term, Term]] = []
     for links in (None, words.same, words.with_object):
         if links is words.with_object and not shared:
@@ -44,6 +45,9 @@ def compare(wanted: str, seen: str) -> Comparison:
                 shared.append((term, match))
                 lost.remove(term)
                 gained.remove(match)
+    # "Export as CSV" is "Export CSV", but "Save as" is not "Save".
+    if lost + gained == [("as",)] and "as" not in (stems(wanted)[-1], stems(seen)[-1]):
+        return Comparison(tuple(shared), (), ())
     return Comparison(tuple(shared), tuple(lost), tuple(gained))
 
 
@@ -77,12 +81,12 @@ def likeness(wanted: str, seen: str, *, context: str = "") -> float:
     if _are_alternatives(wanted, found.lost, found.gained) or _are_alternatives(seen, found.gained, found.lost):
         return score - 0.12
     lost, gained = telling(found.lost, context), telling(found.gained, context)
+    if not found.verbs:
+        lost, gained = ([word for word in side if word not in listed("prompts")] for side in (lost, gained))
     if not lost and not gained:
-        # Sharing only a word such as "name" or "list" is too little.
-        vague = not telling(tuple(term for term, _ in found.shared))
-        if vague and found.lost and found.gained:
-            return 0.3
-        return score - 0.08 * any(key(term) not in listed("glue") for term in found.lost + found.gained)
+        sides = sum(any(key(term) not in listed("glue") for term in side) for side in (found.lost, found.gained))
+        # Words that are harmless to add are not harmless to swap: Order name, Order number.
+        return 0.5 if sides == 2 else score - 0.08 * sides
     overlap = len(found.shared) / (len(found.shared) + len(lost) + len(gained))
     if lost and gained:
         return 0.5 * overlap
@@ -91,6 +95,8 @@ def likeness(wanted: str, seen: str, *, context: str = "") -> float:
         return 0.5 * overlap
     # A verb may be given its object. A noun with a new modifier is another thing: Email, Manager's email.
     leads_with_verb = key(terms(seen)[0]) in found.verbs and key(terms(wanted)[0]) in found.verbs
+    if found.verbs & listed("moving") and "to" not in stems(wanted) + stems(seen) and ":" not in wanted + seen:
+        return 0.5 * overlap
     if leads_with_verb and len(extra) <= 2:
         if gained and (len(found.shared) == 1 or found.verbs & listed("gentle")):
             return score - 0.16
@@ -122,7 +128,7 @@ def scent(wanted: str, seen: str) -> float:
 
 
 def _run_together(words: Term) -> str:
-    return "".join(f" {word} " if word[0].isdigit() else word for word in words)
+    return "".join([f" {word} " if word[0].isdigit() else word for word in words])
 
 
 @lru_cache(maxsize=16384)

@@ -33,6 +33,7 @@ def veto(wanted: Element, candidate: Element, *, page_words: str = "") -> str | 
         or _another_record(wanted, candidate)
         or _another_address(wanted, candidate)
         or _other_words(wanted, candidate, page_words)
+        or _another_key(wanted, candidate)
     )
 
 
@@ -69,7 +70,8 @@ def same_record(wanted: Element, candidate: Element) -> bool:
     ours, theirs = _record_words(wanted, candidate), _record_words(candidate, wanted)
     if not ours:
         return True
-    if sorted(ours) == sorted(theirs):
+    # Columns may change places, but not numbers: "1 to 2" is not "2 to 1".
+    if sorted(ours) == sorted(theirs) and _COUNT.findall(" ".join(ours)) == _COUNT.findall(" ".join(theirs)):
         return True
     # A remembered row may gain words only if a number pins it down: "Alpha" is not "Alpha copy".
     if wanted.tag and (not any(map(_COUNT.search, ours)) or listed("qualifiers") & (set(theirs) - set(ours))):
@@ -83,7 +85,8 @@ def opposed(wanted: str, seen: str) -> bool:
     lost, gained = _parts(found.lost), _parts(found.gained)
     ours, theirs = lost - gained, gained - lost
     words = vocabulary()
-    if any(words.opposites.get(word, frozenset()) & theirs for word in ours):
+    meant = theirs.union(*(words.same.get(word, ()) for word in theirs & words.actions)) - ours
+    if any(words.opposites.get(word, frozenset()) & meant for word in ours):
         return True
     for plain, prefixed in ((ours, theirs), (theirs, ours)):
         roots = plain.union(*(words.same.get(word, ()) for word in plain))
@@ -93,12 +96,11 @@ def opposed(wanted: str, seen: str) -> bool:
     if (found.shared or lost & gained) and bool(lost & negations) != bool(gained & negations):
         return True
     # "USD to EUR" is not "EUR to USD".
-    order = [
-        terms(seen).index(term)
-        for _, term in sorted(found.shared, key=lambda p: terms(wanted).index(p[0]))
-        if term in terms(seen)
-    ]
-    return order != sorted(order) and any(key(term) in listed("directions") for term, _ in found.shared)
+    if not any(key(term) in listed("directions") for term, _ in found.shared):
+        return False
+    partner = dict(found.shared)
+    in_order = [partner[term] for term in terms(wanted) if term in partner]
+    return in_order != [term for term in terms(seen) if term in in_order]
 
 
 def _another_role(wanted: Element, candidate: Element) -> str | None:
@@ -124,9 +126,16 @@ def _another_record(wanted: Element, candidate: Element) -> str | None:
 
 
 def _another_address(wanted: Element, candidate: Element) -> str | None:
-    for ours, theirs in ((address(wanted), address(candidate)), (wanted.submits, candidate.submits)):
-        if ours != theirs and _ADDRESS_ID.sub("0", ours) == _ADDRESS_ID.sub("0", theirs):
-            return "its address holds a different number"
+    # The host is left out, because a port is no record's number.
+    ours, theirs = (re.sub(r"^[^/?#]*[.:][^/?#]*/", "/", address(each)) for each in (wanted, candidate))
+    if ours != theirs and _ADDRESS_ID.sub("0", ours) == _ADDRESS_ID.sub("0", theirs):
+        return "its address holds a different number"
+    return None
+
+
+def _another_key(wanted: Element, candidate: Element) -> str | None:
+    if wanted.is_field and wanted.key and candidate.key and opposed(wanted.key, candidate.key):
+        return f'its form key "{candidate.key}" is the counterpart of "{wanted.key}"'
     return None
 
 
@@ -141,6 +150,8 @@ def _other_words(wanted: Element, candidate: Element, page_words: str) -> str | 
     for shown in (theirs, *(alias for alias in flipped if commits(alias) or commits(ours))):
         if opposed(ours, shown):
             return f'"{shown}" is the opposite or counterpart of "{ours}"'
+        if shown != theirs and listed("wider").intersection(stems(shown)).difference(stems(ours)):
+            return f'"{shown}" is a wider action than "{ours}"'
     if normal(ours) == normal(theirs):
         return None
     if _pays(ours) and not _PRICE.search(normal(ours)):
@@ -177,9 +188,9 @@ def _another_action(ours: str, theirs: str, found: Comparison, page_words: str, 
     lost_verbs, gained_verbs = lost & actions, gained & actions
     if lost_verbs and gained_verbs and not (proven and lost_verbs | gained_verbs <= listed("looking")):
         return "is another action than"
-    if gained & committing or (found.verbs and gained_verbs - listed("looking") - listed("onward")):
+    if gained & committing or (found.verbs and gained_verbs - listed("looking")):
         return "is a wider action than"
-    if found.shared and (lost & committing or (found.verbs and lost_verbs - listed("looking") - listed("onward"))):
+    if found.shared and (lost & committing or (found.verbs and lost_verbs - listed("looking"))):
         return "does less than"
     if not found.verbs or found.verbs <= listed("looking"):
         return None
@@ -187,12 +198,14 @@ def _another_action(ours: str, theirs: str, found: Comparison, page_words: str, 
         return "is a wider action than"
     if (lost | gained) & (listed("qualifiers") | listed("wider")):
         return "is another form of the action"
-    if found.verbs & (listed("destructive") | listed("paying")):
-        nouns = gained - listed("glue") - listed("this_one")
+    nouns = gained - listed("glue") - listed("this_one")
+    if found.verbs & listed("dismissing") and len(found.shared) == 1 and (nouns or lost - listed("this_one")):
+        return "is another form of the action"
+    if found.verbs & (listed("destructive") | listed("paying") | listed("open_ended")):
         # A page headed "Account" holds many smaller things to delete, so these nouns are never implied.
         if nouns - expanded(page_words) or nouns & listed("never_implied"):
             return "may be a wider action than"
-        if found.verbs & listed("destructive") and _became_plural(ours, theirs):
+        if found.verbs & listed("destructive") and _plurals(theirs) > _plurals(ours):
             return "is a wider action than"
     return None
 
@@ -205,10 +218,8 @@ def _pays(words: str) -> bool:
     return not listed("paying").isdisjoint(map(key, terms(words)))
 
 
-def _became_plural(ours: str, theirs: str) -> bool:
-    return any(
-        word.endswith("s") and word not in tokens(ours) and stem(word) in tokens(ours) for word in tokens(theirs)
-    )
+def _plurals(words: str) -> int:
+    return sum(word.endswith("s") and not stem(word).endswith("s") for word in tokens(words))
 
 
 def _without_badge(text: str) -> str:
@@ -230,4 +241,6 @@ def _record_words(element: Element, other: Element) -> list[str]:
         return []
     words: list[str] = _RECORD_WORD.findall(text)
     own = {*tokens(element.name), *tokens(other.name)} & vocabulary().actions
-    return [word for word in words if word not in own and stem(word) not in listed("statuses")] or words
+    # A first word is part of the name, as in "New York" or "Draft report".
+    kept = [word for at, word in enumerate(words) if word not in own and not (at and stem(word) in listed("statuses"))]
+    return kept or words

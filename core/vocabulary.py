@@ -128,11 +128,11 @@ def vocabulary() -> Vocabulary:
     same, alone, with_object = _links(*groups.values()), _links(data["alone"]), _links(data["with_object"])
     lists = {name: _keys(words) for name, words in data["lists"].items()}
     # What is said of a verb holds for its synonyms and translations.
-    for name in ("destructive", "paying", "sending", "looking", "gentle"):
+    for name in ("destructive", "paying", "sending", "looking", "gentle", "moving", "dismissing", "open_ended"):
         lists[name] = lists[name].union(*(same.get(verb, ()) for verb in lists[name]))
     lists["committing"] = lists["destructive"] | lists["paying"] | lists["sending"]
     actions = _keys(groups["actions"]) | lists["committing"] | lists["other_actions"]
-    phrases = actions.union(same, alone, *alone.values(), with_object, lists["qualifiers"], lists["harmless"])
+    phrases = actions.union(same, with_object, lists["qualifiers"], lists["harmless"])
     return Vocabulary(
         same, alone, with_object, _links(data["leads_to"]), _links(data["opposites"]), actions, phrases, lists
     )

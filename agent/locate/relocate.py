@@ -129,7 +129,9 @@ def _by_selector_words(wanted: Element, candidates: Sequence[Element], page_word
     if not (element := found.element):
         return found
     verbs = {key(term) for term in terms(label(element))} & vocabulary().actions
-    acts = element.submits.lower().startswith("post") or element.is_toggle or verbs - listed("looking")
+    acts = (
+        element.submits.lower().startswith("post") or element.is_toggle or verbs - listed("looking") - listed("moving")
+    )
     only_leads_on = element.is_field or address(element) or verbs or element.expanded is not None
     if not element.is_field and (acts or not only_leads_on):
         reason = f"the closest, {element}, was vetoed because a selector's words are too weak to commit to an action"
@@ -176,11 +178,11 @@ def _same_icon(wanted: Element, candidate: Element) -> bool:
 
 
 def _leads_elsewhere(wanted: Element, candidate: Element) -> bool:
-    """Words such as "Learn more" fit any link, so there the address has to agree."""
+    """The address has to agree for words that fit any link ("Learn more"), and for a namesake in the site's menu."""
     if not address(wanted) or not address(candidate):
         return False
     vague = all(key(term) in listed("vague_links") for term in terms(label(wanted)))
-    return vague and address_likeness(wanted, candidate) < 0.5
+    return (vague or (candidate.in_nav and not wanted.in_nav)) and address_likeness(wanted, candidate) < 0.5
 
 
 def _another_section(wanted: Element, candidate: Element, sections: set[str]) -> str | None:
@@ -196,6 +198,8 @@ def _another_section(wanted: Element, candidate: Element, sections: set[str]) ->
 
 
 def _leads(wanted: Element, best: _Match, other: _Match, remembered: bool) -> bool:
+    if best.words >= other.words and _proof(wanted, best.element) and not _proof(wanted, other.element):
+        return True
     if best.score - other.score < _LEAD and not (best.words == 1 and other.words <= 0.9 and best.score > other.score):
         return False
     if not remembered:
