@@ -1,0 +1,188 @@
+"""Mistakes that can be found before a browser starts."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from unstuck.core.errors import TaskError
+from unstuck.core.task import Place, Step, Task
+from unstuck.tasks.files import missing_file
+from unstuck.tasks.references import as_text, is_list, look_up, references, root_of, unknown_name, whole_reference
+from unstuck.tasks.suggest import nearest
+from unstuck.tasks.tables import items_of, table_of
+from unstuck.tasks.variables import VarResolver, expand, expand_step, expand_url, own_texts, texts_in
+
+_ADDRESS = re.compile(r"https?://[^\s/?#]+(?:[/?#]|\Z)|file:/", re.IGNORECASE)
+
+
+class _Later:
+    """Stands for a value that only the run will know."""
+
+
+_ANYTHING, _TEXT = _Later(), _Later()
+
+
+def check_task(task: Task, names: Mapping[str, object], *, strict_names: bool = True) -> list[str]:
+    """Raise TaskError for the first mistake, and return the warnings."""
+    checker = _Checker(task, names, strict_names)
+    checker.variables()
+    checker.start()
+    checker.steps(task.steps)
+    return checker.warnings
+
+
+class _Checker:
+    def __init__(self, task: Task, names: Mapping[str, object], strict: bool) -> None:
+        self.warnings: list[str] = []
+        self._task, self._given, self._strict = task, names, strict
+        self._scope: dict[str, object] = {**dict.fromkeys([*task.vars, *task.secrets], _ANYTHING), **names}
+        # Names whose value here is the one that the run will have. The others have only the right shape.
+        self._settled = set(names)
+        self._written: set[str] = set()
+        self._writes_unknown_files = False
+
+    def variables(self) -> None:
+        place = Place(self._task.place.file)
+        pending = {name: value for name, value in self._task.vars.items() if name not in self._given}
+        needs = {name: self._roots(texts_in(value), place) for name, value in pending.items()}
+        for root in sorted(set().union(*needs.values())):
+            self._require(root, place)
+        waiting = {name for name in self._scope if name not in pending and name not in self._given}
+        waiting |= set(self._task.secrets) - set(self._given)
+        while more := {name for name, roots in needs.items() if name not in waiting and roots & waiting}:
+            waiting |= more
+        resolver = VarResolver(self._task, self._given)
+        for name in pending:
+            if name not in waiting:
+                resolver.resolve(name)
+        self._scope |= resolver.names
+        self._settled |= set(resolver.names)
+
+    def start(self) -> None:
+        start, place = self._task.start, self._task.place
+        if start is None:
+            return
+        self._texts([start], place)
+        # Whatever follows, the text before the first unknown value decides the scheme.
+        if self._known([start], place):
+            valid = bool(_ADDRESS.match(expand_url(start, self._scope, place)))
+        else:
+            valid = start.startswith("${") or bool(re.match(r"(?:https?|file)(?::/|\$\{)", start, re.IGNORECASE))
+        if not valid:
+            mend = "Write it in full, as in https://example.org/, http://localhost:8000/ or file:///folder/page.html."
+            raise TaskError("`start` is not an http, https or file address", mend, place)
+
+    def steps(self, steps: Sequence[Step]) -> None:
+        for step in steps:
+            # `until` is read after a round, so it may use what the round extracts.
+            own = replace(step, condition=None) if step.verb == "repeat" else step
+            self._own_texts(own)
+            if step.verb == "for_each":
+                self._loop(step)
+                continue
+            self._files(step)
+            if step.verb in ("extract", "ask") and step.name:
+                self._scope[step.name] = _TEXT if step.verb == "ask" or step.shape == "from" else [_ANYTHING]
+                self._settled.discard(step.name)
+            self.steps(step.steps)
+            self.steps(step.otherwise)
+            if own is not step:
+                self._texts(texts_in(step.condition), step.place)
+
+    def _own_texts(self, step: Step) -> None:
+        if step.verb == "for_each" and whole_reference(step.value or ""):
+            step = replace(step, value=None)
+        texts = [text for text in own_texts(step) if "${" in text]
+        self._texts(texts, step.place)
+        if texts and step.verb in ("wait", "press") and self._known(texts, step.place):
+            expand_step(step, self._scope)
+
+    def _texts(self, texts: Iterable[str], place: Place) -> None:
+        for text in texts:
+            for reference in references(text, place):
+                value = self._shape(reference, place)
+                if not isinstance(value, _Later):
+                    as_text(value, reference, place)
+
+    def _shape(self, reference: str, place: Place) -> object:
+        root = root_of(reference, self._scope)
+        self._require(root, place)
+        return _ANYTHING if self._scope[root] is _ANYTHING else look_up(reference, self._scope, place)
+
+    def _require(self, name: str, place: Place) -> None:
+        if name in self._scope:
+            return
+        error = unknown_name(name, self._scope, place)
+        if self._strict or nearest(name, self._scope):
+            raise error
+        self.warnings.append(f"{place}: {error.cause} in the task, so the run needs --var {name}=…")
+        self._scope[name] = _ANYTHING
+
+    def _roots(self, texts: Iterable[str], place: Place) -> set[str]:
+        return {root_of(reference, self._scope) for text in texts for reference in references(text, place)}
+
+    def _known(self, texts: Iterable[str], place: Place) -> bool:
+        return self._roots(texts, place) <= self._settled
+
+    def _loop(self, step: Step) -> None:
+        name = step.name or "item"
+        item, outer, was_settled = self._item_shape(step), self._scope.get(name), name in self._settled
+        self._scope[name] = item
+        self._settled.discard(name)
+        self.steps(step.steps)
+        if outer is None:
+            del self._scope[name]
+        else:
+            self._scope[name] = outer
+        if was_settled:
+            self._settled.add(name)
+
+    def _item_shape(self, step: Step) -> object:
+        if step.items is not None:
+            return _common_shape(step.items)
+        text = step.value or ""
+        reference = whole_reference(text)
+        source = self._shape(reference, step.place) if reference else None
+        if not self._known([text], step.place):
+            return _ANYTHING
+        if is_list(source):
+            return _common_shape(items_of(step, self._scope, self._task.folder))
+        if self._may_be_written(text, step.place):
+            return _ANYTHING
+        table = table_of(step, self._scope, self._task.folder)
+        if not table.rows:
+            self.warnings.append(f"{step.place}: {text} has a header but no rows, so these steps will not run")
+        return dict.fromkeys(table.columns, _TEXT)
+
+    def _files(self, step: Step) -> None:
+        if written := step.to or (step.value if step.verb in ("download", "screenshot") else None):
+            if self._known([written], step.place):
+                self._written.add(self._path(written, step.place))
+            else:
+                self._writes_unknown_files = True
+        if step.verb != "upload" or not step.value or not self._known([step.value], step.place):
+            return
+        path = self._task.folder / expand(step.value, self._scope, step.place)
+        if not self._may_be_written(step.value, step.place) and not os.path.exists(path):  # noqa: PTH110 (never raises)
+            raise missing_file(path, step.value, step.place, look_around="${" not in step.value)
+
+    def _path(self, text: str, place: Place) -> str:
+        return os.path.normpath(self._task.folder / expand(text, self._scope, place))
+
+    def _may_be_written(self, text: str, place: Place) -> bool:
+        """Whether an earlier step may make this file."""
+        path = self._path(text, place)
+        return path in self._written or (self._writes_unknown_files and not os.path.exists(path))  # noqa: PTH110
+
+
+def _common_shape(items: Sequence[object]) -> object:
+    """A stand-in with the columns that the items have between them."""
+    rows = [item for item in items if isinstance(item, Mapping)]
+    if not rows:
+        return _TEXT if items else _ANYTHING
+    if len(rows) < len(items) or any(not isinstance(cell, str) for row in rows for cell in row.values()):
+        return _ANYTHING
+    return {column: _TEXT for row in rows for column in row}

@@ -1,0 +1,124 @@
+"""Readers for the values that have parts: targets, conditions, `confirm`, `using` and lists."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from unstuck.core.errors import TaskError
+from unstuck.core.task import Condition, Confirm, Target
+from unstuck.tasks import grammar, scalars
+from unstuck.tasks.grammar import Key, Kind
+from unstuck.tasks.nodes import List, Map, Node, Text, described
+from unstuck.tasks.suggest import listed, shown, suggest
+
+
+def suggest_key(word: str, known: Iterable[str]) -> str:
+    keys = list(known)
+    ours = grammar.OTHER_WORDS.get(word.lower(), word)
+    return suggest(ours if ours in keys else word, keys)
+
+
+def target(node: Node, key: str) -> Target:
+    if isinstance(node, Text):
+        return Target(text=scalars.words(node, key))
+    found = Target(**_parts(node, key, grammar.TARGET_KEYS, "a target"))
+    if found.css and found.xpath:
+        raise TaskError("a target has both `css` and `xpath`", "Keep one of them.", node.place)
+    return found
+
+
+def condition(node: Node, key: str) -> Condition:
+    if isinstance(node, Text):
+        return Condition(text=scalars.words(node, key))
+    return Condition(**_parts(node, key, grammar.CONDITION_KEYS, "a condition"))
+
+
+def confirm(node: Node, key: str) -> Confirm:
+    return Confirm(**_parts(node, key, grammar.CONFIRM_KEYS, "`confirm`"))
+
+
+def using(node: Node, key: str) -> tuple[tuple[str, str], ...]:
+    if not isinstance(node, Map):
+        mend = "Give labels and values, as in using: {Plan: Team}."
+        raise TaskError(f"`{key}` takes a mapping, but this is {described(node)}", mend, node.place)
+    return tuple(_row(node).items())
+
+
+def scroll(node: Node, key: str) -> str | Target:
+    if isinstance(node, Text):
+        word = node.text.strip().lower()
+        if word in grammar.NO_ARGUMENT:
+            return "down"
+        if word in grammar.DIRECTIONS:
+            return word
+        if pixels := re.fullmatch(grammar.PIXELS_PATTERN, word):
+            return str(int(pixels[1]))
+    return target(node, key)
+
+
+def items(node: Node, key: str) -> str | tuple[str | Mapping[str, str], ...]:
+    if isinstance(node, List):
+        return tuple(_row(item) if isinstance(item, Map) else _item(item) for item in node.items)
+    if isinstance(node, Text) and ("${" in node.text or node.text.lower().endswith(grammar.TABLE_SUFFIXES)):
+        return node.text
+    mend = (
+        "Write a list such as [a, b], a variable such as ${rows}, or a file such as rows.csv. Save a workbook as CSV."
+    )
+    raise TaskError(f"`{key}` takes a list or a CSV file", mend, node.place)
+
+
+def _item(node: Node) -> str:
+    if not isinstance(node, Text):
+        raise TaskError("an item is itself a list", "Name its parts, as in {name: Ada, city: Turin}.", node.place)
+    return node.text
+
+
+def _row(node: Map) -> dict[str, str]:
+    return {column: scalars.text(cell, column) for column, cell in node.values.items()}
+
+
+def _parts(node: Node, key: str, keys: Mapping[str, Key], what: str) -> dict[str, Any]:
+    if not isinstance(node, Map) or not node.values:
+        found = "empty" if isinstance(node, Map) else described(node)
+        mend = f"Give a mapping of {listed(keys)}." + (" Words in [ ] need quotes." if isinstance(node, List) else "")
+        raise TaskError(f"`{key}` cannot be {found}", mend, node.place)
+    for word in node.values:
+        if word not in keys:
+            raise TaskError(f"{shown(word)} is not a key of {what}", _mend_part(word, keys), node.key_places[word])
+    for word, spec in keys.items():
+        if spec.required and word not in node.values:
+            raise TaskError(f"{what} needs `{word}`", f"Add `{word}:`. {spec.about}", node.place)
+    return {keys[word].attribute: READERS[keys[word].kind](value, word) for word, value in node.values.items()}
+
+
+def _mend_part(word: str, keys: Mapping[str, Key]) -> str:
+    if keys is grammar.CONDITION_KEYS and word in grammar.TARGET_KEYS:
+        return f"Put a target under `visible`, as in {{visible: {{{word}: …}}}}."
+    if word in grammar.COMMON_KEYS or any(word in verb.keys for verb in grammar.VERBS.values()):
+        return f"`{word}` belongs to the step: line it up with the verb."
+    return suggest_key(word, keys)
+
+
+READERS: Mapping[Kind, Callable[[Node, str], object]] = {
+    Kind.NOTHING: scalars.nothing,
+    Kind.TEXT: scalars.text,
+    Kind.WORDS: scalars.words,
+    Kind.NAME: scalars.name,
+    Kind.FLAG: scalars.flag,
+    Kind.COUNT: scalars.count,
+    Kind.TIMEOUT: scalars.timeout,
+    Kind.WAIT: scalars.wait,
+    Kind.KEY: scalars.keystroke,
+    Kind.ROLE: scalars.role,
+    Kind.DIALOG: scalars.dialog,
+    Kind.REGEX: scalars.regex,
+    Kind.OUTPUT: scalars.output,
+    Kind.SCROLL: scroll,
+    Kind.TARGET: target,
+    Kind.CONDITION: condition,
+    Kind.CONFIRM: confirm,
+    Kind.ITEMS: items,
+    Kind.USING: using,
+}

@@ -1,0 +1,167 @@
+"""CSV as spreadsheets and people write it. Cells are never converted, and no message shows one."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from unstuck.core.errors import TaskError
+from unstuck.core.task import Place
+from unstuck.tasks.suggest import shown
+
+_DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?:\n|\Z)', re.IGNORECASE)
+_SAMPLE_ROWS = 60
+_SAMPLE_CHARACTERS = 1_000_000
+_MOST_TITLE_ROWS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    columns: tuple[str, ...]
+    rows: list[dict[str, str]]
+
+
+@dataclass(slots=True)
+class _Record:
+    line: int
+    cells: list[str]
+    after_blank: bool
+
+    @property
+    def filled(self) -> int:
+        return sum(1 for cell in self.cells if cell.strip())
+
+
+@dataclass(frozen=True, slots=True)
+class _Layout:
+    delimiter: str
+    titles: int = 0
+    header_line: int = 0
+    # Whether the row under the header has several cells, and whether every sampled row fits the header.
+    plausible: bool = True
+    regular: bool = True
+
+
+def parse_table(text: str, file: str) -> Table:
+    delimiters = list(_DELIMITERS)
+    if declared := _SEP_LINE.match(text):
+        text, delimiters = "\n" + text[declared.end() :], [declared[1]]
+    layout = _choose_layout(text[:_SAMPLE_CHARACTERS], delimiters, file)
+    records = islice(_records(text, layout.delimiter, file, _is_spaced(text, layout)), layout.titles, None)
+    header = next(records, None)
+    if header is None:
+        raise TaskError("the table is empty", "Its first row must name the columns.", Place(file, 1))
+    columns = _columns(header, file)
+    rows = [_row(record, header, columns, file) for record in records]
+    return Table(tuple(columns), rows)
+
+
+def _records(text: str, delimiter: str, file: str, spaced: bool = False, *, strict: bool = True) -> Iterator[_Record]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=spaced, strict=strict)
+    line, after_blank = 1, False
+    try:
+        for cells in reader:
+            blank = not "".join(cells).strip()
+            if not blank:
+                yield _Record(line, cells, after_blank)
+            line, after_blank = reader.line_num + 1, blank
+    except csv.Error as error:
+        if not strict:
+            return
+        long = f", or a cell is over {csv.field_size_limit():,} characters" if "limit" in str(error) else ""
+        mend = 'Put the whole cell in double quotes, and write a quote inside it as "".'
+        raise TaskError(f"a quote in this row is not closed properly{long}", mend, Place(file, line)) from None
+
+
+def _choose_layout(text: str, delimiters: list[str], file: str) -> _Layout:
+    layouts = [layout for delimiter in delimiters if (layout := _try_layout(text, delimiter, file))]
+    candidates = [layout for layout in layouts if layout.plausible] or [each for each in layouts if not each.titles]
+    if not candidates:
+        # One column. A spreadsheet may still have padded it with empty ones.
+        first_line = text.lstrip("\n").partition("\n")[0]
+        usual = "," if "," in delimiters else delimiters[0]
+        return _Layout(next((delimiter for delimiter in delimiters if first_line.endswith(delimiter)), usual))
+    best, *others = sorted(candidates, key=lambda layout: (layout.header_line, not layout.regular))
+    rival = others[0] if others else None
+    # Nobody types a tab inside a header, so tabs need no tie-break.
+    if rival and rival.regular and rival.header_line == best.header_line and best.delimiter != "\t":
+        raise TaskError(
+            f"the columns could be separated by {_DELIMITERS[best.delimiter]} or by {_DELIMITERS[rival.delimiter]}",
+            f"Say which in a new first line: sep={best.delimiter} or sep={rival.delimiter}",
+            Place(file, best.header_line),
+        )
+    return best
+
+
+def _try_layout(text: str, delimiter: str, file: str) -> _Layout | None:
+    """Where the header is with this delimiter, or None if it does not make several columns."""
+    sample = list(islice(_records(text, delimiter, file, True, strict=False), _SAMPLE_ROWS))
+    for titles, header in enumerate(sample[: _MOST_TITLE_ROWS + 1]):
+        body = sample[titles + 1 :]
+        if _is_title(header, body):
+            continue
+        regular = all(len(record.cells) == len(header.cells) for record in body)
+        plausible = len(body[0].cells) > 1 if body else not titles or header.after_blank
+        # Above a ragged table, a lone word is more likely the header of one column than a title.
+        if titles and not regular and len(sample[0].cells) == 1 and not header.after_blank:
+            plausible = all(len(record.cells) > 1 for record in body)
+        return _Layout(delimiter, titles, header.line, plausible, regular)
+    return None
+
+
+def _is_title(record: _Record, below: list[_Record]) -> bool:
+    if record.filled == 1:
+        return not (len(record.cells) == 2 and record.cells[1].strip())
+    # "Exported,today" is a title too if a blank row sets it off from a wider table.
+    return len(below) > 1 and below[0].after_blank and below[0].filled > record.filled and _all_as_wide(below)
+
+
+def _all_as_wide(records: list[_Record]) -> bool:
+    return all(len(record.cells) == len(records[0].cells) for record in records)
+
+
+def _is_spaced(text: str, layout: _Layout) -> bool:
+    """Whether the header is typed like `a, b, c`, so that the space is part of the separator."""
+    header = next(
+        islice(_records(text[:_SAMPLE_CHARACTERS], layout.delimiter, "", strict=False), layout.titles, None), None
+    )
+    later = [cell for cell in header.cells[1:] if cell] if header else []
+    return bool(later) and all(cell.startswith(" ") for cell in later)
+
+
+def _columns(header: _Record, file: str) -> dict[str, int]:
+    columns: dict[str, int] = {}
+    for index, cell in enumerate(header.cells):
+        name = " ".join(cell.split())
+        if name in columns:
+            raise TaskError(f"two columns are named {shown(name)}", "Rename one.", Place(file, header.line))
+        if name:
+            columns[name] = index
+    return columns
+
+
+def _row(record: _Record, header: _Record, columns: dict[str, int], file: str) -> dict[str, str]:
+    cells = record.cells
+    if len(cells) != len(columns) or len(cells) != len(header.cells):
+        _check_shape(record, header, columns, file)
+    if len(columns) > 1 and cells == header.cells:
+        raise TaskError("the header appears again here", "Delete this row.", Place(file, record.line))
+    return {name: cells[index] for name, index in columns.items()}
+
+
+def _check_shape(record: _Record, header: _Record, columns: dict[str, int], file: str) -> None:
+    cells, needed, named = record.cells, max(columns.values()) + 1, columns.values()
+    if len(cells) < needed or "".join(cells[len(header.cells) :]).strip():
+        cause = f"this row has {len(cells)} cell(s), but the header on line {header.line} has {needed}"
+        mend = "Give every row one cell for each column, and put a cell that holds the separator in double quotes."
+        raise TaskError(cause, mend, Place(file, record.line))
+    # An unnamed first column is a row index, as data frames write it.
+    for index in range(1, min(len(cells), len(header.cells))):
+        if cells[index].strip() and index not in named:
+            cause = f"column {index + 1} has a value here, but no name in the header on line {header.line}"
+            raise TaskError(cause, "Name the column, or delete it.", Place(file, record.line))

@@ -1,0 +1,81 @@
+"""Text files, however an editor or a spreadsheet saved them."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from pathlib import Path
+
+from unstuck.core.errors import TaskError
+from unstuck.core.task import Place
+from unstuck.tasks.suggest import nearest
+
+# UTF-32 comes first because its little-endian mark begins with that of UTF-16.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+_OFFICE_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SURELY_UTF8 = re.compile(rb"\xc3[\x80-\xbf]|\xe2[\x80-\x82][\x80-\xbf]")
+_SAVE_AS_UTF8 = "Save it as plain text in UTF-8."
+
+
+def missing_file(path: Path, label: str, place: Place | None, *, look_around: bool = True) -> TaskError:
+    try:
+        near = nearest(path.name, (entry.name for entry in path.parent.iterdir())) if look_around else None
+    except (OSError, ValueError):
+        near = None
+    general = "Check the path. A file that a task names is relative to that task." if place else "Check the path."
+    mend = f"Did you mean `{near}`?" if near and near != path.name else general
+    return TaskError(f"there is no file `{label}`", mend, place or Place(label))
+
+
+def read_text(path: Path, label: str, limit: int, named_at: Place | None = None) -> str:
+    """The file's text with `\\n` line ends. Messages call the file `label`."""
+    place = named_at or Place(label)
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        raise missing_file(path, label, named_at, look_around="${" not in label) from None
+    except OSError as error:
+        reason = "it is a folder" if isinstance(error, IsADirectoryError) else error.strerror
+        raise TaskError(f"cannot read `{label}`: {reason}", "Name a file that you may read.", place) from None
+    if len(data) > limit:
+        raise TaskError(f"`{label}` is larger than the limit of {limit // 1_000_000} MB", "Split it up.", place)
+    text = _decode(data, label).lstrip("\ufeff").removesuffix("\x1a")
+    if "\0" in text:
+        raise TaskError(
+            "this is not a text file", _SAVE_AS_UTF8, Place(label, text.count("\n", 0, text.find("\0")) + 1)
+        )
+    # `\r\r\n` is what Windows makes of CRLF written in text mode.
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode(data: bytes, label: str) -> str:
+    if data.startswith(_OFFICE_SIGNATURES):
+        mend = "Save a table as CSV, and a task as plain text."
+        raise TaskError("this is a workbook or an archive, not a text file", mend, Place(label))
+    declared = next((name for mark, name in _MARKS if data.startswith(mark)), None) or _unmarked_utf16(data)
+    try:
+        return data.decode(declared or "utf-8")
+    except UnicodeDecodeError as error:
+        position = error.start
+    # Reading a damaged UTF-8 file as Windows-1252 would garble its good letters silently.
+    if not declared and not _SURELY_UTF8.search(data):
+        try:
+            return data.decode("cp1252")
+        except UnicodeDecodeError as error:
+            position = error.start
+    place = Place(label, data.count(b"\n", 0, position) + 1)
+    raise TaskError("the file is damaged here, or is not UTF-8, UTF-16 or Windows-1252", _SAVE_AS_UTF8, place)
+
+
+def _unmarked_utf16(data: bytes) -> str | None:
+    even, odd = data[0:400:2].count(0), data[1:400:2].count(0)
+    if max(even, odd) * 4 <= len(data[:400]) or min(even, odd) * 4 > max(even, odd):
+        return None
+    return "utf-16-be" if even > odd else "utf-16-le"

@@ -1,0 +1,161 @@
+"""Task files and operators' answers."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from unstuck.core.errors import TaskError
+from unstuck.core.task import Place, Step, Task
+from unstuck.tasks import limits, scalars
+from unstuck.tasks.compounds import suggest_key
+from unstuck.tasks.document import Size, parse_document
+from unstuck.tasks.files import read_text
+from unstuck.tasks.grammar import ALLOWANCES, COMMON_KEYS, EXTENSION_PREFIX, TASK_KEYS, VERBS
+from unstuck.tasks.nodes import List, Map, Node, Text, described, to_plain
+from unstuck.tasks.steps import StepReader
+from unstuck.tasks.suggest import shown
+
+ANSWER = "answer"
+_STEP_KEYS = sorted({*VERBS, *COMMON_KEYS, *(key for verb in VERBS.values() for key in verb.keys)})
+_NEXT_KEY = re.compile(rf",\s*(?=(?:{'|'.join(_STEP_KEYS)}):(?:\s|$))")
+_OPENS_STRUCTURE = re.compile(r"""(?:^|:\s+)["'\[{]""")
+
+
+def load_task(path: str | Path) -> Task:
+    return _TaskReader().task(str(path))
+
+
+def parse_answer(line: str) -> Step:
+    """One step on one line. The braces around several keys may be left out."""
+    text = line.strip().removeprefix("- ").strip()
+    if not text:
+        raise TaskError("the answer is empty", "Give a step, such as `click: Save`, or retry, skip or abort.")
+    try:
+        if len(text) > limits.TASK_BYTES:
+            raise TaskError("the answer is too long", "Give one step.")
+        return StepReader(_refuse_include).step(parse_document(_answer_as_yaml(text), ANSWER))
+    except TaskError as error:
+        raise TaskError(error.cause, error.mend) from None
+
+
+def _answer_as_yaml(text: str) -> str:
+    entries = _NEXT_KEY.split(text)
+    if len(entries) == 1 or text.startswith("{"):
+        return text
+    # One key a line lets plain values hold commas and `${name}`, which braces would not.
+    return f"{{{text}\n}}" if _OPENS_STRUCTURE.search(text) else "\n".join(entries)
+
+
+def _refuse_include(file: str, place: Place, depth: int) -> tuple[Step, ...]:
+    raise TaskError("an answer cannot include a file", "Give its steps one at a time.", place)
+
+
+class _TaskReader:
+    def __init__(self) -> None:
+        self._steps = StepReader(self._include)
+        self._size = Size()
+        self._documents: dict[str, tuple[Node, Size]] = {}
+        self._open_files: list[str] = []
+        self._vars: dict[str, object] = {}
+        self._secrets: dict[str, None] = {}
+
+    def task(self, file: str) -> Task:
+        root = _task_mapping(self._open(file, None))
+        values = root.values
+        name = scalars.text(values["name"], "name").strip() if "name" in values else ""
+        start = scalars.words(values["start"], "start").strip() if "start" in values else None
+        allow = frozenset(scalars.choice(word, "allow", ALLOWANCES) for word in _one_or_many(values.get("allow")))
+        steps = self._body(root, 0)
+        return Task(
+            name=name or Path(file).stem,
+            steps=steps,
+            start=start,
+            vars=self._vars,
+            secrets=tuple(self._secrets),
+            allow=allow,
+            folder=Path(file).absolute().parent,
+            place=root.key_places.get("start", root.place),
+        )
+
+    def _open(self, file: str, named_at: Place | None) -> Node:
+        if file in self._documents:
+            root, size = self._documents[file]
+            self._size.add(size.values, size.characters, named_at or root.place)
+        else:
+            values, characters = self._size.values, self._size.characters
+            root = parse_document(read_text(Path(file), file, limits.TASK_BYTES, named_at), file, self._size)
+            self._documents[file] = root, Size(self._size.values - values, self._size.characters - characters)
+        real = os.path.realpath(file)
+        if real in self._open_files:
+            circle = " -> ".join(Path(each).name for each in [*self._open_files[self._open_files.index(real) :], real])
+            raise TaskError(f"files include each other in a cycle: {circle}", "Remove this `include`.", named_at)
+        self._open_files.append(real)
+        return root
+
+    def _include(self, file: str, place: Place, depth: int) -> tuple[Step, ...]:
+        if "${" in file:
+            mend = "Name the file itself, and choose between files with `if`."
+            raise TaskError("`include` cannot hold a variable", mend, place)
+        root = self._open(str(Path(place.file).parent / file), place)
+        if isinstance(root, List):
+            steps = self._steps.steps(root, "steps", depth)
+        else:
+            steps = self._body(_task_mapping(root), depth)
+        self._open_files.pop()
+        return steps
+
+    def _body(self, root: Map, depth: int) -> tuple[Step, ...]:
+        # Names are taken before the steps are read, so a file's own win over those of the files it includes.
+        variables = _variables(root.values.get("vars"))
+        for name, value in variables.items():
+            self._vars.setdefault(name, value)
+        for node in _one_or_many(root.values.get("secrets")):
+            secret = _secret_name(node)
+            if secret in variables:
+                mend = "Remove it from `vars`: a secret's value comes from the environment."
+                raise TaskError(f"{shown(secret)} is in both `vars` and `secrets`", mend, node.place)
+            self._secrets[secret] = None
+        return self._steps.steps(root.values["steps"], "steps", depth)
+
+
+def _task_mapping(root: Node) -> Map:
+    mend = "A task has `steps:` and, under it, steps such as `- click: Save`."
+    if not isinstance(root, Map):
+        raise TaskError(f"the file is {described(root)}, not a task", mend, root.place)
+    for key, place in root.key_places.items():
+        if key not in TASK_KEYS and not key.startswith(EXTENSION_PREFIX):
+            hint = "Put steps in a list under `steps:`." if key in _STEP_KEYS else suggest_key(key, TASK_KEYS)
+            raise TaskError(f"{shown(key)} is not a key of a task", hint, place)
+    if "steps" not in root.values:
+        raise TaskError("the task has no `steps`", mend, root.place)
+    return root
+
+
+def _is_blank(node: Node) -> bool:
+    return isinstance(node, Text) and node.text in ("", "~", "null")
+
+
+def _one_or_many(node: Node | None) -> list[Node]:
+    if node is None or _is_blank(node):
+        return []
+    return node.items if isinstance(node, List) else [node]
+
+
+def _secret_name(node: Node) -> str:
+    if not isinstance(node, Text) or re.search(r"[\s,]", node.text):
+        mend = "List names only, as in secrets: [USER, PASSWORD], and set their values in the environment."
+        raise TaskError("`secrets` takes names of environment variables", mend, node.place)
+    return scalars.name(node, "secrets")
+
+
+def _variables(node: Node | None) -> dict[str, object]:
+    if node is None or _is_blank(node):
+        return {}
+    if not isinstance(node, Map):
+        mend = "Write `name: value` for each, with no dash before it."
+        raise TaskError(f"`vars` takes a mapping, but this is {described(node)}", mend, node.place)
+    return {
+        scalars.name(Text(node.key_places[key], key), "vars"): to_plain(value) for key, value in node.values.items()
+    }

@@ -1,0 +1,137 @@
+"""Readers for the single values of the language. Each takes a node and the key it was given under."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Iterable
+
+from unstuck.core.errors import TaskError
+from unstuck.core.task import Place
+from unstuck.tasks import grammar, limits
+from unstuck.tasks.escaping import join_regex
+from unstuck.tasks.keyboard import normal_key
+from unstuck.tasks.nodes import Node, Text, described
+from unstuck.tasks.references import pieces
+from unstuck.tasks.suggest import shown, suggest
+
+
+def text(node: Node, key: str) -> str:
+    if not isinstance(node, Text):
+        mend = "Give one value. If it starts with [ or { or holds a colon, put it in quotes."
+        raise TaskError(f"{shown(key)} takes text, but this is {described(node)}", mend, node.place)
+    return node.text
+
+
+def words(node: Node, key: str) -> str:
+    value = text(node, key)
+    if not value.strip():
+        raise TaskError(f"{shown(key)} is empty", "Give it a value. One that starts with # needs quotes.", node.place)
+    return value
+
+
+def name(node: Node, key: str) -> str:
+    value = words(node, key)
+    if not re.fullmatch(grammar.NAME_PATTERN, value):
+        mend = "Write the bare name, such as `order`, with none of . $ { } = in it."
+        raise TaskError(f"`{key}` takes a variable's name, and this cannot be one", mend, node.place)
+    return value
+
+
+def choice(node: Node, key: str, choices: Iterable[str]) -> str:
+    value = _fixed(node, key)
+    if value.lower() not in choices:
+        raise TaskError(f"`{key}` cannot be {shown(value)}", suggest(value, choices), node.place)
+    return value.lower()
+
+
+def flag(node: Node, key: str) -> bool:
+    value = _fixed(node, key)
+    if value.lower() not in grammar.FLAGS:
+        raise TaskError(f"`{key}` cannot be {shown(value)}", "Write true or false.", node.place)
+    return grammar.FLAGS[value.lower()]
+
+
+def dialog(node: Node, key: str) -> str:
+    return choice(node, key, grammar.DIALOG_ANSWERS)
+
+
+def role(node: Node, key: str) -> str:
+    value = words(node, key).strip()
+    if "${" in value:
+        return value
+    if value.lower() not in grammar.ROLES:
+        known = grammar.OTHER_ROLES.get(value.lower(), value)
+        raise TaskError(f"{shown(value)} is not a role", suggest(known, grammar.ROLES), node.place)
+    return value.lower()
+
+
+def count(node: Node, key: str) -> int:
+    value = _fixed(node, key)
+    if not re.fullmatch(grammar.COUNT_PATTERN, value):
+        raise TaskError(f"`{key}` cannot be {shown(value)}", "Write a whole number, from 1.", node.place)
+    return int(value.lstrip("0"))
+
+
+def timeout(node: Node, key: str) -> float:
+    value = float(seconds(_fixed(node, key), key, limits.TIMEOUT_SECONDS, node.place))
+    if not value:
+        raise TaskError(f"`{key}` cannot be 0", "Allow some time, or leave it out.", node.place)
+    return value
+
+
+def wait(node: Node, key: str) -> str:
+    value = words(node, key)
+    return value if "${" in value else seconds(value, key, limits.WAIT_SECONDS, node.place)
+
+
+def seconds(value: str, key: str, most: int, place: Place) -> str:
+    """A duration as a plain number of seconds."""
+    found = re.fullmatch(grammar.DURATION_PATTERN, value.strip())
+    if not found:
+        mend = "Write it like 2, 0.5 or 500ms. To wait for words on the page, use `expect`."
+        raise TaskError(f"`{key}` takes a number of seconds", mend, place)
+    number = decimal(float(found[1]) / 1000) if found[2] == "ms" else found[1]
+    if float(number) > most:
+        raise TaskError(f"`{key}` is over the limit of {most:,} seconds", "It counts seconds, not milliseconds.", place)
+    return number
+
+
+def decimal(number: float) -> str:
+    return f"{number:.12f}".rstrip("0").rstrip(".")
+
+
+def keystroke(node: Node, key: str) -> str:
+    value = words(node, key)
+    return value if "${" in value else normal_key(value, node.place)
+
+
+def regex(node: Node, key: str) -> str:
+    value = words(node, key)
+    sample = join_regex((literal, reference and "1") for literal, reference in pieces(value, node.place))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(sample)
+    except (re.error, OverflowError, RecursionError) as error:
+        mend = r"Put a backslash before a literal ( ) [ ] * + or ?, and use single quotes, as in 'No\. (\d+)'."
+        raise TaskError(f"`{key}` is not a valid regular expression: {error}", mend, node.place) from None
+    return value
+
+
+def output(node: Node, key: str) -> str:
+    value = words(node, key)
+    if not value.lower().endswith((*grammar.OUTPUT_SUFFIXES, "}")):
+        raise TaskError(f"cannot tell which format {shown(value)} is", "End it in .csv or .json.", node.place)
+    return value
+
+
+def nothing(node: Node, key: str) -> None:
+    if text(node, key).lower() not in grammar.NO_ARGUMENT:
+        raise TaskError(f"`{key}` takes no value", f"Write `- {key}`, once for each time.", node.place)
+
+
+def _fixed(node: Node, key: str) -> str:
+    value = words(node, key).strip()
+    if "${" in value:
+        raise TaskError(f"`{key}` cannot hold a variable", "Write the value itself.", node.place)
+    return value

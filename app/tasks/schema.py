@@ -1,0 +1,117 @@
+"""The JSON Schema for editors. `python -m unstuck.tasks.schema > docs/task.schema.json` publishes it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from unstuck.tasks import grammar, limits
+from unstuck.tasks.grammar import Key, Kind, Verb
+
+Schema = dict[str, Any]
+
+
+def _ref(name: str) -> Schema:
+    return {"$ref": f"#/definitions/{name}"}
+
+
+def _matching(pattern: str) -> Schema:
+    return {"type": "string", "pattern": f"^(?:{pattern})$"}
+
+
+def _ending(suffixes: tuple[str, ...]) -> str:
+    spellings = ("".join(f"[{char}{char.upper()}]" for char in suffix[1:]) for suffix in suffixes)
+    return rf"\.(?:{'|'.join(spellings)})$"
+
+
+def _either(*options: Schema) -> Schema:
+    return {"anyOf": list(options)}
+
+
+def _mapping(keys: Mapping[str, Key], *required: str) -> Schema:
+    schema: Schema = {
+        "type": "object",
+        "properties": {word: {"description": key.about, **_ref(key.kind.name.lower())} for word, key in keys.items()},
+        "additionalProperties": False,
+    }
+    needed = [*required, *(word for word, key in keys.items() if key.required)]
+    return schema | ({"required": needed} if needed else {"minProperties": 1})
+
+
+def _kinds() -> Mapping[Kind, Schema]:
+    # An editor's YAML reader makes numbers, booleans and nulls of what the parser keeps as text.
+    scalar = ["string", "number", "boolean"]
+    variable = {"type": "string", "pattern": r"\$\{"}
+    duration = _matching(grammar.DURATION_PATTERN)
+    texts = {"type": "object", "additionalProperties": _ref("text")}
+    steps = {"type": "array", "items": _ref("step")}
+    target = _mapping(grammar.TARGET_KEYS) | {"not": {"required": ["css", "xpath"]}}
+    return {
+        Kind.NOTHING: {"enum": [None, True, *grammar.NO_ARGUMENT]},
+        Kind.TEXT: {"type": [*scalar, "null"]},
+        Kind.WORDS: {"type": scalar, "pattern": r"\S"},
+        Kind.NAME: _matching(grammar.NAME_PATTERN),
+        Kind.FLAG: {"enum": [True, False, *grammar.FLAGS]},
+        Kind.COUNT: _either({"type": "integer", "minimum": 1}, _matching(grammar.COUNT_PATTERN)),
+        Kind.TIMEOUT: _either({"type": "number", "exclusiveMinimum": 0, "maximum": limits.TIMEOUT_SECONDS}, duration),
+        Kind.WAIT: _either({"type": "number", "minimum": 0, "maximum": limits.WAIT_SECONDS}, duration, variable),
+        Kind.KEY: _ref("words"),
+        Kind.ROLE: _either({"enum": list(grammar.ROLES)}, variable),
+        Kind.DIALOG: {"enum": list(grammar.DIALOG_ANSWERS)},
+        Kind.REGEX: _ref("words"),
+        Kind.OUTPUT: {"type": "string", "pattern": _ending(grammar.OUTPUT_SUFFIXES) + r"|\}$"},
+        Kind.SCROLL: _either({"enum": [*grammar.DIRECTIONS, None, ""]}, _ref("target")),
+        Kind.TARGET: _either(_ref("words"), target),
+        Kind.CONDITION: _either(_ref("words"), _mapping(grammar.CONDITION_KEYS)),
+        Kind.CONFIRM: _mapping(grammar.CONFIRM_KEYS),
+        Kind.ITEMS: _either(
+            {"type": "array", "items": _either(_ref("text"), texts)},
+            {"type": "string", "pattern": _ending(grammar.TABLE_SUFFIXES)},
+            variable,
+        ),
+        Kind.USING: texts,
+        Kind.STEPS: steps | {"minItems": 1},
+        Kind.BRANCH: steps,
+    }
+
+
+def _step(name: str, verb: Verb) -> Schema:
+    schema = {"title": name} | _mapping({**grammar.COMMON_KEYS, name: verb.argument, **verb.keys}, name)
+    for keyword, group in (("oneOf", verb.one_of), ("anyOf", verb.any_of)):
+        if group:
+            schema[keyword] = [{"required": [word]} for word in group]
+    return schema
+
+
+def task_schema() -> Schema:
+    def one_or_many(item: Schema) -> Schema:
+        return _either({"type": "array", "items": item}, item, {"type": "null"})
+
+    values = {
+        "start": _ref("words"),
+        "vars": {"type": ["object", "null"], "propertyNames": _ref("name")},
+        "secrets": one_or_many(_ref("name")),
+        "allow": one_or_many({"enum": list(grammar.ALLOWANCES)}),
+        "steps": _ref("steps"),
+    }
+    bare = {"enum": [name for name, verb in grammar.VERBS.items() if verb.bare]}
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "An unstuck task",
+        "type": "object",
+        "required": ["steps"],
+        "properties": {
+            key: {"description": about, **values.get(key, _ref("text"))} for key, about in grammar.TASK_KEYS.items()
+        },
+        "patternProperties": {f"^{grammar.EXTENSION_PREFIX}": {}},
+        "additionalProperties": False,
+        "definitions": {
+            "step": _either(bare, *(_step(name, verb) for name, verb in grammar.VERBS.items())),
+            **{kind.name.lower(): schema for kind, schema in _kinds().items()},
+        },
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(task_schema(), indent=2))

@@ -1,0 +1,135 @@
+"""Nodes to steps."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from unstuck.core.errors import TaskError
+from unstuck.core.task import Place, Step, Target
+from unstuck.tasks import limits
+from unstuck.tasks.compounds import READERS, suggest_key
+from unstuck.tasks.grammar import COMMON_KEYS, TARGET_KEYS, VERBS, Key, Kind
+from unstuck.tasks.nodes import List, Map, Node, Text, described
+from unstuck.tasks.suggest import listed, nearest, shown
+
+# Takes the file as written, where it was named, and how deep that step is.
+Includer = Callable[[str, Place, int], tuple[Step, ...]]
+
+_KEYS = {name: {**COMMON_KEYS, name: verb.argument, **verb.keys} for name, verb in VERBS.items()}
+_OPTIONS = {*COMMON_KEYS, *(key for verb in VERBS.values() for key in verb.keys)}
+_INLINED = {"steps": Key(Kind.BRANCH, "steps", "The included steps.", required=True)}
+
+
+class StepReader:
+    """With no `includer`, an `include` step must bring its steps with it, as a stored one does."""
+
+    def __init__(self, includer: Includer | None = None) -> None:
+        self._includer = includer
+        self._count = 0
+
+    def steps(self, node: Node, key: str, depth: int = 0, *, may_be_empty: bool = False) -> tuple[Step, ...]:
+        if not isinstance(node, List):
+            mend = f"Write it like {VERBS[key].example}." if key in VERBS else "Begin each step with `- `."
+            raise TaskError(f"`{key}` takes a list of steps, but this is {described(node)}", mend, node.place)
+        if not node.items and not may_be_empty:
+            raise TaskError(f"`{key}` has no steps", "Add one, such as `- click: Save`.", node.place)
+        return tuple(self.step(item, depth) for item in node.items)
+
+    def step(self, node: Node, depth: int = 0) -> Step:
+        self._admit(node.place, depth)
+        mapping = node if isinstance(node, Map) else _bare_step(node)
+        verb = _verb_of(mapping)
+        keys = _KEYS[verb] | _INLINED if verb == "include" and not self._includer else _KEYS[verb]
+        _check_keys(mapping, verb, keys)
+        fields: dict[str, Any] = {key.attribute: key.default for key in VERBS[verb].keys.values() if key.default}
+        for word, value in mapping.values.items():
+            key = keys[word]
+            if key.kind in (Kind.STEPS, Kind.BRANCH):
+                fields[key.attribute] = self.steps(value, word, depth + 1, may_be_empty=key.kind is Kind.BRANCH)
+            else:
+                read = READERS[key.kind](value, word)
+                fields[_attribute(key, read)] = read
+            if word in VERBS[verb].one_of:
+                fields["shape"] = word
+        if verb == "include" and self._includer:
+            fields["steps"] = self._includer(fields["value"], mapping.place, depth + 1)
+        return Step(verb, place=mapping.place, **fields)
+
+    def _admit(self, place: Place, depth: int) -> None:
+        self._count += 1
+        if self._count > limits.STEPS:
+            mend = "Loop with `repeat` or `for_each`, or split the task."
+            raise TaskError(f"the task passes the limit of {limits.STEPS:,} steps", mend, place)
+        if depth > limits.STEP_DEPTH:
+            raise TaskError(f"steps are nested deeper than the limit of {limits.STEP_DEPTH}", "Nest them less.", place)
+
+
+def _attribute(key: Key, value: object) -> str:
+    if key.kind is Kind.SCROLL and isinstance(value, Target):
+        return "target"
+    return "value" if key.kind is Kind.ITEMS and isinstance(value, str) else key.attribute
+
+
+def _bare_step(node: Text | List) -> Map:
+    if isinstance(node, List) or not node.text.strip():
+        mend = "Write each step as one `- verb: …`, such as `- click: Save`."
+        raise TaskError(f"this step is {described(node)}", mend, node.place)
+    word = re.split(r"[\s:]", node.text.strip(), maxsplit=1)[0]
+    if word not in VERBS:
+        raise TaskError(f"{shown(word)} is not a step", suggest_key(word, VERBS), node.place)
+    if word != node.text.strip() or not VERBS[word].bare:
+        mend = f"Write it like `{VERBS[word].example}`."
+        raise TaskError(f"`{word}` needs a colon, a space and its value", mend, node.place)
+    return Map(node.place, {word: Text(node.place, "")}, {word: node.place})
+
+
+def _verb_of(node: Map) -> str:
+    verbs = [word for word in node.values if word in VERBS and word != "expect"]
+    if len(verbs) > 1:
+        cause = f"one step has two verbs, `{verbs[0]}` and `{verbs[1]}`"
+        raise TaskError(cause, f"Begin a new step with `- {verbs[1]}:`.", node.key_places[verbs[1]])
+    if verbs:
+        return verbs[0]
+    if "do" in node.values:
+        mend = "Write the steps out, or state the goal with `reach:` and its values with `using:`."
+        raise TaskError("`do` needs a language model, and this version cannot use one", mend, node.key_places["do"])
+    strangers = [word for word in node.values if word not in _OPTIONS]
+    unlike_options = [word for word in strangers if nearest(word, [*VERBS, *_OPTIONS]) not in _OPTIONS - {"expect"}]
+    if "expect" in node.values and not unlike_options:
+        return "expect"
+    if strangers:
+        word = (unlike_options or strangers)[0]
+        raise TaskError(f"{shown(word)} is not a step", suggest_key(word, VERBS), node.key_places[word])
+    mend = "If these keys belong to the step above, remove the `- ` before them. Otherwise add a verb, such as `click`."
+    raise TaskError(f"this step has no verb, only {listed(node.values) or 'braces'}", mend, node.place)
+
+
+def _check_keys(node: Map, name: str, keys: Mapping[str, Key]) -> None:
+    verb = VERBS[name]
+    like = f"Write it like {verb.example}."
+    for word in node.values:
+        if word not in keys:
+            raise TaskError(f"`{name}` does not take {shown(word)}", _mend_key(node, name, word), node.key_places[word])
+    for word, key in keys.items():
+        if key.required and word not in node.values:
+            if isinstance(argument := node.values[name], Map) and word in argument.values:
+                like = f"Line `{word}` up with `{name}`, not inside it."
+            raise TaskError(f"`{name}` needs `{word}`", like, node.place)
+    for group in (verb.one_of, verb.any_of):
+        if group and not any(word in node.values for word in group):
+            raise TaskError(f"`{name}` needs one of {listed(group)}", like, node.place)
+    if len(given := [word for word in node.values if word in verb.one_of]) > 1:
+        cause = f"`{name}` takes only one of {listed(verb.one_of)}"
+        raise TaskError(cause, "Make it two steps.", node.key_places[given[1]])
+
+
+def _mend_key(node: Map, name: str, word: str) -> str:
+    verb, keys = VERBS[name], _KEYS[name]
+    lacking = [other for other, key in keys.items() if key.required and other not in node.values]
+    if word in TARGET_KEYS and verb.argument.kind is Kind.TARGET and not (lacking and word in ("text", "label")):
+        return f"`{word}` is part of the target, as in {name}: {{{word}: …}}."
+    if lacking and not nearest(word, keys):
+        return f"Did you mean `{lacking[0]}`?"
+    return suggest_key(word, (other for other in keys if other != name))

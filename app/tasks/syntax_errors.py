@@ -1,0 +1,62 @@
+"""YAML's complaints, reworded as the slip that usually causes them."""
+
+from __future__ import annotations
+
+import re
+
+import yaml
+
+from unstuck.core.errors import TaskError
+from unstuck.core.task import Place
+
+QUOTE_IT = "Put the whole value in quotes."
+CURLY_QUOTES = (
+    "curly quotes do not quote a value",
+    "Use straight quotes. If the curly ones are part of the text, put straight ones around them.",
+)
+_QUOTED = re.compile(r"""(?<![^\s\[{,:])(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')""")
+_LONGEST_EXAMINED = 2_000
+_LINES_EXAMINED = 20
+
+# Each pattern sees a line whose quoted values are blanked. The first that matches explains the error.
+_SLIPS = (
+    (r"^[ -]*\t", "a tab is used for indentation", "Indent with spaces."),
+    (r"^[ -]*\xa0|:\xa0", "a no-break space stands where a plain space belongs", "Type the spaces again."),
+    (r"(?:^|[:\[{,-])\s*[“”„‘]", *CURLY_QUOTES),
+    (
+        r"(?<!\$)[\[{].*\$\{",
+        "an unquoted `${…}` is inside { } or [ ]",
+        'Put the whole value in quotes, as in {with: "${name}"}.',
+    ),
+    (r"[\[{][^\]}]*\s#\S", "an unquoted `#` starts a comment", 'Put the whole value in quotes, as in {css: "#id"}.'),
+    (r":\s+[@`%*&!|>?][^\s+-]|:\s+[*>?-]\s+\S", "the value starts with a sign that YAML reserves", QUOTE_IT),
+    (r"^[^\[{#]*:\s+[^\s\[{#][^#]*:(?:\s|$)", "a value holds a colon, or two keys share a line", QUOTE_IT),
+    (r":\s+\"\"\s*[^\s,\]}#]", "text follows the closing quote", "Put the whole value in the other kind of quotes."),
+    (r":\s+\[[^\]]*\]\s*[^\s,\]}#]", "a value that starts with `[` is read as a list", QUOTE_IT),
+    (r"^\s*(?:- )?\w+:[^\s/:][^:]*$", "a space is missing after the colon", "Write `key: value`."),
+    (r"^\s*-\w", "a space is missing after the dash", "Write `- click: Save`."),
+)
+
+
+def explain(error: yaml.MarkedYAMLError, lines: list[str], file: str) -> TaskError:
+    problem, context = error.problem or "", error.context or ""
+    last = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
+    first = min(error.context_mark.line, last) if error.context_mark else last
+    if "escape" in problem or "hexdecimal" in problem or "hexadecimal" in problem:
+        mend = "Use single quotes, or double each backslash."
+        return TaskError("a backslash in double quotes starts an escape", mend, Place(file, last + 1))
+    if "quoted scalar" in context:
+        return TaskError("a quote is never closed", "Close it.", Place(file, first + 1))
+    unclosed = "flow" in context
+    begun_earlier = unclosed or "simple key" in context
+    for number in [*range(first, last)[:_LINES_EXAMINED], last] if begun_earlier else [last]:
+        bare = _QUOTED.sub('""', lines[number][:_LONGEST_EXAMINED])
+        for pattern, cause, mend in _SLIPS:
+            if re.search(pattern, bare):
+                return TaskError(cause, mend, Place(file, number + 1))
+    if unclosed:
+        mend = "Close it, put commas between its entries, and quote values that hold any of , : ? [ ] { }."
+        where = "" if first == last else f" (reading stopped at line {last + 1})"
+        return TaskError(f"the {{ or [ opened here does not close properly{where}", mend, Place(file, first + 1))
+    mend = "Line up the keys of a step under its first key, and write each as `key: value`."
+    return TaskError(f"this is not valid YAML: {problem}", mend, Place(file, (first if begun_earlier else last) + 1))

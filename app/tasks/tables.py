@@ -1,0 +1,99 @@
+"""The lists that `for_each` reads and the files that `extract` writes."""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import io
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from unstuck.core.errors import SetupError, TaskError
+from unstuck.core.task import Place, Step
+from unstuck.tasks import limits
+from unstuck.tasks.csv_reader import Table, parse_table
+from unstuck.tasks.files import read_text
+from unstuck.tasks.grammar import OUTPUT_SUFFIXES, TABLE_SUFFIXES
+from unstuck.tasks.references import as_text, is_list, look_up, whole_reference
+from unstuck.tasks.variables import expand, expand_step
+
+Item = str | Mapping[str, str]
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_NEGATIVE_NUMBER = re.compile(r"-[$€£¥]?[.,]?\d[\d.,' \xa0\u202f]*(?:[eE][-+]?\d+|[%$€£¥])?|-")
+
+
+def items_of(step: Step, names: Mapping[str, object], folder: Path) -> Sequence[Item]:
+    """What a `for_each` step, not yet expanded, goes through."""
+    if step.items is not None:
+        return expand_step(Step(step.verb, items=step.items, place=step.place), names).items or ()
+    if reference := whole_reference(step.value or ""):
+        value: Any = look_up(reference, names, step.place)
+        if is_list(value):
+            return [_item(item, reference, step.place) for item in value]
+    return table_of(step, names, folder).rows
+
+
+def table_of(step: Step, names: Mapping[str, object], folder: Path) -> Table:
+    # Messages name the file as the task wrote it, so they show no variable's value.
+    written = step.value or ""
+    file = expand(written, names, step.place)
+    if not file.lower().endswith(TABLE_SUFFIXES):
+        mend = "Give it a list, such as one from `extract` with `all`, or the name of a .csv file."
+        raise TaskError(f"{written} is neither a list nor a CSV file", mend, step.place)
+    return parse_table(read_text(folder / file, written, limits.TABLE_BYTES, step.place), written)
+
+
+def _item(item: object, reference: str, place: Place) -> Item:
+    if isinstance(item, Mapping):
+        # A cell may be a list or a mapping in its turn, for an inner loop to go through.
+        row: dict[str, Any] = {str(column): "" if cell is None else cell for column, cell in item.items()}
+        return {
+            column: cell if is_list(cell) or isinstance(cell, Mapping) else as_text(cell, reference, place)
+            for column, cell in row.items()
+        }
+    if is_list(item):
+        raise TaskError(f"an item of ${{{reference}}} is itself a list", "Name its parts, as in {name: Ada}.", place)
+    return as_text(item, reference, place)
+
+
+def write_output(path: str | Path, value: object, *, column: str = "value") -> None:
+    """Replace the file in one move. In CSV, plain texts go under the header `column`."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix not in OUTPUT_SUFFIXES:
+        raise TaskError("cannot tell the format of the file to write", "End its name in .csv or .json.")
+    text = json.dumps(value, ensure_ascii=False, indent=2) + "\n" if suffix == ".json" else _as_csv(value, column)
+    draft = path.with_name(f".{os.urandom(8).hex()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # A page can hold half a surrogate pair, which UTF-8 cannot.
+        draft.write_bytes(text.encode("utf-8", "replace"))
+        draft.replace(path)
+    except OSError as error:
+        mend = "Check that the folder can be written to, and that no other program has the file open."
+        raise SetupError(f"cannot write {path}: {error.strerror}", mend) from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def _as_csv(value: object, column: str) -> str:
+    items = value if isinstance(value, list | tuple) else [value]
+    rows = [item if isinstance(item, Mapping) else {column: item} for item in items]
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    if columns:
+        writer.writerow(map(_defused, columns))
+        writer.writerows([_defused(row.get(name)) for name in columns] for row in rows)
+    return buffer.getvalue()
+
+
+def _defused(cell: object) -> str:
+    text = "" if cell is None else str(cell)
+    return "'" + text if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text

@@ -1,0 +1,166 @@
+"""Putting the values of variables into a task's text. A value is put in once and never expanded again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from unstuck.core.errors import TaskError
+from unstuck.core.task import Condition, Confirm, Place, Step, Target, Task
+from unstuck.tasks import limits
+from unstuck.tasks.escaping import Parts, join_css, join_regex, join_text, join_url, join_xpath
+from unstuck.tasks.keyboard import normal_key
+from unstuck.tasks.references import as_text, is_list, look_up, pieces, references, root_of, whole_reference
+from unstuck.tasks.scalars import seconds
+
+Names = Mapping[str, object]
+Join = Callable[[Parts], str]
+
+_STEP_FIELDS = ("target", "value", "destination", "match", "to", "condition", "items", "using", "expect", "confirm")
+_JOINS: Mapping[str, Join] = {"css": join_css, "xpath": join_xpath, "match": join_regex, "at": join_url}
+
+
+def expand(text: str, names: Names, place: Place) -> str:
+    return _expand(text, names, place, join_text)
+
+
+def expand_url(text: str, names: Names, place: Place) -> str:
+    """Like `expand`, but values in the query or the fragment are percent-encoded."""
+    return _expand(text, names, place, join_url)
+
+
+def expand_step(step: Step, names: Names) -> Step:
+    """The step with its own texts expanded. Nested steps wait for their turn, when more names are known."""
+    changes: dict[str, Any] = {}
+    for field in _STEP_FIELDS:
+        value = getattr(step, field)
+        if value and any("${" in text for text in texts_in(value)):
+            changes[field] = _step_value(step, names) if field == "value" else _deep(value, field, names, step.place)
+    return replace(step, **changes) if changes else step
+
+
+def own_texts(step: Step) -> Iterator[str]:
+    """Every text that `expand_step` would expand."""
+    for field in _STEP_FIELDS:
+        yield from texts_in(getattr(step, field))
+
+
+def texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Target | Condition | Confirm):
+        for field in value.__slots__:
+            if part := getattr(value, field):
+                yield from texts_in(part)
+    elif isinstance(value, tuple | list | Mapping):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from texts_in(item)
+
+
+def _expand(text: str, names: Names, place: Place, join: Join) -> str:
+    if "${" not in text:
+        return text
+    parts, length = [], 0
+    for literal, reference in pieces(text, place):
+        value = as_text(look_up(reference, names, place), reference, place) if reference else None
+        parts.append((literal, value))
+        length += len(value or "")
+    if length > limits.CHARACTERS:
+        raise TaskError(f"a text passes the limit of {limits.CHARACTERS:,} characters", "Use smaller values.", place)
+    return join(parts)
+
+
+def _step_value(step: Step, names: Names) -> str:
+    text, place = step.value or "", step.place
+    if step.verb == "goto":
+        return expand_url(text, names, place)
+    if step.verb == "for_each" and (reference := whole_reference(text)) and is_list(look_up(reference, names, place)):
+        return text
+    value = expand(text, names, place)
+    if step.verb == "wait":
+        return seconds(value, "wait", limits.WAIT_SECONDS, place)
+    if step.verb == "press":
+        try:
+            return normal_key(value, place)
+        except TaskError:
+            raise TaskError(f"{text} is not a key", "Set it to a key such as Enter or Control+A.", place) from None
+    return value
+
+
+def _deep(value: Any, field: str, names: Names, place: Place) -> Any:
+    if isinstance(value, str):
+        # A selector that is nothing but a variable is that variable's selector.
+        as_given = field in ("css", "xpath") and whole_reference(value)
+        return _expand(value, names, place, join_text if as_given else _JOINS.get(field, join_text))
+    if isinstance(value, Target | Condition | Confirm):
+        parts = {name: _deep(getattr(value, name), name, names, place) for name in value.__slots__}
+        for name, part in parts.items():
+            # Blank words would match anything: the wrong row, or a success that never came.
+            if isinstance(part, str) and not part.strip():
+                cause = f"{getattr(value, name)} is empty here, so there is nothing to look for"
+                raise TaskError(cause, "Give the variable a value, or fill in the empty cell.", place)
+        return type(value)(**parts)
+    if isinstance(value, tuple):
+        return tuple(_deep(item, "", names, place) for item in value)
+    if isinstance(value, Mapping):
+        return {key: _deep(item, "", names, place) for key, item in value.items()}
+    return value
+
+
+def resolve_names(
+    task: Task, overrides: Mapping[str, object], environ: Mapping[str, str]
+) -> tuple[dict[str, object], dict[str, str]]:
+    """All the names that a run starts with, and the secrets among them."""
+    place = Place(task.place.file)
+    secrets = {}
+    for name in task.secrets:
+        given = overrides.get(name, environ.get(name))
+        secrets[name] = "" if given is None else as_text(given, name, place)
+        if not secrets[name]:
+            cause = f"the secret {name} is {'not set' if given is None else 'empty'}"
+            raise TaskError(cause, f"Set it in the environment: export {name}=…", place)
+    resolver = VarResolver(task, {**overrides, **secrets})
+    for name in task.vars:
+        resolver.resolve(name)
+    return resolver.names, secrets
+
+
+class VarResolver:
+    """Expands a task's `vars` in the order of their references. Names that are given are taken as they are."""
+
+    def __init__(self, task: Task, given: Names) -> None:
+        self.names: dict[str, object] = dict(given)
+        self._vars, self._place = task.vars, Place(task.place.file)
+        self._weights: dict[str, int] = {}
+
+    def resolve(self, name: str, waiting: tuple[str, ...] = ()) -> None:
+        if name in self.names:
+            return
+        if name in waiting:
+            cycle = " -> ".join([*waiting[waiting.index(name) :], name])
+            raise TaskError(f"variables refer to each other in a cycle: {cycle}", "Give one a value.", self._place)
+        if len(waiting) > limits.VARIABLE_DEPTH:
+            cause = f"${{{waiting[0]}}} goes through more than the limit of {limits.VARIABLE_DEPTH} variables"
+            raise TaskError(cause, "Shorten the chain.", self._place)
+        written = borrowed = 0
+        for text in texts_in(self._vars[name]):
+            written += len(text) + 1
+            for reference in references(text, self._place):
+                root = root_of(reference, self._vars)
+                if root in self._vars:
+                    self.resolve(root, (*waiting, name))
+                borrowed += self._weights.get(root, 0)
+        if borrowed > limits.VARIABLE_CHARACTERS:
+            cause = f"${{{name}}} takes more than the limit of {limits.VARIABLE_CHARACTERS:,} characters from others"
+            raise TaskError(cause, "Use smaller values.", self._place)
+        self._weights[name] = written + borrowed
+        self.names[name] = self._expanded(self._vars[name])
+
+    def _expanded(self, value: object) -> object:
+        if isinstance(value, str):
+            reference = whole_reference(value)
+            return look_up(reference, self.names, self._place) if reference else expand(value, self.names, self._place)
+        if isinstance(value, Mapping):
+            return {key: self._expanded(item) for key, item in value.items()}
+        return [self._expanded(item) for item in value] if isinstance(value, list | tuple) else value
