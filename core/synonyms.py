@@ -32,8 +32,8 @@ def compare(wanted: str, seen: str) -> Comparison:
     lost, gained = list(terms(wanted)), list(terms(seen))
     if _bare(wanted) == _bare(seen):
         return Comparison(tuple((term, term) for term in lost), (), ())
-    for ours in {key(stems(wanted)), key(map(key, lost))}:
-        if not words.alone.get(ours, frozenset()).isdisjoint((key(stems(seen)), key(map(key, gained)))):
+    for ours in (key(stems(wanted)), key(map(key, lost))):
+        if ours in words.alone and words.alone[ours] & {key(stems(seen)), key(map(key, gained))}:
             return Comparison(((stems(wanted), stems(seen)),), (), ())
     shared: list[tuple[Term, Term]] = []
     for links in (None, words.same, words.with_object):
@@ -74,6 +74,11 @@ def likeness(wanted: str, seen: str, *, context: str = "") -> float:
         return 0.0
     if _run_together(stems(wanted)) == _run_together(stems(seen)):
         return 1.0
+    # Most of a page is unrelated, and this finds that out cheaply.
+    if _related(wanted).isdisjoint(
+        (*stems(seen), *map(key, terms(seen)), key(stems(seen)), key(map(key, terms(seen))))
+    ):
+        return 0.0
     found = compare(wanted, seen)
     if all(key(term) in listed("glue") for term, _ in found.shared) and (found.lost or found.gained):
         return 0.0
@@ -127,6 +132,15 @@ def scent(wanted: str, seen: str) -> float:
     return max(likeness(wanted, seen), min(1 - doubt, 0.85))
 
 
+@lru_cache(maxsize=1024)
+def _related(text: str) -> frozenset[str]:
+    """Every word or phrase that `compare` could pair with one in the text."""
+    words = vocabulary()
+    wholes = {key(stems(text)), key(map(key, terms(text)))}
+    return expanded(text).union(wholes, stems(text), *(words.alone.get(whole, ()) for whole in wholes))
+
+
+@lru_cache(maxsize=16384)
 def _run_together(words: Term) -> str:
     return "".join([f" {word} " if word[0].isdigit() else word for word in words])
 

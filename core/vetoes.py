@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from unstuck.core.element import Element
 from unstuck.core.synonyms import Comparison, compare, expanded, telling
@@ -48,7 +49,11 @@ def commits(words: str) -> bool:
 
 def address(element: Element) -> str:
     """Where a link leads, without what does not choose the page. Empty for a link that only runs a script."""
-    href = element.href.strip()
+    return _address(element.href.strip())
+
+
+@lru_cache(maxsize=16384)
+def _address(href: str) -> str:
     if href.endswith(("#", "#!")) or href.lower().startswith("javascript:"):
         return ""
     place, _, fragment = re.sub(r"^https?://(?:www\.)?", "", href).partition("#")

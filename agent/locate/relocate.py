@@ -48,27 +48,32 @@ class _Match:
 def relocate(wanted: Element, candidates: Sequence[Element], *, remembered: bool, page_words: str = "") -> Relocation:
     """The one candidate that may stand in for `wanted`, which is a full record only when `remembered`."""
     if remembered:
-        found = (_by_memory(wanted, candidate, candidates, page_words) for candidate in candidates)
+        # A test id that several unlike controls carry proves nothing.
+        if wanted.testid and len({label(each) for each in candidates if each.testid == wanted.testid}) > 1:
+            wanted = replace(wanted, testid="")
+        found = (_by_memory(wanted, candidate, page_words) for candidate in candidates)
     elif not label(wanted):
         return _by_selector_words(wanted, candidates, page_words)
     else:
         found = (_by_words(wanted, candidate, page_words) for candidate in candidates)
     # The order is total, so that the order of the candidates decides nothing.
-    matches = sorted(filter(None, found), key=lambda match: (-match.score, _identity(match.element)))
+    matches = sorted(
+        filter(None, found), key=lambda match: (not match.element.in_modal, -match.score, _identity(match.element))
+    )
     sections = {normal(candidate.section) for candidate in candidates} if wanted.section else set()
 
     def objection(candidate: Element) -> str | None:
         return veto(wanted, candidate, page_words=page_words) or _another_section(wanted, candidate, sections)
 
-    allowed = [match for match in matches if not objection(match.element)]
-    allowed = [match for match in allowed if match.element.in_modal] or allowed
-    if not allowed:
+    allowed = (match for match in matches if not objection(match.element))
+    if not (best := next(allowed, None)):
         closest = matches[0].element if matches else _nearest_miss(wanted, candidates)
         if closest and (reason := objection(closest)):
             return Relocation(None, 0.0, f"the closest, {closest}, was vetoed because {reason}", vetoed=True)
         return Relocation(None, 0.0, f"nothing on the page is close to {wanted}")
-    best = allowed[0]
-    for other in allowed[1:]:
+    for other in allowed:
+        if best.element.in_modal and not other.element.in_modal:
+            break
         if not _do_the_same(best.element, other.element) and not _leads(wanted, best, other, remembered):
             reason = f"there is no clear lead between {_placed(best.element)} and {_placed(other.element)}"
             return Relocation(None, best.score, reason, tied=True)
@@ -139,13 +144,9 @@ def _by_selector_words(wanted: Element, candidates: Sequence[Element], page_word
     return Relocation(element, found.score * 0.8, f'{element} means the same as the selector\'s words, "{hint}"')
 
 
-def _by_memory(wanted: Element, candidate: Element, everything: Sequence[Element], page_words: str) -> _Match | None:
+def _by_memory(wanted: Element, candidate: Element, page_words: str) -> _Match | None:
     words = word_score(wanted, candidate, page_words)
     proof = _proof(wanted, candidate)
-    if proof == "test id" and words < ALIKE:
-        # A test id that several unlike controls carry proves nothing.
-        alike = all(label(other) == label(candidate) for other in everything if other.testid == wanted.testid)
-        proof = proof if alike else ""
     if proof:
         grounds = f"has the same {proof} as before"
     elif words >= ALIKE:
@@ -198,8 +199,6 @@ def _another_section(wanted: Element, candidate: Element, sections: set[str]) ->
 
 
 def _leads(wanted: Element, best: _Match, other: _Match, remembered: bool) -> bool:
-    if best.words >= other.words and _proof(wanted, best.element) and not _proof(wanted, other.element):
-        return True
     if best.score - other.score < _LEAD and not (best.words == 1 and other.words <= 0.9 and best.score > other.score):
         return False
     if not remembered:
@@ -215,16 +214,20 @@ def _leads(wanted: Element, best: _Match, other: _Match, remembered: bool) -> bo
 
 def _nearest_miss(wanted: Element, candidates: Sequence[Element]) -> Element | None:
     """What a careless matcher would have taken, so that the reason can say why it was not."""
-    from rapidfuzz.fuzz import WRatio
+    from rapidfuzz.fuzz import partial_ratio, ratio
 
     ours = normal(label(wanted))
 
     def nearness(candidate: Element) -> float:
-        kept_id = bool(wanted.id) and wanted.id == candidate.id
-        return 100.0 if kept_id else WRatio(ours, normal(label(candidate)), score_cutoff=75)
+        if wanted.id and wanted.id == candidate.id:
+            return 100.0
+        theirs = normal(label(candidate))
+        score = ratio(ours, theirs, score_cutoff=45)
+        return score if score >= 70 or (score and partial_ratio(ours, theirs, score_cutoff=90)) else 0.0
 
     near = [(score, candidate) for candidate in candidates if (score := nearness(candidate))]
-    return min(near, key=lambda pair: (-pair[0], _identity(pair[1])))[1] if near else None
+    nearest = max((score for score, _ in near), default=0.0)
+    return min((candidate for score, candidate in near if score == nearest), key=_identity, default=None)
 
 
 def _do_the_same(one: Element, other: Element) -> bool:

@@ -203,3 +203,8 @@ def test_any_text_is_handled(wanted, seen, remembered):
     found = relocate(button(wanted, record=seen), [button(seen, record=seen), field(wanted)], remembered=remembered)
     assert 0 <= found.score <= 1
     assert found.reason
+
+
+def test_a_test_id_that_unlike_controls_share_proves_nothing():
+    old = button("Tea", testid="choice")
+    assert by_memory(old, button("Coffee", testid="choice"), link("Milk", "/m", testid="choice")).element is None

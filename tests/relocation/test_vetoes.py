@@ -19,7 +19,8 @@ def field(name, **more):
 VETOED_BUTTONS = {
     "opposite": """
         Follow / Unfollow; Activate / Deactivate; Connect / Disconnect; Enable / Turn off; Log in / Log out
-        Save / Don't save; Next / Previous; Approve / Reject; Mark as read / Mark as unread; Sort ascending / Sort descending
+        Save / Don't save; Next / Previous; Approve / Reject; Mark as read / Mark as unread
+        Sort ascending / Sort descending
         Zoom in / Zoom out; Convert USD to EUR / Convert EUR to USD; Sign in / Sign up; Add to cart / Remove from cart
         Deploy to staging / Deploy to production; Anmelden / Abmelden; Unlock / Lock; Yes / No
     """,
@@ -28,7 +29,8 @@ VETOED_BUTTONS = {
         Delete / Delete 12 items; Continue / Continue for £9; Version 1.1 / Version 1.10; Q1 report / Q2 report
     """,
     "wider": """
-        Delete / Delete all; Reply / Reply all; Delete / Delete account; Save / Save and send; Delete / Delete permanently
+        Delete / Delete all; Reply / Reply all; Delete / Delete account; Save / Save and send
+        Delete / Delete permanently
         Continue / Upgrade and continue; Accept / Accept all; Select / Select all; Cancel / Cancel subscription
         Delete file / Delete files; Continue / Continue and pay; Löschen / Alle löschen; Send / Send to everyone
         Pay / Pay and subscribe; Remove / Remove user; Continue / Accept and continue; Save / Save and add another

@@ -67,13 +67,16 @@ Checkout / Proceed to checkout; Close / ×; Sign up / Create an account; Project
 Send / Send message; Submit / Send; Next / Continue to payment; Search products / Search; Company / Organisation name
 Create customer / Add client; Edit profile / Update profile; Download report / Export report; Remove / Delete
 Add to cart / Add to your bag; Upload / Upload file; Apply coupon / Redeem voucher; Full name / Your name
-Next / Next step; Orders / All orders; Download CSV / Export as CSV; Export CSV / Export to CSV; Save / Save and continue
-I agree to the terms / I accept the terms and conditions; Password / Choose a password; Country / Select a country
+Next / Next step; Orders / All orders; Download CSV / Export as CSV; Export CSV / Export to CSV
+Save / Save and continue
+I agree to the terms / I accept the terms and conditions; Password / Choose a password
+Country / Select a country
 Search / Search…; Customer name / Client name; Send message / Send; Save settings / Save preferences
 Save profile / Save changes; Submit request / Send request; Yes, delete / Yes, remove it
 """
 
 UNALIKE_PAIRS = """
+Pay / Country; Cart / Bags
 Save / Publish; Save / Send; Save / Submit; Delete / Archive; Cancel / Delete; Save / Save draft; Pay / Continue
 Save draft / Save; Run / Search; Run / Submit; Export / Import; Name / First name; Name / Username; Name / Company name
 Email / Manager's email; Email / Email preferences; Continue / Continue shopping; Sign in / Sign in with Google
