@@ -15,6 +15,7 @@ from unstuck.tasks.suggest import shown
 
 _DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?:\n|\Z)', re.IGNORECASE)
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 _SAMPLE_ROWS = 60
 _SAMPLE_CHARACTERS = 1_000_000
 _MOST_TITLE_ROWS = 10
@@ -51,14 +52,28 @@ def parse_table(text: str, file: str) -> Table:
     delimiters = list(_DELIMITERS)
     if declared := _SEP_LINE.match(text):
         text, delimiters = "\n" + text[declared.end() :], [declared[1]]
+    if text.startswith("```"):
+        raise TaskError(
+            "this line is a Markdown code fence", "Delete the lines of ``` around the table.", Place(file, 1)
+        )
     layout = _choose_layout(text[:_SAMPLE_CHARACTERS], delimiters, file)
     records = islice(_records(text, layout.delimiter, file, _is_spaced(text, layout)), layout.titles, None)
     header = next(records, None)
     if header is None:
         raise TaskError("the table is empty", "Its first row must name the columns.", Place(file, 1))
     columns = _columns(header, file)
-    rows = [_row(record, header, columns, file) for record in records]
+    rows, last = [], header
+    for last in records:
+        rows.append(_row(last, header, columns, file))
+    if len(rows) > 1 and _is_total(rows[-1], rows[-2]):
+        raise TaskError("the last row is a total, not a record", "Delete this row.", Place(file, last.line))
     return Table(tuple(columns), rows)
+
+
+def _is_total(row: dict[str, str], above: dict[str, str]) -> bool:
+    """A record can be named Total too, but it would not leave blank what the row above fills."""
+    label = next((cell for cell in row.values() if cell.strip()), "")
+    return bool(_TOTAL.fullmatch(label.strip())) and any(above[name] and not row[name] for name in row)
 
 
 def _records(text: str, delimiter: str, file: str, spaced: bool = False, *, strict: bool = True) -> Iterator[_Record]:

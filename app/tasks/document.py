@@ -102,11 +102,14 @@ class _Builder:
             root = node
         return root or Text(Place(self._file, 1), "")
 
-    def _node(self, event: Any, depth: int) -> Node:
+    def _place_of(self, event: Any) -> Place:
         line = min(event.start_mark.line + 1, len(self._lines))
         if line != self._place.line:
             self._place = Place(self._file, line)
-        place = self._place
+        return self._place
+
+    def _node(self, event: Any, depth: int) -> Node:
+        place = self._place_of(event)
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), depth, place)
         if event.tag and event.tag not in _HARMLESS_TAGS:
@@ -170,10 +173,10 @@ class _Builder:
         node = Map(place)
         merged: list[Node] = []
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
-            key = self._node(event, depth)
+            key = self._node(event, depth) if isinstance(event, yaml.ScalarEvent | yaml.AliasEvent) else None
             if not isinstance(key, Text):
                 mend = "A variable is written ${name}, not {{name}}. Put any other value with braces in quotes."
-                raise TaskError("a list or a mapping stands where a key belongs", mend, key.place)
+                raise TaskError("a list or a mapping stands where a key belongs", mend, self._place_of(event))
             value = self._node(next(self._events), depth)
             if in_braces and isinstance(value, Text) and not value.text:
                 self._need_colon(event, key)

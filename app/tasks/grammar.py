@@ -210,7 +210,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 # These patterns mean the same to Python and to JSON Schema.
 NAME_PATTERN = r"[^\s.${}=](?:[^.${}=\n]*[^\s.${}=])?"
 COUNT_PATTERN = r"0*[1-9][0-9]{0,8}"
-DURATION_PATTERN = r"([0-9]+\.?[0-9]*|\.[0-9]+) ?(ms|s|seconds?)?"
+DURATION_PATTERN = r"((?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e-[0-9]+)?) ?(ms|s|seconds?)?"
 PIXELS_PATTERN = r"([-+]?[0-9]{1,9}) ?(?:px)?"
 
 _ROLES = """

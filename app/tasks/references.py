@@ -60,14 +60,19 @@ def look_up(reference: str, names: Mapping[str, object], place: Place) -> object
             mend = f"Go through it with `for_each: ${{{path}}}`." if is_list(value) else f"Write ${{{path}}}."
             raise TaskError(f"${{{path}}} has no columns, so ${{{reference}}} cannot be read", mend, place)
         # A header may itself hold a dot, so the longest key wins.
-        key = rest if rest in value else rest.partition(".")[0]
+        key = rest if rest in value else _same_but_for_case(rest, value) or rest.partition(".")[0]
         if key not in value:
             columns = [str(column) for column in value]
             near = nearest(rest, columns)
             mend = f"Did you mean ${{{path}.{near}}}?" if near else f"Its columns are {listed(columns)}."
             raise TaskError(f"${{{path}}} has no column {shown(rest)}", mend, place)
-        path, value = f"{path}.{key}", value[key]
+        path, value = reference[: len(path) + 1 + len(key)], value[key]
     return value
+
+
+def _same_but_for_case(name: str, columns: Iterable[object]) -> str | None:
+    found = [each for each in map(str, columns) if len(each) == len(name) and each.lower() == name.lower()]
+    return found[0] if len(found) == 1 else None
 
 
 def is_list(value: object) -> bool:

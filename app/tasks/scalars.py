@@ -91,14 +91,10 @@ def seconds(value: str, key: str, most: int, place: Place) -> str:
     if not found:
         mend = "Write it like 2, 0.5 or 500ms. To wait for words on the page, use `expect`."
         raise TaskError(f"`{key}` takes a number of seconds", mend, place)
-    number = decimal(float(found[1]) / 1000) if found[2] == "ms" else found[1]
+    number = str(float(found[1]) / 1000) if found[2] == "ms" else found[1]
     if float(number) > most:
         raise TaskError(f"`{key}` is over the limit of {most:,} seconds", "It counts seconds, not milliseconds.", place)
     return number
-
-
-def decimal(number: float) -> str:
-    return f"{number:.12f}".rstrip("0").rstrip(".")
 
 
 def keystroke(node: Node, key: str) -> str:

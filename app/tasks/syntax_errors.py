@@ -8,6 +8,7 @@ import yaml
 
 from unstuck.core.errors import TaskError
 from unstuck.core.task import Place
+from unstuck.tasks.nodes import too_deep
 
 QUOTE_IT = "Put the whole value in quotes."
 CURLY_QUOTES = (
@@ -15,20 +16,25 @@ CURLY_QUOTES = (
     "Use straight quotes. If the curly ones are part of the text, put straight ones around them.",
 )
 _QUOTED = re.compile(r"""(?<![^\s\[{,:])(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')""")
+_COMMENT_IN_BRACES = r"[\[{][^\]}]*\s#\S"
+# These slips leave their own line valid, so YAML only stumbles below it.
+_NOTICED_LATE = re.compile(rf"{_COMMENT_IN_BRACES}|^\s*//|^[ -]*\w+:\xa0")
 _LONGEST_EXAMINED = 2_000
 _LINES_EXAMINED = 20
 
 # Each pattern sees a line whose quoted values are blanked. The first that matches explains the error.
 _SLIPS = (
+    (r"^\s*```", "this line is a Markdown code fence", "Delete the lines of ``` around the task."),
+    (r"^\s*(?://|/\*)", "`//` and `/*` do not start comments", "Delete the line, or start it with `# `."),
     (r"^[ -]*\t", "a tab is used for indentation", "Indent with spaces."),
-    (r"^[ -]*\xa0|:\xa0", "a no-break space stands where a plain space belongs", "Type the spaces again."),
+    (r"^[ -]*\xa0|:\xa0|\xa0:", "a no-break space stands where a plain space belongs", "Type the spaces again."),
     (r"(?:^|[:\[{,-])\s*[“”„‘]", *CURLY_QUOTES),
     (
         r"(?<!\$)[\[{].*\$\{",
         "an unquoted `${…}` is inside { } or [ ]",
         'Put the whole value in quotes, as in {with: "${name}"}.',
     ),
-    (r"[\[{][^\]}]*\s#\S", "an unquoted `#` starts a comment", 'Put the whole value in quotes, as in {css: "#id"}.'),
+    (_COMMENT_IN_BRACES, "an unquoted `#` starts a comment", 'Put the whole value in quotes, as in {css: "#id"}.'),
     (r":\s+[@`%*&!|>?][^\s+-]|:\s+[*>?-]\s+\S", "the value starts with a sign that YAML reserves", QUOTE_IT),
     (r"^[^\[{#]*:\s+[^\s\[{#][^#]*:(?:\s|$)", "a value holds a colon, or two keys share a line", QUOTE_IT),
     (r":\s+\"\"\s*[^\s,\]}#]", "text follows the closing quote", "Put the whole value in the other kind of quotes."),
@@ -38,19 +44,29 @@ _SLIPS = (
 )
 
 
+def _blanked(line: str) -> str:
+    return _QUOTED.sub('""', line[:_LONGEST_EXAMINED])
+
+
 def explain(error: yaml.MarkedYAMLError, lines: list[str], file: str) -> TaskError:
     problem, context = error.problem or "", error.context or ""
     last = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     first = min(error.context_mark.line, last) if error.context_mark else last
+    if "nesting depth" in problem:
+        return too_deep(Place(file, last + 1))
     if "escape" in problem or "hexdecimal" in problem or "hexadecimal" in problem:
         mend = "Use single quotes, or double each backslash."
         return TaskError("a backslash in double quotes starts an escape", mend, Place(file, last + 1))
     if "quoted scalar" in context:
         return TaskError("a quote is never closed", "Close it.", Place(file, first + 1))
+    for number in range(max(first - 2, 0), first):
+        if _NOTICED_LATE.search(_blanked(lines[number])):
+            first = last = number
+            break
     unclosed = "flow" in context
     begun_earlier = unclosed or "simple key" in context
     for number in [*range(first, last)[:_LINES_EXAMINED], last] if begun_earlier else [last]:
-        bare = _QUOTED.sub('""', lines[number][:_LONGEST_EXAMINED])
+        bare = _blanked(lines[number])
         for pattern, cause, mend in _SLIPS:
             if re.search(pattern, bare):
                 return TaskError(cause, mend, Place(file, number + 1))
