@@ -62,7 +62,8 @@ class Element:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Element:
         """Unknown keys are ignored, so that records from other releases still load."""
-        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in data.items() if k in _NAMES})
+        known: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in data.items() if k in _NAMES}
+        return cls(**known)
 
     def __str__(self) -> str:
         kind = "" if self.role in ("clickable", "text", "pixels") else self.role

@@ -1,0 +1,1 @@
+"""Making an action, and verifying its effect."""

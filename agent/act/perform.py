@@ -1,0 +1,232 @@
+"""Makes a goal's action, once everything that must be so beforehand has been checked."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urljoin
+
+from playwright.async_api import Error
+
+from unstuck.agent.act import fields, pointer, reading
+from unstuck.agent.act.readiness import astray, unsettled, values_lost
+from unstuck.agent.browser.session import Interrupted
+from unstuck.agent.goal import CLICKS, READING, TRIGGERS, TYPING, Dispatch, Goal, Trouble
+from unstuck.agent.locate.resolver import Match, resolve
+from unstuck.agent.world import World
+from unstuck.core import lexicon
+from unstuck.core.element import Element
+from unstuck.core.errors import TaskError
+from unstuck.core.gate import acts
+from unstuck.core.trace import Symptom
+
+
+async def perform(world: World, goal: Goal) -> Trouble | None:
+    """On return without trouble, either `goal.dispatch` is set and awaits verification, or the goal is met."""
+    step = goal.step
+    found: Match | Trouble | None = None
+    if step.target:
+        found = await resolve(world, goal)
+    else:
+        goal.view = await world.look(goal.condition)
+    trouble = None if step.verb == "goto" else astray(world, goal, found=isinstance(found, Match))
+    if trouble := trouble or unsettled(world, goal):
+        return trouble
+    if step.verb in READING:
+        return await _read(world, goal, found)
+    if isinstance(found, Trouble):
+        return values_lost(world, goal, fields_too=False) or found
+    if found is None:
+        return await _without_target(world, goal)
+    goal.element = found.element
+    if step.verb == "scroll":
+        await world.session.call(found.element.frame, "scrollPage", ref=found.element.ref, how="into")
+        return await _begin(world, goal)
+    return await _on_element(world, goal, found)
+
+
+async def _read(world: World, goal: Goal, found: Match | Trouble | None) -> Trouble | None:
+    step, view = goal.step, goal.view
+    # Something may still be on its way, until the page rests or the time for a healthy wait is over.
+    waited = time.monotonic() - goal.began > min(step.timeout or world.policy.patience, world.policy.patience) * 0.8
+    final = view.idle or (waited and not view.busy) or (goal.in_loop and not view.timers and not view.busy)
+    if step.verb == "peek":
+        if isinstance(found, Trouble) and found.symptom not in (Symptom.MISSING, Symptom.HIDDEN):
+            return found
+        goal.value = found.element if isinstance(found, Match) and found.element.enabled else None
+        return None if goal.value or final else Trouble(Symptom.BUSY, f"{step.target} may yet appear")
+    if step.verb != "extract":
+        assert goal.condition
+        goal.value = await reading.holds(world, goal.condition, view)
+        if goal.value or (step.verb == "test" and final):
+            return None
+        return Trouble(Symptom.UNMET if step.verb == "expect" else Symptom.BUSY, f"the page does not show {goal.condition}")
+    if isinstance(found, Match):
+        return values_lost(world, goal, fields_too=False) or await reading.extract(world, goal, found.element)
+    if step.shape != "from" and final and lexicon.says(await world.session.call(None, "wholeText"), "empty_list"):
+        goal.value = []
+        return None
+    return found
+
+
+async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
+    step, session, element = goal.step, world.session, found.element
+    spot = await pointer.aim(session, element, step.verb, found.aim)
+    if spot["state"] == "gone":
+        goal.substitute = None
+    if step.verb in ("check", "uncheck") and element.checked == (step.verb == "check") and spot["state"] != "gone":
+        await _begin(world, goal)
+        await session.call(element.frame, "hold", ref=element.ref, key=goal.path)
+        return None
+    submits = step.verb in CLICKS and (not element.href or "#" in element.href) and element.role != "option"
+    if trouble := values_lost(world, goal, fields_too=submits) or pointer.obstacle(spot, element):
+        return trouble
+    unwired = step.verb in CLICKS and element.role in ("button", "link") and not spot["handlers"] and not spot["native"]
+    if unwired and not goal.view.idle and time.monotonic() - goal.began < world.policy.busy_patience:
+        return Trouble(Symptom.NO_EFFECT, f"{element} has no handler yet", elements=(element,))
+    destination = None
+    if step.destination:
+        destination = await resolve(world, replace(goal, step=replace(step, verb="hover", target=step.destination), key="", substitute=None))
+        if isinstance(destination, Trouble):
+            return Trouble(Symptom.UNMET, destination.seen)
+    if step.confirm and not goal.confirm_before:
+        return await _read_before(world, goal)
+    clicks = step.verb in CLICKS or step.verb in ("check", "uncheck")
+    if trouble := await _begin(world, goal, guarded=clicks and element.role != "pixels", submits=submits):
+        return trouble
+    assert goal.dispatch
+    goal.dispatch.handlers, goal.dispatch.native = spot.get("handlers", 0), spot.get("native", True)
+    if step.verb in TYPING:
+        await session.call(element.frame, "hold", ref=element.ref, key=goal.path)
+    if clicks:
+        await pointer.press(session, spot, 2 if step.verb == "double_click" else 1)
+    elif step.verb == "hover":
+        await session.bounded(session.page.mouse.move(spot["x"], spot["y"]))
+    elif destination:
+        if not await pointer.drag(session, spot, destination.element):
+            return Trouble(Symptom.NO_EFFECT, f"{destination.element} could not be reached", definite=True)
+    elif trouble := await _enter(world, goal, element):
+        take_back(world, goal)
+    return trouble
+
+
+async def _enter(world: World, goal: Goal, element: Element) -> Trouble | None:
+    step, value = goal.step, goal.step.value or ""
+    assert goal.dispatch
+    if step.verb == "fill":
+        return await fields.fill(world.session, element, value, keystrokes=goal.keystrokes)
+    if step.verb == "upload":
+        if not (world.folder / value).is_file():
+            take_back(world, goal)
+            raise TaskError(f"there is no file {value}", "Paths are relative to the task file.", step.place)
+        return await fields.upload(world.session, element, world.folder / value)
+    chosen = await fields.select(world.session, element, value)
+    if isinstance(chosen, Trouble):
+        return chosen
+    goal.dispatch.label = chosen
+    return None
+
+
+async def _without_target(world: World, goal: Goal) -> Trouble | None:
+    step, session, value = goal.step, world.session, goal.step.value or ""
+    submits = step.verb == "press" and value.endswith("Enter")
+    if step.verb == "press":
+        if trouble := values_lost(world, goal, fields_too=submits) or await _focus_stolen(world, goal):
+            return trouble
+        if step.confirm and not goal.confirm_before:
+            return await _read_before(world, goal)
+    if step.verb == "screenshot":
+        from unstuck.agent.pixels import save_picture
+
+        await save_picture(world, world.folder / value)
+        return None
+    if step.verb == "wait":
+        await asyncio.sleep(float(value))
+        goal.began = time.monotonic()
+        if not step.expect:
+            return None
+    if trouble := await _begin(world, goal, submits=submits):
+        return trouble
+    match step.verb:
+        case "goto":
+            url = urljoin(goal.view.url, value) if goal.view.url.startswith(("http", "file")) else value
+            if not url.startswith(("http://", "https://", "file://")):
+                take_back(world, goal)
+                raise TaskError(f"{value} is not a web address", "Start it with http:// or https://.", step.place)
+            world.gate.admit(url)
+            with contextlib.suppress(Error):
+                await session.page.goto(url, wait_until="commit", timeout=1000)
+        case "back":
+            with contextlib.suppress(Error):
+                await session.page.go_back(wait_until="commit", timeout=1000)
+        case "press":
+            with contextlib.suppress(Interrupted):
+                await session.bounded(session.page.keyboard.press(value))
+        case "scroll":
+            await session.call(None, "scrollPage", how=value or "down")
+    return None
+
+
+async def _focus_stolen(world: World, goal: Goal) -> Trouble | None:
+    """A key goes to whatever has the focus, which after typing must still be that field."""
+    last = world.last
+    if not (last and last.element and last.step.verb == "fill") or goal.step.value == "Escape":
+        return None
+    field = last.element
+    now: dict[str, Any] | None = await world.session.call(field.frame, "focusedElement")
+    if now and now["ref"] != field.ref and now["in_modal"] and not field.in_modal:
+        spot = await pointer.aim(world.session, field, "fill")
+        return pointer.obstacle(spot, field)
+    if not now or (now["ref"] != field.ref and not Element.from_json(now).is_field):
+        await world.session.call(field.frame, "refocus", ref=field.ref)
+    return None
+
+
+async def _read_before(world: World, goal: Goal) -> Trouble:
+    assert goal.step.confirm
+    world.gate.admit(goal.step.confirm.at)
+    # A place that cannot be read now can prove nothing later.
+    goal.confirm_before = await reading.read_confirmation(world, goal.step.confirm) or (-1, "")
+    return Trouble(Symptom.BUSY, "reading the place that confirms the write")
+
+
+async def _begin(world: World, goal: Goal, *, guarded: bool = False, submits: bool = False) -> Trouble | None:
+    """Enters the action in the ledger, and has every frame note what it shows beforehand."""
+    step, session, element, expect = goal.step, world.session, goal.element, goal.step.expect
+    was_visible = bool(expect and expect.visible and await world.is_visible(expect.visible))
+    target = {"ref": element.ref, "frame": element.frame} if element and guarded else {}
+    form = []
+    for frame in session.frames():
+        own = target.get("frame") == session.id_of(frame)
+        with contextlib.suppress(*(() if own else (Interrupted,))):
+            started = await session.call(frame, "start", text=expect and expect.text, submits=submits, ref=target["ref"] if own else None)
+            if not started["armed"]:
+                return Trouble(Symptom.BUSY, f"{element} was redrawn")
+            form += started["form"]
+    if goal.earlier and (missing := _dropped(goal.earlier[0].form, form)):
+        await world.look(after_action=True)
+        return Trouble(Symptom.VALUE_LOST, f"the form no longer holds what it first sent in: {', '.join(missing)}", definite=True)
+    if step.verb in TRIGGERS | TYPING:
+        follows_link = bool(element and element.href and not acts(element.name))
+        harmless = step.verb in TYPING or follows_link or step.repeatable or world.journey.typed_password
+        before = goal.confirm_before[0] if goal.confirm_before else None
+        world.ledger.open(goal.path, str(step), goal.number, harmless=harmless, confirm_before=before)
+    session.accept_dialogs = step.dialog == "accept"
+    session.dialogs.clear()
+    session.downloads.clear()
+    goal.dispatch = Dispatch(goal.view, session.network.mark(), element, tabs=session.tabs_opened, was_visible=was_visible, form=form)
+    return None
+
+
+def _dropped(first: list[list[Any]], now: list[list[Any]]) -> list[str]:
+    values = {(name, value) for name, value, _ in now}
+    return [name for name, value, changed in first if changed and (name, value) not in values]
+
+
+def take_back(world: World, goal: Goal) -> None:
+    """The action turned out not to have been made."""
+    goal.dispatch = None
+    world.ledger.void(goal.path)

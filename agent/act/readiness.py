@@ -1,0 +1,69 @@
+"""Whether the run is where it thinks it is, with what it thinks it typed, before it acts."""
+
+from __future__ import annotations
+
+import time
+from urllib.parse import urldefrag
+
+from unstuck.agent.goal import CLICKS, READING, Goal, Trouble
+from unstuck.agent.journey import Arrival
+from unstuck.agent.view import View
+from unstuck.agent.world import World
+from unstuck.core import lexicon
+from unstuck.core.trace import Symptom
+
+
+def signed_out(world: World, goal: Goal, view: View) -> bool:
+    """A login form that the task did not expect, after the task has signed in."""
+    journey = world.journey
+    if not journey.login or goal.near_password or journey.typed_password or lexicon.says(goal.name, "sign_out"):
+        return False
+    if goal.step.verb == "goto" and urldefrag(view.url).url == urldefrag(goal.step.value or "").url == journey.login.url:
+        return False
+    at_login = view.url.partition("?")[0] == journey.login.start.partition("?")[0]
+    named_only = at_login and journey.login.start != journey.login.url and lexicon.says(view.url.partition("?")[0], "sign_in")
+    return view.asks_for_password or named_only or view.status == 401
+
+
+def astray(world: World, goal: Goal, *, found: bool) -> Trouble | None:
+    view, journey = goal.view, world.journey
+    if view.loading:
+        return Trouble(Symptom.BUSY, "the page is still loading")
+    if signed_out(world, goal, view):
+        return Trouble(Symptom.LOGIN_PAGE, "the page asks for a login", definite=True)
+    asked_about = lexicon.says(str(goal.condition or ""), "error_page", "refusal") or str(view.status) in str(goal.condition)
+    if view.error and not asked_about and (not found or goal.step.verb in READING) and goal.step.verb not in ("back", "screenshot", "wait"):
+        return Trouble(Symptom.ERROR_PAGE, view.error, definite=view.status >= 400 or bool(view.failure))
+    reloaded = urldefrag(view.url).url == urldefrag(journey.leg.anchor).url and len(world.session.tabs) == 1
+    if view.doc != journey.leg.doc:
+        if reloaded and journey.unsubmitted:
+            journey.leg.doc = view.doc
+        else:
+            journey.follow(Arrival.at(view))
+    return None
+
+
+def unsettled(world: World, goal: Goal) -> Trouble | None:
+    """What the last action started may still change what this step reads, or what it submits."""
+    step, view, last = goal.step, goal.view, world.last
+    waited = time.monotonic() - goal.began
+    by_place = bool(step.target and (step.target.nth or step.positional))
+    if (step.verb in READING and step.verb != "expect") or by_place or (step.verb == "expect" and step.expect and step.expect.gone):
+        if view.busy:
+            return Trouble(Symptom.BUSY, "a request is under way")
+        if last and waited < world.policy.patience and any(left <= 1500 for left in view.timers):
+            return Trouble(Symptom.BUSY, "the page is about to change")
+    if (step.verb in CLICKS or step.verb in ("press", "goto")) and view.lag and waited < world.policy.busy_patience:
+        return Trouble(Symptom.BUSY, "the page has yet to store what was typed")
+    return None
+
+
+def values_lost(world: World, goal: Goal, *, fields_too: bool) -> Trouble | None:
+    """Moves made in a document that is gone, and with `fields_too`, values that changed since they were typed."""
+    lost = [move for move in world.journey.lost(goal.view, goal.replays) if fields_too or move.doc != goal.view.doc]
+    if not lost:
+        return None
+    if lost[0].doc != goal.view.doc:
+        return Trouble(Symptom.VALUE_LOST, f"the page was loaded anew, and has lost: {lost[0].step}", definite=True)
+    now = "something else" if lost[0].element.type == "password" else f'"{goal.view.held[lost[0].key]}"'
+    return Trouble(Symptom.VALUE_LOST, f"{lost[0].element} now holds {now}, not what was entered", definite=True)

@@ -1,0 +1,77 @@
+"""One spell of trying for a goal: perceive, act if that is still to do, verify."""
+
+from __future__ import annotations
+
+import time
+
+from unstuck.agent.act.perform import perform
+from unstuck.agent.act.verify import is_login, verify
+from unstuck.agent.browser.session import Interrupted, Unresponsive
+from unstuck.agent.goal import TYPING, Goal, Trouble
+from unstuck.agent.journey import Arrival, Move
+from unstuck.agent.world import World
+from unstuck.core.element import Element
+from unstuck.core.trace import Event, Symptom
+
+
+async def attempt(world: World, goal: Goal, seconds: float) -> Event:
+    """Tries until the goal is met, plainly fails, or `seconds` are over. Leaves any shortfall in `goal.trouble`."""
+    began, before = time.monotonic(), goal.view
+    while True:
+        goal.trouble = trouble = await _try_once(world, goal)
+        before = before if before.doc else goal.dispatch.before if goal.dispatch else goal.view
+        left = began + seconds - time.monotonic()
+        if trouble is None or trouble.definite or left <= 0:
+            break
+        await world.session.pause(min(left, 0.05))
+    step, network = goal.step, world.session.network
+    goal.view.busy = network.busy
+    goal.view.idle &= not goal.view.busy
+    return Event(
+        goal.number,
+        step.verb,
+        str(step.target or step.condition or step.expect or step.value or ""),
+        before.state,
+        goal.view.state,
+        time.monotonic() - began,
+        trouble.symptom if trouble else None,
+        trouble.seen if trouble else "",
+        definite=bool(trouble and trouble.definite),
+        wrote=bool(goal.dispatch and goal.dispatch.wrote),
+    )
+
+
+async def _try_once(world: World, goal: Goal) -> Trouble | None:
+    try:
+        if not goal.dispatch:
+            if world.session.network.navigating and goal.step.verb != "goto":
+                return Trouble(Symptom.BUSY, "a page is loading")
+            trouble = await perform(world, goal)
+            if trouble or not goal.dispatch:
+                return trouble
+        return await verify(world, goal)
+    except Interrupted as interruption:
+        return Trouble(Symptom.BUSY, f"the page was changing ({interruption})" if str(interruption) else "the page was changing")
+    except Unresponsive as reason:
+        return Trouble(Symptom.UNRESPONSIVE, str(reason), definite=True)
+
+
+def complete(world: World, goal: Goal) -> tuple[Move, Arrival] | None:
+    """Enters a met goal's action in the journey."""
+    dispatch, view, journey = goal.dispatch, goal.view, world.journey
+    if not dispatch:
+        return None
+    arrival = Arrival.at(view, wrote=dispatch.wrote, signed_in=is_login(world, goal))
+    move = goal.replays or Move(goal.step, goal.path, Element(), view.doc, goal.key, goal.row)
+    move.key, move.element, move.doc = goal.path, dispatch.element or Element(), view.doc
+    move.stored, move.digest_before = dispatch.stored, dispatch.before.digest
+    held_before, move.reading = move.reading, None
+    if view.doc == dispatch.before.doc and not arrival.signed_in and not goal.replays:
+        journey.release(view, goal.step, goal.name)
+    if goal.step.verb in TYPING and (held_before is not None or not goal.replays):
+        move.reading = view.held.get(goal.path)
+    journey.record(move, arrival)
+    if not view.error and view.url.startswith(("http", "file")) and len(world.session.tabs) == 1:
+        world.gate.admit(view.url)
+    world.last = goal
+    return move, arrival

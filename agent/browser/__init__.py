@@ -1,0 +1,1 @@
+"""The Playwright adapter: finding, starting and watching a browser."""

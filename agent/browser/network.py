@@ -1,0 +1,246 @@
+"""Watches every request, and tells an action's writes from beacons, polling and reads."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import re
+import time
+import zlib
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Callable, Sequence
+from email.utils import parsedate_to_datetime
+from urllib.parse import urldefrag, urljoin, urlsplit
+
+from playwright.async_api import BrowserContext, Error, Frame, Request, Response, Route
+
+from unstuck.core import lexicon
+from unstuck.core.gate import acts
+from unstuck.core.writes import Exchange
+
+_WATCHED = frozenset({"document", "xhr", "fetch", "script"})
+# A read that takes longer than this is taken for a long poll.
+_LONG_POLL = 15.0
+_STREAMS = re.compile(r"socket\.io|sockjs|signalr|cometd|long-?poll|/poll|/events?$|/stream$|/subscribe$")
+_GRAPHQL_READ = re.compile(r"\s*(\{|query\b)")
+
+
+class Network:
+    def __init__(self) -> None:
+        self._log: deque[tuple[int, Exchange]] = deque(maxlen=2000)
+        self._open: dict[Request, Exchange] = {}
+        self._documents: dict[str, tuple[Exchange, str]] = {}
+        self._asked_for: dict[Request, str] = {}
+        self._polled: set[str] = set()
+        self._long_polls: set[str] = set()
+        self._readers: set[asyncio.Task[None]] = set()
+        self._count = 0
+        self._arrived = False
+        self._context: BrowserContext | None = None
+        self.changed = asyncio.Event()
+
+    def watch(self, context: BrowserContext) -> None:
+        self.abandon("the browser was restarted")
+        self._context = context
+        context.on("request", self._on_request)
+        context.on("response", self._on_response)
+        context.on("requestfinished", self._on_finished)
+        context.on("requestfailed", self._on_failed)
+
+    def mark(self) -> int:
+        """Starts a new action. Requests from here on are `since` the returned mark."""
+        self._arrived = False
+        return self._count
+
+    def since(self, mark: int) -> list[Exchange]:
+        recent = []
+        for number, exchange in reversed(self._log):
+            if number <= mark:
+                break
+            recent.append(exchange)
+        return recent[::-1]
+
+    @property
+    def count(self) -> int:
+        return self._count
+
+    def navigated(self, frame: Frame) -> None:
+        if frame.parent_frame is None and any(e.document and e.status for _, e in list(self._log)[-3:]):
+            self._arrived = True
+
+    def abandon(self, reason: str, *, reads_only: bool = False) -> None:
+        for request, exchange in list(self._open.items()):
+            if not (reads_only and (exchange.kind == "write" or exchange.document)):
+                exchange.error = "" if exchange.status else reason
+                self._finish(request)
+
+    @property
+    def navigating(self) -> bool:
+        """While a tab waits for a new document, its old one answers no calls."""
+        return any(e.document and not e.status and _is_top(request) for request, e in self._open.items())
+
+    @property
+    def busy(self) -> bool:
+        now = time.monotonic()
+        for exchange in self._open.values():
+            if exchange.kind == "read" and not exchange.document and now - exchange.began > _LONG_POLL:
+                self._long_polls.add(exchange.endpoint)
+            elif exchange.kind in ("read", "write") and exchange.endpoint not in self._long_polls:
+                return True
+        return False
+
+    def document(self, url: str) -> tuple[Exchange, str] | None:
+        """The request that loaded the document at `url`, and the address first asked for, before any redirect."""
+        return self._documents.get("failed" if url.startswith("chrome-error:") else urldefrag(url).url)
+
+    def note_polls(self, mark: int, urls: Sequence[str], direct: int) -> None:
+        """The page says that its own timers sent these, and that the action itself sent `direct` others."""
+        for url, count in Counter(urls).items():
+            sent = [e for e in self.since(mark) if e.url == url and e.method != "GET"]
+            bodies = Counter(e.body_digest for e in sent)
+            # Where the action's write shares the address, the repeated body is the poll.
+            for exchange in sorted(sent, key=lambda e: (bodies[e.body_digest], e.began))[-count:]:
+                if exchange.kind == "write" and (direct or not acts(urlsplit(url).path)):
+                    exchange.kind = "ambient"
+            if count > 1 or mark == 0:
+                self._polled.add(sent[0].endpoint if sent else "")
+                for exchange in sent:
+                    exchange.kind = "beacon" if exchange.kind == "ambient" else exchange.kind
+
+    @contextlib.asynccontextmanager
+    async def holding(self, forbids: Callable[[str, str], bool]) -> AsyncIterator[list[str]]:
+        """Stops each write or page load that `forbids(method, url)`, and lists them."""
+        held: list[str] = []
+
+        async def screen(route: Route) -> None:
+            request = route.request
+            matters = _kind(request) == "write" or (request.is_navigation_request() and _is_top(request))
+            with contextlib.suppress(Error):
+                if not (matters and forbids(request.method, request.url)):
+                    return await route.fallback()
+                held.append(f"{request.method} {urlsplit(request.url).path}")
+                if exchange := self._open.get(request):
+                    exchange.kind = "beacon"
+                # No Content leaves the page as it is, where a failed navigation would replace it.
+                await (route.fulfill(status=204) if request.is_navigation_request() else route.abort("blockedbyclient"))
+
+        assert self._context
+        await self._context.route("**/*", screen)
+        try:
+            yield held
+        finally:
+            with contextlib.suppress(Error, TimeoutError):
+                await asyncio.wait_for(self._context.unroute("**/*", screen), 5)
+
+    def _on_request(self, request: Request) -> None:
+        if request.method == "GET" and request.resource_type not in _WATCHED:
+            return
+        exchange = Exchange(request.method, request.url, _kind(request), request.is_navigation_request(), time.monotonic())
+        if exchange.kind == "write":
+            exchange.body_digest = zlib.crc32(request.post_data_buffer or b"")
+            # What a new page sends as it loads is its own business, unless its address names an action.
+            if self._arrived and not exchange.document and not acts(urlsplit(request.url).path):
+                exchange.kind = "read"
+        if exchange.document:
+            earlier = request.redirected_from
+            asked = self._asked_for.pop(earlier, "") if earlier else ""
+            self._asked_for[request] = asked or (request.url if request.method == "GET" else "")
+        self._count += 1
+        self._log.append((self._count, exchange))
+        self._open[request] = exchange
+        self.changed.set()
+
+    def _on_response(self, response: Response) -> None:
+        request, headers = response.request, response.headers
+        if not (exchange := self._open.get(request)):
+            return
+        exchange.status, exchange.retry_after = response.status, _seconds(headers.get("retry-after"))
+        if 300 <= response.status < 400 and "location" in headers:
+            exchange.location = urljoin(request.url, headers["location"])
+            if response.status in (307, 308) and not lexicon.says(urlsplit(exchange.location).path, "sign_in"):
+                exchange.kind = "read"
+        elif exchange.document and response.status != 204 and "attachment" not in headers.get("content-disposition", ""):
+            self._keep_document(urldefrag(request.url).url, request, exchange)
+        if exchange.kind in ("write", "ambient") and not exchange.location and (response.status >= 400 or not exchange.document):
+            reader = asyncio.create_task(self._read_reply(response, exchange))
+            self._readers.add(reader)
+            reader.add_done_callback(self._readers.discard)
+        elif exchange.kind == "write" or "event-stream" in headers.get("content-type", ""):
+            self._finish(request)
+        self.changed.set()
+
+    async def _read_reply(self, response: Response, exchange: Exchange) -> None:
+        with contextlib.suppress(Error, TimeoutError):
+            exchange.reply = (await asyncio.wait_for(response.body(), 2))[:20000].decode(errors="replace")
+        self._finish(response.request)
+
+    def _on_finished(self, request: Request) -> None:
+        exchange = self._open.get(request)
+        if exchange and (exchange.kind not in ("write", "ambient") or exchange.location):
+            self._finish(request)
+
+    def _on_failed(self, request: Request) -> None:
+        if not (exchange := self._open.get(request)):
+            return
+        if not exchange.status:
+            exchange.error = request.failure or "failed"
+            if exchange.document and "ERR_ABORTED" not in exchange.error:
+                self._keep_document("failed", request, exchange)
+        elif exchange.document and exchange.status >= 400:
+            # Chromium shows its own page for an error that has no body.
+            self._documents["failed"] = self._documents.get(urldefrag(request.url).url, (exchange, request.url))
+        self._finish(request)
+
+    def _keep_document(self, key: str, request: Request, exchange: Exchange) -> None:
+        self._documents.pop(key, None)
+        self._documents[key] = exchange, self._asked_for.pop(request, "")
+        if len(self._documents) > 200:
+            del self._documents[next(iter(self._documents))]
+
+    def _finish(self, request: Request) -> None:
+        if exchange := self._open.pop(request, None):
+            exchange.finished = True
+            self.changed.set()
+
+    def is_polling(self, exchange: Exchange) -> bool:
+        return exchange.kind == "ambient" and exchange.endpoint in self._polled
+
+
+def _is_top(request: Request) -> bool:
+    try:
+        return request.frame.parent_frame is None
+    except Error:
+        # A new tab has no frame yet.
+        return True
+
+
+def _kind(request: Request) -> str:
+    parts = urlsplit(request.url)
+    if request.resource_type in ("ping", "cspviolationreport") or request.method in ("OPTIONS", "HEAD"):
+        return "beacon"
+    if not request.is_navigation_request() and lexicon.says(f"{parts.hostname} {parts.path}", "telemetry") and not acts(parts.path.rpartition("/")[2]):
+        return "beacon"
+    if request.method == "GET":
+        return "beacon" if not request.is_navigation_request() and _STREAMS.search(parts.path) else "read"
+    return "read" if _is_graphql_read(request.post_data_buffer or b"") else "write"
+
+
+def _is_graphql_read(body: bytes) -> bool:
+    if b'"query"' not in body:
+        return False
+    try:
+        data = json.loads(body)
+    except ValueError:
+        return False
+    queries = [each.get("query") if isinstance(each, dict) else None for each in (data if isinstance(data, list) else [data])]
+    return all(isinstance(q, str) and _GRAPHQL_READ.match(q) and "{" in q and not re.search(r"\bmutation\b", q) for q in queries)
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    if retry_after is None:
+        return None
+    try:
+        return float(retry_after) if re.fullmatch(r"\s*[\d.]+\s*", retry_after) else max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    except ValueError:
+        return None

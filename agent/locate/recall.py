@@ -1,0 +1,44 @@
+"""What earlier runs remember of a step's element, adapted to the row in hand."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from dataclasses import asdict, replace
+from urllib.parse import urlsplit
+
+from unstuck.agent.goal import Goal
+from unstuck.core.element import Element
+from unstuck.core.gate import origin_of
+from unstuck.core.ports import ElementMemory
+from unstuck.core.templates import generalise, specialise
+
+_WORDED = ("name", "aliases", "id", "key", "testid", "href", "record", "section")
+
+
+def page_pattern(url: str) -> str:
+    return re.sub(r"[^/]*\d[^/]*", "#", urlsplit(url).path)
+
+
+def to_remember(element: Element, goal: Goal) -> Element:
+    # A row's words inside other text are kept as they are, unless the step itself uses them or they name the row.
+    words = {name: value for name, value in goal.row.items() if len(value) > 2 or value in (element.name, element.record) or value in str(goal.step.target)}
+    worded = generalise({name: getattr(element, name) for name in _WORDED}, words)
+    return Element.from_json({**asdict(element), **worded, "ref": 0, "frame": 0, "effect": "", "checked": None})
+
+
+def recall(memory: ElementMemory, goal: Goal, *, this_page_only: bool = False) -> list[Element]:
+    here = page_pattern(goal.view.url)
+    known = []
+    for page, element in sorted(memory.recall(origin_of(goal.view.url), goal.key), key=lambda pair: pair[0] != here):
+        if page == here or not this_page_only:
+            with contextlib.suppress(KeyError):
+                known.append(Element.from_json(specialise(asdict(element), goal.row)))
+    return known
+
+
+def without_numbered_address(element: Element, goal: Goal) -> Element:
+    """A link that is named by its id, or met in a loop, may lead to another number each time."""
+    target = goal.step.target
+    named = bool(target and (target.testid or re.fullmatch(r"\w*#[\w-]+", target.css or "")))
+    return replace(element, href=re.sub(r"\d+", "0", element.href)) if named or goal.in_loop else element

@@ -1,0 +1,82 @@
+"""Looks over the page for an element that may stand in for a target that is gone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from unstuck.agent.goal import Goal
+from unstuck.agent.locate.recall import recall
+from unstuck.agent.locate.relocate import Relocation, relocate
+from unstuck.agent.world import World
+from unstuck.core.element import Element
+from unstuck.core.gate import Proposal, Purpose
+from unstuck.core.vetoes import veto
+
+_TYPED = ("textbox", "searchbox", "spinbutton", "combobox", "slider")
+_CHOSEN = ("combobox", "listbox", "radiogroup")
+
+
+def fits(verb: str, element: Element) -> bool:
+    match verb:
+        case "fill":
+            return element.role in _TYPED and element.tag != "select"
+        case "select":
+            return element.role in _CHOSEN
+        case "check" | "uncheck":
+            return element.is_toggle
+        case "upload":
+            return element.role == "file"
+    return not element.is_field and not element.is_toggle
+
+
+def wanted_by_words(goal: Goal) -> Element:
+    target = goal.step.target
+    assert target
+    return Element(name=target.words, role=target.role or "", id="" if target.words else target.selector)
+
+
+async def find_substitute(world: World, goal: Goal, candidates: Sequence[Element] | None = None) -> Relocation:
+    target, verb = goal.step.target, goal.step.verb
+    if not target or target.nth or verb in ("extract", "scroll") or goal.step.positional:
+        return Relocation(None, 0.0, "a place, or data, has no substitute")
+    remembered = [] if "cases" in world.without else recall(world.memory, goal)[:1]
+    if candidates is None:
+        candidates = await world.controls(target.within)
+    old_role = remembered[0].role if remembered else target.role
+    candidates = [each for each in candidates if (fits(verb, each) or each.role == old_role) and each.ref not in goal.passed_over]
+    by_words = wanted_by_words(goal)
+    # `in` has chosen the row already.
+    attempts = [(replace(old, record="", section="") if target.within else old, True) for old in remembered]
+    if target.words or not remembered:
+        attempts.append((by_words, False))
+    found = Relocation(None, 0.0, "nothing is known of it")
+    for wanted, from_memory in attempts:
+        found = relocate(wanted, candidates, remembered=from_memory, page_words=goal.view.words)
+        if found.element and (objection := _objection(world, goal, wanted, found.element, remembered)):
+            return Relocation(None, 0.0, f"the closest, {found.element}, was vetoed because {objection}", vetoed=True)
+        if found.element or found.tied:
+            break
+    if not found.element and target.words and not target.within:
+        found = _button_of_form(world, goal, candidates) or found
+    return found
+
+
+def _objection(world: World, goal: Goal, wanted: Element, element: Element, remembered: list[Element]) -> str | None:
+    if remembered and remembered[0].record and element.record and not (goal.step.target and goal.step.target.within):
+        # Words alone must not reach into another row than the one that memory knows.
+        wanted = replace(wanted, record=remembered[0].record)
+    if remembered and remembered[0].in_modal and not element.in_modal and element.record:
+        return "it lies in a row, and the wanted element was in a dialog"
+    return world.gate.check(Proposal(Purpose.SUBSTITUTE, replace(element, enabled=True), wanted, goal.view.words))
+
+
+def _button_of_form(world: World, goal: Goal, candidates: Sequence[Element]) -> Relocation | None:
+    """A search box often has no label, and is known by the words on its form's one button."""
+    if goal.step.verb != "fill":
+        return None
+    wanted = wanted_by_words(goal)
+    boxes = [each for each in candidates if not each.name and each.neighbours.casefold() == wanted.name.casefold()]
+    if len(boxes) != 1 or veto(wanted, boxes[0]):
+        return None
+    return Relocation(boxes[0], 0.7, f'it is the one field beside the button "{wanted.name}"')

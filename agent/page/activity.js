@@ -1,0 +1,166 @@
+// What the page's own scripts are doing: timers, requests, handlers and changes.
+// These hooks are installed before the page runs, and give the evidence that a click did or did not start something.
+
+const later = window.setTimeout.bind(window);
+const listen = EventTarget.prototype.addEventListener;
+const now = () => performance.now();
+const pause = ms => new Promise(resolve => later(resolve, ms));
+const documentId = Math.random().toString(36).slice(2);
+
+// Counted since the current action began.
+const freshTally = () => ({writes: 0, messages: 0, stored: 0, tabs: 0, thrown: 0, changes: 0, invalid: [], polls: []});
+const activity = {action: 0, epoch: 0, timer: null, leavingAt: -Infinity, framedAt: -Infinity, sockets: 0, tally: freshTally()};
+
+function wrap(owner, name, before) {
+  const original = owner?.[name];
+  if (original) owner[name] = new Proxy(original, {apply: (f, self, args) => (before(self, args), Reflect.apply(f, self, args))});
+}
+
+const timers = new Map();
+const scheduled = new Map();
+
+// A clock or a poll schedules the same callback again and again with no action between.
+function recurs(callback, delay) {
+  if (window.event?.isTrusted && window.event instanceof UIEvent) return false;
+  if (scheduled.size > 500) scheduled.clear();
+  const key = delay + String(callback).slice(0, 80);
+  const seen = scheduled.get(key);
+  const again = Boolean(seen && (seen.again || seen.action === activity.action));
+  scheduled.set(key, {action: activity.action, again});
+  return again;
+}
+
+for (const [start, stop, repeats] of [['setTimeout', 'clearTimeout', false], ['setInterval', 'clearInterval', true]]) {
+  const native = window[start];
+  window[start] = function (callback, wait, ...rest) {
+    if (typeof callback !== 'function') return native.call(window, callback, wait, ...rest);
+    const delay = Number(wait) || 0, parent = activity.timer;
+    const timer = {delay, repeats, due: now() + delay, action: parent ? parent.action : activity.action};
+    timer.background = repeats || Boolean(parent?.background) || (delay > 0 && recurs(callback, delay));
+    const id = native.call(window, function (...args) {
+      if (repeats) timer.due = now() + delay; else timers.delete(id);
+      activity.timer = timer;
+      try {
+        return callback.apply(this, args);
+      } finally {
+        // Stay set for a few microtasks, so that `await sleep()` and mutation observers see their cause.
+        Promise.resolve().then().then().then().then(() => { if (activity.timer === timer) activity.timer = null; });
+      }
+    }, wait, ...rest);
+    timers.set(id, timer);
+    return id;
+  };
+  wrap(window, stop, (_, [id]) => timers.delete(id));
+}
+wrap(window, 'requestAnimationFrame', () => { activity.framedAt = now(); });
+
+// Milliseconds left on each one-off timer that was set at or after the given action.
+function timersSince(action) {
+  return [...timers.values()].filter(t => !t.background && t.action >= action).map(t => Math.max(1, Math.round(t.due - now())));
+}
+
+function noteRequest(method, url) {
+  if (/^(get|head)$/i.test(method || 'get')) return;
+  if (activity.timer?.background) activity.tally.polls = [...activity.tally.polls.slice(-20), absolute(url)];
+  else activity.tally.writes++;
+}
+const absolute = url => { try { return new URL(url, document.baseURI).href; } catch { return String(url); } };
+// The browser does not report a reply as finished, nor keep its body, until somebody has read it.
+function drain(reply) {
+  const headers = reply.headers, small = headers.has('content-length') ? headers.get('content-length') < 1e6 : /json|html|plain/.test(headers.get('content-type'));
+  if (small) reply.clone().arrayBuffer().catch(() => {});
+  return reply;
+}
+window.fetch = new Proxy(window.fetch, {
+  apply(fetch, self, args) {
+    noteRequest(args[1]?.method || args[0]?.method, args[0]?.url || args[0]);
+    return Reflect.apply(fetch, self, args).then(drain);
+  },
+});
+const opened = new WeakMap();
+wrap(XMLHttpRequest.prototype, 'open', (request, [method, url]) => opened.set(request, [method, url]));
+wrap(XMLHttpRequest.prototype, 'send', request => noteRequest(...opened.get(request) || []));
+wrap(WebSocket.prototype, 'send', () => { if (!activity.timer?.background) activity.tally.messages++; });
+for (const [owner, name] of [[Storage, 'setItem'], [window.IDBObjectStore, 'put'], [window.IDBObjectStore, 'add']]) {
+  wrap(owner?.prototype, name, () => { if (!activity.timer?.background) activity.tally.stored++; });
+}
+for (const name of ['WebSocket', 'Worker', 'SharedWorker']) {
+  if (window[name]) window[name] = new Proxy(window[name], {construct: (...args) => (activity.sockets++, Reflect.construct(...args))});
+}
+wrap(window, 'open', (_, [, name]) => { if (!/^_(self|top|parent)$/.test(name)) activity.tally.tabs++; });
+listen.call(window, 'error', () => { activity.tally.thrown++; });
+listen.call(window, 'invalid', event => { if (activity.tally.invalid.length < 10) activity.tally.invalid.push(event.target); }, true);
+listen.call(window, 'beforeunload', () => { activity.leavingAt = now(); });
+for (const type of ['submit', 'click']) {
+  listen.call(window, type, event => later(() => {
+    if (event.defaultPrevented) return;
+    const source = type === 'submit' ? event.target : event.target.closest?.('a[href]:not([download])');
+    if (source?.getAttribute('target') === '_blank') activity.tally.tabs++;
+    else if (type === 'submit' && source.getAttribute('method') !== 'dialog') activity.leavingAt = now();
+  }), true);
+}
+
+const PRESS_EVENTS = ['click', 'dblclick', 'mousedown', 'mouseup', 'pointerdown', 'pointerup', 'submit'];
+const pressHandlers = new WeakMap();
+const hoverHandlers = new WeakSet();
+wrap(EventTarget.prototype, 'addEventListener', (target, [type]) => {
+  target ??= window;
+  if (PRESS_EVENTS.includes(type)) pressHandlers.set(target, (pressHandlers.get(target) || 0) + 1);
+  else if (/^(mouse|pointer)(enter|over)$/.test(type)) hoverHandlers.add(target);
+});
+
+const ownHandlers = node => (pressHandlers.get(node) || 0) + PRESS_EVENTS.filter(type => node['on' + type]).length;
+
+// How many handlers a click on the element would pass.
+function handlersOf(element) {
+  let count = ownHandlers(window) + ownHandlers(document);
+  for (let node = element; node; node = parentOf(node)) count += ownHandlers(node) + (node.parentNode instanceof ShadowRoot ? ownHandlers(node.parentNode) : 0);
+  return count;
+}
+
+// Regions that change unprompted (clocks, adverts) are left out of the state's digest.
+const volatile = new Set();
+const churn = new WeakMap();
+const changeWatchers = new Set();
+const observer = new MutationObserver(records => {
+  activity.epoch++;
+  const targets = new Set(records.slice(0, 200).map(r => r.type === 'characterData' ? r.target.parentElement : r.target));
+  for (const target of targets) {
+    if (!target || volatile.has(target)) continue;
+    const seen = churn.get(target);
+    const count = (seen?.action === activity.action ? seen.count : 0) + (activity.timer?.background ? 2 : 1);
+    churn.set(target, {action: activity.action, count});
+    if (count >= 4 && volatile.size < 100 && target.childElementCount < 6 && target !== document.body && target.textContent.length < 200) volatile.add(target);
+    else if (!activity.timer?.background) activity.tally.changes++;
+  }
+  changeWatchers.forEach(watcher => watcher());
+});
+const observe = root => observer.observe(root, {subtree: true, childList: true, characterData: true, attributes: true});
+if (document.readyState === 'loading') listen.call(document, 'DOMContentLoaded', () => { activity.epoch++; observe(document); });
+else observe(document);
+
+const closedRoots = new WeakMap();
+Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {
+  apply(attach, host, args) {
+    const root = Reflect.apply(attach, host, args);
+    if (root.mode === 'closed') closedRoots.set(host, root);
+    activity.epoch++;
+    return root;
+  },
+});
+
+// True when nothing is scheduled that could change the page within a few seconds.
+function isIdle() {
+  if (document.readyState !== 'complete' || activity.sockets || now() - activity.framedAt < 200) return false;
+  if ([...timers.values()].some(t => t.due - now() < 3000) || document.querySelector('meta[http-equiv=refresh i]')) return false;
+  return !document.getAnimations().some(a => a.playState === 'running' && Number.isFinite(a.effect?.getComputedTiming().endTime));
+}
+
+// Resolves at the page's next change, or after `ms`.
+function nextChange({ms}) {
+  return new Promise(resolve => {
+    const done = () => { changeWatchers.delete(done); resolve(null); };
+    changeWatchers.add(done);
+    later(done, ms);
+  });
+}

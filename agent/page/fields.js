@@ -1,0 +1,168 @@
+// Reading and setting fields, and holding on to what was typed until it is submitted.
+
+const OPTIONS = '[role=option],[role=menuitem],[role=menuitemradio],[role=treeitem]';
+const radiosIn = element => [...element.querySelectorAll('input[type=radio],[role=radio]')];
+
+// Where the keys go: the field itself, or the editable part of the widget that stands for it.
+function editorOf(field) {
+  const surface = surfaceOf(field) || field;
+  if (surface.matches(`input,textarea,${CODE_EDITORS}`) || surface.isContentEditable) return surface;
+  const inner = [surface, ...surface.querySelectorAll(`${CODE_EDITORS},[contenteditable]:not([contenteditable=false]),iframe,input,textarea`)]
+    .find(node => node !== surface ? isRendered(node) : node.localName === 'iframe');
+  if (inner?.localName !== 'iframe') return inner || surface;
+  return inner.contentDocument?.querySelector('[contenteditable]:not([contenteditable=false])') || inner.contentDocument?.body || inner;
+}
+const codeEditor = editor => editor.CodeMirror || editor.env?.editor || window.monaco?.editor.getEditors?.().find(e => e.getDomNode() === editor);
+
+function valueOf(field) {
+  const checked = checkedState(field);
+  if (checked !== null) return checked ? 'on' : '';
+  if (field.localName === 'select') return [...field.selectedOptions].filter(option => option.value).map(option => tidy(option.label)).join('\n');
+  if (field.matches('input[type=file]')) return [...field.files].map(file => file.name).join('\n');
+  if (radiosIn(field).length) return radiosIn(field).filter(checkedState).map(radio => namesOf(radio)[0]).join('\n');
+  if (ariaRole(field) === 'listbox') return [...field.querySelectorAll('[aria-selected=true]')].map(option => tidy(wordsIn(option))).join('\n');
+  if (field._flatpickr) return field.value;
+  const editor = editorOf(field);
+  if (codeEditor(editor)) return codeEditor(editor).getValue();
+  if (editor.matches('input,textarea')) return editor.value;
+  return editor.ariaValueNow ?? (editor.innerText || '').replace(/[\u200b\ufeff]/g, '').replace(/\n+$/, '');
+}
+
+const fire = (field, ...types) => types.forEach(type => field.dispatchEvent(new Event(type, {bubbles: true, composed: true})));
+
+// Puts the caret in the field with its text selected. False when something else took the focus.
+function takeFocus({ref}) {
+  const editor = deref(ref) && editorOf(deref(ref));
+  if (!editor) return false;
+  (codeEditor(editor) || editor).focus();
+  if (codeEditor(editor)) return true;
+  if (editor.select) editor.select(); else editor.ownerDocument.getSelection().selectAllChildren(editor);
+  return editor.ownerDocument !== document || contains(editor, focused());
+}
+
+// Sets a value in one turn of the page's event loop, so that nothing can steal the focus halfway.
+// Answers "keys" for an editor that takes only real input.
+function setValue({ref, value}) {
+  const field = deref(ref);
+  if (!field) return 'gone';
+  const editor = editorOf(field);
+  if (codeEditor(editor)) { codeEditor(editor).focus(); codeEditor(editor).setValue(value); return 'done'; }
+  if (!editor.matches('input,textarea')) return editor.isContentEditable ? 'keys' : 'unfit';
+  // This picker locks its box against typing, and checks a date given this way as it does a click on a day.
+  const picker = field._flatpickr || editor.previousElementSibling?._flatpickr;
+  if (picker && editor.readOnly && picker.config.clickOpens) { picker.setDate(value, true); return 'done'; }
+  if (editor.readOnly) return 'readonly';
+  if (!takeFocus({ref})) return 'gone';
+  if (/^(date|time|month|week|datetime-local|color|range)$/.test(editor.type)) {
+    Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, 'value').set.call(editor, value.trim());
+    fire(editor, 'input', 'change');
+  } else if (value || editor.value) {
+    document.execCommand(value ? 'insertText' : 'delete', false, value);
+  }
+  return 'done';
+}
+
+const sameOption = (label, option) => fold(label) === fold(option) || (normal(label) === normal(option) && /[\p{L}\p{N}]/u.test(option));
+
+// Chooses in a native select, or says what must be clicked instead.
+function choose({ref, option}) {
+  const field = deref(ref);
+  if (!field) return {state: 'gone'};
+  if (radiosIn(field).length) {
+    const radios = radiosIn(field), wanted = named(radios, option);
+    return wanted.length === 1 ? {state: 'radio', element: describe(wanted[0])} : {state: 'absent', offered: radios.map(radio => namesOf(radio)[0])};
+  }
+  if (field.localName !== 'select') return {state: 'widget'};
+  const options = [...field.options], widget = isSeen(field) ? null : widgetFor(field);
+  const tiers = [o => tidy(o.label) === tidy(option), o => sameOption(o.label, option), o => o.value === option];
+  const wanted = tiers.map(test => options.filter(test)).find(found => found.length) || [];
+  if (new Set(wanted.map(o => o.value)).size > 1) return {state: 'several'};
+  if (!wanted.length || wanted[0].matches(':disabled')) return widget ? {state: 'widget'} : {state: 'absent', offered: options.slice(0, 12).map(o => tidy(o.label))};
+  const before = field.selectedIndex;
+  if (!widget) field.focus();
+  if (field.multiple) wanted[0].selected = true; else field.selectedIndex = wanted[0].index;
+  fire(field, 'input', 'change');
+  if (!widget || holdsWhole(widget.innerText, wanted[0].label)) return {state: 'done', label: wanted[0].value ? tidy(wanted[0].label) : ''};
+  if (field.multiple) wanted[0].selected = false; else field.selectedIndex = before;
+  return {state: 'widget'};
+}
+
+let seenBeforeOpening = new WeakSet();
+function noteOptions({option}) {
+  seenBeforeOpening = new WeakSet(withText(option).filter(isSeen));
+}
+
+// The entries of an open list that are exactly the option.
+function openOptions({ref, option}) {
+  const field = deref(ref), entries = all(OPTIONS).filter(isSeen);
+  const owned = field && ['aria-controls', 'aria-owns'].map(name => document.getElementById(field.getAttribute(name))).find(Boolean);
+  const list = [owned, field].find(node => node && entries.some(entry => contains(node, entry)));
+  const offered = list ? entries.filter(entry => contains(list, entry)) : entries;
+  let wanted = offered.filter(entry => namesOf(entry).some(name => sameOption(name, option)));
+  if (!wanted.length) {
+    wanted = withText(option).filter(node => isSeen(node) && !seenBeforeOpening.has(node) && !node.matches('mark,b,em,strong,[class*=highlight],[class*=match]') &&
+      !closest(node, other => other.matches(`${OPTIONS},li`) && !(other.innerText || '').split('\n').some(line => sameOption(line, option))));
+  }
+  const box = [focused(), ...all('input[type=search],input[role=searchbox]')].find(node => node?.matches('input:not([readonly])') && isRendered(node) &&
+    TYPED.includes(ariaRole(node)) && (node === focused() || closest(node, '[class*=dropdown],[role=listbox]')));
+  const scroller = offered[0] && closest(offered[0], node => node.scrollHeight > node.clientHeight + 4 && /auto|scroll/.test(styleOf(node).overflowY));
+  return {
+    wanted: describeAll(wanted.filter(isEnabled).slice(0, 5)), offered: offered.slice(0, 12).map(entry => tidy(wordsIn(entry))),
+    search: box ? refOf(box) : null, scroller: scroller ? refOf(scroller) : null,
+  };
+}
+
+// What a dropdown shows as chosen, without its list.
+function chosenText({ref}) {
+  const field = deref(ref);
+  if (!field) return null;
+  const around = field.localName === 'input' ? parentOf(parentOf(field)) : null;
+  const shown = around && around !== document.body && around.querySelectorAll(FIELDS).length <= 2 ? wordsIn(around, '[role=listbox],label') : '';
+  return field.localName === 'select' || ariaRole(field) === 'listbox' ? valueOf(field) : `${valueOf(field)}\n${shown}`;
+}
+
+const held = new Map();
+
+// A page that redraws its form replaces the field. Its twin is the one with the same id, or the same name in the same record.
+function current(entry) {
+  if (entry.field.isConnected) return entry.field;
+  const twins = all(entry.field.localName).filter(other => other.type === entry.field.type && other.getAttribute('name') === entry.field.getAttribute('name') &&
+    namesOf(other)[0] === entry.name && recordOf(other) === entry.record && sectionOf(other) === entry.section);
+  return twins.length === 1 ? (entry.field = twins[0]) : null;
+}
+
+function hold({ref, key}) {
+  const field = deref(ref);
+  if (!field) return null;
+  const editor = editorOf(field);
+  held.set(key, {field, reading: valueOf(field), name: namesOf(field)[0], record: recordOf(field), section: sectionOf(field), action: activity.action,
+    rich: Boolean(editor.isContentEditable || codeEditor(editor))});
+  return valueOf(field);
+}
+
+// Each held field's value now: null for one that left the page, and no entry for one that this document never had.
+function readHeld({keys}) {
+  for (const key of held.keys()) if (!keys.includes(key)) held.delete(key);
+  return Object.fromEntries([...held].map(([key, entry]) => [key, current(entry) && (entry.reading = valueOf(entry.field))]));
+}
+const heldMoved = () => [...held.values()].some(entry => current(entry) && valueOf(entry.field) !== entry.reading);
+
+// What the page's forms hold, as [field, hash of its value, whether it was changed], to compare before sending again.
+const formValues = () => all('input:not([type=hidden],[type=submit],[type=button],[type=search]),select,textarea').slice(0, 300)
+  .filter(field => (field.name || field.id) && (field.matches('[type=checkbox],[type=radio]') ? field.checked : field.value))
+  .map(field => [`${field.name || namesOf(field)[0]}${field.type === 'checkbox' ? field.value : ''}`, hash(field.type === 'password' ? '' : field.value),
+    field.options ? [...field.selectedOptions].some(option => option.index && !option.defaultSelected) : field.value !== field.defaultValue || field.checked !== field.defaultChecked]);
+
+// Milliseconds for which a page may still be copying typed text to where its form reads it.
+function copyLag() {
+  if (!held.size) return 0;
+  const entries = [...held.values()], rich = entries.filter(entry => entry.rich && entry.field.isConnected);
+  const typing = new Set(entries.map(entry => entry.action)), limit = rich.length ? 3000 : 1000;
+  const waits = [...timers.values()].filter(t => !t.background && typing.has(t.action) && t.delay <= limit).map(t => Math.max(1, t.due - now()));
+  const uncopied = rich.some(({field, reading}) => {
+    const stores = [...(field.closest('form') || parentOf(field)).querySelectorAll('input[type=hidden],textarea')].filter(store => !isSeen(store) && !/csrf|token/i.test(store.name));
+    const sample = (reading.match(/[a-z0-9]+/gi) || ['']).at(-1);
+    return stores.length && !stores.some(store => store.value.includes(sample)) && [...timers.values()].some(t => t.repeats && t.delay <= 3000);
+  });
+  return Math.round(Math.max(0, ...waits, uncopied ? 100 : 0));
+}

@@ -1,0 +1,176 @@
+// From a task's target to the elements that it names. Nothing here guesses: near matches belong to relocation.
+
+const ROLE_FAMILIES = [['textbox', 'searchbox', 'spinbutton'], ['combobox', 'listbox'], ['checkbox', 'switch'], ['cell', 'gridcell'], ['table', 'grid'], ['dialog', 'alertdialog']];
+const hasRole = (element, role) => {
+  const actual = ariaRole(element);
+  return actual === role || ROLE_FAMILIES.some(family => family.includes(role) && family.includes(actual));
+};
+
+const FITS = {
+  fill: element => TYPED.includes(ariaRole(element)),
+  select: element => ['combobox', 'listbox', 'radiogroup'].includes(ariaRole(element)) || element.matches('[aria-haspopup=listbox]'),
+  check: element => TOGGLES.includes(ariaRole(element)) || element.ariaPressed !== null,
+  upload: element => element.matches('input[type=file]'),
+};
+FITS.uncheck = FITS.check;
+
+// An editor counts once, not again for the textarea that it types through.
+const fields = () => all(`${FIELDS},${CODE_EDITORS},fieldset,[aria-pressed],[role^=menuitem][aria-checked]`).filter(field => !field.parentElement?.closest(CODE_EDITORS));
+
+function named(elements, words) {
+  const wanted = normal(words), probe = (wanted.match(/[a-z0-9]+/g) || ['']).reduce((a, b) => b.length > a.length ? b : a);
+  const plain = element => !element.childElementCount && !element.shadowRoot && element.matches('a,button') && !element.matches('[aria-label],[aria-labelledby],[title],[data-tooltip],[role],[aria-haspopup]');
+  const isNamed = name => {
+    const seen = normal(name);
+    return seen === wanted || normal(seen.replace(/\s*\((required|optional)\)$|\s+required$/, '')) === wanted;
+  };
+  return elements.filter(element => !(plain(element) && element.textContent.trim() && !element.textContent.toLowerCase().includes(probe)) && namesOf(element).some(isNamed));
+}
+
+// Elements whose whole text is the words. One line of a card names the card; one word of a button does not name the button.
+function withText(words) {
+  const wanted = normal(words), found = new Set();
+  for (const holder of holdersOf(wanted)) {
+    if (normal(wordsIn(holder)) !== wanted) continue;
+    const control = closest(holder, PRESSABLE) || closest(holder, looksClickable);
+    if (control && control !== holder && normal(wordsIn(control)) !== wanted) {
+      const ownLine = (control.innerText || '').split(/[\n\t]/).some(line => normal(line) === wanted);
+      const terse = ariaRole(control) === 'button' && tidy(wordsIn(control)).split(' ').length <= wanted.split(' ').length + 2;
+      if (!ownLine || terse) continue;
+    }
+    found.add(holder);
+  }
+  return [...found];
+}
+
+// The fields that follow some words, for a group of radio buttons or a scripted dropdown with no ARIA.
+function groupsAfter(words) {
+  return withText(words).map(holder => {
+    for (let node = holder, level = 0; node && node !== document.body && level < 3; node = parentOf(node), level++) {
+      const next = node.nextElementSibling;
+      if (!next) continue;
+      if (next.matches('input[type=radio]') || next.querySelector('input[type=radio],[role=radio]')) {
+        return next.querySelectorAll('input[type=radio],[role=radio]').length > 1 ? next : next.parentElement;
+      }
+      return [next, ...next.querySelectorAll('*')].slice(0, 12).find(other => other.matches('button,[role=button]') || looksClickable(other));
+    }
+    return null;
+  }).filter(Boolean);
+}
+
+function bySelector({css, xpath, testid}) {
+  if (css) return all(css);
+  if (testid) return all(['testid', 'test', 'test-id', 'cy', 'qa'].map(name => `[data-${name}="${CSS.escape(testid)}"]`).join());
+  const result = document.evaluate(xpath, document, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
+  return Array.from({length: result.snapshotLength}, (_, i) => result.snapshotItem(i)).filter(node => node.nodeType === Node.ELEMENT_NODE);
+}
+
+// What to try, best first. The first tier with something in view wins.
+function tiersFor(target, verb) {
+  const words = target.text || target.label;
+  const ofRole = elements => target.role ? elements.filter(element => hasRole(element, target.role)) : elements;
+  if (target.css || target.xpath || target.testid) {
+    return [() => ofRole(bySelector(target)).filter(element => !words || namesOf(element).some(name => holdsWhole(name, normal(words))))];
+  }
+  if (target.role) {
+    const candidates = () => ofRole(all(`[role],${CONTROLS},${Object.keys(TAG_ROLES).join()}`));
+    return words ? [() => named(candidates(), words), () => candidates().filter(e => !e.matches(CONTROLS) && holdsWhole(wordsIn(e), words))] : [candidates];
+  }
+  const fitting = () => fields().filter(FITS[verb] || (field => field.matches(FIELDS)));
+  if (!words) return [FITS[verb] ? fitting : () => all(PRESSABLE)];
+  const [pressable, inputs, text] = [() => named(all(PRESSABLE), words), () => named(fitting(), words), () => withText(words)];
+  const others = () => named(all('[aria-label],[title],img[alt]').filter(element => !element.matches(CONTROLS)), words);
+  if (verb === 'select') return [inputs, () => named(fields().filter(FITS.fill), words), () => groupsAfter(words), pressable];
+  if (verb === 'upload') return [inputs, pressable, text];
+  if (FITS[verb]) return [inputs];
+  if (verb === 'table') return [() => all('table,[role=table],[role=grid]').filter(table => [table.ariaLabel, ...textOfIds(table, 'aria-labelledby'), table.caption?.textContent, sectionOf(table)].some(name => name && normal(name) === normal(words))),
+    () => [...new Set(text().map(holder => holder.closest('table,[role=table],[role=grid]')).filter(Boolean))]];
+  if (verb === 'extract') return [inputs, () => named(all('output,[aria-label],[aria-labelledby]'), words), text, () => holdersOf(words).filter(e => holdsWhole(wordsIn(e), words))];
+  if (target.label) return [inputs, pressable, others];
+  return [pressable, () => [...text(), ...others()].filter(e => roleOf(e) === 'clickable' && !e.closest('label')?.control), inputs, text, others];
+}
+
+let lastPressed = null;
+
+// How many levels above the words their common container with the element lies; Infinity when it is in another record.
+function distance(holder, element) {
+  const above = [...lineage(holder)], below = [];
+  const common = closest(element, node => above.includes(node) || (below.push(node), false));
+  const level = above.indexOf(common), wordsBranch = above[level - 1], branch = below.at(-1);
+  if (!common) return Infinity;
+  if (!wordsBranch || !branch) return level;
+  const passed = above.slice(0, level), heading = passed.find(node => node.matches(HEADINGS));
+  const titles = heading && !wordsBranch.querySelector(`${CONTROLS},p,table`) || wordsBranch.matches(`${HEADINGS},header,thead,[class*=head],[class*=title]`);
+  if (titles) {
+    // In a flat run of headings, each owns what follows it up to the next of its kind.
+    const rival = node => shapeOf(node) === shapeOf(wordsBranch);
+    for (let node = wordsBranch.nextElementSibling; node && !rival(node); node = node.nextElementSibling) if (node === branch) return level;
+    return common === document.body || [...common.children].filter(rival).length > 1 ? Infinity : level;
+  }
+  if (common.matches('body,html,main') || passed.some(node => isRecord(node) || node.matches(SECTIONS))) return Infinity;
+  if (common.matches('tr,[role=row]')) return level;
+  if (below.some(node => node !== element && isRecord(node))) return Infinity;
+  const alike = shapeOf(wordsBranch) === shapeOf(branch) && branch !== element && tidy(wordsIn(branch, CONTROLS));
+  return alike && !isRecord(common) && !common.matches(`${DIALOGS},${SECTIONS}`) ? Infinity : level;
+}
+
+// The elements in the smallest row, card or section that holds the words. `whole` keeps all that belong to it.
+function within(elements, words, whole = false) {
+  const typed = all('input,textarea').filter(field => field.closest(ROWS) && fold(field.value) === fold(words));
+  const labelled = all('[aria-label]').filter(node => node.matches(`${SECTIONS},${ROWS},nav,table`) && normal(node.ariaLabel) === normal(words));
+  const holders = [...holdersOf(words).filter(holder => holdsWhole(wordsIn(holder), words) || holdsWhole(holder.innerText, words)), ...typed, ...labelled].filter(isRendered);
+  const exact = holders.filter(holder => normal(holder.value || wordsIn(holder)) === normal(words));
+  // A row that says exactly "Acme Ltd" rules out the row of "Acme Ltd East", even when it lacks the control.
+  const groups = exact.some(holder => closest(holder, isRecord)) ? [exact, holders.filter(holder => !closest(holder, isRecord))] : [exact, holders];
+  for (const group of groups) {
+    const found = new Set();
+    for (const holder of group.slice(0, 50)) {
+      const reach = closest(holder, node => isRecord(node) && !node.querySelector(ROWS)) || document.documentElement;
+      const levels = elements.filter(e => contains(reach, e) || contains(e, holder)).map(e => [e, distance(holder, e)]).filter(([, level]) => level < Infinity);
+      const least = Math.min(...levels.filter(([e]) => surfaceOf(e)).map(([, level]) => level));
+      levels.forEach(([e, level]) => (whole || level <= least) && found.add(e));
+      // A row's menu is often drawn at the end of the body. It belongs to the row whose button opened it.
+      if (!levels.some(([e]) => e !== lastPressed && !whole) && lastPressed?.isConnected && distance(holder, lastPressed) < Infinity) {
+        const floats = node => node.matches('[role=menu],[role=listbox],:popover-open,[class*=menu],[class*=dropdown]') && /fixed|absolute/.test(styleOf(node).position) || node.matches('[role=menu]');
+        elements.filter(e => isSeen(e) && closest(e, floats) && !closest(e, node => node.matches('tr,[role=row]'))).forEach(e => found.add(e));
+      }
+    }
+    if (found.size) return elements.filter(element => found.has(element));
+  }
+  return [];
+}
+
+function match(target, verb) {
+  let hidden = [], faint = [];
+  for (const tier of tiersFor(target, verb)) {
+    let elements = [...new Set(tier())];
+    if (target.within && elements.length) elements = within(elements, target.within);
+    const usable = elements.filter(element => surfaceOf(element) || (verb === 'upload' && FITS.upload(element)));
+    let shown = usable.filter(element => verb === 'upload' || isSeen(surfaceOf(element)) || element.matches('input[type=checkbox],input[type=radio],area'));
+    // A widget and the field that it hides are one control, and so are an open list and its box.
+    const stand = shown.filter(element => element.matches('select,input,textarea') && surfaceOf(element) !== element && !FITS.check(element)).map(surfaceOf).filter(Boolean);
+    if (stand.length) shown = shown.filter(element => !stand.some(widget => contains(widget, element) && surfaceOf(element) !== widget || widget === element));
+    if (verb !== 'extract' && shown.length > 1 && shown.length < 50) shown = shown.filter(outer => !shown.some(inner => inner !== outer && contains(outer, inner)));
+    if (shown.length > 1 && shown.some(e => ariaRole(e) === 'combobox')) shown = shown.filter(e => ariaRole(e) !== 'listbox');
+    const onlyWords = shown.length && verb !== 'extract' && shown.every(element => roleOf(element) === 'text');
+    if (shown.length && !(onlyWords && (faint.length || hidden.length))) return {shown, hidden};
+    if (!faint.length) faint = usable;
+    if (!hidden.length) hidden = elements.filter(element => !usable.includes(element));
+  }
+  return verb === 'extract' ? {shown: [], hidden: [...hidden, ...faint]} : {shown: faint, hidden};
+}
+
+function find({target, verb}) {
+  let found;
+  try {
+    found = match(target, verb);
+  } catch (error) {
+    if (error.name === 'SyntaxError') return {invalid: error.message};
+    throw error;
+  }
+  const {shown, hidden} = found, limit = Math.max(40, target.nth || 0);
+  const layers = new Set(shown.slice(0, limit).map(element => closest(element, DIALOGS)).filter(Boolean));
+  const buried = element => layers.size > 1 && closest(element, DIALOGS) && !isOnTop(surfaceOf(element) || element) && shown.some(isOnTop);
+  const listed = shown.slice(0, limit).filter(element => !buried(element));
+  return {shown: describeAll(listed), hidden: shown.length ? [] : describeAll(hidden.slice(0, 10)), more: shown.length > limit};
+}

@@ -1,0 +1,137 @@
+// One cheap look at the page: a digest of its state, its messages, and whether a condition holds.
+
+const MESSAGES = '[role=alert],[role=status],[aria-live=assertive],[aria-invalid=true],[class*=error i],[class*=danger],[class*=invalid],' +
+  '[class*=toast],[class*=snackbar],[class*=flash],[class*=notif],[class*=alert],[class*=success],[class*=warning],[id*=error i]';
+const SKETCH_SIZE = 32;
+
+function hash(text) {
+  let sum = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) sum = Math.imul(sum ^ text.charCodeAt(i), 0x01000193);
+  return sum >>> 0;
+}
+
+const pageText = perEpoch(() => document.body ? shownText(document.body) : '');
+const steadyLines = perEpoch(() => {
+  let text = pageText();
+  for (const element of volatile) {
+    if (!element.isConnected) volatile.delete(element);
+    else if (element.innerText) text = text.replace(element.innerText, '');
+  }
+  return text.split('\n').map(line => line.trim()).filter(Boolean);
+});
+// The smallest hashes of the lines: enough to estimate how much two pages share.
+const sketch = perEpoch(() => [...new Set(Uint32Array.from(steadyLines(), hash).sort())].slice(0, SKETCH_SIZE));
+const textDigest = perEpoch(() => hash(steadyLines().join('\n')));
+
+function formState() {
+  const values = all('input,textarea,select').map(field => field.type === 'password' ? Boolean(field.value) : field.type === 'hidden' ? '' : `${field.value}${field.checked}${field.disabled}`);
+  const states = all('[aria-pressed],[aria-checked],[aria-expanded],[aria-selected],button:disabled').map(e => `${e.ariaPressed}${e.ariaChecked}${e.ariaExpanded}${e.ariaSelected}`);
+  return `${values}${states}`;
+}
+
+const textNodes = element => [...element.childNodes].filter(node => node.nodeType === Node.TEXT_NODE);
+const snapshot = elements => new Map(elements.map(element => [element, {nodes: textNodes(element), text: element.textContent}]));
+function isUntouched(element, earlier) {
+  const seen = earlier.get(element), nodes = seen && textNodes(element);
+  return Boolean(seen) && seen.text === element.textContent && nodes.every((node, i) => node === seen.nodes[i]);
+}
+
+const messageElements = perEpoch(() => all(MESSAGES).slice(0, 200).filter(element =>
+  !element.matches(`html,body,form,main,${PRESSABLE}`) && element.textContent.length < 600 && !element.querySelector(FIELDS) && isSeen(element)));
+
+// What the page showed when the action began: only what differs from this can be its effect.
+let baseline = {lines: null, messages: new Map(), holders: new Map()};
+changeWatchers.add(() => {
+  for (const earlier of [baseline.holders, baseline.messages]) {
+    if (earlier.size < 20) for (const element of earlier.keys()) if (!isSeen(element)) earlier.delete(element);
+  }
+});
+
+function begin({text}) {
+  activity.action++;
+  activity.tally = freshTally();
+  activity.leavingAt = -Infinity;
+  baseline = {lines: steadyLines(), messages: snapshot(messageElements()), holders: snapshot(text ? showing(text) : [])};
+}
+
+function newMessages() {
+  return messageElements().filter(element => !isUntouched(element, baseline.messages)).slice(0, 12).map(element => {
+    const marks = `${element.getAttribute('class')} ${element.id}`, field = element.matches(FIELDS);
+    // Red words in a table are data, such as an overdue badge, unless they are marked as an error.
+    const bad = field || /error|invalid/i.test(marks) || (/danger/.test(marks) && (/alert|toast|notif|flash/.test(marks) || element.role === 'alert' || Boolean(element.closest('form')) && !element.closest('td')));
+    const text = field ? `${namesOf(element)[0] || 'A field'} is marked invalid` : tidy(element.innerText).slice(0, 200);
+    const announced = /alert|toast|snackbar|flash|notif/.test(`${marks} ${element.role}`) || element.role === 'status';
+    return {text, tone: /success/.test(marks) ? 'good' : bad && !/no-?error/i.test(marks) ? 'bad' : announced ? 'plain' : ''};
+  }).filter(message => message.tone && /\p{L}{2}/u.test(message.text));
+}
+
+function addedLines() {
+  if (!baseline.lines) return steadyLines().length <= 12 ? steadyLines().map(line => line.slice(0, 200)) : [];
+  if (baseline.lines === steadyLines()) return [];
+  const before = baseline.known ??= new Set(baseline.lines);
+  return steadyLines().filter(line => !before.has(line)).slice(0, 12).map(line => line.slice(0, 200));
+}
+
+// The elements in which a person can read the text.
+function showing(text) {
+  const wanted = fold(text);
+  const values = all('input[type=submit],input[type=button],input[readonly],textarea[readonly]').filter(input => fold(input.value).includes(wanted));
+  return [...holdersOf(text).slice(0, 200).filter(holder => isRendered(holder) && fold(shownText(holder)).includes(wanted) && !holder.isContentEditable), ...values].filter(isSeen);
+}
+
+function sighting(text) {
+  const holders = showing(text), fresh = holders.filter(holder => !isUntouched(holder, baseline.holders));
+  const lineOf = holder => fold(holder.value || shownText(closest(holder, node => styleOf(node).display !== 'inline') || holder).split('\n').find(line => fold(line).includes(fold(text))) || text);
+  return {count: holders.length, fresh: fresh.length, lines: (fresh.length ? fresh : holders).slice(0, 5).map(lineOf)};
+}
+
+let lookedAt = 0;
+
+function look({text, gone, keys, release} = {}) {
+  // Text can come and go by style alone, which no observer sees.
+  if (now() - lookedAt > 250) activity.epoch++;
+  lookedAt = now();
+  const {tally} = activity, heading = all('h1,h2').slice(0, 10).find(isRendered);
+  const passwords = all('input[type=password]').filter(isSeen);
+  const signIn = passwords.length === 1 && closest(passwords[0], node => node.querySelector('button,[type=submit],[role=button]'));
+  return {
+    doc: documentId, url: location.href, loaded: performance.getEntriesByType('navigation')[0]?.name || location.href, title: document.title, heading: tidy(heading?.innerText).slice(0, 120),
+    digest: hash(`${location.href}${textDigest()}${formState()}`), sketch: sketch(), size: pageText().length,
+    passwords: passwords.length,
+    password_buttons: signIn ? [...signIn.querySelectorAll('button,[type=submit],[role=button]')].slice(0, 6).map(button => namesOf(button)[0] || '') : [],
+    loading: document.readyState === 'loading', idle: isIdle(), leaving: now() - activity.leavingAt < 300,
+    notices: messageElements().slice(0, 20).map(element => tidy(element.innerText).slice(0, 200)), messages: newMessages(), added: addedLines(), timers: timersSince(activity.action),
+    tally: {...tally, invalid: tally.invalid.map(field => `${namesOf(field)[0] || field.name}: ${field.validationMessage}`)},
+    text: text ? sighting(text) : null, gone: gone ? showing(gone).length : 0,
+    held: keys ? readHeld({keys}) : {}, lag: copyLag(), landed: release ? disarm() : null,
+  };
+}
+
+// A look after the tasks that an action queued, such as a form's submission, have run.
+const lookAfter = options => pause(0).then(() => look(options));
+const wholeText = () => pageText();
+
+// Every piece of text in view with its box, so that secrets can be painted over without being sent to the page.
+function textBoxes() {
+  const boxes = [];
+  const add = (text, box) => box.width && box.bottom > 0 && box.top < innerHeight && boxes.push([text, box.left, box.top, box.right, box.bottom]);
+  all('input:not([type=password]),textarea,select').forEach(field => add(field.value, field.getBoundingClientRect()));
+  for (const root of roots()) {
+    const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT), blocks = new Set();
+    for (let node; (node = walker.nextNode());) if (node.data.trim()) blocks.add(node.parentElement || root.host);
+    for (const block of blocks) {
+      // Words may be split over inline children, so each block is read whole, with its parent when that is short.
+      const parent = block.parentElement, whole = parent && styleOf(block).display === 'inline' && parent.textContent.length < 300 ? parent : block;
+      if (whole.matches(UNREAD)) continue;
+      if (whole.textContent.length < 300 && whole !== document.body) { add(whole.textContent || wordsIn(whole), whole.getBoundingClientRect()); continue; }
+      for (const node of textNodes(whole)) {
+        const range = new Range();
+        range.selectNode(node);
+        add(node.data, range.getBoundingClientRect());
+      }
+    }
+  }
+  return boxes;
+}
+
+const volatileBoxes = () => [...volatile].map(element => element.getBoundingClientRect()).map(box => [box.left, box.top, box.right, box.bottom]);

@@ -1,0 +1,91 @@
+"""The screen: pictures with secrets painted over, and perceptual comparison."""
+
+from __future__ import annotations
+
+import asyncio
+import io
+from pathlib import Path
+from typing import Any
+
+from PIL import Image, ImageChops, ImageDraw
+from playwright.async_api import Error
+
+from unstuck.agent.browser.session import Interrupted, Unresponsive
+from unstuck.agent.world import World
+from unstuck.core.errors import SetupError
+
+Box = tuple[float, float, float, float]
+
+
+async def capture(world: World, *, exact: bool = False) -> Image.Image:
+    """The viewport, with every secret covered. Raises Interrupted rather than return a picture it cannot vouch for."""
+    session = world.session
+    before = await _secret_boxes(world)
+    shot = session.page.screenshot(type="png", caret="initial") if exact else session.page.screenshot(type="jpeg", quality=80, caret="initial")
+    image = Image.open(io.BytesIO(await session.bounded(shot))).convert("RGB")
+    pen = ImageDraw.Draw(image)
+    # Read twice, as the page may move while the picture is taken.
+    for left, top, right, bottom in before + await _secret_boxes(world):
+        pen.rectangle((left - 2, top - 2, right + 2, bottom + 2), fill="black")
+    return image
+
+
+async def _secret_boxes(world: World) -> list[Box]:
+    if not world.redactor:
+        return []
+    session, boxes = world.session, []
+    answers = dict(await session.call_all("textBoxes"))
+    for frame in session.frames():
+        texts = answers.get(session.id_of(frame))
+        secret = [(box[0], box[1], box[2], box[3]) for text, *box in texts or () if world.redactor.holds_secret(text)]
+        if frame.parent_frame is None:
+            boxes += secret
+        elif texts is None or secret:
+            owner = await session.bounded(frame.frame_element())
+            if whole := await session.bounded(owner.bounding_box()):
+                boxes.append((whole["x"], whole["y"], whole["x"] + whole["width"], whole["y"] + whole["height"]))
+    return boxes
+
+
+async def try_capture(world: World) -> Image.Image | None:
+    try:
+        return await asyncio.wait_for(capture(world), 4)
+    except (Interrupted, Unresponsive, Error, TimeoutError):
+        return None
+
+
+async def save_picture(world: World, path: Path) -> None:
+    image = await capture(world, exact=True)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        image.save(path, format=None if path.suffix.lower() in (".png", ".jpg", ".jpeg", ".webp") else "PNG")
+    except OSError as error:
+        raise SetupError(f"cannot write {path}: {error.strerror}", "Check that the folder can be written to.") from None
+
+
+async def perceptual_hash(world: World) -> int | None:
+    """The pHash of the viewport, with the regions that change unprompted blanked."""
+    import imagehash
+
+    if not (image := await try_capture(world)):
+        return None
+    pen = ImageDraw.Draw(image)
+    try:
+        boxes: list[Any] = await world.session.call(None, "volatileBoxes")
+    except (Interrupted, Unresponsive):
+        return None
+    for box in boxes:
+        pen.rectangle(box, fill="white")
+    return int(str(imagehash.phash(image.reduce(4))), 16)
+
+
+def differ(one: Image.Image, other: Image.Image) -> bool:
+    """Whether any small tile changed. A pHash would miss one digit or one tick."""
+    if one.size != other.size:
+        return True
+    tiles = ImageChops.difference(one, other).convert("L").reduce(8)
+    return tiles.point(lambda level: 255 * (level > 12)).getbbox() is not None
+
+
+async def changed_since_reading(world: World) -> bool:
+    return world.picture is None or differ(world.picture, await capture(world, exact=True))

@@ -1,0 +1,53 @@
+"""What the parts ask of one another, without knowing who answers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from unstuck.core.element import Element
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """Something that is or is not so, such as `clickable(Save)`."""
+
+    name: str
+    subject: str = ""
+    holds: bool = True
+
+    def __invert__(self) -> Fact:
+        return Fact(self.name, self.subject, not self.holds)
+
+    def __str__(self) -> str:
+        return f"{'' if self.holds else 'not '}{self.name}{f'({self.subject})' if self.subject else ''}"
+
+
+class Beliefs(Protocol):
+    def believes(self, fact: Fact) -> bool: ...
+
+
+class ElementMemory(Protocol):
+    def recall(self, site: str, key: str) -> Sequence[tuple[str, Element]]:
+        """The page and the element that the step used in earlier runs, the latest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    # "stuck", "doubt" (a write whose fate is unknown) or "value" (the task's `ask`).
+    kind: str = "stuck"
+    tried: tuple[str, ...] = ()
+    # Likely answers, each with what it would do.
+    choices: tuple[tuple[str, str], ...] = ()
+
+
+class Operator(Protocol):
+    async def ask(self, question: Question) -> str | None:
+        """One line from a person, or None when nobody will answer."""
+
+
+class Listener(Protocol):
+    def __call__(self, event: Mapping[str, Any]) -> None:
+        """Receives each entry of a run's record as it is made, with secrets masked."""

@@ -1,0 +1,71 @@
+"""Whether a field still holds what was typed. Reformatting is fine, loss is not."""
+
+from __future__ import annotations
+
+import re
+from decimal import Decimal
+
+from unstuck.core.words import normal
+
+_AMOUNT = re.compile(r"([-−]?)\s*[^\w\s.,()-]?\s*([-−]?)(\d[\d.,'\s]*|[.,]\d+)\s*(?:[^\w\s.,()-]|[A-Za-z]{1,3})?")
+_GROUPED = r"\d{{1,3}}(?:[{}'\s]\d{{3}})+|\d*"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+def same_value(typed: str, shown: str) -> bool:
+    if typed.split() == shown.split() or typed.casefold().split() == shown.casefold().split():
+        return True
+    ours, theirs = _amounts(typed), _amounts(shown)
+    if ours & theirs:
+        # A number field drops the zero of a postcode.
+        return not re.fullmatch(r"0\d+", typed.strip()) or _bare(shown).startswith(typed.strip())
+    if ours and theirs and not (typed.strip().isdigit() and shown.count(".") > 1):
+        return _bare(typed) == _bare(shown) and not re.search(r"[-−.,]", typed + shown)
+    if (date := _date(typed)) and _date(shown):
+        other = _date(shown)
+        return other in (date, date[::-1]) or (sorted(date) == sorted(other) and (date[0] > 31) != (other[0] > 31))
+    bare = _bare(typed)
+    if not bare:
+        return False
+    if bare == _bare(shown):
+        # Masks move the separators of codes and numbers about. In words, each sign is part of the value.
+        coded = not re.search(r"[^\W\d]{5}|[^\w\s()./:+-]", typed) and any(char.isdigit() for char in typed)
+        return coded or _is_subsequence(re.sub(r"\s", "", typed.casefold()), shown.casefold())
+    # A telephone mask adds the country's code.
+    return bare.isdigit() and len(bare) >= 7 and shown.lstrip().startswith("+") and _bare(shown)[-len(bare) :] == bare
+
+
+def shows_option(option: str, shown: str) -> bool:
+    """Whether a dropdown's face names the option, and not a longer one that starts the same."""
+    wanted = normal(option)
+    return any(wanted == normal(part) for part in [shown, *shown.splitlines(), *re.split(r"[\n×,:]", shown)])
+
+
+def _bare(text: str) -> str:
+    return "".join(char for char in text.casefold() if char.isalnum())
+
+
+def _is_subsequence(part: str, whole: str) -> bool:
+    rest = iter(whole)
+    return all(char in rest for char in part)
+
+
+def _amounts(text: str) -> set[Decimal]:
+    """What the text may mean as one number, with a point or a comma for decimals."""
+    found = _AMOUNT.fullmatch(text.strip())
+    if not found:
+        return set()
+    readings = set()
+    for decimal, group in (".,", ",."):
+        whole, _, fraction = found[3].strip().partition(decimal)
+        if re.fullmatch(_GROUPED.format(group), whole) and re.fullmatch(r"\d*", fraction):
+            sign = "-" if found[1] or found[2] else ""
+            readings.add(Decimal(f"{sign}0{''.join(filter(str.isdigit, whole))}.{fraction}0"))
+    return readings
+
+
+def _date(text: str) -> list[int]:
+    words = re.findall(r"\d+|[a-z]{3,}", text.casefold())
+    parts = [int(w) if w.isdigit() else _MONTHS.index(w[:3]) + 1 if w[:3] in _MONTHS else -1 for w in words[:4]]
+    dated = len(parts) == 3 and min(parts) > 0 and sorted(parts)[1] <= 31 and 1000 <= max(parts) <= 9999
+    return parts if dated else []
