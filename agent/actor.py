@@ -51,7 +51,9 @@ async def _try_once(world: World, goal: Goal) -> Trouble | None:
                 return trouble
         return await verify(world, goal)
     except Interrupted as interruption:
-        return Trouble(Symptom.BUSY, f"the page was changing ({interruption})" if str(interruption) else "the page was changing")
+        return Trouble(
+            Symptom.BUSY, f"the page was changing ({interruption})" if str(interruption) else "the page was changing"
+        )
     except Unresponsive as reason:
         return Trouble(Symptom.UNRESPONSIVE, str(reason), definite=True)
 

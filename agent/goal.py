@@ -112,7 +112,10 @@ class Goal:
     def near_password(self) -> bool:
         """Whether the task itself expects a password form about now."""
         steps = (self.step, *self.upcoming[:4])
-        return any(s.verb == "fill" and s.target and lexicon.says(f"{s.target.words} {s.target.selector}", "password") for s in steps)
+        return any(
+            s.verb == "fill" and s.target and lexicon.says(f"{s.target.words} {s.target.selector}", "password")
+            for s in steps
+        )
 
     @property
     def next_asserts(self) -> str:

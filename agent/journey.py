@@ -40,7 +40,9 @@ class Move:
 
     @property
     def fact(self) -> Fact:
-        return Fact("holds" if self.step.verb in TYPING else "done", f"{self.step.target or self.step.value} #{self.number}")
+        return Fact(
+            "holds" if self.step.verb in TYPING else "done", f"{self.step.target or self.step.value} #{self.number}"
+        )
 
     def accepts(self, reading: str) -> bool:
         return reading == self.reading or (self.step.verb == "fill" and same_value(self.step.value or "", reading))
@@ -156,7 +158,9 @@ class Journey:
             if reading is not None and move.accepts(reading):
                 continue
             used_up = any((move.step.value or "") in line for line in view.added) or lexicon.says(name, "consumes")
-            by_trigger = step.verb in TRIGGERS and (reading or used_up or step.verb == "press" or move.element.is_toggle)
+            by_trigger = step.verb in TRIGGERS and (
+                reading or used_up or step.verb == "press" or move.element.is_toggle
+            )
             by_toggle = step.verb in ("check", "uncheck") and move.element.is_toggle
             if move.soft:
                 self.leg.moves.remove(move)
@@ -179,7 +183,9 @@ class Journey:
         moves = self.leg.moves
         for earlier in self.held if move.step.verb in TYPING else ():
             ours, theirs = move.element, earlier.element
-            same = (ours.frame, ours.ref) == (theirs.frame, theirs.ref) or (ours.role == "radio" and ours.key and ours.key == theirs.key)
+            same = (ours.frame, ours.ref) == (theirs.frame, theirs.ref) or (
+                ours.role == "radio" and ours.key and ours.key == theirs.key
+            )
             if same and "\n" in (move.reading or "") and move.step.verb == "select":
                 earlier.reading = None
             elif same or (earlier.soft and earlier.step.target == move.step.target):

@@ -21,7 +21,11 @@ async def capture(world: World, *, exact: bool = False) -> Image.Image:
     """The viewport, with every secret covered. Raises Interrupted rather than return a picture it cannot vouch for."""
     session = world.session
     before = await _secret_boxes(world)
-    shot = session.page.screenshot(type="png", caret="initial") if exact else session.page.screenshot(type="jpeg", quality=80, caret="initial")
+    shot = (
+        session.page.screenshot(type="png", caret="initial")
+        if exact
+        else session.page.screenshot(type="jpeg", quality=80, caret="initial")
+    )
     image = Image.open(io.BytesIO(await session.bounded(shot))).convert("RGB")
     pen = ImageDraw.Draw(image)
     # Read twice, as the page may move while the picture is taken.

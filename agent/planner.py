@@ -18,7 +18,13 @@ class Operator:
     move: Move | None = None
 
     def __str__(self) -> str:
-        return f"redo {self.move.step}" if self.move else "sign in" if self.kind == "sign_in" else f"return to {self.gives.subject}"
+        return (
+            f"redo {self.move.step}"
+            if self.move
+            else "sign in"
+            if self.kind == "sign_in"
+            else f"return to {self.gives.subject}"
+        )
 
 
 def preconditions(goal: Goal, journey: Journey) -> list[Fact]:

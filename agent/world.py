@@ -99,7 +99,9 @@ class World:
         return not url.startswith("http") or origin_of(url) in self.gate.origins
 
     async def is_visible(self, target: Target) -> bool:
-        shown, _ = await self.find(replace(target, nth=None), "extract" if not target.role and not target.label else "hover")
+        shown, _ = await self.find(
+            replace(target, nth=None), "extract" if not target.role and not target.label else "hover"
+        )
         if not shown and target.words:
             shown, _ = await self.find(replace(target, nth=None), "hover")
         return len(shown) >= (target.nth or 1)

@@ -67,11 +67,15 @@ def declines(label: str) -> bool:
         return True
     if not lexicon.says(label, "decline", "close") and not lexicon.plain(label).startswith("no "):
         return False
-    if lexicon.says(label, *_HARMFUL) and not re.search(r"\b(no thanks|without|dont|do not|not)\b", lexicon.plain(label)):
+    if lexicon.says(label, *_HARMFUL) and not re.search(
+        r"\b(no thanks|without|dont|do not|not)\b", lexicon.plain(label)
+    ):
         return False
     rest = lexicon.without(label, "decline")
     # What follows a refusal is what is refused: "Continue without accepting", "No thanks, I'll pay full price".
-    if re.search(r"\b(without|dont|do not|ohne|sans|sin|senza|sem|zonder|no thanks|only|nur|solo)\b", lexicon.plain(label)):
+    if re.search(
+        r"\b(without|dont|do not|ohne|sans|sin|senza|sem|zonder|no thanks|only|nur|solo)\b", lexicon.plain(label)
+    ):
         return not re.search(r"\b(and|but|instead)\b", rest) or not lexicon.says(rest, "committing", *_HARMFUL)
     return not lexicon.says(rest, "committing", *_HARMFUL)
 
@@ -164,7 +168,11 @@ class Gate:
         if lexicon.says(element.name, "terms") or _implies_agreement(text):
             if "terms" not in self.allow:
                 return "it would agree to legal terms; add `allow: [terms]` to permit that"
-            return f"{element} commits to more than the terms" if lexicon.says(element.name, "marketing", *_HARMFUL) else None
+            return (
+                f"{element} commits to more than the terms"
+                if lexicon.says(element.name, "marketing", *_HARMFUL)
+                else None
+            )
         if lexicon.says(text, "asks_to_confirm", "destructive") or _PRICE.search(text):
             return f"{element} would confirm something"
         if lexicon.is_just(element.name, "acknowledge"):
@@ -190,12 +198,27 @@ class Gate:
         if element.is_field or element.is_toggle:
             return f"{element} is a field"
         opens = element.expanded is not None or element.role == "tab"
-        if not opens and not declines(element.name) and (lexicon.says(element.name, *_HARMFUL) or _PRICE.search(element.name)):
+        if (
+            not opens
+            and not declines(element.name)
+            and (lexicon.says(element.name, *_HARMFUL) or _PRICE.search(element.name))
+        ):
             return f"{element} commits to something"
         if element.href:
-            takes = re.match(r"(yes|accept|agree|i agree|subscribe|claim|approve|confirm|enable|activate|mark|send)\b", lexicon.plain(element.name))
-            return f"{element} commits to something" if takes and not declines(element.name) else self.check_visit(element.href)
-        return f"{element} commits to something" if not opens and not declines(element.name) and acts(element.name) else None
+            takes = re.match(
+                r"(yes|accept|agree|i agree|subscribe|claim|approve|confirm|enable|activate|mark|send)\b",
+                lexicon.plain(element.name),
+            )
+            return (
+                f"{element} commits to something"
+                if takes and not declines(element.name)
+                else self.check_visit(element.href)
+            )
+        return (
+            f"{element} commits to something"
+            if not opens and not declines(element.name) and acts(element.name)
+            else None
+        )
 
     def _submission(self, proposal: Proposal) -> str | None:
         element, asked = proposal.element, proposal.context

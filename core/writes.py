@@ -97,7 +97,8 @@ def judge_all(exchanges: Sequence[Exchange], login_url: str = "") -> Verdict:
         verdict
         for index, (exchange, verdict) in enumerate(writes)
         # A page may send a refused request again by itself, after renewing its token.
-        if verdict.fate is not Fate.REFUSED or all(later.endpoint != exchange.endpoint for later, _ in writes[index + 1 :])
+        if verdict.fate is not Fate.REFUSED
+        or all(later.endpoint != exchange.endpoint for later, _ in writes[index + 1 :])
     ]
     by_fate = {verdict.fate: verdict for verdict in verdicts}
     for fate in (Fate.PENDING, Fate.UNKNOWN):

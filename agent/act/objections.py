@@ -20,7 +20,12 @@ def in_page(world: World, goal: Goal, view: View) -> str:
     submitted = dispatch.wrote or bool(world.journey.unsubmitted and not (element and element.href))
     if (goal.step.verb not in TRIGGERS and not dispatch.wrote) or not (submitted or acts(goal.name)):
         return ""
-    if view.invalid and not dispatch.wrote and view.doc == before.doc and (not element or element.submits or not dispatch.changed):
+    if (
+        view.invalid
+        and not dispatch.wrote
+        and view.doc == before.doc
+        and (not element or element.submits or not dispatch.changed)
+    ):
         return f"the form is not valid: {view.invalid[0]}"
     moved_on = urlsplit(view.url).path != urlsplit(before.url).path and not view.posted
     pleased = any(message.tone == "good" for message in view.messages)
@@ -33,13 +38,26 @@ def in_page(world: World, goal: Goal, view: View) -> str:
 
     for message in view.messages:
         refuses = lexicon.says(own_words(message.text), "refusal")
-        standing = view.doc != before.doc and message.text in before.notices and not (view.posted and message.tone == "bad")
-        marked = message.tone == "bad" and submitted and not moved_on and not pleased and (dispatch.wrote or acts(goal.name) or bool(element and element.submits))
+        standing = (
+            view.doc != before.doc and message.text in before.notices and not (view.posted and message.tone == "bad")
+        )
+        marked = (
+            message.tone == "bad"
+            and submitted
+            and not moved_on
+            and not pleased
+            and (dispatch.wrote or acts(goal.name) or bool(element and element.submits))
+        )
         if not standing and message.tone != "good" and (marked or (refuses and not pleased)):
             return f'the page says "{message.text}"'
     if submitted and not pleased and (view.posted if view.doc != before.doc else len(view.added) <= 2):
         for line in view.added:
-            if len(line) < 160 and lexicon.says(own_words(line), "refusal") and not lexicon.says(line, "asks_to_confirm") and (view.doc == before.doc or len(view.added) <= 3):
+            if (
+                len(line) < 160
+                and lexicon.says(own_words(line), "refusal")
+                and not lexicon.says(line, "asks_to_confirm")
+                and (view.doc == before.doc or len(view.added) <= 3)
+            ):
                 return f'the page says "{line}"'
     return ""
 
@@ -51,7 +69,12 @@ def in_dialogs(world: World, goal: Goal) -> str:
         if dialog.kind != "alert":
             if not goal.step.dialog:
                 return f'the page asked "{dialog.text}", and the step has no `dialog: accept` or `dialog: dismiss`'
-        elif not (expect and expect.text and expect.text.casefold() in dialog.text.casefold() and not negated(expect.text, dialog.text)):
+        elif not (
+            expect
+            and expect.text
+            and expect.text.casefold() in dialog.text.casefold()
+            and not negated(expect.text, dialog.text)
+        ):
             silent = not dispatch.wrote and not dispatch.changed and not goal.step.dialog and not expect
             if lexicon.says(dialog.text, "refusal") or (silent and not lexicon.says(dialog.text, "success")):
                 return f'an alert says "{dialog.text}"'
@@ -64,4 +87,9 @@ def negated(wanted: str, line: str) -> bool:
     if not found:
         return False
     last_words = " ".join(lexicon.plain(re.split(r"[.!;:]\s", lead)[-1]).split()[-3:])
-    return bool(re.search(r"\b(un|in|dis|de)$", lead)) or lexicon.says(last_words, "negation") or last_words.endswith(" no") or last_words == "no"
+    return (
+        bool(re.search(r"\b(un|in|dis|de)$", lead))
+        or lexicon.says(last_words, "negation")
+        or last_words.endswith(" no")
+        or last_words == "no"
+    )

@@ -63,7 +63,9 @@ async def _read(world: World, goal: Goal, found: Match | Trouble | None) -> Trou
         goal.value = await reading.holds(world, goal.condition, view)
         if goal.value or (step.verb == "test" and final):
             return None
-        return Trouble(Symptom.UNMET if step.verb == "expect" else Symptom.BUSY, f"the page does not show {goal.condition}")
+        return Trouble(
+            Symptom.UNMET if step.verb == "expect" else Symptom.BUSY, f"the page does not show {goal.condition}"
+        )
     if isinstance(found, Match):
         return values_lost(world, goal, fields_too=False) or await reading.extract(world, goal, found.element)
     if step.shape != "from" and final and lexicon.says(await world.session.call(None, "wholeText"), "empty_list"):
@@ -89,7 +91,9 @@ async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
         return Trouble(Symptom.NO_EFFECT, f"{element} has no handler yet", elements=(element,))
     destination = None
     if step.destination:
-        destination = await resolve(world, replace(goal, step=replace(step, verb="hover", target=step.destination), key="", substitute=None))
+        destination = await resolve(
+            world, replace(goal, step=replace(step, verb="hover", target=step.destination), key="", substitute=None)
+        )
         if isinstance(destination, Trouble):
             return Trouble(Symptom.UNMET, destination.seen)
     if step.confirm and not goal.confirm_before:
@@ -202,13 +206,17 @@ async def _begin(world: World, goal: Goal, *, guarded: bool = False, submits: bo
     for frame in session.frames():
         own = target.get("frame") == session.id_of(frame)
         with contextlib.suppress(*(() if own else (Interrupted,))):
-            started = await session.call(frame, "start", text=expect and expect.text, submits=submits, ref=target["ref"] if own else None)
+            started = await session.call(
+                frame, "start", text=expect and expect.text, submits=submits, ref=target["ref"] if own else None
+            )
             if not started["armed"]:
                 return Trouble(Symptom.BUSY, f"{element} was redrawn")
             form += started["form"]
     if goal.earlier and (missing := _dropped(goal.earlier[0].form, form)):
         await world.look(after_action=True)
-        return Trouble(Symptom.VALUE_LOST, f"the form no longer holds what it first sent in: {', '.join(missing)}", definite=True)
+        return Trouble(
+            Symptom.VALUE_LOST, f"the form no longer holds what it first sent in: {', '.join(missing)}", definite=True
+        )
     if step.verb in TRIGGERS | TYPING:
         follows_link = bool(element and element.href and not acts(element.name))
         harmless = step.verb in TYPING or follows_link or step.repeatable or world.journey.typed_password
@@ -217,7 +225,9 @@ async def _begin(world: World, goal: Goal, *, guarded: bool = False, submits: bo
     session.accept_dialogs = step.dialog == "accept"
     session.dialogs.clear()
     session.downloads.clear()
-    goal.dispatch = Dispatch(goal.view, session.network.mark(), element, tabs=session.tabs_opened, was_visible=was_visible, form=form)
+    goal.dispatch = Dispatch(
+        goal.view, session.network.mark(), element, tabs=session.tabs_opened, was_visible=was_visible, form=form
+    )
     return None
 
 

@@ -44,7 +44,12 @@ def obstacle(spot: Aim, element: Element) -> Trouble | None:
         case "ready":
             return None
         case "covered":
-            return Trouble(Symptom.COVERED, f"something covers {element}", elements=(element,), cover=(spot["frame"], spot["cover"]))
+            return Trouble(
+                Symptom.COVERED,
+                f"something covers {element}",
+                elements=(element,),
+                cover=(spot["frame"], spot["cover"]),
+            )
         case "disabled":
             return Trouble(Symptom.DISABLED, f"{element} is disabled", elements=(element,))
         case "hidden":

@@ -18,10 +18,15 @@ def signed_out(world: World, goal: Goal, view: View) -> bool:
     journey = world.journey
     if not journey.login or goal.near_password or journey.typed_password or lexicon.says(goal.name, "sign_out"):
         return False
-    if goal.step.verb == "goto" and urldefrag(view.url).url == urldefrag(goal.step.value or "").url == journey.login.url:
+    if (
+        goal.step.verb == "goto"
+        and urldefrag(view.url).url == urldefrag(goal.step.value or "").url == journey.login.url
+    ):
         return False
     at_login = view.url.partition("?")[0] == journey.login.start.partition("?")[0]
-    named_only = at_login and journey.login.start != journey.login.url and lexicon.says(view.url.partition("?")[0], "sign_in")
+    named_only = (
+        at_login and journey.login.start != journey.login.url and lexicon.says(view.url.partition("?")[0], "sign_in")
+    )
     return view.asks_for_password or named_only or view.status == 401
 
 
@@ -31,8 +36,15 @@ def astray(world: World, goal: Goal, *, found: bool) -> Trouble | None:
         return Trouble(Symptom.BUSY, "the page is still loading")
     if signed_out(world, goal, view):
         return Trouble(Symptom.LOGIN_PAGE, "the page asks for a login", definite=True)
-    asked_about = lexicon.says(str(goal.condition or ""), "error_page", "refusal") or str(view.status) in str(goal.condition)
-    if view.error and not asked_about and (not found or goal.step.verb in READING) and goal.step.verb not in ("back", "screenshot", "wait"):
+    asked_about = lexicon.says(str(goal.condition or ""), "error_page", "refusal") or str(view.status) in str(
+        goal.condition
+    )
+    if (
+        view.error
+        and not asked_about
+        and (not found or goal.step.verb in READING)
+        and goal.step.verb not in ("back", "screenshot", "wait")
+    ):
         return Trouble(Symptom.ERROR_PAGE, view.error, definite=view.status >= 400 or bool(view.failure))
     reloaded = urldefrag(view.url).url == urldefrag(journey.leg.anchor).url and len(world.session.tabs) == 1
     if view.doc != journey.leg.doc:
@@ -48,7 +60,11 @@ def unsettled(world: World, goal: Goal) -> Trouble | None:
     step, view, last = goal.step, goal.view, world.last
     waited = time.monotonic() - goal.began
     by_place = bool(step.target and (step.target.nth or step.positional))
-    if (step.verb in READING and step.verb != "expect") or by_place or (step.verb == "expect" and step.expect and step.expect.gone):
+    if (
+        (step.verb in READING and step.verb != "expect")
+        or by_place
+        or (step.verb == "expect" and step.expect and step.expect.gone)
+    ):
         if view.busy:
             return Trouble(Symptom.BUSY, "a request is under way")
         if last and waited < world.policy.patience and any(left <= 1500 for left in view.timers):

@@ -39,7 +39,9 @@ async def extract(world: World, goal: Goal, element: Element) -> Trouble | None:
     if isinstance(items, Trouble):
         return items
     if items is None:
-        return Trouble(Symptom.MISSING, f"{element} is not a table" if step.shape == "table" else f"{element} was redrawn")
+        return Trouble(
+            Symptom.MISSING, f"{element} is not a table" if step.shape == "table" else f"{element} was redrawn"
+        )
     values = [dict(item["value"]) if step.shape == "table" else item["value"] for item in items]
     if step.shape == "from" and lexicon.is_just(values[0], "loading"):
         return Trouble(Symptom.BUSY, f'{step.target} still says "{values[0]}"')
@@ -78,7 +80,9 @@ async def _scroll_through(world: World, step: Step, element: Element) -> list[di
         if at_end and len(seen) == count:
             failed = [e for e in world.session.network.since(mark) if e.kind == "read" and (e.status >= 400 or e.error)]
             if failed:
-                return Trouble(Symptom.ERROR_PAGE, f"the list is cut short: {failed[-1].endpoint} failed", definite=True)
+                return Trouble(
+                    Symptom.ERROR_PAGE, f"the list is cut short: {failed[-1].endpoint} failed", definite=True
+                )
             return list(seen.values()) or None
         at_end = not await world.session.call(element.frame, "scrollPage", ref=anchor, how="down")
         await world.settled(world.policy.step_timeout, timers=2000 if at_end else 300)

@@ -22,7 +22,11 @@ from unstuck.core.trace import Symptom
 from unstuck.core.values import same_value, shows_option
 from unstuck.core.writes import Fate, Verdict, judge_all
 
-_BY_FATE = {Fate.REFUSED: Symptom.WRITE_REFUSED, Fate.REJECTED: Symptom.WRITE_REJECTED, Fate.UNKNOWN: Symptom.WRITE_UNKNOWN}
+_BY_FATE = {
+    Fate.REFUSED: Symptom.WRITE_REFUSED,
+    Fate.REJECTED: Symptom.WRITE_REJECTED,
+    Fate.UNKNOWN: Symptom.WRITE_UNKNOWN,
+}
 # The longest that a page is thought to put off a write, in milliseconds.
 LONGEST_DEBOUNCE = 6000
 
@@ -32,15 +36,31 @@ async def verify(world: World, goal: Goal) -> Trouble | None:
     assert dispatch
     if network.navigating:
         pending = judge_writes(world, goal).fate is Fate.PENDING
-        return Trouble(Symptom.WRITE_PENDING, dispatch.verdict.reason) if pending else Trouble(Symptom.BUSY, "a page is loading")
+        return (
+            Trouble(Symptom.WRITE_PENDING, dispatch.verdict.reason)
+            if pending
+            else Trouble(Symptom.BUSY, "a page is loading")
+        )
     view = goal.view = dispatch.after = await world.look(goal.condition, goal.path, after_action=True)
     _take_in(world, goal, dispatch, view)
-    if view.landed in ("missed", "stale", "none", "slipped") and not dispatch.wrote and not view.leaving and not dispatch.stored:
+    if (
+        view.landed in ("missed", "stale", "none", "slipped")
+        and not dispatch.wrote
+        and not view.leaving
+        and not dispatch.stored
+    ):
         take_back(world, goal)
-        return Trouble(Symptom.BUSY if view.landed in ("stale", "slipped") else Symptom.COVERED, f"the click did not reach {goal.element}")
+        return Trouble(
+            Symptom.BUSY if view.landed in ("stale", "slipped") else Symptom.COVERED,
+            f"the click did not reach {goal.element}",
+        )
     if dispatch.confirmed:
         return None
-    return _under_way(world, dispatch, view) or _failed(world, goal, dispatch, view) or await _effect(world, goal, dispatch, view)
+    return (
+        _under_way(world, dispatch, view)
+        or _failed(world, goal, dispatch, view)
+        or await _effect(world, goal, dispatch, view)
+    )
 
 
 def is_login(world: World, goal: Goal) -> bool:
@@ -52,8 +72,14 @@ def is_login(world: World, goal: Goal) -> bool:
     if goal.step.verb == "press":
         submits = goal.step.value == "Enter"
     else:
-        submits = bool(sent or dispatch.element and dispatch.element.submits or lexicon.says(goal.name, "sign_in", "forward"))
-    by_address = dispatch.before.passwords == 1 and lexicon.says(sent, "sign_in") and not lexicon.says(f"{sent} {goal.name}", "sign_up")
+        submits = bool(
+            sent or dispatch.element and dispatch.element.submits or lexicon.says(goal.name, "sign_in", "forward")
+        )
+    by_address = (
+        dispatch.before.passwords == 1
+        and lexicon.says(sent, "sign_in")
+        and not lexicon.says(f"{sent} {goal.name}", "sign_up")
+    )
     return submits and (dispatch.before.asks_for_password or by_address)
 
 
@@ -79,14 +105,22 @@ def what_was_sent(world: World, goal: Goal) -> Sent:
     scheduled = fate is Fate.NONE and bool(goal.view.doc == dispatch.before.doc and goal.view.timers)
     # A link can write too, when it is named for an action.
     by_link = fate is Fate.NONE and goal.step.verb in CLICKS and _writes_by_get(world, goal, dispatch)
-    unexplained = ambient or scheduled or by_link or dispatch.unseen_write or (dispatch.stored and fate is Fate.NONE and acts(goal.name))
+    unexplained = (
+        ambient
+        or scheduled
+        or by_link
+        or dispatch.unseen_write
+        or (dispatch.stored and fate is Fate.NONE and acts(goal.name))
+    )
     harmless = goal.step.repeatable or (is_login(world, goal) and fate is not Fate.ACCEPTED)
     return Sent(fate, unexplained, harmless, dispatch.disproved)
 
 
 def _writes_by_get(world: World, goal: Goal, dispatch: Dispatch) -> bool:
     reads = [e for e in world.session.network.since(dispatch.mark) if e.kind == "read"]
-    turned_away = all(e.status in (401, 429) or lexicon.says(urlsplit(e.location or e.url).path, "sign_in") for e in reads[:1])
+    turned_away = all(
+        e.status in (401, 429) or lexicon.says(urlsplit(e.location or e.url).path, "sign_in") for e in reads[:1]
+    )
     return bool(reads) and not turned_away and lexicon.says(goal.name, "destructive", "paying")
 
 
@@ -116,11 +150,19 @@ def _under_way(world: World, dispatch: Dispatch, view: View) -> Trouble | None:
 def _failed(world: World, goal: Goal, dispatch: Dispatch, view: View) -> Trouble | None:
     verdict = dispatch.verdict
     wants_error = lexicon.says(f"{goal.step.expect or ''} {goal.next_asserts}", "refusal", "error_page")
-    if verdict.fate in _BY_FATE and not (verdict.fate is Fate.REJECTED and wants_error and (view.text_fresh or not goal.step.expect)):
+    if verdict.fate in _BY_FATE and not (
+        verdict.fate is Fate.REJECTED and wants_error and (view.text_fresh or not goal.step.expect)
+    ):
         said = objections.in_page(world, goal, view) if verdict.fate is Fate.REJECTED else ""
         # The page may renew its token and send the request again by itself.
-        retrying = verdict.fate is Fate.REFUSED and view.doc == dispatch.before.doc and (view.busy or bool(view.timers and min(view.timers) < 3000))
-        return Trouble(_BY_FATE[verdict.fate], f"{verdict.reason}; {said}" if said else verdict.reason, definite=not retrying)
+        retrying = (
+            verdict.fate is Fate.REFUSED
+            and view.doc == dispatch.before.doc
+            and (view.busy or bool(view.timers and min(view.timers) < 3000))
+        )
+        return Trouble(
+            _BY_FATE[verdict.fate], f"{verdict.reason}; {said}" if said else verdict.reason, definite=not retrying
+        )
     if said := objections.in_dialogs(world, goal):
         return Trouble(Symptom.OBJECTION, said, definite=True)
     if signed_out(world, goal, view):
@@ -158,22 +200,43 @@ async def _effect(world: World, goal: Goal, dispatch: Dispatch, view: View) -> T
 async def _without_write(world: World, goal: Goal, dispatch: Dispatch, view: View) -> Trouble | None:
     element, requests = dispatch.element, world.session.network.since(dispatch.mark)
     assert element
-    failed = [e for e in requests if e.kind == "read" and not e.document and (e.status >= 500 or e.status in (401, 429) or (e.error and "ABORTED" not in e.error))]
-    if failed and not any(e.endpoint == failed[-1].endpoint and 0 < e.status < 400 for e in requests) and (not dispatch.changed or view.messages or len(requests) == len(failed)):
+    failed = [
+        e
+        for e in requests
+        if e.kind == "read"
+        and not e.document
+        and (e.status >= 500 or e.status in (401, 429) or (e.error and "ABORTED" not in e.error))
+    ]
+    if (
+        failed
+        and not any(e.endpoint == failed[-1].endpoint and 0 < e.status < 400 for e in requests)
+        and (not dispatch.changed or view.messages or len(requests) == len(failed))
+    ):
         return Trouble(Symptom.ERROR_PAGE, f"{failed[-1].endpoint} failed with {failed[-1].status or failed[-1].error}")
     stirred = dispatch.changed or dispatch.stored or view.tally["changes"] or any(e.kind == "read" for e in requests)
     if not stirred and not world.session.dialogs and not world.session.downloads:
         if element.role == "pixels":
             from unstuck.agent.pixels import changed_since_reading
 
-            return None if await changed_since_reading(world) else Trouble(Symptom.NO_EFFECT, "the click changed no pixel")
+            return (
+                None if await changed_since_reading(world) else Trouble(Symptom.NO_EFFECT, "the click changed no pixel")
+            )
         dead = not dispatch.handlers and not dispatch.native and element.role != "text"
-        if (dead or acts(goal.name) or view.tally["thrown"]) and not element.is_field and not element.href and not goal.step.optional:
-            return Trouble(Symptom.NO_EFFECT, f"the click on {element} changed nothing and sent nothing", elements=(element,))
+        if (
+            (dead or acts(goal.name) or view.tally["thrown"])
+            and not element.is_field
+            and not element.href
+            and not goal.step.optional
+        ):
+            return Trouble(
+                Symptom.NO_EFFECT, f"the click on {element} changed nothing and sent nothing", elements=(element,)
+            )
     if not goal.upcoming and not goal.replays and acts(goal.name) and not element.in_modal:
         dialog = await world.session.call(element.frame, "blocker")
         if dialog and lexicon.says(dialog["text"], "asks_to_confirm"):
-            return Trouble(Symptom.OBJECTION, f'the page asks "{dialog["text"][:120]}", and no step answers', definite=True)
+            return Trouble(
+                Symptom.OBJECTION, f'the page asks "{dialog["text"][:120]}", and no step answers', definite=True
+            )
     return None
 
 
@@ -182,7 +245,9 @@ async def _expectation(world: World, goal: Goal, expect: Condition, dispatch: Di
     alerts = [dialog.text for dialog in world.session.dialogs if dialog.kind == "alert"]
     if expect.text and any(expect.text.casefold() in text.casefold() for text in alerts):
         view.text_count, view.text_fresh, view.text_lines = before.text_count + 1, 1, alerts
-    denied = bool(expect.text and view.text_lines) and all(objections.negated(expect.text or "", line) for line in view.text_lines)
+    denied = bool(expect.text and view.text_lines) and all(
+        objections.negated(expect.text or "", line) for line in view.text_lines
+    )
     said = objections.in_page(world, goal, view)
     if denied or not await reading.holds(world, expect, view):
         if said or denied:
@@ -197,7 +262,11 @@ async def _expectation(world: World, goal: Goal, expect: Condition, dispatch: Di
         or bool(expect.title and expect.title.casefold() not in before.title.casefold())
         or bool(expect.visible and not dispatch.was_visible)
     )
-    replies = re.sub(r"\d+", "0", str([(e.endpoint, e.reply[:200]) for e in world.session.network.since(dispatch.mark) if e.kind == "write"]))
+    replies = re.sub(
+        r"\d+",
+        "0",
+        str([(e.endpoint, e.reply[:200]) for e in world.session.network.since(dispatch.mark) if e.kind == "write"]),
+    )
     if new and expect.text and dispatch.wrote:
         world.earned[expect.text] = replies
     if new and not (said and not expect.text):
@@ -206,12 +275,19 @@ async def _expectation(world: World, goal: Goal, expect: Condition, dispatch: Di
         return Trouble(Symptom.OBJECTION, said, definite=True)
     if view.busy:
         return Trouble(Symptom.BUSY, "a request is under way")
-    if goal.step.verb not in TRIGGERS or (not dispatch.reloaded and _old_proof_serves(world, goal, expect, dispatch, view, replies)):
+    if goal.step.verb not in TRIGGERS or (
+        not dispatch.reloaded and _old_proof_serves(world, goal, expect, dispatch, view, replies)
+    ):
         return None
-    return Trouble(Symptom.UNMET if dispatch.changed or dispatch.wrote else Symptom.NO_EFFECT, f"{expect} was there before the action, and nothing new shows that it worked")
+    return Trouble(
+        Symptom.UNMET if dispatch.changed or dispatch.wrote else Symptom.NO_EFFECT,
+        f"{expect} was there before the action, and nothing new shows that it worked",
+    )
 
 
-def _old_proof_serves(world: World, goal: Goal, expect: Condition, dispatch: Dispatch, view: View, replies: str) -> bool:
+def _old_proof_serves(
+    world: World, goal: Goal, expect: Condition, dispatch: Dispatch, view: View, replies: str
+) -> bool:
     """The condition held beforehand too. It then counts only beside other evidence that the action worked."""
     earned = world.earned.get(expect.text or "")
     if earned and not dispatch.wrote:
@@ -220,7 +296,9 @@ def _old_proof_serves(world: World, goal: Goal, expect: Condition, dispatch: Dis
         return True
     if dispatch.wrote:
         quiet = all(message.tone == "good" for message in view.messages)
-        return quiet and (replies == earned if earned else dispatch.changed and not lexicon.says(expect.text or "", "success"))
+        return quiet and (
+            replies == earned if earned else dispatch.changed and not lexicon.says(expect.text or "", "success")
+        )
     return dispatch.changed and not acts(goal.name)
 
 
@@ -233,9 +311,18 @@ async def _read_back(world: World, goal: Goal, dispatch: Dispatch, view: View) -
         right = same_value(step.value or "", shown)
     elif step.verb == "select":
         label = dispatch.label or ""
-        face = await world.session.call(element.frame, "chosenText", ref=element.ref) if not shows_option(label, shown) else shown
+        face = (
+            await world.session.call(element.frame, "chosenText", ref=element.ref)
+            if not shows_option(label, shown)
+            else shown
+        )
         # A menu of actions goes back to its first entry once it has acted.
-        right = face is None or shows_option(label, face) or (element.tag != "select" and reading.count_whole(label, face) > 0) or (dispatch.wrote and not shown)
+        right = (
+            face is None
+            or shows_option(label, face)
+            or (element.tag != "select" and reading.count_whole(label, face) > 0)
+            or (dispatch.wrote and not shown)
+        )
     else:
         right = bool(shown) == (step.verb == "check") or element.checked is None
     if right:
@@ -247,12 +334,16 @@ async def _read_back(world: World, goal: Goal, dispatch: Dispatch, view: View) -
 
 async def _save_download(world: World, goal: Goal) -> Trouble | None:
     if not world.session.downloads:
-        return Trouble(Symptom.UNMET if goal.dispatch and goal.dispatch.changed else Symptom.NO_EFFECT, "no download has started")
+        return Trouble(
+            Symptom.UNMET if goal.dispatch and goal.dispatch.changed else Symptom.NO_EFFECT, "no download has started"
+        )
     download, path = world.session.downloads[-1], world.folder / (goal.step.value or "")
     try:
         await download.save_as(path)
     except Error as error:
         if failure := await download.failure():
             return Trouble(Symptom.ERROR_PAGE, f"the download failed: {failure}", definite=True)
-        raise SetupError(f"cannot write {path}: {error.message}", "Check that the folder can be written to.", goal.step.place) from None
+        raise SetupError(
+            f"cannot write {path}: {error.message}", "Check that the folder can be written to.", goal.step.place
+        ) from None
     return None

@@ -10,7 +10,15 @@ from unstuck.core.errors import SetupError
 
 SETTING = "UNSTUCK_BROWSER"
 HOW_TO_GET = f"Run `unstuck doctor --install`, or set {SETTING} to the path of Chrome, Chromium or Edge."
-_COMMANDS = ("google-chrome-stable", "google-chrome", "chrome", "chromium", "chromium-browser", "microsoft-edge", "msedge")
+_COMMANDS = (
+    "google-chrome-stable",
+    "google-chrome",
+    "chrome",
+    "chromium",
+    "chromium-browser",
+    "microsoft-edge",
+    "msedge",
+)
 _MAC_APPS = ("Google Chrome", "Chromium", "Microsoft Edge")
 _WINDOWS_APPS = (r"Google\Chrome\Application\chrome.exe", r"Microsoft\Edge\Application\msedge.exe")
 

@@ -136,7 +136,9 @@ class Network:
     def _on_request(self, request: Request) -> None:
         if request.method == "GET" and request.resource_type not in _WATCHED:
             return
-        exchange = Exchange(request.method, request.url, _kind(request), request.is_navigation_request(), time.monotonic())
+        exchange = Exchange(
+            request.method, request.url, _kind(request), request.is_navigation_request(), time.monotonic()
+        )
         if exchange.kind == "write":
             exchange.body_digest = zlib.crc32(request.post_data_buffer or b"")
             # What a new page sends as it loads is its own business, unless its address names an action.
@@ -160,9 +162,15 @@ class Network:
             exchange.location = urljoin(request.url, headers["location"])
             if response.status in (307, 308) and not lexicon.says(urlsplit(exchange.location).path, "sign_in"):
                 exchange.kind = "read"
-        elif exchange.document and response.status != 204 and "attachment" not in headers.get("content-disposition", ""):
+        elif (
+            exchange.document and response.status != 204 and "attachment" not in headers.get("content-disposition", "")
+        ):
             self._keep_document(urldefrag(request.url).url, request, exchange)
-        if exchange.kind in ("write", "ambient") and not exchange.location and (response.status >= 400 or not exchange.document):
+        if (
+            exchange.kind in ("write", "ambient")
+            and not exchange.location
+            and (response.status >= 400 or not exchange.document)
+        ):
             reader = asyncio.create_task(self._read_reply(response, exchange))
             self._readers.add(reader)
             reader.add_done_callback(self._readers.discard)
@@ -219,7 +227,11 @@ def _kind(request: Request) -> str:
     parts = urlsplit(request.url)
     if request.resource_type in ("ping", "cspviolationreport") or request.method in ("OPTIONS", "HEAD"):
         return "beacon"
-    if not request.is_navigation_request() and lexicon.says(f"{parts.hostname} {parts.path}", "telemetry") and not acts(parts.path.rpartition("/")[2]):
+    if (
+        not request.is_navigation_request()
+        and lexicon.says(f"{parts.hostname} {parts.path}", "telemetry")
+        and not acts(parts.path.rpartition("/")[2])
+    ):
         return "beacon"
     if request.method == "GET":
         return "beacon" if not request.is_navigation_request() and _STREAMS.search(parts.path) else "read"
@@ -233,14 +245,23 @@ def _is_graphql_read(body: bytes) -> bool:
         data = json.loads(body)
     except ValueError:
         return False
-    queries = [each.get("query") if isinstance(each, dict) else None for each in (data if isinstance(data, list) else [data])]
-    return all(isinstance(q, str) and _GRAPHQL_READ.match(q) and "{" in q and not re.search(r"\bmutation\b", q) for q in queries)
+    queries = [
+        each.get("query") if isinstance(each, dict) else None for each in (data if isinstance(data, list) else [data])
+    ]
+    return all(
+        isinstance(q, str) and _GRAPHQL_READ.match(q) and "{" in q and not re.search(r"\bmutation\b", q)
+        for q in queries
+    )
 
 
 def _seconds(retry_after: str | None) -> float | None:
     if retry_after is None:
         return None
     try:
-        return float(retry_after) if re.fullmatch(r"\s*[\d.]+\s*", retry_after) else max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+        return (
+            float(retry_after)
+            if re.fullmatch(r"\s*[\d.]+\s*", retry_after)
+            else max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+        )
     except ValueError:
         return None

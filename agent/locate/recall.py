@@ -22,7 +22,11 @@ def page_pattern(url: str) -> str:
 
 def to_remember(element: Element, goal: Goal) -> Element:
     # A row's words inside other text are kept as they are, unless the step itself uses them or they name the row.
-    words = {name: value for name, value in goal.row.items() if len(value) > 2 or value in (element.name, element.record) or value in str(goal.step.target)}
+    words = {
+        name: value
+        for name, value in goal.row.items()
+        if len(value) > 2 or value in (element.name, element.record) or value in str(goal.step.target)
+    }
     worded = generalise({name: getattr(element, name) for name in _WORDED}, words)
     return Element.from_json({**asdict(element), **worded, "ref": 0, "frame": 0, "effect": "", "checked": None})
 

@@ -64,14 +64,23 @@ async def _in_tab(world: World, goal: Goal, tab: Page | None) -> Match | Trouble
     replies = await world.session.call_all("locate", tab, target=asdict(target), verb=search_verb(goal), **options)
     goal.view = View.merge([reply["look"] for _, reply in replies], world.session.network)
     if invalid := replies[0][1].get("invalid"):
-        raise TaskError(f"the selector is not valid: {invalid.rpartition(': ')[2]}", "Use plain CSS or XPath 1.0.", goal.step.place)
+        raise TaskError(
+            f"the selector is not valid: {invalid.rpartition(': ')[2]}", "Use plain CSS or XPath 1.0.", goal.step.place
+        )
     if goal.view.loading:
         return Trouble(Symptom.BUSY, "the page is still loading")
-    shown = [each for frame, reply in replies for each in elements(frame, reply["shown"]) if each.ref not in goal.passed_over]
+    shown = [
+        each for frame, reply in replies for each in elements(frame, reply["shown"]) if each.ref not in goal.passed_over
+    ]
     hidden = tuple(each for frame, reply in replies for each in elements(frame, reply["hidden"]))
     if len({each.frame for each in shown}) > 1:
         shown = await _across_frames(world, shown)
-    if goal.step.verb in CLICKS and shown and all(each.role == "text" for each in shown) and await _is_mere_caption(world, goal, shown):
+    if (
+        goal.step.verb in CLICKS
+        and shown
+        and all(each.role == "text" for each in shown)
+        and await _is_mere_caption(world, goal, shown)
+    ):
         shown = []
     if not shown or (target.nth or 1) > len(shown):
         if hidden:
@@ -82,7 +91,9 @@ async def _in_tab(world: World, goal: Goal, tab: Page | None) -> Match | Trouble
     chosen = shown[target.nth - 1] if target.nth else _single(world, goal, shown)
     if chosen is None:
         places = ", ".join(f'"{each.record or each.section or each.tag}"' for each in shown[:4])
-        return Trouble(Symptom.AMBIGUOUS, f"{len(shown)} different elements match {target}: in {places}", elements=tuple(shown))
+        return Trouble(
+            Symptom.AMBIGUOUS, f"{len(shown)} different elements match {target}: in {places}", elements=tuple(shown)
+        )
     return _drift(world, goal, target, chosen) or Match(chosen, next(r["aim"] for f, r in replies if f == chosen.frame))
 
 
@@ -127,8 +138,17 @@ def _single(world: World, goal: Goal, shown: list[Element]) -> Element | None:
     if goal.step.verb in CLICKS and any(each.submits or each.role == "button" for each in shown):
         # A link to this very page does nothing, and one in the site's menu would drop what was typed.
         here, typed = urldefrag(goal.view.url).url.partition("?")[0], world.journey.unsubmitted
-        shown = [each for each in shown if not (each.href and (each.href.partition("?")[0] == here or (typed and each.in_nav)))] or shown
-    if goal.step.verb == "extract" and len({each.name for each in shown}) == 1 and not shown[0].is_field and goal.step.shape == "from":
+        shown = [
+            each
+            for each in shown
+            if not (each.href and (each.href.partition("?")[0] == here or (typed and each.in_nav)))
+        ] or shown
+    if (
+        goal.step.verb == "extract"
+        and len({each.name for each in shown}) == 1
+        and not shown[0].is_field
+        and goal.step.shape == "from"
+    ):
         return shown[0]
     if len(shown) == 1 or (shown[0].effect and len({(each.effect) for each in shown}) == 1):
         return next((each for each in shown if not each.in_nav), shown[0])
@@ -140,7 +160,11 @@ def _drift(world: World, goal: Goal, target: Target, found: Element) -> Trouble 
     if not target.selector or target.nth or goal.step.positional or goal.step.verb in ("extract", "scroll"):
         return None
     remembered = recall(world.memory, goal, this_page_only=True)
-    if not remembered or any((old.name, old.role, old.record, old.section, old.href) == (found.name, found.role, found.record, found.section, found.href) for old in remembered):
+    if not remembered or any(
+        (old.name, old.role, old.record, old.section, old.href)
+        == (found.name, found.role, found.record, found.section, found.href)
+        for old in remembered
+    ):
         return None
     from unstuck.agent.locate.relocate import is_same
 
@@ -148,5 +172,7 @@ def _drift(world: World, goal: Goal, target: Target, found: Element) -> Trouble 
     if any(is_same(without_numbered_address(old, goal), now) for old in remembered):
         return None
     was, row = remembered[0], f' in "{found.record}"' if found.record else ""
-    seen = f"{target.selector} now matches {found}{row}; it used to match {was}" + (f' in "{was.record}"' if was.record else "")
+    seen = f"{target.selector} now matches {found}{row}; it used to match {was}" + (
+        f' in "{was.record}"' if was.record else ""
+    )
     return Trouble(Symptom.DRIFTED, seen, elements=(found,))

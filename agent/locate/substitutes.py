@@ -44,7 +44,9 @@ async def find_substitute(world: World, goal: Goal, candidates: Sequence[Element
     if candidates is None:
         candidates = await world.controls(target.within)
     old_role = remembered[0].role if remembered else target.role
-    candidates = [each for each in candidates if (fits(verb, each) or each.role == old_role) and each.ref not in goal.passed_over]
+    candidates = [
+        each for each in candidates if (fits(verb, each) or each.role == old_role) and each.ref not in goal.passed_over
+    ]
     by_words = wanted_by_words(goal)
     # `in` has chosen the row already.
     attempts = [(replace(old, record="", section="") if target.within else old, True) for old in remembered]
