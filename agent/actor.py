@@ -12,6 +12,7 @@ from unstuck.agent.journey import Arrival, Move
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.trace import Event, Symptom
+from unstuck.core.words import tokens
 
 
 async def attempt(world: World, goal: Goal, seconds: float) -> Event:
@@ -38,7 +39,14 @@ async def attempt(world: World, goal: Goal, seconds: float) -> Event:
         trouble.seen if trouble else "",
         definite=bool(trouble and trouble.definite),
         wrote=bool(goal.dispatch and goal.dispatch.wrote),
+        proximity=_proximity(goal) if trouble else 1.0,
     )
+
+
+def _proximity(goal: Goal) -> float:
+    sought = set(tokens(goal.step.expect.text or "" if goal.dispatch and goal.step.expect else goal.name))
+    shown = set(tokens(" ".join([goal.view.words, *goal.view.added])))
+    return len(sought & shown) / len(sought) if sought else 0.0
 
 
 async def _try_once(world: World, goal: Goal) -> Trouble | None:

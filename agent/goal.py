@@ -59,6 +59,7 @@ class Dispatch:
     # What `confirm`, or a person, found.
     confirmed: bool = False
     disproved: bool = False
+    confirm_read: bool = False
 
     @property
     def wrote(self) -> bool:
@@ -77,6 +78,8 @@ class Goal:
     in_loop: bool = False
     upcoming: tuple[Step, ...] = ()
     replays: Move | None = None
+    # The click of `paginate`, for which no effect means the last page.
+    may_be_inert: bool = False
     began: float = field(default_factory=time.monotonic)
     # Set by recovery.
     substitute: Element | None = None
@@ -91,6 +94,8 @@ class Goal:
     earlier: list[Dispatch] = field(default_factory=list)
     confirm_before: tuple[int, str] | None = None
     value: Any = None
+    # An earlier run met it, and this one has only read that from the ledger.
+    recalled: bool = False
 
     @property
     def condition(self) -> Condition | None:

@@ -30,6 +30,8 @@ class View:
     title: str = ""
     heading: str = ""
     digest: str = ""
+    # A digest of its text alone.
+    content: str = ""
     sketch: tuple[int, ...] = ()
     size: int = 0
     # How the document came: its status, whether by POST, and the address asked for before any redirect.
@@ -76,6 +78,7 @@ class View:
             # Frames from elsewhere are mostly adverts: they can be used, but are no part of the page's state.
             if not look["url"].startswith("http") or origin_of(look["url"]) == origin_of(top["url"]) or look["held"]:
                 view.digest += f"{look['digest']:08x}"
+                view.content += f"{look['content']:08x}"
                 view.sketch += tuple(look["sketch"])
                 view.size += look["size"]
                 view.passwords += look["passwords"]

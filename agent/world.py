@@ -47,6 +47,7 @@ class World:
     earned: dict[str, str] = field(default_factory=dict)
     # The screen as it was when it was last read by OCR.
     picture: Image | None = None
+    picture_words: str = ""
 
     def look_options(self, condition: Condition | None = None, *extra_keys: str) -> dict[str, Any]:
         keys = [*(move.key for move in self.journey.held), *extra_keys]

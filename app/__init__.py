@@ -1,1 +1,29 @@
 """A self-correcting browser automation agent."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from unstuck.api import arun, run
+    from unstuck.core.errors import SetupError, TaskError, UnstuckError
+    from unstuck.core.incident import Incident, Result
+
+__all__ = ["Incident", "Result", "SetupError", "TaskError", "UnstuckError", "arun", "run"]
+_HOMES = {
+    "arun": "api",
+    "run": "api",
+    "Incident": "core.incident",
+    "Result": "core.incident",
+    "SetupError": "core.errors",
+    "TaskError": "core.errors",
+    "UnstuckError": "core.errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Nothing is imported until it is used, so that the command starts at once."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'unstuck' has no attribute {name!r}")
+    return getattr(import_module(f"unstuck.{_HOMES[name]}"), name)

@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from unstuck.core.incident import Result
+
 
 class UnstuckError(Exception):
     """Bad input or set-up. The message names the place, the cause and the mend."""
+
+    # What the run had done, when the mistake showed only after it had begun.
+    result: Result | None = None
 
     def __init__(self, cause: str, mend: str = "", place: object = None) -> None:
         self.cause, self.mend, self.place = cause, mend, str(place) if place else ""

@@ -127,6 +127,6 @@ class Result:
 class Stop(Exception):
     """Ends a run with an honest status."""
 
-    def __init__(self, status: str, reason: str) -> None:
+    def __init__(self, status: str, reason: str, *, by_operator: bool = False) -> None:
         super().__init__(reason)
-        self.status, self.reason = status, reason
+        self.status, self.reason, self.by_operator = status, reason, by_operator

@@ -32,6 +32,8 @@ class ElementMemory(Protocol):
     def recall(self, site: str, key: str) -> Sequence[tuple[str, Element]]:
         """The page and the element that the step used in earlier runs, the latest first."""
 
+    def remember(self, site: str, key: str, page: str, element: Element) -> None: ...
+
 
 @dataclass(frozen=True, slots=True)
 class Question:
@@ -44,8 +46,15 @@ class Question:
 
 
 class Operator(Protocol):
+    @property
+    def is_finished(self) -> bool:
+        """Whether it is known that no further line will come."""
+
     async def ask(self, question: Question) -> str | None:
         """One line from a person, or None when nobody will answer."""
+
+    async def has_more(self) -> bool:
+        """Whether another line is waiting already, as when answers are piped in."""
 
 
 class Listener(Protocol):

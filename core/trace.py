@@ -62,5 +62,7 @@ class Event:
     # The failure is plain, such as an error status, and waiting will not change it.
     definite: bool = False
     wrote: bool = False
+    # For a round of a loop: it asked the server for something, or waited on purpose.
+    asked: bool = False
     # The share of the goal's words that the page shows, where that is known.
     proximity: float = 0.0

@@ -219,7 +219,9 @@ async def _begin(world: World, goal: Goal, *, guarded: bool = False, submits: bo
         )
     if step.verb in TRIGGERS | TYPING:
         follows_link = bool(element and element.href and not acts(element.name))
-        harmless = step.verb in TYPING or follows_link or step.repeatable or world.journey.typed_password
+        harmless = (
+            step.verb in TYPING or follows_link or step.repeatable or bool(goal.replays) or world.journey.typed_password
+        )
         before = goal.confirm_before[0] if goal.confirm_before else None
         world.ledger.open(goal.path, str(step), goal.number, harmless=harmless, confirm_before=before)
     session.accept_dialogs = step.dialog == "accept"

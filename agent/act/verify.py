@@ -73,7 +73,7 @@ def is_login(world: World, goal: Goal) -> bool:
         submits = goal.step.value == "Enter"
     else:
         submits = bool(
-            sent or dispatch.element and dispatch.element.submits or lexicon.says(goal.name, "sign_in", "forward")
+            sent or (dispatch.element and dispatch.element.submits) or lexicon.says(goal.name, "sign_in", "forward")
         )
     by_address = (
         dispatch.before.passwords == 1
@@ -227,6 +227,7 @@ async def _without_write(world: World, goal: Goal, dispatch: Dispatch, view: Vie
             and not element.is_field
             and not element.href
             and not goal.step.optional
+            and not goal.may_be_inert
         ):
             return Trouble(
                 Symptom.NO_EFFECT, f"the click on {element} changed nothing and sent nothing", elements=(element,)

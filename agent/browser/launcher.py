@@ -30,6 +30,7 @@ class Launcher:
         self._playwright: Playwright | None = None
         self._holder: BrowserContext | None = None
         self._profile: Path | None = None
+        self.program = ""
         self._lock = asyncio.Lock()
 
     async def new_context(self, *, fresh_connections: bool, state: Any = None) -> BrowserContext:
@@ -61,7 +62,7 @@ class Launcher:
         await self.quit_browser()
         self._playwright = self._playwright or await async_playwright().start()
         chromium = self._playwright.chromium
-        program = installed_browser() or chromium.executable_path
+        program = self.program = installed_browser() or chromium.executable_path
         if not Path(program).is_file():
             raise SetupError("no browser was found", HOW_TO_GET)
         self._profile = Path(tempfile.mkdtemp(prefix="unstuck-profile-"))

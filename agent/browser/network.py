@@ -94,6 +94,28 @@ class Network:
         """The request that loaded the document at `url`, and the address first asked for, before any redirect."""
         return self._documents.get("failed" if url.startswith("chrome-error:") else urldefrag(url).url)
 
+    def last_address(self, mark: int) -> str:
+        """The last page that was asked for by GET since the mark."""
+        return next((e.url for e in reversed(self.since(mark)) if e.document and e.method == "GET"), "")
+
+    def awaited_address(self) -> str:
+        """The page that a tab has asked for by GET, and is still waiting for."""
+        waiting = (e for request, e in self._open.items() if e.document and not e.status and _is_top(request))
+        return next((e.url for e in waiting if e.method == "GET"), "")
+
+    def failed_reads(self) -> list[Exchange]:
+        """The scripts and data that the current page asked for in vain."""
+        failed: dict[str, Exchange] = {}
+        for _, exchange in list(self._log)[-100:]:
+            if exchange.document:
+                failed.clear()
+            elif exchange.kind == "read" and exchange.finished:
+                failed.pop(exchange.endpoint, None)
+                gone = exchange.status == 404 and exchange.endpoint.endswith(".js")
+                if gone or exchange.status >= 500 or exchange.status in (401, 429) or "CONNECTION" in exchange.error:
+                    failed[exchange.endpoint] = exchange
+        return list(failed.values())
+
     def note_polls(self, mark: int, urls: Sequence[str], direct: int) -> None:
         """The page says that its own timers sent these, and that the action itself sent `direct` others."""
         for url, count in Counter(urls).items():

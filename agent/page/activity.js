@@ -84,7 +84,7 @@ wrap(WebSocket.prototype, 'send', () => { if (!activity.timer?.background) activ
 for (const [owner, name] of [[Storage, 'setItem'], [window.IDBObjectStore, 'put'], [window.IDBObjectStore, 'add']]) {
   wrap(owner?.prototype, name, () => { if (!activity.timer?.background) activity.tally.stored++; });
 }
-for (const name of ['WebSocket', 'Worker', 'SharedWorker']) {
+for (const name of ['WebSocket', 'EventSource', 'Worker', 'SharedWorker']) {
   if (window[name]) window[name] = new Proxy(window[name], {construct: (...args) => (activity.sockets++, Reflect.construct(...args))});
 }
 wrap(window, 'open', (_, [, name]) => { if (!/^_(self|top|parent)$/.test(name)) activity.tally.tabs++; });

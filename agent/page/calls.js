@@ -7,14 +7,14 @@ function locate({target, verb, ...options}) {
   return {...found, aim: aimed, look: look(options)};
 }
 
-function start({text, ref, submits}) {
+function start({text, ref, submits} = {}) {
   begin({text});
   return {armed: !ref || arm({ref, submits}), form: submits ? formValues() : []};
 }
 
 const CALLS = {
   aim, arm, bareSpot, blocker, blur, choose, chosenText, controls, deref, disarm, extract, find, focusedElement, formValues, handlers, hold, hoverables,
-  locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, reading, refocus, scrollOffset, scrollPage, setValue, start, survey,
+  locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, reading, refOf, refocus, scrollOffset, scrollPage, setValue, start, survey,
   takeFocus, textBoxes, throughFrame, volatileBoxes, waysTo, whatIsAt, wholeText,
 };
 Object.defineProperty(window, Symbol.for('unstuck'), {value: CALLS});

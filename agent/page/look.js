@@ -96,7 +96,7 @@ function look({text, gone, keys, release} = {}) {
   const signIn = passwords.length === 1 && closest(passwords[0], node => node.querySelector('button,[type=submit],[role=button]'));
   return {
     doc: documentId, url: location.href, loaded: performance.getEntriesByType('navigation')[0]?.name || location.href, title: document.title, heading: tidy(heading?.innerText).slice(0, 120),
-    digest: hash(`${location.href}${textDigest()}${formState()}`), sketch: sketch(), size: pageText().length,
+    digest: hash(`${location.href}${textDigest()}${formState()}`), content: textDigest(), sketch: sketch(), size: pageText().length,
     passwords: passwords.length,
     password_buttons: signIn ? [...signIn.querySelectorAll('button,[type=submit],[role=button]')].slice(0, 6).map(button => namesOf(button)[0] || '') : [],
     loading: document.readyState === 'loading', idle: isIdle(), leaving: now() - activity.leavingAt < 300,

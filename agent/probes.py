@@ -1,0 +1,138 @@
+"""Read-only tests of the page that tell causes apart. Each returns its evidence, or nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Awaitable, Callable
+
+from unstuck.agent.browser.session import Interrupted, Unresponsive
+from unstuck.agent.locate.substitutes import find_substitute
+from unstuck.agent.scene import Scene
+from unstuck.agent.tactics import gates, onward, page, reveal
+from unstuck.core import lexicon
+from unstuck.core.incident import Finding
+from unstuck.core.trace import Symptom
+from unstuck.core.writes import Fate
+
+_SHORT_PAGE = 1200
+
+
+async def probe(name: str, scene: Scene) -> Finding:
+    try:
+        evidence = await _PROBES[name](scene)
+    except (Interrupted, Unresponsive):
+        evidence = ""
+    return Finding(name, bool(evidence), evidence)
+
+
+async def _blocker(scene: Scene) -> str:
+    if not (blocker := await scene.blocker()):
+        return ""
+    return f'over the page lies "{blocker.text[:100]}"' if blocker.text else "a sheet with no words lies over the page"
+
+
+async def _challenge(scene: Scene) -> str:
+    survey, blocker = await scene.survey(), await scene.blocker()
+    # A long page may mention one in its small print.
+    own = survey["text"] if len(survey["text"]) < _SHORT_PAGE and "protected by" not in survey["text"].lower() else ""
+    boxes = "\n".join(each.name for each in await scene.controls() if each.is_toggle or each.is_field)
+    texts = (
+        [blocker.text] if blocker and scene.trouble.cover else [own, boxes, survey["frames"], survey["foreign_text"]]
+    )
+    said = lexicon.quote("\n".join(texts), "challenge")
+    return said and f'a check for people: "{said}"'
+
+
+async def _busy(scene: Scene) -> str:
+    if scene.world.session.network.busy:
+        return "a request is under way"
+    soon = [left for left in (await scene.survey())["timers"] if left < page.LONGEST_TIMER]
+    return f"the page has scheduled something in {min(soon) / 1000:.1f} s" if soon else ""
+
+
+async def _throttled(scene: Scene) -> str:
+    return _refusal(scene, "throttled", "unreachable")
+
+
+async def _stale_token(scene: Scene) -> str:
+    return _refusal(scene, "stale_token")
+
+
+def _refusal(scene: Scene, *grounds: str) -> str:
+    dispatch = scene.goal.dispatch
+    refused = dispatch and dispatch.verdict.fate is Fate.REFUSED and dispatch.verdict.ground in grounds
+    return dispatch.verdict.reason if dispatch and refused else ""
+
+
+async def _substitute(scene: Scene) -> str:
+    if scene.goal.dispatch or scene.trouble.symptom not in (Symptom.MISSING, Symptom.HIDDEN, Symptom.DRIFTED):
+        return ""
+    found = await find_substitute(scene.world, scene.goal)
+    if found.vetoed or found.tied:
+        scene.goal.withhold(found.reason)
+    return found.reason if found.element else ""
+
+
+async def _unticked_box(scene: Scene) -> str:
+    boxes = await gates.unticked_boxes(scene)
+    return f"{boxes[0]} is not ticked" if boxes else ""
+
+
+async def _typed_field(scene: Scene) -> str:
+    fields = gates.typed_fields(scene)
+    return f"{fields[-1][0]} was filled without keystrokes" if fields else ""
+
+
+async def _unread_pane(scene: Scene) -> str:
+    survey = await scene.survey()
+    asks = re.search(r"\b(scroll|to the (end|bottom))\b", survey["text"], re.IGNORECASE)
+    return "there is text that has not been scrolled through" if survey["panes"] or (survey["below"] and asks) else ""
+
+
+async def _row_menu(scene: Scene) -> str:
+    if scene.trouble.symptom is Symptom.HIDDEN:
+        ways = await reveal.ways_to(scene, scene.trouble.elements[0])
+        return f"{ways.openers[0]} may open it" if ways.openers else "it may show on hover" if ways.hovers else ""
+    openers = await reveal.row_openers(scene)
+    return f"its row has {openers[0]}" if openers else ""
+
+
+async def _canvas(scene: Scene) -> str:
+    drawn = (await scene.survey())["drawn"]
+    return f"the page has a {drawn[0].tag} with no words in its markup" if drawn else ""
+
+
+async def _way_past(scene: Scene) -> str:
+    ways = await onward.ways_past(scene)
+    return f"the page offers {ways[0]}" if ways else ""
+
+
+async def _lacks_value(scene: Scene) -> str:
+    wanting = [each for each in (await scene.survey())["wanting"] if each.empty or each.role == "radio"]
+    return f"{wanting[0]} wants a value" if wanting else ""
+
+
+async def _previous_inert(scene: Scene) -> str:
+    move = page.undone_move(scene)
+    return f"the page is as it was before {move.step}" if move else ""
+
+
+_PROBES: dict[str, Callable[[Scene], Awaitable[str]]] = {
+    "blocker": _blocker,
+    "challenge": _challenge,
+    "busy": _busy,
+    "spinner": page.signs_of_stalling,
+    "error_page": page.signs_of_error,
+    "login_prompt": page.signs_of_lapsed_login,
+    "throttled": _throttled,
+    "stale_token": _stale_token,
+    "substitute": _substitute,
+    "unticked_box": _unticked_box,
+    "typed_field": _typed_field,
+    "unread_pane": _unread_pane,
+    "row_menu": _row_menu,
+    "canvas": _canvas,
+    "way_past": _way_past,
+    "lacks_value": _lacks_value,
+    "previous_inert": _previous_inert,
+}

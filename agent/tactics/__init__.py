@@ -1,0 +1,1 @@
+"""How each recovery strategy is carried out in a browser."""

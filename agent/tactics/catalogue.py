@@ -1,0 +1,34 @@
+"""The tactic for each strategy of `recovery/strategies.toml`."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+
+from unstuck.agent.scene import Scene
+from unstuck.agent.tactics import blockers, forage, gates, onward, page, reveal, substitution, waiting, writes
+from unstuck.agent.tactics.remedy import Advice, Remedy
+
+# Each returns None when it does not apply, and has then changed nothing.
+TACTICS: dict[str, Callable[[Scene, Advice], Awaitable[Remedy | None]]] = {
+    "wait": waiting.wait,
+    "outwait": waiting.outwait,
+    "dismiss_blocker": blockers.dismiss_blocker,
+    "relocate": substitution.relocate_target,
+    "vision": substitution.read_screen,
+    "reveal": reveal.reveal,
+    "tick_box": gates.tick_box,
+    "retype": gates.retype,
+    "scroll_through": gates.scroll_through,
+    "restore_values": page.restore_values,
+    "redo_previous": page.redo_previous,
+    "refresh": page.refresh,
+    "retreat": page.retreat,
+    "clear_state": page.clear_state,
+    "restart_browser": page.restart_browser,
+    "sign_in": page.sign_in,
+    "click_again": writes.click_again,
+    "resend": writes.resend,
+    "confirm_write": writes.confirm_write,
+    "move_on": onward.move_on,
+    "forage": forage.forage,
+}

@@ -1,0 +1,236 @@
+"""Looks for a target that moved: in menus, tabs and longer lists, then along links, by scent and within a budget."""
+
+from __future__ import annotations
+
+import heapq
+import re
+import time
+from urllib.parse import urldefrag, urlsplit
+
+from unstuck.agent.goal import CLICKS
+from unstuck.agent.scene import Scene
+from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click
+from unstuck.agent.tactics.reveal import opens_something, reveal
+from unstuck.core import lexicon
+from unstuck.core.element import Element
+from unstuck.core.gate import Purpose, acts, origin_of
+from unstuck.core.synonyms import scent
+from unstuck.core.trace import Symptom
+from unstuck.core.vocabulary import key, listed, terms, vocabulary
+
+_DEEPEST = 3
+_MOST_OPENERS = 8
+_NUMBER = re.compile(r"\d+")
+
+
+async def forage(scene: Scene, advice: Advice) -> Remedy | None:
+    goal, target, view = scene.goal, scene.goal.step.target, scene.goal.view
+    if scene.trouble.symptom is Symptom.ERROR_PAGE:
+        return await _follow_forwarding(scene)
+    if goal.dispatch or not target or not (target.words or target.within) or advice.uses or view.asks_for_password:
+        return None
+    if len({each.record for each in scene.trouble.elements}) > 1 or await scene.blocker():
+        return None
+    forager = _Forager(scene, advice)
+    if route := await forager.search():
+        return Remedy(f"found it by way of {' > '.join(route)}", {"route": route})
+    if not forager.moves:
+        return None
+    back = (scene.world.journey.leg.fact,) if forager.wandered else ()
+    return Remedy(f"look in {forager.moves} places", hopeful=False, gives_up=back)
+
+
+async def _follow_forwarding(scene: Scene) -> Remedy | None:
+    """A page that is gone may say where it went."""
+    if scene.goal.view.status not in (404, 410):
+        return None
+    moved = re.compile(r"\b(moved|now (at|in|under|lives)|new (address|home|location|place)|replaced)\b", re.IGNORECASE)
+    links = [each for each in await scene.controls() if each.href and not each.in_nav and moved.search(each.neighbours)]
+    if len(links) != 1 or not allows(scene, Purpose.EXPLORE, links[0], tell=True):
+        return None
+    await scene.world.load(links[0].href)
+    return Remedy(f"follow {links[0]}, where the page says it went", {"route": [links[0].name]})
+
+
+class _Forager:
+    def __init__(self, scene: Scene, advice: Advice) -> None:
+        self._scene, self._world, self._goal = scene, scene.world, scene.goal
+        assert scene.goal.step.target
+        self._target, self._remembered = scene.goal.step.target, advice.names("route")
+        self._deadline = time.monotonic() + min(self._world.policy.forage_seconds, advice.seconds_left)
+        self._home = self._goal.view
+        self._visited = {urldefrag(self._home.url).url}
+        self._frontier: list[tuple[float, str, list[str]]] = []
+        words = {key(term) for term in terms(self._target.words)} - listed("glue")
+        # Save or Delete is on many pages, and means something else on each.
+        self._specific = bool(words - vocabulary().actions) and not self._target.words.strip().isdigit()
+        # Sentences that mention the target. They rank links, and never cause a click by themselves.
+        self._hint = ""
+        self._still = 0
+        self.moves, self.wandered = 0, False
+
+    async def search(self) -> list[str] | None:
+        await self._is_found()
+        await self._note_links([])
+        known_way = bool(self._frontier) and self._frontier[0][0] <= -1
+        if not known_way and (route := await self._within_page([])):
+            return route
+        while self._frontier and self._spend():
+            _, url, route = heapq.heappop(self._frontier)
+            self.wandered = True
+            await self._world.load(url)
+            view = await self._world.settled(self._world.policy.busy_patience, timers=800)
+            if origin_of(view.url) not in self._world.gate.origins or view.asks_for_password or view.error:
+                continue
+            if await self._is_found():
+                return route
+            await self._note_links(route)
+            if not (self._frontier and self._frontier[0][0] <= -1) and (found := await self._within_page(route)):
+                return found
+        return None
+
+    async def _within_page(self, route: list[str]) -> list[str] | None:
+        return await self._open_things(route) or (None if route else await self._lengthen_list())
+
+    async def _open_things(self, route: list[str]) -> list[str] | None:
+        opened: set[tuple[str, str]] = set()
+        path: list[str] = []
+        for _ in range(_MOST_OPENERS if not route else 3):
+            openers = [
+                each
+                for each in await self._world.controls()
+                if self._may_open(each) and (each.name, each.xpath) not in opened
+            ]
+            if not openers or not self._spend():
+                break
+            opener = max(openers, key=lambda each: self._scent(each) + 0.1 * (each.expanded is False))
+            opened.add((opener.name, opener.xpath))
+            self.wandered |= opener.role == "tab" or bool(opener.href)
+            if await cautious_click(self._scene, opener):
+                path = [*path[-1:], opener.name] if opener.name in self._remembered else [opener.name]
+                if await self._is_found():
+                    return [*route, *path]
+                await self._note_links([*route, opener.name])
+                if await self._scene.anew().blocker() and not self._world.journey.unsubmitted_in_modal:
+                    await self._world.session.bounded(self._world.session.page.keyboard.press("Escape"))
+        return None
+
+    def _may_open(self, element: Element) -> bool:
+        # Another row's menu, or another tab, holds a Delete for something else.
+        elsewhere = (
+            element.role == "tab" and not self._specific and not self._target.within and acts(self._target.words)
+        )
+        closed = opens_something(element) and not lexicon.says(element.name, "more") and not element.is_field
+        return closed and not element.record and not elsewhere and allows(self._scene, Purpose.EXPLORE, element)
+
+    async def _lengthen_list(self) -> list[str] | None:
+        """Only a record is looked for further down a list: a bare Edit there would be some other row's."""
+        if (
+            not (self._target.within or self._specific)
+            or (self._goal.step.verb in ("fill", "select")
+            and not self._target.within)
+        ):
+            return None
+        seen, route = {self._goal.view.content}, ["scrolling"]
+        while True:
+            while await self._scroll_on() and time.monotonic() < self._deadline:
+                if await self._is_found():
+                    return route
+            ways = [each for each in await self._world.controls() if self._lengthens(each)]
+            if not ways or not self._spend() or not await cautious_click(self._scene, ways[-1]):
+                return None
+            self.wandered, route = True, [ways[-1].name]
+            if await self._is_found():
+                return route
+            if self._goal.view.content in seen:
+                return None
+            seen.add(self._goal.view.content)
+
+    async def _scroll_on(self) -> bool:
+        """Whether the list moved, or grew."""
+        session, before = self._world.session, self._goal.view.content
+        await session.call(None, "start")
+        moved = await session.call(None, "scrollPage", how="down")
+        view = await self._world.settled(self._world.policy.busy_patience, timers=1500)
+        self._still = self._still + 1 if view.content == before else 0
+        # A list that draws only what is in view would have changed by now.
+        if moved and self._still >= 3:
+            await session.call(None, "scrollPage", how="bottom")
+            view = await self._world.settled(self._world.policy.busy_patience, timers=1500)
+        self._goal.view = view
+        return bool(moved) or view.content != before
+
+    def _lengthens(self, control: Element) -> bool:
+        pages = lexicon.is_just(control.name, "next_page") or control.name.strip() in ("›", "»", ">", "→")
+        keeps_form = not self._world.journey.unsubmitted or not control.href
+        wizard = control.submits.startswith("post") or control.record
+        wanted = lexicon.says(control.name, "more") or (pages and not _NUMBER.search(self._home.heading))
+        return wanted and keeps_form and not wizard and allows(self._scene, Purpose.EXPLORE, control)
+
+    async def _note_links(self, route: list[str]) -> None:
+        leaves_values = self._world.journey.unsubmitted or self._world.journey.leg.posted
+        travels = self._goal.step.verb in CLICKS and self._specific and not self._target.within and not self._target.nth
+        if leaves_values or not travels or len(route) >= _DEEPEST:
+            return
+        for link in await self._world.controls():
+            url = link.href if "#/" in link.href else urldefrag(link.href).url
+            if (
+                url
+                and url not in self._visited
+                and self._keeps_record(link)
+                and allows(self._scene, Purpose.EXPLORE, link)
+            ):
+                if not (acts(link.name) and self._scent(link) < 1):
+                    self._visited.add(url)
+                    heapq.heappush(
+                        self._frontier,
+                        (
+                            -self._scent(link) * 0.9 ** len(route) if self._scent(link) < 1 else -self._scent(link),
+                            url,
+                            [*route, link.name],
+                        ),
+                    )
+
+    def _keeps_record(self, link: Element) -> bool:
+        """Cancel order, on the page of another order, is another button."""
+        here, there = urlsplit(self._home.url), urlsplit(link.href)
+        ours, theirs = (_NUMBER.findall(f"{each.path} {each.query} {each.fragment}") for each in (here, there))
+        if self._scent(link) >= 1 or lexicon.says(f"{link.name} {there.path}", "help"):
+            return not ours or not theirs or ours == theirs
+        return (ours == theirs or (not theirs and not acts(self._target.words))) and not (
+            link.record and not link.in_nav and "/tr[" in link.xpath
+        )
+
+    def _scent(self, element: Element) -> float:
+        if element.name in self._remembered:
+            return 2.0
+        words = self._target.words or self._target.within or ""
+        if element.href and lexicon.plain(words) in lexicon.plain(element.neighbours) and not element.in_nav:
+            return 1.0
+        hinted = element.name and self._hint and lexicon.plain(element.name) in lexicon.plain(self._hint)
+        return min(
+            0.99, max(scent(words, element.name), 0.9 * bool(hinted), 0.3 * lexicon.says(element.name, "help"), 0.05)
+        )
+
+    async def _is_found(self) -> bool:
+        scene = self._scene
+        trouble = await scene.obstacle()
+        if trouble and trouble.symptom is Symptom.HIDDEN and trouble.elements != scene.trouble.elements:
+            shown = await reveal(Scene(self._world, self._goal, trouble), Advice())
+            return bool(shown and shown.hopeful)
+        if trouble and trouble.symptom not in (Symptom.COVERED, Symptom.DISABLED):
+            text = await self._world.session.call(None, "wholeText")
+            words = lexicon.plain(self._target.words)
+            self._hint += " ".join(line for line in text.splitlines()[:400] if words and words in lexicon.plain(line))[
+                :300
+            ]
+            return False
+        # A help page may name the target without being the place for it.
+        shown_now, _ = await self._world.find(self._target, self._goal.step.verb)
+        return self._goal.step.verb not in CLICKS or any(each.role != "text" for each in shown_now)
+
+    def _spend(self) -> bool:
+        if self.moves >= self._world.policy.forage_moves or time.monotonic() > self._deadline:
+            return False
+        self.moves += 1
+        return True

@@ -1,0 +1,86 @@
+"""Moves past a page or a form's screen that the task does not know."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import urldefrag
+
+from unstuck.agent.scene import Scene
+from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click
+from unstuck.core import lexicon
+from unstuck.core.element import Element
+from unstuck.core.gate import Purpose, declines
+
+# An interstitial says little and offers little.
+_SHORT_PAGE = 2500
+_FEW_CONTROLS = 8
+_STAGE = re.compile(r"step|stage|part|wizard|notice|news|\d+ of \d+", re.IGNORECASE)
+
+
+async def ways_past(scene: Scene) -> list[Element]:
+    """The controls that lead on without committing to anything, the least committing first."""
+    goal, journey, view = scene.goal, scene.world.journey, scene.goal.view
+    if view.error or (goal.dispatch and view.doc == goal.dispatch.before.doc):
+        return []
+    controls = [each for each in await scene.controls() if not each.in_nav and not each.record]
+    typed = bool(journey.unsubmitted) and view.doc == journey.leg.doc
+    if not typed and (view.size > _SHORT_PAGE or len(controls) > _FEW_CONTROLS):
+        return []
+    text, ways = (await scene.survey())["text"], []
+    for control in controls:
+        if control.is_field or control.is_toggle or _is_paging(scene, control) or _is_a_later_step(scene, control):
+            continue
+        if declines(control.name):
+            leads_on = not typed and not lexicon.is_just(control.name, "back_out", "close")
+            leads_on = leads_on and not re.match(r"skip (to|nav)", control.name, re.IGNORECASE)
+        else:
+            leads_on = lexicon.says(control.name, "forward") or lexicon.is_just(control.name, "acknowledge")
+            leads_on = (
+                (leads_on
+                and not re.match(r"(back|return) to|review", control.name, re.IGNORECASE))
+                or (leads_on and len(controls) <= 2)
+            )
+            # On a page that asks for consent, Continue is consent.
+            consents = not typed and lexicon.says(text, "terms", "cookies", "sworn") and len(text) < _SHORT_PAGE
+            leads_on = leads_on and (not consents or allows(scene, Purpose.DISMISS, control, text, tell=True))
+        if leads_on and allows(scene, Purpose.EXPLORE, control, text):
+            ways.append(control)
+    return sorted(ways, key=lambda each: (not declines(each.name), not each.href))
+
+
+def _is_paging(scene: Scene, control: Element) -> bool:
+    """Next may also lead to the next page of a list, or to the next record, whose buttons are not this one's."""
+    view = scene.goal.view
+    if control.href and urldefrag(control.href).url == urldefrag(view.url).url and "#/" not in control.href:
+        return "#" in control.href
+    if not lexicon.says(control.name, "next_page") or _STAGE.search(f"{control.href} {view.words}"):
+        return False
+    if control.href and re.sub(r"\d+", "0", control.href) == re.sub(r"\d+", "0", view.url):
+        return True
+    target = scene.goal.step.target
+    about_record = bool(target and target.within) or bool(re.search(r"\d", view.heading))
+    return not scene.world.journey.unsubmitted and (about_record or "page=" in control.href)
+
+
+def _is_a_later_step(scene: Scene, control: Element) -> bool:
+    """The task will press it itself, so what is missing belongs before it."""
+    later = next((step for step in scene.goal.upcoming if step.verb == "click"), None)
+    hidden = any(not each.visible for each in scene.trouble.elements)
+    return bool(
+        later
+        and later.target
+        and not hidden
+        and scene.goal.step.verb != "click"
+        and lexicon.plain(later.target.words) == lexicon.plain(control.name)
+    )
+
+
+async def move_on(scene: Scene, advice: Advice) -> Remedy | None:
+    goal, remembered = scene.goal, advice.names("choices")
+    ways = [each for each in await ways_past(scene) if each.ref not in goal.passed_over]
+    for way in sorted(ways, key=lambda each: each.name not in remembered)[:2]:
+        before = goal.view.digest
+        if await cautious_click(scene, way) and (await scene.world.look()).digest != before:
+            return Remedy(f"move on by {way}", {"choices": [way.name]})
+        goal.passed_over.add(way.ref)
+    return Remedy(f"move on by {ways[0]}", hopeful=False) if ways else None

@@ -1,0 +1,100 @@
+"""What a tactic is told, what it reports, and the two moves that all tactics make through the gate."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from unstuck.agent.act import pointer
+from unstuck.agent.act.perform import take_back
+from unstuck.agent.act.verify import what_was_sent
+from unstuck.agent.goal import Goal
+from unstuck.agent.scene import Scene
+from unstuck.agent.world import World
+from unstuck.core.element import Element
+from unstuck.core.gate import Proposal, Purpose
+from unstuck.core.ports import Fact
+from unstuck.core.writes import Fate
+
+_NOTES_DISMISSAL = re.compile(r"dismiss|acknowledge|/ack\b|seen|snooze|/close$|/hide", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    # The parameters of the case being reused, adapted to the row in hand.
+    params: Mapping[str, Any] = field(default_factory=dict)
+    # How often this step has tried the strategy before, and the strategies that it has tried.
+    uses: int = 0
+    tried: frozenset[str] = frozenset()
+    persistence: float | None = None
+    seconds_left: float = 0.0
+
+    def names(self, key: str) -> list[str]:
+        value = self.params.get(key)
+        return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    detail: str
+    # What a later meeting with the fault could reuse.
+    params: Mapping[str, Any] = field(default_factory=dict)
+    # False when the tactic has seen for itself that it did not help.
+    hopeful: bool = True
+    # Beliefs that no longer hold, and that the planner must make true again.
+    gives_up: tuple[Fact, ...] = ()
+    # Seconds for which the goal is then simply tried, and seconds that the site demanded, which the deadline forgives.
+    patience: float = 0.0
+    demanded: float = 0.0
+    # The goal is met, by evidence that only the tactic could read.
+    meets_goal: bool = False
+    # Run when the remedy turns out not to have helped.
+    undo: Callable[[], Awaitable[None]] | None = None
+
+
+def allows(scene: Scene, purpose: Purpose, element: Element, context: str = "", *, tell: bool = False) -> bool:
+    objection = scene.world.gate.check(Proposal(purpose, element, context=context))
+    if objection and tell:
+        scene.goal.withhold(objection)
+    return objection is None
+
+
+async def cautious_click(scene: Scene, element: Element, *, may_note_dismissal: bool = False) -> bool:
+    """A click that no step asked for: a write or a risky page load that it starts is stopped on its way out."""
+    world = scene.world
+
+    def forbids(method: str, url: str) -> bool:
+        if method == "GET":
+            return world.gate.check_visit(url) is not None
+        return not (may_note_dismissal and _NOTES_DISMISSAL.search(urlsplit(url).path))
+
+    tabs = list(world.session.tabs)
+    await world.session.call(element.frame, "start")
+    async with world.session.network.holding(forbids) as held:
+        clicked = await pointer.click(world.session, element)
+        await world.settled(world.policy.busy_patience, timers=1500)
+    for tab in [each for each in world.session.tabs if each not in tabs] if held else ():
+        await tab.close()
+    if held:
+        scene.goal.withhold(f"{element} would have sent {held[0]}, which is for a person to decide")
+    return clicked and not held
+
+
+def withdraw(world: World, goal: Goal) -> bool:
+    """Lets the goal's action be made again, if the gate finds that it cannot have taken effect."""
+    dispatch = goal.dispatch
+    if not dispatch:
+        return True
+    objection = world.gate.check_repeat(what_was_sent(world, goal))
+    if dispatch.verdict.fate is not Fate.NONE and sum(each.wrote for each in goal.earlier) >= world.policy.resends:
+        objection = objection or f"it has been sent {len(goal.earlier) + 1} times"
+    if objection:
+        goal.withhold(f"the action is not repeated, because {objection}")
+        return False
+    goal.earlier.append(dispatch)
+    goal.substitute = None if goal.view.doc != dispatch.before.doc else goal.substitute
+    take_back(world, goal)
+    return True

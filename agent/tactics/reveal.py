@@ -1,0 +1,97 @@
+"""Brings into view a target that is folded away, in a row's menu, or shown only on hover."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from unstuck.agent.act import pointer
+from unstuck.agent.locate.substitutes import find_substitute
+from unstuck.agent.scene import Scene
+from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click
+from unstuck.agent.world import elements
+from unstuck.core import lexicon
+from unstuck.core.element import Element
+from unstuck.core.gate import Purpose
+from unstuck.core.trace import Symptom
+
+_MOST_MOVES = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Ways:
+    openers: list[Element]
+    hovers: list[Element]
+
+
+def opens_something(element: Element) -> bool:
+    if element.expanded is not None:
+        return not element.expanded
+    wordless = not any(char.isalnum() for char in element.name) and not lexicon.says(element.name, "close")
+    looks_like_menu = wordless and bool(set(element.name) & set("⋮⋯…☰▾▼⌄•.≡"))
+    return not element.href.partition("#")[0] and (looks_like_menu or lexicon.says(element.name, "opener"))
+
+
+async def ways_to(scene: Scene, hidden: Element) -> Ways:
+    found = await scene.world.session.call(hidden.frame, "waysTo", ref=hidden.ref)
+    neighbours = elements(hidden.frame, found.get("neighbours", []))
+    # The button before a form's next screen is its way on, and no opener.
+    neighbours = [
+        each for each in neighbours if not lexicon.says(each.name, "forward", "backward") and not each.submits
+    ]
+    neighbours = [each for each in neighbours if not each.href or "#" in each.href or each.expanded is not None]
+    openers = [each for each in elements(hidden.frame, found["openers"]) + neighbours if each.expanded is not True]
+    return Ways(
+        [each for each in openers if allows(scene, Purpose.EXPLORE, each)], elements(hidden.frame, found["hovers"])
+    )
+
+
+async def row_openers(scene: Scene) -> list[Element]:
+    target = scene.goal.step.target
+    if not target or not target.within:
+        return []
+    controls = await scene.world.controls(target.within)
+    return [each for each in controls if opens_something(each) and allows(scene, Purpose.EXPLORE, each)][:3]
+
+
+async def reveal(scene: Scene, advice: Advice) -> Remedy | None:
+    goal, hidden = scene.goal, scene.trouble.elements
+    if goal.dispatch or not goal.step.target:
+        return None
+    if len({each.effect or each.ref for each in hidden}) > 1 and not goal.step.target.nth:
+        if len({each.record for each in hidden}) > 1:
+            goal.withhold(f"{len(hidden)} hidden elements match {goal.step.target}, in different rows")
+            return None
+    tried: set[tuple[str, int]] = set()
+    done: list[str] = []
+    for _ in range(_MOST_MOVES):
+        moves = [move for move in await _moves(scene, advice) if (move[0], move[1].ref) not in tried]
+        if not moves:
+            break
+        how, element = moves[0]
+        tried.add((how, element.ref))
+        if how == "open" and await cautious_click(scene, element):
+            done.append(f"open {element}")
+        elif how == "hover" and not await pointer.hover(scene.world.session, element):
+            continue
+        in_menu = how == "open" and not hidden and (await find_substitute(scene.world, goal)).element
+        if await scene.clears(0.5) or in_menu:
+            last = [] if how == "open" else [f"hover over {element}" if len(element.name) < 40 else "hover over it"]
+            return Remedy(", then ".join(done + last), {"how": [how]})
+    return Remedy(", then ".join(done) or "hover around it", hopeful=False) if tried else None
+
+
+async def _moves(scene: Scene, advice: Advice) -> list[tuple[str, Element]]:
+    session, target = scene.world.session, scene.goal.step.target
+    assert target
+    trouble = await scene.obstacle()
+    if trouble and trouble.symptom is Symptom.HIDDEN:
+        ways = await ways_to(scene, trouble.elements[0])
+        ways = Ways(ways.openers + await row_openers(scene), [*ways.hovers, *trouble.elements[:1]])
+    else:
+        found = await session.call_all("hoverables", words=target.within)
+        ways = Ways(await row_openers(scene), [each for frame, records in found for each in elements(frame, records)])
+    hovers, openers = [("hover", each) for each in ways.hovers[:4]], [("open", each) for each in ways.openers]
+    marked = any(each.expanded is False for each in ways.openers)
+    return (
+        openers + hovers if (advice.names("how") or ["open" if marked else "hover"]) == ["open"] else hovers + openers
+    )

@@ -1,0 +1,110 @@
+"""Remedies for an action that has been made once. None repeats it without the gate's leave."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+
+from unstuck.agent.act.reading import read_confirmation
+from unstuck.agent.goal import CLICKS, Dispatch, Goal
+from unstuck.agent.scene import Scene
+from unstuck.agent.tactics.remedy import Advice, Remedy, withdraw
+from unstuck.agent.world import World
+from unstuck.core.gate import acts
+from unstuck.core.ports import Fact
+from unstuck.core.task import Confirm
+from unstuck.core.trace import Symptom
+from unstuck.core.writes import Fate
+
+
+async def click_again(scene: Scene, advice: Advice) -> Remedy | None:
+    """An unchanged page does not prove that a click did nothing, so this wants evidence."""
+    world, goal, dispatch = scene.world, scene.goal, scene.goal.dispatch
+    if not dispatch or not dispatch.element or dispatch.wrote or goal.step.verb not in CLICKS:
+        return None
+    if goal.view.doc != dispatch.before.doc or scene.trouble.symptom is Symptom.OBJECTION:
+        return None
+    element, pause = dispatch.element, 0.0
+    if scene.trouble.symptom is Symptom.ERROR_PAGE:
+        reason = "only a read failed"
+        asked = [each.retry_after or 0.0 for each in world.session.network.since(dispatch.mark)]
+        pause = max([0.5 * advice.uses, *asked])
+    elif (await world.session.call(element.frame, "handlers", ref=element.ref) or 0) > dispatch.handlers:
+        reason = "it has gained a handler since"
+    elif not advice.uses and not acts(goal.name) and element.role != "pixels":
+        reason = "it commits to nothing"
+    else:
+        return None
+    if pause > world.policy.longest_retry_after or not withdraw(world, goal):
+        return None
+    await asyncio.sleep(pause)
+    return Remedy(f"click {element} again, as {reason}", demanded=pause)
+
+
+async def resend(scene: Scene, advice: Advice) -> Remedy | None:
+    world, goal, dispatch = scene.world, scene.goal, scene.goal.dispatch
+    if not dispatch or dispatch.verdict.ground == "signed_out":
+        return None
+    verdict = dispatch.verdict
+    if verdict.fate is Fate.UNKNOWN and goal.step.confirm and "confirm_write" not in advice.tried:
+        return None
+    pause = (
+        verdict.retry_after if verdict.retry_after is not None else 2.0**advice.uses * (verdict.ground != "stale_token")
+    )
+    if pause > world.policy.longest_retry_after:
+        goal.withhold(f"the site asks for a pause of {pause:.0f} s")
+        return None
+    if not withdraw(world, goal):
+        return None
+    await asyncio.sleep(pause + 0.05 * bool(pause))
+    waited = f"wait {pause:g} s, then " if pause else ""
+    back = _way_back(world, goal, dispatch, fresh_form=verdict.ground == "stale_token")
+    return Remedy(f"{waited}send it again" + " from a fresh form" * bool(back), gives_up=back, demanded=pause)
+
+
+def _way_back(world: World, goal: Goal, dispatch: Dispatch, *, fresh_form: bool = False) -> tuple[Fact, ...]:
+    closed = bool(dispatch.element and dispatch.element.in_modal and dispatch.changed)
+    return (world.journey.leg.fact,) if fresh_form or closed or goal.view.doc != dispatch.before.doc else ()
+
+
+async def confirm_write(scene: Scene, advice: Advice) -> Remedy | None:
+    world, goal, dispatch, confirm = scene.world, scene.goal, scene.goal.dispatch, scene.goal.step.confirm
+    if not dispatch or not confirm or not goal.confirm_before or dispatch.confirm_read:
+        return None
+    pending = dispatch.verdict.fate is Fate.PENDING
+    if (pending and advice.seconds_left > 0) or dispatch.verdict.fate is Fate.REFUSED:
+        return None
+    dispatch.confirm_read, began = True, time.monotonic()
+    landed = await settle(world, confirm, *goal.confirm_before)
+    spent = time.monotonic() - began
+    if landed:
+        dispatch.confirmed = True
+        return Remedy(f'found "{confirm.text}" new at {confirm.at}', demanded=spent)
+    # A write that the site accepted is not lost, whatever the other page shows.
+    if landed is None or pending or dispatch.verdict.fate is Fate.ACCEPTED:
+        goal.withhold(f"{confirm.at} {'could not be read' if landed is None else 'does not show it'}")
+        return Remedy(f'look for "{confirm.text}" at {confirm.at}', hopeful=False, demanded=spent)
+    dispatch.disproved = True
+    detail = f'"{confirm.text}" is not new at {confirm.at}, so the write was lost: send it again'
+    back = _way_back(world, goal, dispatch)
+    return Remedy(detail, hopeful=withdraw(world, goal), gives_up=back, demanded=spent)
+
+
+async def settle(world: World, confirm: Confirm, before: int, text_before: str = "") -> bool | None:
+    """True when the place shows the words once more than before, False when it never does, None when it cannot tell."""
+    deadline = time.monotonic() + world.policy.confirm_timeout
+    while before >= 0:
+        last_look = time.monotonic() > deadline
+        found = await read_confirmation(world, confirm)
+        if found and found[0] > before:
+            return True
+        if last_look:
+            # A list of the latest few may have dropped an old match as it gained the new one.
+            shifted = bool(found and before and text_before and _lost_lines(text_before, found[1]))
+            return None if not found or found[0] < before or shifted else False
+        await asyncio.sleep(0.7)
+    return None
+
+
+def _lost_lines(before: str, now: str) -> bool:
+    return not set(before.splitlines()) <= set(now.splitlines())

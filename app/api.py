@@ -1,0 +1,72 @@
+"""Running a task from Python."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from unstuck.core.incident import Result
+from unstuck.core.ports import Listener, Operator
+from unstuck.engine.preparation import prepare
+from unstuck.options import DEFAULT_DB, Options
+
+
+class Settings(TypedDict, total=False):
+    """The same as the flags of `unstuck run`."""
+
+    db: str | Path
+    operator: str | Operator | None
+    headed: bool
+    strict: bool
+    without: str | Iterable[str]
+    resume: bool
+    fresh: bool
+    policy: str | Path | None
+    # Called with each entry of the run's record.
+    on_event: Listener | None
+
+
+async def arun(task: str | Path, vars: Mapping[str, object] | None = None, **settings: Unpack[Settings]) -> Result:
+    """Runs the task and returns its result, passed or not. Bad input or set-up raises UnstuckError."""
+    from unstuck.agent.browser.launcher import Launcher
+    from unstuck.engine.runner import run_task
+
+    prepared = prepare(task, _options(vars or {}, settings))
+    launcher = Launcher(headed=prepared.options.headed)
+    try:
+        return await run_task(prepared, launcher)
+    finally:
+        await launcher.close()
+
+
+def run(task: str | Path, vars: Mapping[str, object] | None = None, **settings: Unpack[Settings]) -> Result:
+    """As `arun`, and it blocks. It also works where an event loop is running already, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return asyncio.run(arun(task, vars, **settings))
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(lambda: asyncio.run(arun(task, vars, **settings))).result()
+
+
+def _options(variables: Mapping[str, object], settings: Settings) -> Options:
+    from unstuck.prompt import operator_named
+
+    if unknown := sorted(set(settings) - set(Settings.__annotations__)):
+        raise TypeError(f"run() has no setting `{unknown[0]}`; it has {', '.join(Settings.__annotations__)}")
+    operator, without, listener = settings.get("operator"), settings.get("without", ()), settings.get("on_event")
+    return Options(
+        variables,
+        settings.get("db", DEFAULT_DB),
+        operator_named(operator) if isinstance(operator, str) else operator,
+        settings.get("headed", False),
+        settings.get("strict", False),
+        frozenset([without] if isinstance(without, str) else without),
+        settings.get("resume", False),
+        settings.get("fresh", False),
+        settings.get("policy"),
+        [listener] if listener else [],
+    )

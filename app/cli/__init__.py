@@ -1,0 +1,49 @@
+"""The `unstuck` command. Each command imports what it needs only when it is run."""
+
+from __future__ import annotations
+
+import sys
+from typing import Annotated
+
+import typer
+
+from unstuck.cli import cases, running, setup
+from unstuck.core.errors import UnstuckError
+
+app = typer.Typer(
+    help="Run scripted web jobs that notice when they are stuck, say why, and recover.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    # A traceback with locals would show secrets.
+    pretty_exceptions_enable=False,
+)
+for command in (running.run, running.check, setup.demo, setup.doctor):
+    app.command()(command)
+app.add_typer(cases.app, name="cases")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"unstuck {version('unstuck')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="unstuck")
+    except UnstuckError as error:
+        running.report(error)
+        sys.exit(2)

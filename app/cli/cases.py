@@ -1,0 +1,129 @@
+"""`unstuck cases`: what recovery has learned."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from unstuck.cli.running import Database
+from unstuck.core.errors import SetupError, TaskError
+
+if TYPE_CHECKING:
+    from unstuck.recovery.cases import Case, CaseBase
+
+app = typer.Typer(help="List, show, forget, export and import what recovery has learned.", no_args_is_help=True)
+_LARGEST_FILE = 200_000_000
+
+
+@contextlib.contextmanager
+def _case_base(db: str, *, create: bool = False) -> Iterator[CaseBase]:
+    from unstuck.recovery.cases import CaseBase
+    from unstuck.recovery.store import Store
+
+    absent = "://" not in db and not Path(db).expanduser().exists()
+    # Looking at a case base that is not there yet leaves no file behind.
+    with contextlib.closing(Store(":memory:" if absent and not create else db)) as store:
+        yield CaseBase(store)
+
+
+def _get(base: CaseBase, number: int) -> Case:
+    if not (case := base.get(number)):
+        raise TaskError(f"there is no case {number}", "`unstuck cases list` shows the numbers.")
+    return case
+
+
+@app.command("list")
+def list_cases(
+    db: Database = "cases.db",
+    as_json: Annotated[bool, typer.Option("--json", help="Print them as JSON.")] = False,
+) -> None:
+    """List the cases, the latest first."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from unstuck.terminal import printable
+
+    with _case_base(db) as base:
+        cases = base.all()
+    if as_json or not cases:
+        print(json.dumps([case.to_row() for case in cases]) if as_json else f"No cases yet in {printable(db)}.")
+        return
+    table = Table("id", "site", "step", "cause", "strategy", "worked", "last used", box=None, pad_edge=False)
+    for case in cases:
+        problem, day = case.problem, time.strftime("%Y-%m-%d", time.localtime(case.used_at))
+        worked = f"{case.successes} of {case.successes + case.failures}"
+        cells = case.id, problem.site.partition("://")[2], problem.step, problem.cause, case.strategy, worked, day
+        table.add_row(*(Text(printable(cell)) for cell in cells))
+    console = Console()
+    Console(width=console.width if console.is_terminal else 400).print(table)
+
+
+@app.command()
+def show(number: Annotated[int, typer.Argument(metavar="ID")], db: Database = "cases.db") -> None:
+    """Show one case whole."""
+    from unstuck.terminal import printable
+
+    with _case_base(db) as base:
+        text = json.dumps(_get(base, number).to_row(), indent=2, ensure_ascii=False)
+    print("\n".join(map(printable, text.split("\n"))))
+
+
+@app.command()
+def forget(
+    numbers: Annotated[list[int] | None, typer.Argument(metavar="ID...")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Forget every case.")] = False,
+    db: Database = "cases.db",
+) -> None:
+    """Forget cases. The write ledger is never touched."""
+    if not numbers and not everything:
+        raise TaskError("no case was named", "Give the numbers that `unstuck cases list` shows, or --all.")
+    with _case_base(db) as base:
+        chosen = {case.id for case in (base.all() if everything else [_get(base, each) for each in numbers or ()])}
+        base.forget(chosen)
+    print(f"Forgot {len(chosen)} case{'s' * (len(chosen) != 1)}.")
+
+
+@app.command()
+def export(
+    file: Annotated[Path | None, typer.Argument(help="Where to write. The default is standard output.")] = None,
+    db: Database = "cases.db",
+) -> None:
+    """Write the cases as JSON."""
+    from unstuck.recovery.transfer import export_cases
+
+    with _case_base(db) as base:
+        text = export_cases(base.all())
+    if not file:
+        print(text)
+        return
+    try:
+        with contextlib.suppress(FileNotFoundError), file.open("rb") as old:
+            if old.read(6) == b"SQLite":
+                raise SetupError("this is a database, which exporting would overwrite", "Name a .json file.", file)
+        file.write_text(text + "\n", encoding="ascii")
+    except OSError as error:
+        raise SetupError(f"cannot write it: {error.strerror}", "Name a file in a writable folder.", file) from None
+
+
+@app.command("import")
+def import_cases(
+    file: Path,
+    trust: Annotated[bool, typer.Option("--trust", help="Also let the steps that people taught be replayed.")] = False,
+    db: Database = "cases.db",
+) -> None:
+    """Add the cases of an exported file."""
+    from unstuck.core.task import Place
+    from unstuck.recovery.transfer import parse_cases
+    from unstuck.tasks.files import read_text
+
+    cases = parse_cases(read_text(file, str(file), _LARGEST_FILE, Place()), str(file), trusted=trust)
+    with _case_base(db, create=True) as base:
+        added = base.add(cases)
+    print(f"Added {added} of {len(cases)} cases." + " The rest were known already." * (added < len(cases)))

@@ -1,0 +1,1 @@
+"""A small site that misbehaves, and a task that gets through it."""

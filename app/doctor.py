@@ -1,0 +1,110 @@
+"""Checks that this machine can run tasks, and gets a browser on request."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from unstuck.agent import ocr
+from unstuck.agent.browser.launcher import Launcher
+from unstuck.core.errors import SetupError
+from unstuck.options import home
+from unstuck.recovery.store import Store
+from unstuck.terminal import printable
+
+_PACKAGE_MANAGERS = {
+    "apt-get": (["update", "-qq"], ["install", "-y", "-qq", "--no-install-recommends", "chromium", "fonts-liberation"]),
+    "dnf": (["install", "-y", "chromium"],),
+    "apk": (["add", "chromium"],),
+    "pacman": (["-S", "--noconfirm", "chromium"],),
+    "brew": (["install", "--cask", "google-chrome"],),
+}
+_DOWNLOAD_WITHIN = 240
+
+
+def examine(db: str, *, install: bool) -> bool:
+    """Prints a line for each need. False when a task could not run."""
+    _tell(
+        "ok", "python", f"{platform.python_version()}, unstuck {version('unstuck')}, playwright {version('playwright')}"
+    )
+    sound = True
+    for name, check in (
+        ("browser", lambda: _browser(install)),
+        ("case base", lambda: _database(db)),
+        ("records", _records),
+    ):
+        try:
+            _tell("ok", name, check())
+        except SetupError as error:
+            _tell("no", name, f"{f'{error.place}: ' if error.place else ''}{error.cause}. {error.mend}")
+            sound = False
+    if ocr.is_installed():
+        _tell("ok", "vision", "RapidOCR")
+    else:
+        _tell("--", "vision", "optional, for controls drawn as pixels: pip install 'unstuck[vision]'")
+    return sound
+
+
+def _tell(mark: str, name: str, words: str) -> None:
+    print(f"{mark} {name:10} {printable(words)}", flush=True)
+
+
+def _browser(install: bool) -> str:
+    for get in (_download, _install_package) if install and not os.environ.get("UNSTUCK_BROWSER") else ():
+        with contextlib.suppress(SetupError):
+            return asyncio.run(_start_browser())
+        get()
+    return asyncio.run(_start_browser())
+
+
+async def _start_browser() -> str:
+    launcher = Launcher()
+    try:
+        context = await launcher.new_context(fresh_connections=False)
+        return f"{launcher.program}, version {context.browser.version if context.browser else 'unknown'}"
+    finally:
+        await launcher.close()
+
+
+def _download() -> None:
+    _tell("..", "browser", "none found; trying Playwright's download")
+    command = [sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"]
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        subprocess.run(command, capture_output=True, timeout=_DOWNLOAD_WITHIN, check=False)
+
+
+def _install_package() -> None:
+    manager = next((name for name in _PACKAGE_MANAGERS if shutil.which(name)), None)
+    if not manager:
+        return
+    as_root = ["sudo"] if manager != "brew" and os.geteuid() and shutil.which("sudo") else []
+    for arguments in _PACKAGE_MANAGERS[manager]:
+        command = [*as_root, manager, *arguments]
+        _tell("..", "browser", f"running {' '.join(command)}")
+        environment = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+        subprocess.run(command, stdout=subprocess.DEVNULL, env=environment, check=False)
+
+
+def _database(db: str) -> str:
+    if "://" not in db and not Path(db).expanduser().exists():
+        return f"{_writable(Path(db).expanduser())} will be made on first use"
+    Store(db).close()
+    return db
+
+
+def _records() -> str:
+    return _writable(home() / "runs")
+
+
+def _writable(path: Path) -> str:
+    nearest = next(each for each in (path.absolute(), *path.absolute().parents) if each.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise SetupError("this cannot be written to", "Work in another folder, or set --db and UNSTUCK_HOME.", nearest)
+    return str(path)

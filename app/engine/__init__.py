@@ -1,0 +1,1 @@
+"""The one place where the two cycles meet."""

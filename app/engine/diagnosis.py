@@ -1,0 +1,52 @@
+"""Makes the probes that abduction asks for, and states the problem for the case base."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from unstuck.agent.probes import probe
+from unstuck.agent.scene import Scene
+from unstuck.core import lexicon
+from unstuck.core.gate import origin_of
+from unstuck.core.incident import Diagnosis, Incident
+from unstuck.engine.run import Run
+from unstuck.metacog.abduction import Inquiry, no_diagnosis
+from unstuck.recovery.cases import Problem
+
+_TELLING_WORDS = 8
+
+
+async def diagnose(run: Run, scene: Scene, doubts: Mapping[str, float]) -> Diagnosis:
+    if "abduction" in run.options.without:
+        return no_diagnosis()
+    inquiry = Inquiry(scene.trouble.symptom, run.store.counts() if run.learns else {}, doubts)
+    while name := inquiry.next_probe():
+        inquiry.note(await probe(name, scene))
+    return inquiry.conclude()
+
+
+def note_diagnosis(incident: Incident, diagnosis: Diagnosis) -> None:
+    incident.diagnosis, incident.cause = diagnosis.best.family, diagnosis.best.cause
+    incident.confidence = round(min(diagnosis.confidence, 0.99), 2)
+    incident.hypotheses = [each for each in diagnosis.hypotheses[:5] if each.probability >= 0.01]
+    incident.evidence = [
+        incident.seen,
+        *(f.evidence for f in diagnosis.findings if f.present and f.evidence != incident.seen),
+    ]
+
+
+def problem_of(run: Run, scene: Scene, diagnosis: Diagnosis) -> Problem:
+    found = [each for each in diagnosis.findings if each.present]
+    quoted = " ".join(run.world.redactor.clean(each.evidence).partition('"')[2] for each in found)
+    words = [word for word in dict.fromkeys(lexicon.plain(quoted).split()) if len(word) > 3 and word.isalpha()]
+    signs = (*(each.probe for each in found), *words[:_TELLING_WORDS])
+    return Problem(site_of(scene), scene.goal.key, scene.trouble.symptom.value, diagnosis.best.cause, signs)
+
+
+def site_of(scene: Scene) -> str:
+    goal = scene.goal
+    return origin_of(
+        goal.step.value or ""
+        if goal.step.verb == "goto" and "://" in (goal.step.value or "")
+        else scene.world.journey.leg.anchor or goal.view.url
+    )

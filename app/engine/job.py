@@ -1,0 +1,156 @@
+"""One task with one set of variables: its lock, its ledger, and its run from first step to result."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
+from unstuck.agent.world import World
+from unstuck.core.errors import SetupError, UnstuckError
+from unstuck.core.gate import Gate
+from unstuck.core.incident import Result, Stop
+from unstuck.core.ledger import Entry, Ledger
+from unstuck.core.task import walk
+from unstuck.engine.interpreter import Interpreter
+from unstuck.engine.mind import Mind
+from unstuck.engine.position import digest, wording
+from unstuck.engine.preparation import Prepared
+from unstuck.engine.run import Run
+from unstuck.metacog.monitor import StepMonitor
+from unstuck.record import VERSION, Record
+from unstuck.recovery.book import StoredBook
+from unstuck.recovery.cases import CaseBase
+from unstuck.recovery.memory import StoredElements
+from unstuck.recovery.store import Store
+
+_SETTLE_FIRST = "Look whether it took effect. Then run with --resume to settle it and go on, or --fresh to start over"
+
+
+async def run_job(prepared: Prepared, store: Store, session: Session) -> Result:
+    task, options, redactor = prepared.task, prepared.options, prepared.redactor
+    public = {name: value for name, value in prepared.names.items() if name not in task.secrets}
+    job = digest(json.dumps([task.name, task.start, redactor.clean(public)], sort_keys=True, default=str), 16)
+    with _alone(store, job):
+        book = StoredBook(store, job, redactor)
+        unsettled = [entry for entry in book.read() if entry.in_doubt]
+        if options.fresh or not (options.resume or unsettled):
+            book.clear()
+        memory = StoredElements(store, redactor)
+        world = World(
+            session, Gate(task.allow), Ledger(book), memory, prepared.policy, redactor, task.folder, options.without
+        )
+        record = Record(options.home, redactor, options.listeners)
+        mind = Mind(world.journey, revises="beliefs" not in options.without)
+        cases = CaseBase(store, prepared.policy.case_half_life)
+        run = Run(world, options, record, store, cases, StepMonitor(prepared.policy), mind, dict(prepared.names))
+        outline = [{"step": n, "action": str(step)} for n, step in enumerate(walk(task.steps), 1) if n <= 500]
+        record.add("started", version=VERSION, run=record.id, task=task.name, file=task.place.file, outline=outline)
+        for warning in prepared.warnings:
+            record.add("note", text=warning)
+        result = await _to_the_end(run, prepared)
+        if result.passed:
+            book.clear()
+        return result
+
+
+async def _to_the_end(run: Run, prepared: Prepared) -> Result:
+    try:
+        _check_ledger(run, prepared)
+        await Interpreter(run, prepared.task).carry_out()
+        if doubts := run.world.ledger.in_doubt():
+            raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {_SETTLE_FIRST}")
+    except Stop as stop:
+        return await _close(run, prepared, stop.status, stop.reason)
+    except (Interrupted, Unresponsive) as error:
+        return await _close(run, prepared, "failed", f"the browser stopped answering: {error}")
+    except UnstuckError as error:
+        # A mistake that only the run could show: its outputs so far are kept, and the caller still hears of it.
+        masked = type(error)(*run.world.redactor.clean([error.cause, error.mend, error.place]))
+        with contextlib.suppress(SetupError):
+            masked.result = await _close(run, prepared, "failed", str(error))
+        raise masked from None
+    except asyncio.CancelledError:
+        run.record.close(_result(run, prepared, "failed", "the run was interrupted"))
+        raise
+    return await _close(run, prepared, "passed", None)
+
+
+def _check_ledger(run: Run, prepared: Prepared) -> None:
+    ledger = run.world.ledger
+    if not prepared.options.resume and (doubts := ledger.in_doubt()):
+        raise Stop(
+            "needs_human", f"an earlier run left step {doubts[0].step}, {doubts[0].action}, in doubt. {_SETTLE_FIRST}"
+        )
+    written = {digest(wording(step), 6) for step in walk(prepared.task.steps)}
+    for entry in ledger.earlier.values():
+        steps = {part[:12] for part in entry.path.split("/")[-2:]}
+        if (
+            entry.data.get("arrival", {}).get("wrote")
+            and not entry.data["arrival"].get("signed_in")
+            and not steps & written
+        ):
+            cause = f"the earlier run wrote by {entry.action}, which is no longer in the task"
+            raise SetupError(
+                cause, "Put that step back as it was, or start over with --fresh.", prepared.task.place.file
+            )
+
+
+async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) -> Result:
+    result = _result(run, prepared, status, reason)
+    if status != "passed" and run.world.journey.leg.anchor + "".join(step["action"] for step in run.steps[:1]):
+        from unstuck.agent.pixels import try_capture
+
+        if picture := await try_capture(run.world):
+            with contextlib.suppress(OSError):
+                picture.save(path := run.record.folder / "failure.png")
+                result.screenshot = str(path)
+    return run.record.close(result)
+
+
+def _result(run: Run, prepared: Prepared, status: str, reason: str | None) -> Result:
+    in_doubt = [_doubt(entry) for entry in run.world.ledger.in_doubt()]
+    record = run.record
+    return Result(
+        status,
+        reason,
+        record.id,
+        prepared.task.name,
+        run.outputs,
+        in_doubt,
+        run.steps,
+        run.incidents,
+        record.seconds,
+        str(record.folder),
+    )
+
+
+def _doubt(entry: Entry) -> dict[str, object]:
+    return {
+        "step": entry.step,
+        "action": entry.action,
+        "reason": entry.data.get("reason", "the run ended while it was under way"),
+    }
+
+
+@contextlib.contextmanager
+def _alone(store: Store, job: str) -> Iterator[None]:
+    """The operating system lets go of the lock when its process dies."""
+    lock = FileLock(Path(store.name).absolute().parent / ".unstuck" / "locks" / job, timeout=0, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise SetupError("this task is already running with the same variables", "Wait for that run to end.") from None
+    except OSError as error:
+        raise SetupError(
+            f"cannot write {lock.lock_file}: {error.strerror}", "Pass a --db in a writable folder."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,54 @@
+"""Names for steps that outlive edits to the task: in memory, and in the ledger."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from unstuck.core.task import Step, Task, walk
+
+
+def digest(text: str, size: int = 4) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=size).hexdigest()
+
+
+def segments(names: Iterable[str]) -> list[str]:
+    """A path segment for each step or item, by what it is and not by where it stands."""
+    seen: Counter[str] = Counter()
+    made = []
+    for name in names:
+        made.append(digest(name, 6) + (f"-{seen[name]}" if seen[name] else ""))
+        seen[name] += 1
+    return made
+
+
+def wording(step: Step) -> str:
+    """The step as written, without the value that it types."""
+    return f"{step.verb} {step.target or step.condition or step.value or step.expect or ''}".strip()
+
+
+class Outline:
+    """Each written step's number, and its key in memory."""
+
+    def __init__(self, task: Task) -> None:
+        self._known: dict[int, tuple[int, str]] = {}
+        seen: Counter[str] = Counter()
+        for number, step in enumerate(walk(task.steps), 1):
+            words = wording(step)
+            self._known.setdefault(id(step), (number, f"{words} #{seen[words] + 1}" if seen[words] else words))
+            seen[words] += 1
+
+    def of(self, step: Step) -> tuple[int, str]:
+        return self._known.get(id(step), (0, "start"))
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    path: str = ""
+    upcoming: tuple[Step, ...] = ()
+    in_loop: bool = False
+
+    def round(self, segment: object) -> Position:
+        return Position(f"{self.path}/{segment}", self.upcoming, in_loop=True)

@@ -1,0 +1,100 @@
+"""One goal through both cycles: plan, attempt, watch, and on an alarm recover."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import asdict, replace
+
+from unstuck.agent.actor import attempt, complete
+from unstuck.agent.goal import Goal
+from unstuck.agent.locate.recall import page_pattern, to_remember
+from unstuck.core.gate import origin_of
+from unstuck.core.trace import Event, Symptom
+from unstuck.engine.episode import Episode
+from unstuck.engine.run import Run, Stuck
+from unstuck.engine.subgoals import meet_preconditions
+
+_SPELL = 0.25
+_ABSENT = (Symptom.MISSING, Symptom.HIDDEN, Symptom.DISABLED, Symptom.UNMET, Symptom.VALUE_REFUSED)
+
+
+async def pursue(run: Run, goal: Goal) -> bool:
+    """True when the goal is met, False for an optional one that is not to be had. Otherwise raises Stuck."""
+    episode = Episode(run, goal, pursue)
+    run.monitor.reset()
+    try:
+        met = await _cycle(run, goal, episode)
+    except Stuck as stuck:
+        raise await episode.abandon(stuck) from None
+    if met:
+        enter(run, goal)
+    episode.end(met=met)
+    return met
+
+
+async def _cycle(run: Run, goal: Goal, episode: Episode) -> bool:
+    pictured_at = time.monotonic()
+    while True:
+        await meet_preconditions(run, goal, pursue)
+        event = await attempt(run.world, goal, _SPELL)
+        # Pixels are dear, so they are looked at only when a page that is not at rest has kept a step waiting.
+        if goal.trouble and not (event.after.idle or event.after.busy or event.definite or episode.incident):
+            if time.monotonic() - pictured_at > 1.2 and event.symptom is not Symptom.BUSY:
+                from unstuck.agent.pixels import perceptual_hash
+
+                event = replace(event, after=replace(event.after, phash=await perceptual_hash(run.world)))
+        alarm = run.monitor.observe(event, patience=episode.patience(), overdue=episode.overdue)
+        _trace(run, event)
+        if not goal.trouble:
+            return True
+        if alarm and goal.step.optional and not goal.dispatch and goal.trouble.symptom in _ABSENT:
+            return False
+        if episode.is_due(alarm) and await episode.recover(alarm):
+            return True
+
+
+def _trace(run: Run, event: Event) -> None:
+    run.record.add(
+        "event",
+        step=event.step,
+        action=event.action,
+        target=event.target,
+        url=event.after.url,
+        before=event.before.digest,
+        after=event.after.digest,
+        sketch=event.after.sketch,
+        seconds=round(event.seconds, 4),
+        symptom=event.symptom,
+        seen=event.seen,
+        wrote=event.wrote,
+        scores={signal.detector: round(signal.score, 2) for signal in run.monitor.signals},
+    )
+
+
+def enter(run: Run, goal: Goal, *, skipped: bool = False) -> None:
+    """Enters a met goal in the journey, the beliefs, the ledger and the memory of elements."""
+    world, dispatch = run.world, goal.dispatch
+    made = complete(world, goal)
+    run.mind.catch_up()
+    if goal.replays:
+        run.mind.restore(goal.replays.fact)
+    if run.depth and not (dispatch and dispatch.wrote and goal.path.endswith("~taught")):
+        world.ledger.void(goal.path)
+    else:
+        value = bool(goal.value) if goal.step.verb == "peek" else goal.value
+        data = {"value": value, "skipped": skipped, "content": goal.view.content, "url": goal.view.url}
+        if made:
+            move, arrival = made
+            element = {
+                name: getattr(move.element, name) for name in ("role", "name", "type", "key", "expanded", "in_modal")
+            }
+            data |= {
+                "arrival": asdict(arrival),
+                "element": element,
+                "held": move.reading is not None,
+                "stored": move.stored,
+            }
+        world.ledger.done(goal.path, str(goal.step), goal.number, **data)
+    if dispatch and dispatch.element and goal.key and dispatch.element.role != "pixels" and not skipped:
+        url = dispatch.before.url
+        world.memory.remember(origin_of(url), goal.key, page_pattern(url), to_remember(dispatch.element, goal))

@@ -1,0 +1,81 @@
+"""Goes on from the ledger of an earlier run: what is done is retraced, never done again."""
+
+from __future__ import annotations
+
+from unstuck.agent.goal import Goal
+from unstuck.agent.journey import SIGNED_IN, Arrival, Move
+from unstuck.agent.tactics.writes import settle
+from unstuck.core.element import Element
+from unstuck.core.incident import Stop
+from unstuck.core.ledger import Entry, Standing
+from unstuck.engine.handover import ask
+from unstuck.engine.pursuit import pursue
+from unstuck.engine.run import Run, Stuck
+from unstuck.engine.subgoals import meet_preconditions
+from unstuck.recovery import escalation
+
+
+class Resumption:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._adrift = self._signed_in = False
+
+    async def recall(self, goal: Goal) -> Entry | None:
+        """The earlier run's entry if the goal is done. Otherwise None, and the planner will find the place again."""
+        world = self._run.world
+        entry = world.ledger.earlier.get(goal.path)
+        if entry and entry.in_doubt:
+            entry = await self._settle(goal, entry)
+        if entry and entry.standing is Standing.DONE:
+            self._retrace(goal, entry)
+            return entry
+        self._lose_place()
+        return None
+
+    def _retrace(self, goal: Goal, entry: Entry) -> None:
+        world, data = self._run.world, entry.data
+        goal.value = data.get("value")
+        if "arrival" not in data:
+            return
+        arrival = Arrival(**data["arrival"])
+        element = Element.from_json({**data["element"], "ref": -goal.number})
+        reading = goal.step.value or "on" if data["held"] else None
+        move = Move(goal.step, goal.path, element, arrival.doc, goal.key, goal.row, reading, stored=data["stored"])
+        world.journey.record(move, arrival)
+        world.gate.admit(arrival.url)
+        self._adrift = True
+
+    def _lose_place(self) -> None:
+        if self._adrift:
+            journey = self._run.world.journey
+            self._run.mind.give_up([journey.leg.fact, *((SIGNED_IN,) if journey.login and not self._signed_in else ())])
+            self._adrift, self._signed_in = False, bool(journey.login)
+
+    async def _settle(self, goal: Goal, entry: Entry) -> Entry | None:
+        run, world, confirm = self._run, self._run.world, goal.step.confirm
+        landed, before = None, entry.data.get("confirm_before")
+        if confirm and before is not None:
+            self._lose_place()
+            try:
+                await meet_preconditions(run, goal, pursue)
+            except Stuck as stuck:
+                raise Stop("needs_human", escalation.reason_for(stuck.incident)) from None
+            world.gate.admit(confirm.at)
+            landed = await settle(world, confirm, before)
+        reason = f"step {goal.number}, {goal.step}, was left in doubt by the earlier run"
+        while landed is None:
+            answer = await ask(run, escalation.doubt_question(reason))
+            word = (answer or "").strip().lower()
+            if answer is None or word == "abort":
+                mend = "; settle it with --resume --operator prompt" if answer is None else ""
+                raise Stop("needs_human" if answer is None else "failed", reason + mend)
+            landed = {"done": True, "skip": True, "retry": False}.get(word)
+        if not landed:
+            world.ledger.void(goal.path)
+            return None
+        # Where the write led is unknown, so the run goes on from the page that it was made on.
+        leg = world.journey.leg
+        arrival = {"doc": f"after {goal.path}", "url": leg.anchor, "heading": leg.heading, "wrote": True}
+        data = {"arrival": arrival, "element": {}, "held": False, "stored": False}
+        world.ledger.done(goal.path, entry.action, goal.number, **data)
+        return Entry(goal.path, entry.action, Standing.DONE, goal.number, data)

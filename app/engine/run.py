@@ -1,0 +1,44 @@
+"""What the engine's parts share during one run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from unstuck.agent.world import World
+from unstuck.core.incident import Incident
+from unstuck.engine.mind import Mind
+from unstuck.metacog.monitor import StepMonitor
+from unstuck.options import Options
+from unstuck.record import Record
+from unstuck.recovery.cases import CaseBase
+from unstuck.recovery.store import Store
+
+
+class Stuck(Exception):
+    """Recovery has nothing more to try for a goal."""
+
+    def __init__(self, incident: Incident) -> None:
+        super().__init__(incident.seen)
+        self.incident = incident
+
+
+@dataclass(slots=True)
+class Run:
+    world: World
+    options: Options
+    record: Record
+    store: Store
+    cases: CaseBase
+    monitor: StepMonitor
+    mind: Mind
+    names: dict[str, object]
+    incidents: list[Incident] = field(default_factory=list)
+    steps: list[dict[str, Any]] = field(default_factory=list)
+    outputs: dict[str, Any] = field(default_factory=dict)
+    # How many goals are being pursued for the sake of another.
+    depth: int = 0
+
+    @property
+    def learns(self) -> bool:
+        return "cases" not in self.options.without

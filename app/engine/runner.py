@@ -1,0 +1,45 @@
+"""Runs prepared tasks in one browser."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import importlib
+from typing import TYPE_CHECKING
+
+from playwright.async_api import Error
+
+from unstuck.agent.browser.launcher import Launcher
+from unstuck.agent.browser.session import Session
+from unstuck.core.incident import Result
+from unstuck.engine.preparation import Prepared
+
+if TYPE_CHECKING:
+    from unstuck.recovery.store import Store
+
+
+async def run_task(prepared: Prepared, launcher: Launcher) -> Result:
+    session = Session(launcher, prepared.policy)
+    # The database and the engine take about as long to load as the browser does to start.
+    opened, store = await asyncio.gather(session.open(), asyncio.to_thread(_load, prepared), return_exceptions=True)
+    try:
+        if isinstance(store, BaseException):
+            raise store
+        if isinstance(opened, BaseException):
+            raise opened
+        from unstuck.engine.job import run_job
+
+        return await run_job(prepared, store, session)
+    finally:
+        if not isinstance(store, BaseException):
+            store.close()
+        if opened is None:
+            with contextlib.suppress(Error, TimeoutError):
+                await asyncio.wait_for(session.context.close(), 3)
+
+
+def _load(prepared: Prepared) -> Store:
+    from unstuck.recovery.store import Store
+
+    importlib.import_module("unstuck.engine.job")
+    return Store(prepared.options.db)

@@ -1,0 +1,43 @@
+"""How a task is to be run."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from unstuck.core.errors import SetupError
+from unstuck.core.policy import PARTS
+from unstuck.core.ports import Listener, Operator
+
+DEFAULT_DB = "cases.db"
+
+
+def home() -> Path:
+    """The folder for run records."""
+    return Path(os.environ.get("UNSTUCK_HOME") or ".unstuck")
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    vars: Mapping[str, object] = field(default_factory=dict)
+    db: str | Path = DEFAULT_DB
+    operator: Operator | None = None
+    headed: bool = False
+    strict: bool = False
+    without: frozenset[str] = frozenset()
+    resume: bool = False
+    fresh: bool = False
+    policy: str | Path | None = None
+    listeners: Sequence[Listener] = ()
+    home: Path = field(default_factory=home)
+
+    def __post_init__(self) -> None:
+        for part in sorted(self.without - set(PARTS)):
+            near = difflib.get_close_matches(part, PARTS, 1)
+            mend = f"Did you mean `{near[0]}`?" if near else f"The parts are: {', '.join(PARTS)}."
+            raise SetupError(f"`{part}` is not a part that can be switched off", mend, "--without")
+        if self.resume and self.fresh:
+            raise SetupError("--resume and --fresh exclude each other", "Give one: go on, or start from the top.")

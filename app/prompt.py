@@ -1,0 +1,66 @@
+"""The operator at the terminal, or at the other end of a pipe."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+import threading
+from collections import deque
+
+from unstuck.core.errors import SetupError
+from unstuck.core.ports import Operator, Question
+from unstuck.terminal import printable
+
+_POLL = 0.02
+
+
+def operator_named(name: str) -> Operator | None:
+    if name not in ("none", "prompt"):
+        raise SetupError(f"`{name}` is not an operator", "Give none or prompt.", "--operator")
+    return PromptOperator() if name == "prompt" else None
+
+
+class PromptOperator:
+    def __init__(self) -> None:
+        self._lines: deque[str] = deque()
+        self._reader: threading.Thread | None = None
+        self._last: Question | None = None
+
+    @property
+    def is_finished(self) -> bool:
+        return not self._lines and self._reader is not None and not self._reader.is_alive()
+
+    async def ask(self, question: Question) -> str | None:
+        if question != self._last:
+            lines = [f"\n? {question.text}", *(f"  tried: {each}" for each in question.tried)]
+            lines += [f"    {answer:28} {meaning}" for answer, meaning in question.choices]
+            print("\n".join(map(printable, lines)), file=sys.stderr)
+        self._last = question
+        print("> ", end="" if sys.stdin and sys.stdin.isatty() else "\n", file=sys.stderr, flush=True)
+        if not self._reader:
+            self._reader = threading.Thread(target=self._read, daemon=True)
+            self._reader.start()
+        while not self._lines and not self.is_finished:
+            await asyncio.sleep(_POLL)
+        return self._lines.popleft() if self._lines else None
+
+    async def has_more(self) -> bool:
+        if not self._lines:
+            await asyncio.sleep(5 * _POLL)
+        return bool(self._lines)
+
+    def _read(self) -> None:
+        """Reads the descriptor itself: a thread that is blocked in `sys.stdin` would hang the interpreter's exit."""
+        pending = b""
+        try:
+            while chunk := os.read(sys.stdin.fileno(), 65536):
+                *whole, pending = (pending + chunk).split(b"\n")
+                self._add(whole)
+        except (OSError, ValueError, AttributeError):
+            pass
+        self._add([pending])
+
+    def _add(self, lines: list[bytes]) -> None:
+        texts = (line.decode("utf-8-sig", "replace").strip() for line in lines)
+        self._lines.extend(text for text in texts if text)

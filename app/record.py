@@ -1,0 +1,68 @@
+"""A run's record: `trace.jsonl` as it happens, `result.json` at its end. All passes the redactor first."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from unstuck.core.errors import SetupError
+from unstuck.core.incident import Incident, Result
+from unstuck.core.ports import Listener
+from unstuck.core.redaction import Redactor
+
+VERSION = 1
+
+
+class Record:
+    def __init__(self, home: Path, redactor: Redactor, listeners: Sequence[Listener] = ()) -> None:
+        self.id = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+        self.folder = (home / "runs" / self.id).absolute()
+        self._redactor, self._listeners, self._began = redactor, listeners, time.monotonic()
+        with self._explained():
+            self.folder.mkdir(parents=True)
+            self._trace = (self.folder / "trace.jsonl").open("a", encoding="ascii", buffering=1)
+
+    @property
+    def seconds(self) -> float:
+        return round(time.monotonic() - self._began, 3)
+
+    def add(self, kind: str, **facts: Any) -> None:
+        entry = {"type": kind, "at": self.seconds, **self._redactor.clean(facts)}
+        with self._explained():
+            self._trace.write(json.dumps(entry) + "\n")
+        for listener in self._listeners:
+            listener(entry)
+
+    def close(self, result: Result) -> Result:
+        """Returns the result as it was stored, with secrets masked."""
+        data = result.to_dict()
+        # Words that programs match on are never masked, even where a secret happens to spell one.
+        kept = {name: data.pop(name) for name in ("status", "run", "folder", "screenshot")}
+        outputs = self._redactor.clean_output(data.pop("outputs"))
+        data = {**self._redactor.clean(data), **kept, "outputs": outputs}
+        clean = Result(**{**data, "incidents": [Incident.from_json(each) for each in data["incidents"]]})
+        try:
+            with self._explained():
+                draft = self.folder / "result.json.part"
+                draft.write_text(json.dumps({"version": VERSION, **clean.to_dict()}, indent=1), encoding="ascii")
+                draft.replace(self.folder / "result.json")
+            self.add(
+                "ended", status=clean.status, reason=clean.reason, in_doubt=clean.in_doubt, screenshot=clean.screenshot
+            )
+        finally:
+            with contextlib.suppress(OSError):
+                self._trace.close()
+        return clean
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            mend = "Free some space, or set UNSTUCK_HOME to a folder that can be written to."
+            raise SetupError(f"the run's record cannot be written: {error.strerror}", mend, self.folder) from None

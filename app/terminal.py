@@ -1,0 +1,118 @@
+"""A run's record, told on standard error as it is made: in colour at a terminal, in plain lines elsewhere."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Mapping
+from typing import Any, TextIO
+
+from unstuck.core.incident import Incident
+from unstuck.metacog.explain import diagnosis_words
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = {"good": "32", "warn": "1;33", "bad": "1;31", "dim": "2", "bold": "1"}
+_MARKS = {"passed": ("ok", "good"), "recovered": ("ok", "warn"), "failed": ("no", "bad")}
+
+
+def printable(text: object) -> str:
+    """Text from a page cannot move the cursor, change colours or start a line of its own."""
+    return _CONTROLS.sub(" ", str(text))
+
+
+class Terminal:
+    def __init__(self, stream: TextIO | None = None) -> None:
+        self._stream = stream or sys.stderr
+        self._live = self._stream.isatty() and os.environ.get("TERM") != "dumb"
+        self._colours = self._live and not os.environ.get("NO_COLOR")
+        self._steps = self._alerts = 0
+        self._action = ""
+
+    def __call__(self, event: Mapping[str, Any]) -> None:
+        # A reader that has gone away must not stop the run.
+        with contextlib.suppress(OSError):
+            if tell := getattr(self, f"_on_{event['type']}", None):
+                tell(event)
+
+    def _on_started(self, event: Mapping[str, Any]) -> None:
+        self._steps = self._alerts = 0
+        self._say(self._paint(event["task"], "bold") + self._paint(f"  run {event['run']}", "dim"))
+
+    def _on_began(self, event: Mapping[str, Any]) -> None:
+        self._action = f"  .. {event['step'] or '':>3} {printable(event['action'])}"
+        self._progress("")
+
+    def _on_event(self, event: Mapping[str, Any]) -> None:
+        if event["symptom"]:
+            self._progress(f"  ({printable(event['seen'])})")
+
+    def _on_step(self, event: Mapping[str, Any]) -> None:
+        self._steps += bool(event["step"])
+        mark, colour = _MARKS.get(event["status"], ("--", "dim"))
+        note = f"{event['seconds']:.1f} s" if event["status"] in ("passed", "failed") else event["status"]
+        words = printable(event["action"])[:160]
+        self._say(f"  {self._paint(mark, colour)} {event['step'] or '':>3} {words}{self._paint(f'  {note}', 'dim')}")
+
+    def _on_alert(self, event: Mapping[str, Any]) -> None:
+        self._alerts += 1
+        incident = Incident.from_json(event["incident"])
+        self._say(self._paint(f"  !! {incident.step or '':>3} stuck: {incident.action}", "warn"))
+        self._detail("expected", incident.expected)
+        self._detail("seen", "; ".join(incident.evidence[:3]))
+        noticed = ", ".join(incident.detectors).replace("_", " ")
+        self._detail("noticed", f"{noticed}: {incident.measures[0]}" if incident.measures else noticed)
+        self._detail("diagnosis", diagnosis_words(incident))
+        self._detail("gave up", ", ".join(incident.retracted))
+
+    def _on_trying(self, event: Mapping[str, Any]) -> None:
+        self._detail("trying", event["detail"] + (f" (from case {event['case']})" if event["case"] else ""))
+        self._detail("gave up", ", ".join(event["gives_up"][:4]))
+
+    def _on_tried(self, event: Mapping[str, Any]) -> None:
+        self._detail("result", f"worked, in {event['seconds']:.1f} s" if event["worked"] else "did not help")
+
+    def _on_closed(self, event: Mapping[str, Any]) -> None:
+        for reason in () if event["incident"]["resolved"] else event["incident"]["withheld"]:
+            self._detail("held back", reason)
+
+    def _on_question(self, event: Mapping[str, Any]) -> None:
+        self._stream.write("\r\x1b[K" * self._live)
+
+    def _on_note(self, event: Mapping[str, Any]) -> None:
+        for line in event["text"].splitlines():
+            self._say(f"     {printable(line)}")
+
+    def _on_ended(self, event: Mapping[str, Any]) -> None:
+        status = event["status"].replace("_", " a ")
+        counts = f"{_counted(self._steps, 'step')}, {_counted(self._alerts, 'alert')}, {event['at']:.1f} s"
+        self._say(f"{self._paint(status, 'good' if status == 'passed' else 'bad')}: {counts}")
+        self._detail("reason", event["reason"] or "", indent=2)
+        for doubt in event["in_doubt"]:
+            self._detail("in doubt", f"step {doubt['step']}, {doubt['action']}: it may have taken effect", indent=2)
+        if event["screenshot"]:
+            self._say(f"  {self._paint('picture   ', 'dim')}{printable(event['screenshot'])}")
+
+    def _detail(self, label: str, text: str, indent: int = 9) -> None:
+        width = max(shutil.get_terminal_size().columns - indent - 11, 30) if self._live else 10_000
+        for number, line in enumerate(textwrap.wrap(printable(text), width)):
+            self._say(" " * indent + self._paint(f"{'' if number else label:10}", "dim") + line)
+
+    def _progress(self, note: str) -> None:
+        if self._live:
+            line = (self._action + note)[: shutil.get_terminal_size().columns - 1]
+            self._stream.write(f"\r\x1b[K{self._paint(line, 'dim')}")
+            self._stream.flush()
+
+    def _say(self, line: str) -> None:
+        print("\r\x1b[K" * self._live + line, file=self._stream, flush=True)
+
+    def _paint(self, text: str, colour: str) -> str:
+        return f"\x1b[{_COLOURS[colour]}m{printable(text)}\x1b[0m" if self._colours else printable(text)
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count} {thing}{'s' * (count != 1)}"

@@ -1,0 +1,98 @@
+"""Watches the trace, and raises an alarm by consensus or by a hard breaker."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+
+from unstuck.core.incident import Alarm, Signal
+from unstuck.core.policy import Policy
+from unstuck.core.trace import Event, Symptom
+from unstuck.metacog import detectors
+
+_WINDOW = 8
+_WAITING = (Symptom.BUSY, Symptom.WRITE_PENDING)
+
+
+class StepMonitor:
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._pace = detectors.Pace()
+        self._stall: deque[Event] = deque(maxlen=_WINDOW)
+        self._spent = self._quiet_for = 0.0
+        self._failures = 0
+        # The last readings, votes or not.
+        self.signals: tuple[Signal, ...] = ()
+
+    def reset(self) -> None:
+        """What was seen so far no longer counts: a step began, or a remedy changed the situation."""
+        self._stall.clear()
+        self._spent = self._quiet_for = 0.0
+        self._failures = 0
+
+    def observe(self, event: Event, *, patience: float | None = None, overdue: bool = False) -> Alarm | None:
+        """`patience` replaces the policy's dead band, within which a wait is healthy."""
+        self._spent += event.seconds
+        if event.symptom is None:
+            self._pace.learn(self._spent)
+            self.reset()
+            self.signals = ()
+            return None
+        if self._stall and self._stall[-1].symptom in _WAITING and event.symptom not in _WAITING:
+            self._quiet_for = 0.0
+        self._quiet_for += event.seconds
+        self._failures += 1
+        self._stall.append(event)
+        stall = list(self._stall)
+        anomalies = detectors.repetition(stall), self._pace.read(self._spent)
+        families = (detectors.state_invariance(stall),), anomalies, (detectors.progress(stall),)
+        self.signals = tuple(signal for family in families for signal in family)
+        votes = tuple(signal for signal in self.signals if signal.score >= 1)
+        if event.definite:
+            return Alarm((Signal("plain_failure", 1, event.seen), *votes))
+        if overdue:
+            return Alarm((Signal("deadline", 1, "the step's time is up"), *votes))
+        if self._in_dead_band(event, patience):
+            return None
+        if sum(any(signal.score >= 1 for signal in family) for family in families) >= 2:
+            return Alarm(votes)
+        if self._failures >= self._policy.failures_running:
+            return Alarm((Signal("failures_running", 1, f"{self._failures} failures running"), *votes))
+        return None
+
+    def _in_dead_band(self, event: Event, patience: float | None) -> bool:
+        # Where nothing is scheduled, waiting cannot help.
+        if event.after.idle and event.before.idle and event.symptom not in _WAITING:
+            return False
+        if event.after.busy or event.symptom in _WAITING:
+            return self._spent < max(patience or 0, self._policy.busy_patience)
+        return self._quiet_for < (self._policy.patience if patience is None else patience)
+
+
+class LoopMonitor:
+    """Watches the rounds of one `repeat … until`."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._visits: Counter[str] = Counter()
+        self._rounds = self._stale_rounds = 0
+        self._stale_seconds = 0.0
+
+    def observe(self, event: Event) -> Alarm | None:
+        self._rounds += 1
+        self._visits[event.before.digest] = self._visits[event.before.digest] or 1
+        self._visits[event.after.digest] += 1
+        visits = self._visits[event.after.digest]
+        self._stale_rounds = self._stale_rounds + 1 if visits > 1 else 0
+        self._stale_seconds = self._stale_seconds + event.seconds if visits > 1 else 0.0
+        if self._rounds >= self._policy.loop_rounds:
+            return Alarm((Signal("deadline", 1, f"{self._rounds} rounds is the most that the policy allows"),))
+        # A loop that only asks the server may be waiting for a job. One that writes, or asks nothing, is not.
+        polling = event.asked and not event.wrote and self._stale_seconds < self._policy.loop_patience
+        if self._stale_rounds < 3 or polling:
+            return None
+        return Alarm(
+            (
+                Signal("state_invariance", visits / 2, f"the page has been in this state {visits} times"),
+                Signal("progress", 1, f"{self._stale_rounds} rounds brought nothing new"),
+            )
+        )

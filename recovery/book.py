@@ -1,0 +1,28 @@
+"""One job's page of the write ledger, in the database."""
+
+from __future__ import annotations
+
+from sqlalchemy import delete, select
+
+from unstuck.core.ledger import Entry, Standing
+from unstuck.core.redaction import Redactor
+from unstuck.recovery.schema import ledger
+from unstuck.recovery.store import Store
+
+
+class StoredBook:
+    def __init__(self, store: Store, job: str, redactor: Redactor) -> None:
+        self._store, self._job, self._redactor = store, job, redactor
+
+    def read(self) -> list[Entry]:
+        rows = self._store.read(select(ledger).where(ledger.c.job == self._job))
+        return [Entry(r["path"], r["action"], Standing(r["standing"]), r["step"], r["data"]) for r in rows]
+
+    def write(self, entry: Entry) -> None:
+        row = {"job": self._job, "path": entry.path, "standing": entry.standing.value, "step": entry.step}
+        told = {"action": self._redactor.clean(entry.action), "data": self._redactor.clean(entry.data)}
+        self._store.put(ledger, row | told, durable=entry.in_doubt)
+
+    def clear(self) -> None:
+        with self._store.transaction() as connection:
+            connection.execute(delete(ledger).where(ledger.c.job == self._job))

@@ -1,0 +1,110 @@
+"""Decides, for one stuck step, what to try next, how long to persist with it, and when to abandon the step."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from unstuck.core.incident import Diagnosis
+from unstuck.core.policy import Policy
+from unstuck.recovery.cases import Case, Precedent
+from unstuck.recovery.strategies import LESSON, Strategy, strategies
+
+# How many outcomes the chance that the diagnosis gives is worth.
+_DIAGNOSIS_WEIGHT = 1.0
+# A costly strategy that has failed this step so often, and never helped, is left out until those failures fade.
+_HOPELESS = 4.0
+_LEAST_WEIGHT = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    strategy: Strategy
+    chance: float
+    # The case whose parameters to adapt.
+    case: Case | None = None
+    # The seconds to persist for, where outcomes have taught that.
+    persistence: float | None = None
+
+
+class Controller:
+    def __init__(self, policy: Policy, without: frozenset[str] = frozenset()) -> None:
+        self._policy, self._without = policy, without
+        self.uses: Counter[str] = Counter()
+        self._failures: Counter[str] = Counter()
+
+    def options(
+        self, symptom: str, diagnosis: Diagnosis, precedents: Sequence[Precedent], *, overdue: bool = False
+    ) -> list[Option]:
+        """What is worth trying, the best chance for its time first. Nothing means that the step is abandoned."""
+        spent = overdue or self.uses.total() >= self._policy.remedies_per_step
+        # Past a check for people, nothing may be done that could look like evading it.
+        cautious = diagnosis.confidence < self._policy.ask_below or diagnosis.best.cause == "human_check"
+        options = []
+        for strategy in strategies().values():
+            barred = (spent and not strategy.overtime) or (cautious and strategy.disturbs)
+            if barred or strategy.part in self._without or self.uses[strategy.name] >= strategy.uses:
+                continue
+            own = [each for each in precedents if each.case.strategy == strategy.name]
+            if strategy.name == LESSON:
+                options += _lessons(strategy, own)
+            elif symptom in strategy.symptoms and not _is_hopeless(strategy, own):
+                options.append(self._weigh(strategy, diagnosis, own))
+        return sorted(options, key=lambda each: (each.strategy.last, -each.chance / each.strategy.cost**0.3))
+
+    def began(self, strategy: str) -> None:
+        self.uses[strategy] += 1
+
+    def failed(self, strategy: str) -> None:
+        self._failures[strategy] += 1
+
+    def moved_on(self) -> None:
+        """The step has another fault now, of which earlier failures say nothing."""
+        self._failures.clear()
+
+    def doubts(self) -> dict[str, float]:
+        """For each cause, the chance that the remedies tried so far would all have failed against it."""
+        doubts: dict[str, float] = {}
+        for name in self._failures:
+            for cause, chance in strategies()[name].cures.items():
+                doubts[cause] = doubts.get(cause, 1.0) * (1 - chance)
+        return doubts
+
+    def _weigh(self, strategy: Strategy, diagnosis: Diagnosis, precedents: Sequence[Precedent]) -> Option:
+        expected = sum(each.probability * strategy.cures.get(each.cause, 0.0) for each in diagnosis.hypotheses)
+        wins = sum(each.weight**3 * min(each.case.successes, 5) for each in precedents)
+        losses = sum(each.weight**3 * min(each.case.failures, 5) for each in precedents)
+        chance = (expected * _DIAGNOSIS_WEIGHT + wins) / (_DIAGNOSIS_WEIGHT + wins + 2 * losses)
+        proven = [each for each in precedents if each.case.successes and each.weight >= _LEAST_WEIGHT]
+        case = proven[0].case if proven else None
+        return Option(strategy, chance * 0.5 ** self._failures[strategy.name], case, _persistence(precedents))
+
+
+def cause_cured_by(strategy: str, diagnosis: Diagnosis) -> str | None:
+    """The likeliest cause, given that this strategy worked."""
+    cures = strategies()[strategy].cures
+    best = max(diagnosis.hypotheses, key=lambda each: each.probability * cures.get(each.cause, 0.0))
+    return best.cause if best.cause in cures else None
+
+
+def _persistence(precedents: Sequence[Precedent]) -> float | None:
+    """Longer than it has ever needed here; or, where it has only failed, half as long with each failure."""
+    own = [each for each in precedents if each.same_step and each.weight >= _LEAST_WEIGHT]
+    if needed := [each.case.seconds for each in own if each.case.successes]:
+        return 1.5 * max(needed) + 1
+    failures = sum(each.case.failures for each in own)
+    return 16 * 0.5 ** min(failures, 3) if failures else None
+
+
+def _is_hopeless(strategy: Strategy, precedents: Sequence[Precedent]) -> bool:
+    own = [each for each in precedents if each.same_step]
+    failures = sum(each.weight * each.case.failures for each in own)
+    searches = strategy.name in ("forage", "vision", "clear_state")
+    return searches and failures >= _HOPELESS and not any(each.case.successes for each in own)
+
+
+def _lessons(strategy: Strategy, precedents: Sequence[Precedent]) -> list[Option]:
+    taught = [each.case for each in precedents if each.same_step and each.case.trusted]
+    good = [case for case in taught if case.successes > case.failures - 1 and case.successes]
+    return [Option(strategy, 1.0, case) for case in good[:1]]

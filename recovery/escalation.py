@@ -1,0 +1,44 @@
+"""What to ask a person, and how a run ends when nobody answers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from unstuck.core.incident import Incident
+from unstuck.core.ports import Question
+from unstuck.core.trace import Symptom
+
+# With these the site has given its answer. With the rest, a person could still get the job done.
+_FINAL = (
+    Symptom.UNMET,
+    Symptom.OBJECTION,
+    Symptom.WRITE_REJECTED,
+    Symptom.VALUE_REFUSED,
+    Symptom.LOOP,
+    Symptom.ERROR_PAGE,
+)
+_ABORT = ("abort", "end the run as failed")
+
+
+def status_for(incident: Incident, *, in_doubt: bool) -> str:
+    wants_person = in_doubt or incident.cause in ("human_check", "value_wanted")
+    return "failed" if incident.symptom in _FINAL and not wants_person else "needs_human"
+
+
+def reason_for(incident: Incident) -> str:
+    place = f" at {incident.place}" if incident.place else ""
+    evidence = [each for each in incident.evidence[1:2] if incident.cause in ("value_wanted", "human_check")]
+    facts = "; ".join([incident.seen, *evidence, *incident.withheld[:2]])
+    return f"step {incident.step}{place}, {incident.action}: {facts}"
+
+
+def doubt_question(reason: str, tried: Sequence[str] = ()) -> Question:
+    choices = (("done", "it did take effect: go on"), ("retry", "it did not: send it again"), _ABORT)
+    return Question(f"{reason}. Did its write take effect?", "doubt", tuple(tried), choices)
+
+
+def stuck_question(reason: str, tried: Sequence[str], likely: Sequence[str]) -> Question:
+    """`likely` are steps, in the task language, that the page offers."""
+    choices = [(step, "do this first") for step in likely]
+    choices += [("retry", "try the step again"), ("skip", "go on without it"), _ABORT]
+    return Question(f"{reason}. What now?", "stuck", tuple(tried), tuple(choices))

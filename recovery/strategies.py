@@ -1,0 +1,31 @@
+"""The strategies of `strategies.toml`."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+LESSON = "lesson"
+
+
+@dataclass(frozen=True, slots=True)
+class Strategy:
+    name: str
+    symptoms: Sequence[str]
+    cures: Mapping[str, float]
+    cost: float
+    uses: int
+    disturbs: bool = False
+    last: bool = False
+    overtime: bool = False
+    checks_itself: bool = False
+    part: str = ""
+
+
+@cache
+def strategies() -> dict[str, Strategy]:
+    data = tomllib.loads(files("unstuck.recovery").joinpath("strategies.toml").read_text("utf-8"))
+    return {name: Strategy(name, **entry) for name, entry in data.items()}
