@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from unstuck.agent.locate.relocate import relocate
-from unstuck.agent.scene import Scene
+from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import allows
 from unstuck.agent.tactics.reveal import opens_something
 from unstuck.core import lexicon
@@ -96,8 +96,8 @@ class Reacher:
 
     def _press(self, scene: Scene, controls: list[Element], empty: list[str]) -> Choice | str:
         here, asked = scene.goal.view.content, f"{self._step.condition} {' '.join(self._facts)}"
-        buttons = [each for each in controls if not each.is_field and not each.is_toggle and each.name]
-        buttons = [each for each in buttons if (here, each.name, each.xpath) not in self._pressed and not each.record]
+        buttons = [each for each in outside_rows(controls) if not each.is_field and not each.is_toggle and each.name]
+        buttons = [each for each in buttons if (here, each.name, each.xpath) not in self._pressed]
         buttons = [
             each
             for each in buttons

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import time
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,6 +18,12 @@ from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.gate import acts
 from unstuck.core.trace import Symptom
+
+
+def outside_rows(controls: list[Element]) -> list[Element]:
+    """Those that belong to the page, and not to one record of a list."""
+    names = Counter(each.name for each in controls)
+    return [each for each in controls if not each.record or (names[each.name] == 1 and "/tr[" not in each.xpath)]
 
 
 @dataclass(frozen=True, slots=True)

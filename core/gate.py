@@ -15,6 +15,8 @@ from unstuck.core.writes import Fate
 
 _PRICE = re.compile(r"[$£€¥₹]\s?\d|\d\s?(?:[$£€¥₹]|usd|eur|gbp)", re.IGNORECASE)
 _HARMFUL = ("destructive", "paying", "sign_out")
+_ACTS_BY_GET = re.compile(r"\b(approve|send|toggle|mark|confirm|cancel)\b")
+_ALWAYS_ACTS = re.compile(r"\b(delete|remove|destroy|erase|purge|wipe|reset|revoke|(un)?subscribe|accept|deactivate)\b")
 
 
 class Purpose(StrEnum):
@@ -124,7 +126,10 @@ class Gate:
             return f"{url} is outside the task's origins"
         parts = urlsplit(url)
         tail = unquote(f"{parts.path.rstrip('/').rpartition('/')[2]} {parts.query}")
-        risky = lexicon.says(tail, *_HARMFUL) or re.search(r"\b(subscribe|approve|accept|send|toggle|mark)\b", tail)
+        acting = lexicon.says(tail, *_HARMFUL) or _ACTS_BY_GET.search(tail)
+        # A bare /pay or /archive is a page. With a record's number it may be the deed.
+        names_record = parts.query or re.search(r"\d", parts.path)
+        risky = lexicon.says(tail, "sign_out") or _ALWAYS_ACTS.search(tail) or (acting and names_record)
         return f"loading {parts.path} may itself change something" if risky else None
 
     def check_repeat(self, sent: Sent) -> str | None:

@@ -29,6 +29,7 @@ class Symptom(StrEnum):
     WRITE_REJECTED = "write_rejected"
     WRITE_UNKNOWN = "write_unknown"
     LOOP = "loop"
+    NO_PLAN = "no_plan"
 
 
 @dataclass(frozen=True, slots=True)

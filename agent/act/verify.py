@@ -88,7 +88,13 @@ def judge_writes(world: World, goal: Goal) -> Verdict:
     assert dispatch
     if dispatch.reloaded and dispatch.verdict.fate is not Fate.PENDING:
         return dispatch.verdict
-    verdict = judge_all(world.session.network.since(dispatch.mark), login.url if login else "")
+    exchanges = world.session.network.since(dispatch.mark)
+    verdict = judge_all(exchanges, login.url if login else "")
+    writes, after = [each for each in exchanges if each.kind == "write"], dispatch.after
+    # An address such as / is known for the login page only by what it shows.
+    bounced = login and after and after.asks_for_password and [each.location for each in writes] == [after.url]
+    if verdict.fate is Fate.ACCEPTED and bounced:
+        verdict = Verdict(Fate.REFUSED, f"{writes[0].endpoint} was sent straight to the login page", "signed_out")
     # Signing in or out, and setting a password, lead to the login page by design.
     by_design = world.journey.typed_password or goal.near_password or lexicon.says(goal.name, "sign_out")
     if verdict.ground == "signed_out" and by_design:

@@ -8,7 +8,7 @@ import time
 from urllib.parse import urldefrag, urlsplit
 
 from unstuck.agent.goal import CLICKS
-from unstuck.agent.scene import Scene
+from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click
 from unstuck.agent.tactics.reveal import opens_something, reveal
 from unstuck.core import lexicon
@@ -98,8 +98,7 @@ class _Forager:
         for _ in range(_MOST_OPENERS if not route else 3):
             openers = [
                 each
-                for each in await self._world.controls()
-                if self._may_open(each) and (each.name, each.xpath) not in opened
+                for each in outside_rows(await self._world.controls()) if self._may_open(each) and (each.name, each.xpath) not in opened
             ]
             if not openers or not self._spend():
                 break
@@ -120,8 +119,8 @@ class _Forager:
         elsewhere = (
             element.role == "tab" and not self._specific and not self._target.within and acts(self._target.words)
         )
-        closed = opens_something(element) and not lexicon.says(element.name, "more") and not element.is_field
-        return closed and not element.record and not elsewhere and allows(self._scene, Purpose.EXPLORE, element)
+        closed = opens_something(element) and not self._lengthens(element) and not element.is_field
+        return closed and not elsewhere and allows(self._scene, Purpose.EXPLORE, element)
 
     async def _lengthen_list(self) -> list[str] | None:
         """Only a record is looked for further down a list: a bare Edit there would be some other row's."""

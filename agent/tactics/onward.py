@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from urllib.parse import urldefrag
 
-from unstuck.agent.scene import Scene
+from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click
 from unstuck.core import lexicon
 from unstuck.core.element import Element
@@ -22,7 +22,7 @@ async def ways_past(scene: Scene) -> list[Element]:
     goal, journey, view = scene.goal, scene.world.journey, scene.goal.view
     if view.error or (goal.dispatch and view.doc == goal.dispatch.before.doc):
         return []
-    controls = [each for each in await scene.controls() if not each.in_nav and not each.record]
+    controls = [each for each in outside_rows(await scene.controls()) if not each.in_nav]
     typed = bool(journey.unsubmitted) and view.doc == journey.leg.doc
     if not typed and (view.size > _SHORT_PAGE or len(controls) > _FEW_CONTROLS):
         return []

@@ -66,7 +66,7 @@ async def reach(interpreter: Interpreter, step: Step, at: Position) -> None:
     if last and last.dispatch and last.dispatch.wrote and last.path.startswith(at.path) and not reacher.unused:
         run.world.ledger.open(last.path, str(last.step), last.number)
         run.world.ledger.doubt(last.path, f"it was sent, and {whole.step.condition} did not follow")
-    raise await stop_for(run, whole, Trouble(Symptom.OBJECTION, lacks), _NO_WAY)
+    raise await stop_for(run, whole, Trouble(Symptom.NO_PLAN, lacks), _NO_WAY)
 
 
 async def _was_reached(interpreter: Interpreter, whole: Goal) -> bool:
