@@ -59,8 +59,9 @@ async def _try_once(world: World, goal: Goal) -> Trouble | None:
                 return trouble
         return await verify(world, goal)
     except Interrupted as interruption:
+        said = str(interruption)
         return Trouble(
-            Symptom.BUSY, f"the page was changing ({interruption})" if str(interruption) else "the page was changing"
+            Symptom.BUSY, "the page was changing" + ("" if "destroyed" in said or not said else f" ({said})")
         )
     except Unresponsive as reason:
         return Trouble(Symptom.UNRESPONSIVE, str(reason), definite=True)

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.locate.substitutes import find_substitute
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics import gates, onward, page, reveal
+from unstuck.agent.tactics import forage, gates, onward, page, reveal
 from unstuck.core import lexicon
 from unstuck.core.incident import Finding
 from unstuck.core.trace import Symptom
@@ -117,6 +117,11 @@ async def _previous_inert(scene: Scene) -> str:
     return f"the page is as it was before {move.step}" if move else ""
 
 
+async def _forwarding(scene: Scene) -> str:
+    link = await forage.forwarding_link(scene)
+    return f"the page points to {link}" if link else ""
+
+
 _PROBES: dict[str, Callable[[Scene], Awaitable[str]]] = {
     "blocker": _blocker,
     "challenge": _challenge,
@@ -135,4 +140,5 @@ _PROBES: dict[str, Callable[[Scene], Awaitable[str]]] = {
     "way_past": _way_past,
     "lacks_value": _lacks_value,
     "previous_inert": _previous_inert,
+    "forwarding": _forwarding,
 }

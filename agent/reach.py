@@ -17,6 +17,7 @@ from unstuck.core.words import normal
 
 _YES = ("yes", "true", "on", "1", "checked", "y")
 _NO = ("no", "false", "off", "0", "unchecked", "n", "")
+_CONCLUDING = ("finish", "submit", "confirm", "complete", "done", "save", "create", "send", "start", "begin", "get")
 _MOST_PRESSES = 40
 
 
@@ -29,24 +30,28 @@ class Choice:
 
 
 class Reacher:
-    """The differences are facts not yet entered and the goal not yet shown. Fields remove the first, buttons the second."""
+    """The differences are facts not entered and the goal not shown. Fields remove the first, buttons the second."""
 
     def __init__(self, step: Step) -> None:
         self._step, self._facts = step, dict(step.using)
         self.unused = dict(step.using)
         self._pressed: set[tuple[str, str, str]] = set()
-        self._presses = 0
+        self._presses, self._just_filled = 0, False
+        self._filled_on: set[str] = set()
         # Fields that were passed with nothing in them. One may be a fact's place, under another name.
         self._left_empty: list[str] = []
 
     async def choose(self, scene: Scene) -> Choice | str:
         """The next step, or why there is none."""
         controls = [each for each in await scene.controls() if not each.in_nav or each.is_field]
-        if not await scene.blocker() and any(each.in_modal for each in controls):
-            controls = [each for each in controls if each.in_modal]
-        elif await scene.blocker():
-            front = [each for each in controls if each.in_modal]
-            controls = front if self._enter(front) else [each for each in controls if not each.in_modal]
+        if front := [each for each in controls if each.in_modal]:
+            # What nobody asked for is left to recovery, which closes it when it gets in the way.
+            uninvited = await scene.blocker() and not (
+                self._enter(front) and not lexicon.says(front[0].neighbours, "marketing")
+            )
+            controls = [each for each in controls if not each.in_modal] if uninvited else front
+        if self._just_filled:
+            self._filled_on.add(scene.goal.view.content)
         if choice := self._enter(controls):
             return choice
         if wanting := [each for each in controls if _is_wanting(each, controls)]:
@@ -57,6 +62,7 @@ class Reacher:
         return self._press(scene, controls, empty)
 
     def entered(self, choice: Choice) -> None:
+        self._just_filled = choice.fact is not None
         if choice.fact is not None:
             self.unused.pop(choice.fact, None)
 
@@ -96,51 +102,35 @@ class Reacher:
 
     def _press(self, scene: Scene, controls: list[Element], empty: list[str]) -> Choice | str:
         here, asked = scene.goal.view.content, f"{self._step.condition} {' '.join(self._facts)}"
-        buttons = [each for each in outside_rows(controls) if not each.is_field and not each.is_toggle and each.name]
-        buttons = [each for each in buttons if (here, each.name, each.xpath) not in self._pressed]
         buttons = [
             each
-            for each in buttons
-            if not lexicon.says(each.name, "backward", "sign_out") or lexicon.says(each.name, "forward")
-        ]
-        safe = [
-            each
-            for each in buttons
+            for each in outside_rows(controls)
+            if each.name and not (each.is_field or each.is_toggle or _goes_back(each))
+            if (here, each.name, each.xpath) not in self._pressed
             if allows(scene, Purpose.REACH, replace(each, enabled=True), asked, tell=not each.href)
         ]
-        openers = [each for each in safe if opens_something(each) and not acts(each.name)] if self.unused else []
-        forward = [
-            each
-            for each in safe
-            if lexicon.says(each.name, "forward") and not each.name.lower().startswith(("back", "return"))
-        ]
-        finish = [
-            each
-            for each in safe
-            if not each.href
-            and not declines(each.name)
-            and (each.submits or lexicon.says(each.name, "finish", "paying") or acts(each.name))
-        ]
-        finish = [each for each in finish if each not in forward]
-        skips = [each for each in safe if declines(each.name) and not lexicon.is_just(each.name, "back_out", "close")]
-        links = [
-            each
-            for each in safe
-            if each.href
-            and not any(c.is_field for c in controls)
-            and (scent(asked, each.name) > 0.3 or lexicon.says(each.name, "finish", "acknowledge"))
-        ]
+        has_fields = any(each.is_field or each.is_toggle for each in controls)
+        openers = [each for each in buttons if self.unused and opens_something(each) and not acts(each.name)]
+        forward = [each for each in buttons if lexicon.says(each.name, "forward")]
+        skips = [each for each in buttons if declines(each.name) and not lexicon.is_just(each.name, "back_out")]
+        finish = [each for each in buttons if each not in forward + skips and _finishes(each, asked, has_fields)]
+        links = [each for each in buttons if each.href and not has_fields and _leads_to(each, asked)]
         if finish and not forward and not openers and self.unused and (homes := [*empty, *self._left_empty]):
-            return f'no field was found for "{next(iter(self.unused))}", while "{homes[0]}" is empty; nothing was submitted'
-        offer = lexicon.says(scene.goal.view.words, "marketing") and not any(each.is_field for each in controls)
-        for group in (openers, skips if offer else [], forward, finish, skips, links):
-            best = group[:1] if group is openers else _likeliest(group, asked)
+            return (
+                f'no field was found for "{next(iter(self.unused))}" while "{homes[0]}" is empty, so nothing was sent'
+            )
+        # A screen that asks for none of the facts and can be declined is an offer, whatever it calls its buttons.
+        aside = any(each.in_modal for each in controls) or lexicon.says(scene.goal.view.words, "marketing")
+        offer = aside and here not in self._filled_on and bool(self.unused or not has_fields)
+        refusals = [each for each in skips if self.unused or not lexicon.is_just(each.name, "close")] if offer else []
+        for group in (refusals[:1], openers[:1], forward, finish, skips, links):
+            best = _likeliest(group, asked)
             if len(best) > 1:
                 return f"nothing tells whether {best[0]} or {best[1]} leads to {self._step.condition}"
             if best and self._presses < _MOST_PRESSES:
                 self._presses += 1
                 self._pressed.add((here, best[0].name, best[0].xpath))
-                self._left_empty += empty if group is not openers else []
+                self._left_empty += [] if best[0] in openers + refusals else empty
                 return Choice(self._as_step("click", best[0]), best[0])
         return f"nothing on the page leads on to {self._step.condition}"
 
@@ -151,6 +141,28 @@ class Reacher:
             return step
         last = not self.unused and not lexicon.says(element.name, "forward")
         return replace(step, dialog=own.dialog, confirm=own.confirm if last else None, repeatable=own.repeatable)
+
+
+def _goes_back(button: Element) -> bool:
+    if lexicon.says(button.name, "backward", "sign_out") and not lexicon.says(button.name, "forward"):
+        return True
+    return button.name.lower().startswith(("back", "return"))
+
+
+def _finishes(button: Element, asked: str, has_fields: bool) -> bool:
+    """A form's own button may be called anything. Elsewhere it must plainly conclude, or be what the goal names."""
+    if button.href:
+        return False
+    if has_fields and (button.submits or lexicon.says(button.name, "finish", "paying")):
+        return True
+    concludes = lexicon.plain(button.name).split()[:1] in ([word] for word in _CONCLUDING)
+    return concludes or (acts(button.name) and has_fields) or scent(asked, button.name) > 0.3
+
+
+def _leads_to(link: Element, asked: str) -> bool:
+    return (
+        scent(asked, link.name) > 0.3 or lexicon.says(link.name, "acknowledge") or link.name.lower().startswith("start")
+    )
 
 
 def _likeliest(buttons: list[Element], asked: str) -> list[Element]:

@@ -9,7 +9,7 @@ from importlib.resources import files
 
 from unstuck.core.words import tokens
 
-_CROSSES = frozenset("×✕✖✗╳⨯❌🗙")
+_CROSSES = frozenset("×✕✖✗╳⨯❌🗙–—−_")
 
 
 @cache

@@ -71,6 +71,14 @@ def same_field(one: Element, other: Element) -> bool:
     return bool(one.key) and one.key == other.key and one.is_field and other.is_field
 
 
+def same_button(one: Element, other: Element) -> bool:
+    """A submit button named `action` or `commit` says what it does in its value, so that name identifies nothing."""
+    telling = one.key and not re.search(
+        r"action|commit|submit|button|btn|cmd|command|intent|^(op|do|go)$", one.key, re.I
+    )
+    return bool(telling and one.submits) and (one.submits, one.key) == (other.submits, other.key)
+
+
 def same_record(wanted: Element, candidate: Element) -> bool:
     ours, theirs = _record_words(wanted, candidate), _record_words(candidate, wanted)
     if not ours:
@@ -216,7 +224,8 @@ def _another_action(ours: str, theirs: str, found: Comparison, page_words: str, 
 
 
 def _is_proven(wanted: Element, candidate: Element) -> bool:
-    return same_address(wanted, candidate) or (bool(wanted.testid) and wanted.testid == candidate.testid)
+    same_testid = bool(wanted.testid) and wanted.testid == candidate.testid
+    return same_address(wanted, candidate) or same_testid or same_button(wanted, candidate)
 
 
 def _pays(words: str) -> bool:

@@ -10,6 +10,7 @@ from unstuck.core.trace import Event, Symptom
 from unstuck.metacog import detectors
 
 _WINDOW = 8
+_AT_REST = 0.5
 _WAITING = (Symptom.BUSY, Symptom.WRITE_PENDING)
 
 
@@ -62,7 +63,7 @@ class StepMonitor:
     def _in_dead_band(self, event: Event, patience: float | None) -> bool:
         # Where nothing is scheduled, waiting cannot help.
         if event.after.idle and event.before.idle and event.symptom not in _WAITING:
-            return False
+            return self._quiet_for < min(_AT_REST, patience or _AT_REST)
         if event.after.busy or event.symptom in _WAITING:
             return self._spent < max(patience or 0, self._policy.busy_patience)
         return self._quiet_for < (self._policy.patience if patience is None else patience)

@@ -12,6 +12,8 @@ from unstuck.core.element import Element
 from unstuck.core.trace import Symptom
 
 Aim = dict[str, Any]
+# Sortable lists look at the pointer on a timer, and miss a drag that is over at once.
+_DRAG_BEAT = 0.08
 _THROUGH = "(frame, point) => window[Symbol.for('unstuck')].throughFrame(frame, point)"
 
 
@@ -96,10 +98,13 @@ async def drag(session: Session, start: Aim, destination: Element) -> bool:
     await session.bounded(mouse.down())
     # A drag starts only after the pointer has moved a little.
     await session.bounded(mouse.move(start["x"] + 6, start["y"] + 6, steps=2))
+    await asyncio.sleep(_DRAG_BEAT)
     end = await aim(session, destination, "hover")
     arrived = end.get("x") is not None
     x, y = (end["x"], end["y"]) if arrived else (start["x"], start["y"])
     await session.bounded(mouse.move(x, y, steps=6))
-    await session.bounded(mouse.move(x, y))
+    for nudge in (1, 0):
+        await asyncio.sleep(_DRAG_BEAT)
+        await session.bounded(mouse.move(x + nudge, y + nudge))
     await session.bounded(mouse.up())
     return arrived

@@ -14,7 +14,17 @@ from unstuck.agent.locate.similarity import (
 )
 from unstuck.core.element import Element
 from unstuck.core.synonyms import ALIKE, likeness
-from unstuck.core.vetoes import address, commits, label, opposed, same_address, same_field, same_record, veto
+from unstuck.core.vetoes import (
+    address,
+    commits,
+    label,
+    opposed,
+    same_address,
+    same_button,
+    same_field,
+    same_record,
+    veto,
+)
 from unstuck.core.vocabulary import key, listed, terms, vocabulary
 from unstuck.core.words import normal
 
@@ -169,6 +179,8 @@ def _proof(wanted: Element, candidate: Element) -> str:
         return "form key"
     if same_address(wanted, candidate):
         return "address"
+    if same_button(wanted, candidate):
+        return "form and key"
     return "test id" if wanted.testid and wanted.testid == candidate.testid else ""
 
 

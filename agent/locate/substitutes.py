@@ -81,4 +81,4 @@ def _button_of_form(world: World, goal: Goal, candidates: Sequence[Element]) -> 
     boxes = [each for each in candidates if not each.name and each.neighbours.casefold() == wanted.name.casefold()]
     if len(boxes) != 1 or veto(wanted, boxes[0]):
         return None
-    return Relocation(boxes[0], 0.7, f'it is the one field beside the button "{wanted.name}"')
+    return Relocation(boxes[0], 0.7, f'{boxes[0]} is the one field beside the button "{wanted.name}"')

@@ -135,7 +135,7 @@ function hold({ref, key}) {
   const field = deref(ref);
   if (!field) return null;
   const editor = editorOf(field);
-  held.set(key, {field, reading: valueOf(field), name: namesOf(field)[0], record: recordOf(field), section: sectionOf(field), action: activity.action,
+  held.set(key, {field, reading: valueOf(field), name: namesOf(field)[0], record: recordOf(field), section: sectionOf(field), action: activity.action, at: now(),
     rich: Boolean(editor.isContentEditable || codeEditor(editor))});
   return valueOf(field);
 }
@@ -159,10 +159,10 @@ function copyLag() {
   const entries = [...held.values()], rich = entries.filter(entry => entry.rich && entry.field.isConnected);
   const typing = new Set(entries.map(entry => entry.action)), limit = rich.length ? 3000 : 1000;
   const waits = [...timers.values()].filter(t => !t.background && typing.has(t.action) && t.delay <= limit).map(t => Math.max(1, t.due - now()));
-  const uncopied = rich.some(({field, reading}) => {
+  const uncopied = rich.some(({field, reading, at}) => {
     const stores = [...(field.closest('form') || parentOf(field)).querySelectorAll('input[type=hidden],textarea')].filter(store => !isSeen(store) && !/csrf|token/i.test(store.name));
     const sample = (reading.match(/[a-z0-9]+/gi) || ['']).at(-1);
-    return stores.length && !stores.some(store => store.value.includes(sample)) && [...timers.values()].some(t => t.repeats && t.delay <= 3000);
+    return stores.length && !stores.some(store => store.value.includes(sample)) && [...timers.values()].some(t => t.repeats && t.delay <= 3000 && now() - at < t.delay + 200);
   });
   return Math.round(Math.max(0, ...waits, uncopied ? 100 : 0));
 }

@@ -7,7 +7,7 @@ const hasRole = (element, role) => {
 };
 
 const FITS = {
-  fill: element => TYPED.includes(ariaRole(element)),
+  fill: element => TYPED.includes(ariaRole(element)) && element.localName !== 'select',
   select: element => ['combobox', 'listbox', 'radiogroup'].includes(ariaRole(element)) || element.matches('[aria-haspopup=listbox]'),
   check: element => TOGGLES.includes(ariaRole(element)) || element.ariaPressed !== null,
   upload: element => element.matches('input[type=file]'),

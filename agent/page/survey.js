@@ -47,7 +47,13 @@ function blocker({ref, whole}) {
 function bareSpot({ref}) {
   const cover = deref(ref);
   const point = [[4, 4], [innerWidth - 20, innerHeight - 20], [4, innerHeight / 2]].find(([x, y]) => cover && elementAt(x, y) === cover);
-  return point && !cover.matches(`${PRESSABLE},iframe`) ? {x: point[0], y: point[1]} : null;
+  if (point) return cover.matches(`${PRESSABLE},iframe`) ? null : {x: point[0], y: point[1]};
+  // A pop-up list or calendar has no backdrop, and closes at a click on anything that does nothing.
+  for (const [x, y] of [[4, 4], [innerWidth - 24, innerHeight / 2], [4, innerHeight - 8], [innerWidth / 2, innerHeight - 8]]) {
+    const hit = elementAt(x, y);
+    if (hit && !closest(hit, node => node === cover || node.matches(`${CONTROLS},label,iframe,canvas,${ROWS}`) || looksClickable(node))) return {x, y};
+  }
+  return null;
 }
 
 const unreadPanes = () => all('div,section,article,textarea,pre,ul,main').filter(node =>

@@ -20,6 +20,7 @@ from unstuck.core.vocabulary import key, listed, terms, vocabulary
 
 _DEEPEST = 3
 _MOST_OPENERS = 8
+_MOVED = re.compile(r"\b(has moved|moved to|now( \w+){0,3} (at|in|under)|new (address|home|location)|replaced)\b", re.I)
 _NUMBER = re.compile(r"\d+")
 
 
@@ -40,16 +41,22 @@ async def forage(scene: Scene, advice: Advice) -> Remedy | None:
     return Remedy(f"look in {forager.moves} places", hopeful=False, gives_up=back)
 
 
-async def _follow_forwarding(scene: Scene) -> Remedy | None:
+async def forwarding_link(scene: Scene) -> Element | None:
     """A page that is gone may say where it went."""
-    if scene.goal.view.status not in (404, 410):
+    view = scene.goal.view
+    links = (
+        [each for each in await scene.controls() if each.href and not each.in_nav] if view.status in (404, 410) else []
+    )
+    links = [each for each in links if _MOVED.search(f"{each.neighbours} {view.heading * (len(links) == 1)}")]
+    return links[0] if len(links) == 1 else None
+
+
+async def _follow_forwarding(scene: Scene) -> Remedy | None:
+    link = await forwarding_link(scene)
+    if not link or not allows(scene, Purpose.EXPLORE, link, tell=True):
         return None
-    moved = re.compile(r"\b(moved|now (at|in|under|lives)|new (address|home|location|place)|replaced)\b", re.IGNORECASE)
-    links = [each for each in await scene.controls() if each.href and not each.in_nav and moved.search(each.neighbours)]
-    if len(links) != 1 or not allows(scene, Purpose.EXPLORE, links[0], tell=True):
-        return None
-    await scene.world.load(links[0].href)
-    return Remedy(f"follow {links[0]}, where the page says it went", {"route": [links[0].name]})
+    await scene.world.load(link.href)
+    return Remedy(f"follow {link}, where the page says it went", {"route": [link.name]})
 
 
 class _Forager:
@@ -98,7 +105,8 @@ class _Forager:
         for _ in range(_MOST_OPENERS if not route else 3):
             openers = [
                 each
-                for each in outside_rows(await self._world.controls()) if self._may_open(each) and (each.name, each.xpath) not in opened
+                for each in outside_rows(await self._world.controls())
+                if self._may_open(each) and (each.name, each.xpath) not in opened
             ]
             if not openers or not self._spend():
                 break
@@ -124,10 +132,8 @@ class _Forager:
 
     async def _lengthen_list(self) -> list[str] | None:
         """Only a record is looked for further down a list: a bare Edit there would be some other row's."""
-        if (
-            not (self._target.within or self._specific)
-            or (self._goal.step.verb in ("fill", "select")
-            and not self._target.within)
+        if not (self._target.within or self._specific) or (
+            self._goal.step.verb in ("fill", "select") and not self._target.within
         ):
             return None
         seen, route = {self._goal.view.content}, ["scrolling"]

@@ -35,10 +35,8 @@ async def ways_past(scene: Scene) -> list[Element]:
             leads_on = leads_on and not re.match(r"skip (to|nav)", control.name, re.IGNORECASE)
         else:
             leads_on = lexicon.says(control.name, "forward") or lexicon.is_just(control.name, "acknowledge")
-            leads_on = (
-                (leads_on
-                and not re.match(r"(back|return) to|review", control.name, re.IGNORECASE))
-                or (leads_on and len(controls) <= 2)
+            leads_on = (leads_on and not re.match(r"(back|return) to|review", control.name, re.IGNORECASE)) or (
+                leads_on and len(controls) <= 2
             )
             # On a page that asks for consent, Continue is consent.
             consents = not typed and lexicon.says(text, "terms", "cookies", "sworn") and len(text) < _SHORT_PAGE

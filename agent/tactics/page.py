@@ -174,7 +174,7 @@ async def retreat(scene: Scene, advice: Advice) -> Remedy | None:
 async def clear_state(scene: Scene, advice: Advice) -> Remedy | None:
     """First what the site stored in the browser, then its cookies too."""
     world, goal, session = scene.world, scene.goal, scene.world.session
-    passing = goal.view.status in (*_PASSING, 404) or (goal.view.failure and "REDIRECTS" not in goal.view.failure)
+    passing = goal.view.status in (*_PASSING, 404, 410) or (goal.view.failure and "REDIRECTS" not in goal.view.failure)
     if passing or ("refresh" not in advice.tried and not advice.params) or (goal.dispatch and goal.dispatch.wrote):
         return None
     if not (await signs_of_error(scene) or await signs_of_stalling(scene)):

@@ -31,7 +31,9 @@ async def relocate_target(scene: Scene, advice: Advice) -> Remedy | None:
     if any(not each.visible for each in scene.trouble.elements) and "reveal" not in advice.tried and not advice.params:
         return None
     goal.substitute = found.element
-    return Remedy(f"use {found.reason.replace(' means', ', which means', 1)}", {"name": found.element.name})
+    return Remedy(
+        f"use {found.element}, which{found.reason.removeprefix(str(found.element))}", {"name": found.element.name}
+    )
 
 
 async def read_screen(scene: Scene, advice: Advice) -> Remedy | None:

@@ -10,7 +10,7 @@ from unstuck.core import lexicon
 from unstuck.core.gate import origin_of
 from unstuck.core.incident import Diagnosis, Incident
 from unstuck.engine.run import Run
-from unstuck.metacog.abduction import Inquiry, no_diagnosis
+from unstuck.metacog.abduction import Inquiry, knowledge, no_diagnosis
 from unstuck.recovery.cases import Problem
 
 _TELLING_WORDS = 8
@@ -29,10 +29,9 @@ def note_diagnosis(incident: Incident, diagnosis: Diagnosis) -> None:
     incident.diagnosis, incident.cause = diagnosis.best.family, diagnosis.best.cause
     incident.confidence = round(min(diagnosis.confidence, 0.99), 2)
     incident.hypotheses = [each for each in diagnosis.hypotheses[:5] if each.probability >= 0.01]
-    incident.evidence = [
-        incident.seen,
-        *(f.evidence for f in diagnosis.findings if f.present and f.evidence != incident.seen),
-    ]
+    predicted = knowledge()[0][incident.cause].predicts
+    telling = [each.evidence for each in diagnosis.findings if each.present and predicted.get(each.probe, 0) > 0.8]
+    incident.evidence = list(dict.fromkeys([incident.seen, *telling]))
 
 
 def problem_of(run: Run, scene: Scene, diagnosis: Diagnosis) -> Problem:

@@ -23,11 +23,11 @@ from unstuck.metacog.abduction import knowledge, lessons_of
 from unstuck.metacog.explain import explain
 from unstuck.recovery.cases import Problem
 from unstuck.recovery.controller import Controller, Option, cause_cured_by
-from unstuck.recovery.strategies import LESSON
+from unstuck.recovery.strategies import LESSON, strategies
 
 _WAITING = (Symptom.UNMET, Symptom.BUSY, Symptom.WRITE_PENDING)
 _SETBACKS = (Symptom.ERROR_PAGE, Symptom.UNRESPONSIVE, Symptom.BUSY, Symptom.LOGIN_PAGE)
-_WITH_A_CASE = 0.3
+HASTE = 0.1
 
 
 @dataclass(slots=True)
@@ -56,6 +56,7 @@ class Episode:
         self._first: Diagnosis | None = None
         self._opened_at = 0.0
         self._incidents: list[Incident] = []
+        self._in_vain: set[tuple[str, str, str]] = set()
         self._known: set[str] | None = None
         self.incident: Incident | None = None
 
@@ -74,9 +75,11 @@ class Episode:
                 if self._run.learns
                 else []
             )
-            self._known = {c.problem.symptom for c in cases if c.successes > c.failures and "wait" not in c.strategy}
-        if trouble.symptom in self._known and not self._attempts and trouble.symptom is Symptom.COVERED:
-            return _WITH_A_CASE
+            self._known = {
+                c.problem.symptom for c in cases if c.successes > c.failures and strategies()[c.strategy].cost < 1
+            }
+        if trouble.symptom in self._known and trouble.symptom not in _WAITING and not self.incident:
+            return HASTE
         if goal.step.timeout and not self._attempts and trouble.symptom is not Symptom.COVERED:
             share = 1.0 if goal.step.optional else 0.75 if trouble.symptom in _WAITING else 0.5
             return max(goal.step.timeout * share, self._run.world.policy.patience)
@@ -109,8 +112,10 @@ class Episode:
         for option in self._controller.options(problem.symptom, diagnosis, precedents, overdue=self.overdue):
             if run.options.strict and (option.strategy.name != "wait" or diagnosis.best.cause != "loading"):
                 continue
-            began = time.monotonic()
-            if remedy := await self._apply(option, scene):
+            began, situation = time.monotonic(), (option.strategy.name, problem.symptom, goal.view.content)
+            if situation not in self._in_vain and (remedy := await self._apply(option, scene)):
+                if not remedy.hopeful:
+                    self._in_vain.add(situation)
                 self._begin(incident, option, remedy, problem, diagnosis, began)
                 return remedy.meets_goal
         raise Stuck(incident)

@@ -10,11 +10,12 @@ from unstuck.agent.goal import Goal
 from unstuck.agent.locate.recall import page_pattern, to_remember
 from unstuck.core.gate import origin_of
 from unstuck.core.trace import Event, Symptom
-from unstuck.engine.episode import Episode
+from unstuck.engine.episode import HASTE, Episode
 from unstuck.engine.run import Run, Stuck
 from unstuck.engine.subgoals import meet_preconditions
 
 _SPELL = 0.25
+_SUSPICION = 1.3
 _ABSENT = (Symptom.MISSING, Symptom.HIDDEN, Symptom.DISABLED, Symptom.UNMET, Symptom.VALUE_REFUSED)
 
 
@@ -33,16 +34,16 @@ async def pursue(run: Run, goal: Goal) -> bool:
 
 
 async def _cycle(run: Run, goal: Goal, episode: Episode) -> bool:
-    pictured_at = time.monotonic()
+    began = time.monotonic()
     while True:
         await meet_preconditions(run, goal, pursue)
-        event = await attempt(run.world, goal, _SPELL)
-        # Pixels are dear, so they are looked at only when a page that is not at rest has kept a step waiting.
-        if goal.trouble and not (event.after.idle or event.after.busy or event.definite or episode.incident):
-            if time.monotonic() - pictured_at > 1.2 and event.symptom is not Symptom.BUSY:
-                from unstuck.agent.pixels import perceptual_hash
-
-                event = replace(event, after=replace(event.after, phash=await perceptual_hash(run.world)))
+        # The first spell is short, so that a fault that the step is known for is met at once.
+        spell, dispatch = _SPELL if goal.trouble and episode.patience() != HASTE else HASTE / 2, goal.dispatch
+        event = await attempt(run.world, goal, spell)
+        if goal.dispatch and not dispatch and not goal.earlier:
+            run.monitor.reset()
+        if goal.trouble and not episode.incident and time.monotonic() - began > _SUSPICION:
+            event = await _with_picture(run, event)
         alarm = run.monitor.observe(event, patience=episode.patience(), overdue=episode.overdue)
         _trace(run, event)
         if not goal.trouble:
@@ -51,6 +52,15 @@ async def _cycle(run: Run, goal: Goal, episode: Episode) -> bool:
             return False
         if episode.is_due(alarm) and await episode.recover(alarm):
             return True
+
+
+async def _with_picture(run: Run, event: Event) -> Event:
+    """Pixels are dear, so they are looked at only on a page that is neither at rest nor plainly waiting."""
+    from unstuck.agent.pixels import perceptual_hash
+
+    if event.after.idle or event.after.busy or event.definite or event.symptom is Symptom.BUSY:
+        return event
+    return replace(event, after=replace(event.after, phash=await perceptual_hash(run.world)))
 
 
 def _trace(run: Run, event: Event) -> None:

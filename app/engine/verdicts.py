@@ -20,7 +20,6 @@ async def stop_for(run: Run, goal: Goal, trouble: Trouble, alarm: Alarm) -> Stop
     )
     incident.detectors, incident.measures = alarm.detectors, [signal.measure for signal in alarm.signals]
     note_diagnosis(incident, await diagnose(run, Scene(run.world, goal, trouble), {}))
-    incident.evidence = incident.evidence[:1]
     incident.retracted = [str(fact) for fact in run.mind.refute(goal, "effective")]
     incident.withheld = goal.withheld[:6]
     incident.explanation = explain(incident)
