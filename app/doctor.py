@@ -9,6 +9,8 @@ import platform
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -35,11 +37,12 @@ def examine(db: str, *, install: bool) -> bool:
         "ok", "python", f"{platform.python_version()}, unstuck {version('unstuck')}, playwright {version('playwright')}"
     )
     sound = True
-    for name, check in (
-        ("browser", lambda: _browser(install)),
-        ("case base", lambda: _database(db)),
-        ("records", _records),
-    ):
+    checks: dict[str, Callable[[], str]] = {
+        "browser": partial(_browser, install),
+        "case base": partial(_database, db),
+        "records": _records,
+    }
+    for name, check in checks.items():
         try:
             _tell("ok", name, check())
         except SetupError as error:

@@ -23,7 +23,7 @@ def flatten(names: Mapping[str, object]) -> dict[str, str]:
 
 def generalise(data: Any, words: Mapping[str, str]) -> Any:
     """Each whole occurrence of a value becomes its name. The longest value wins."""
-    names = {value: name for name, value in reversed(words.items()) if value.strip()}
+    names = {value: name for name, value in reversed(list(words.items())) if value.strip()}
     if not names:
         return data
     values = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))

@@ -109,7 +109,7 @@ async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
         await pointer.press(session, spot, 2 if step.verb == "double_click" else 1)
     elif step.verb == "hover":
         await session.bounded(session.page.mouse.move(spot["x"], spot["y"]))
-    elif destination:
+    elif isinstance(destination, Match):
         if not await pointer.drag(session, spot, destination.element):
             return Trouble(Symptom.NO_EFFECT, f"{destination.element} could not be reached", definite=True)
     elif trouble := await _enter(world, goal, element):

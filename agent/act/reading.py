@@ -42,7 +42,7 @@ async def extract(world: World, goal: Goal, element: Element) -> Trouble | None:
         return Trouble(
             Symptom.MISSING, f"{element} is not a table" if step.shape == "table" else f"{element} was redrawn"
         )
-    values = [dict(item["value"]) if step.shape == "table" else item["value"] for item in items]
+    values: list[Any] = [dict(item["value"]) if step.shape == "table" else item["value"] for item in items]
     if step.shape == "from" and lexicon.is_just(values[0], "loading"):
         return Trouble(Symptom.BUSY, f'{step.target} still says "{values[0]}"')
     if step.match and step.shape != "table":
@@ -56,7 +56,12 @@ async def extract(world: World, goal: Goal, element: Element) -> Trouble | None:
 
 async def _items(world: World, step: Step, element: Element) -> list[dict[str, Any]] | None:
     assert step.target
-    options = {"target": asdict(step.target), "shape": step.shape, "ref": element.ref, "scrolling": step.scrolling}
+    options: dict[str, Any] = {
+        "target": asdict(step.target),
+        "shape": step.shape,
+        "ref": element.ref,
+        "scrolling": step.scrolling,
+    }
     if step.shape != "all":
         items: list[dict[str, Any]] | None = await world.session.call(element.frame, "extract", **options)
         return items
@@ -73,7 +78,7 @@ async def _scroll_through(world: World, step: Step, element: Element) -> list[di
         count = len(seen)
         for item in await _items(world, step, element) or ():
             text, anchor = repr(item["value"]), item["ref"]
-            # The same node with the same text is the same item, even after a shift. So is the same text at the same place.
+            # The same text is the same item if it is in the same node, even after a shift, or at the same place.
             if (anchor, text) not in nodes and all((item["at"] + off, text) not in seen for off in range(-3, 4)):
                 seen[item["at"], text] = item
             nodes.add((anchor, text))

@@ -140,7 +140,8 @@ class Network:
             matters = _kind(request) == "write" or (request.is_navigation_request() and _is_top(request))
             with contextlib.suppress(Error):
                 if not (matters and forbids(request.method, request.url)):
-                    return await route.fallback()
+                    await route.fallback()
+                    return
                 held.append(f"{request.method} {urlsplit(request.url).path}")
                 if exchange := self._open.get(request):
                     exchange.kind = "beacon"

@@ -26,7 +26,10 @@ function isRecord(element) {
 function recordKey(record) {
   const heading = record.querySelector(HEADINGS);
   if (heading) return tidy(wordsIn(heading));
-  const parts = [...record.childNodes].filter(n => !n.matches?.(`button,${UNREAD}`)).map(n => tidy(wordsIn(n, `${ICON_FONT},button,input`))).filter(Boolean);
+  // What stands beside a field in its cell is a widget's face or its tools, and changes as the row is filled in.
+  const edits = node => node.matches('td,th,[role$=cell]') && node.querySelector('select,textarea,input:not([type=hidden],[type=checkbox],[type=radio],[type=submit],[type=button])');
+  const tools = `button,[role=button],[class*=delete],[class*=remove],${UNREAD}`;
+  const parts = [...record.childNodes].filter(n => !(n.matches && (n.matches(tools) || edits(n)))).map(n => tidy(wordsIn(n, `${ICON_FONT},input,${tools}`))).filter(Boolean);
   return (parts.find(part => /\p{L}|\d{3}/u.test(part)) || parts[0] || '').slice(0, 80);
 }
 

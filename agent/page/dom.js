@@ -118,7 +118,7 @@ function holdersOf(words) {
     for (const child of node.children) if (!child.matches(UNREAD)) descend(child);
     const own = () => squash([...node.childNodes].filter(n => n.nodeType === Node.TEXT_NODE).map(n => n.data).join(''));
     const spread = () => squash([...node.childNodes].filter(n => !n.matches?.(UNREAD)).map(n => n.querySelector?.(UNREAD) ? wordsIn(n, UNREAD, false) : n.textContent).join(''));
-    if ((found.length === before ? spread() : own()).includes(needle)) found.push(node.host || node);
+    if ((found.length === before ? spread() : own()).includes(needle)) found.push(node instanceof ShadowRoot ? node.host : node);
   };
   if (needle) roots().forEach(root => (root === document ? document.body : root) && descend(root === document ? document.body : root));
   return found;

@@ -46,16 +46,12 @@ def _may_dismiss(scene: Scene, blocker: Blocker) -> bool:
     if lexicon.says(blocker.text, "challenge"):
         scene.goal.withhold("a check that is meant for people is never answered")
         return False
-    if (
-        blocker.invited
-        and blocker.modal
-        and last
-        and (acts(last.name) or lexicon.says(blocker.text, "asks_to_confirm"))
-    ):
-        # Closing it would cancel the step before, and the run would go on as if that had been done.
-        if not (last.dispatch and last.dispatch.wrote):
-            scene.goal.withhold(f'"{last.name}" raised a question that no step answers')
-            return False
+    if not (blocker.invited and blocker.modal and last) or (last.dispatch and last.dispatch.wrote):
+        return True
+    # Closing it would cancel the step before, and the run would go on as if that had been done.
+    if acts(last.name) or lexicon.says(blocker.text, "asks_to_confirm"):
+        scene.goal.withhold(f'"{last.name}" raised a question that no step answers')
+        return False
     return True
 
 
@@ -165,7 +161,9 @@ class _Dismissal:
 
     def _first(self, blocker: Blocker, *way: object) -> bool:
         key = (blocker.ref, *way) if isinstance(way[0], str) else way
-        return key not in self._tried and (self._tried.add(key) or True)
+        is_new = key not in self._tried
+        self._tried.add(key)
+        return is_new
 
     def _made(self, words: str, control: Element | None = None) -> bool:
         self.done.append(words)

@@ -30,7 +30,7 @@ async def forage(scene: Scene, advice: Advice) -> Remedy | None:
         return await _follow_forwarding(scene)
     if goal.dispatch or not target or not (target.words or target.within) or advice.uses or view.asks_for_password:
         return None
-    if len({each.record for each in scene.trouble.elements}) > 1 or await scene.blocker():
+    if len({(each.record, each.section) for each in scene.trouble.elements}) > 1 or await scene.blocker():
         return None
     forager = _Forager(scene, advice)
     if route := await forager.search():
@@ -179,22 +179,13 @@ class _Forager:
             return
         for link in await self._world.controls():
             url = link.href if "#/" in link.href else urldefrag(link.href).url
-            if (
-                url
-                and url not in self._visited
-                and self._keeps_record(link)
-                and allows(self._scene, Purpose.EXPLORE, link)
-            ):
-                if not (acts(link.name) and self._scent(link) < 1):
-                    self._visited.add(url)
-                    heapq.heappush(
-                        self._frontier,
-                        (
-                            -self._scent(link) * 0.9 ** len(route) if self._scent(link) < 1 else -self._scent(link),
-                            url,
-                            [*route, link.name],
-                        ),
-                    )
+            if not url or url in self._visited or not self._keeps_record(link):
+                continue
+            strength = self._scent(link)
+            if allows(self._scene, Purpose.EXPLORE, link) and (strength >= 1 or not acts(link.name)):
+                self._visited.add(url)
+                faded = strength if strength >= 1 else strength * 0.9 ** len(route)
+                heapq.heappush(self._frontier, (-faded, url, [*route, link.name]))
 
     def _keeps_record(self, link: Element) -> bool:
         """Cancel order, on the page of another order, is another button."""

@@ -57,10 +57,11 @@ async def reveal(scene: Scene, advice: Advice) -> Remedy | None:
     goal, hidden = scene.goal, scene.trouble.elements
     if goal.dispatch or not goal.step.target:
         return None
-    if len({each.effect or each.ref for each in hidden}) > 1 and not goal.step.target.nth:
-        if len({each.record for each in hidden}) > 1:
-            goal.withhold(f"{len(hidden)} hidden elements match {goal.step.target}, in different rows")
-            return None
+    # Showing one of them would make it look like the only one.
+    places = {(each.record, each.section) for each in hidden}
+    if len({each.effect or each.ref for each in hidden}) > 1 and len(places) > 1:
+        goal.withhold(f"{len(hidden)} hidden elements match {goal.step.target}, in different places")
+        return None
     tried: set[tuple[str, int]] = set()
     done: list[str] = []
     for _ in range(_MOST_MOVES):

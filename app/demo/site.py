@@ -16,7 +16,8 @@ FAULTS = {
     "lapse": "the login lapses as an order is saved",
     "lost reply": "a save goes through, and its reply is lost",
 }
-_STYLE = """body{font:16px system-ui;margin:3em auto;max-width:36em}td,label{padding:.4em 1em .4em 0}label{display:block}
+_STYLE = """body{font:16px system-ui;margin:3em auto;max-width:36em}
+td,label{padding:.4em 1em .4em 0}label{display:block}
 nav a{margin-right:1em}#wall{position:fixed;inset:0;background:#0008;display:grid;place-items:center}
 #wall div{background:#fff;padding:2em;border-radius:.5em}"""
 _NAV = "<nav><a href=/orders>Orders</a><a href=/history>History</a></nav>"

@@ -158,7 +158,7 @@ class Episode:
         return incident
 
     async def _apply(self, option: Option, scene: Scene) -> Remedy | None:
-        name, params = option.strategy.name, {}
+        name, params = option.strategy.name, dict[str, object]()
         try:
             params = specialise(option.case.params, self._goal.row) if option.case else {}
         except KeyError:

@@ -47,7 +47,7 @@ class Mind:
         return [gone for fact in facts for gone in self.beliefs.revise(~fact)] if self._revises else []
 
     def refute(self, goal: Goal, assumption: str) -> list[Fact]:
-        """Gives up the assumption that the diagnosis contradicts, or the weakest, and the plan on it. The goal stays."""
+        """Gives up the assumption that the diagnosis refutes, or the weakest, and the plan, but not the goal."""
         if not self._revises:
             return []
         subject = goal.name or str(goal.step.target or goal.step.verb)
