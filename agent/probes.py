@@ -92,7 +92,7 @@ async def _unread_pane(scene: Scene) -> str:
 async def _row_menu(scene: Scene) -> str:
     if scene.trouble.symptom is Symptom.HIDDEN:
         ways = await reveal.ways_to(scene, scene.trouble.elements[0])
-        return f"{ways.openers[0]} may open it" if ways.openers else "it may show on hover" if ways.hovers else ""
+        return f"{ways.openers[0]} may open it" if ways.openers else "it may show on hover" if ways.reacts_to_hover else ""
     openers = await reveal.row_openers(scene)
     return f"its row has {openers[0]}" if openers else ""
 

@@ -16,7 +16,24 @@ from unstuck.agent.browser.discovery import HOW_TO_GET, installed_browser
 from unstuck.agent.page import script
 from unstuck.core.errors import SetupError
 
-_ARGUMENTS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+# Chromium draws its toolbar for each new window even when headless, which costs more than the rest of a short run.
+_TOOLBAR = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton"
+)
+# Only the last --disable-features counts, so this one must name what Playwright's does.
+_AS_PLAYWRIGHT = (
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"
+    "LensOverlay,MediaRouter,DialMediaRouteProvider,GlobalMediaControls,PaintHolding,ThirdPartyStoragePartitioning,"
+    "SuppressFullscreenFromUnfocusedView,AvoidCorsURLLoaderRestartOnRedirect,TcpPortRandomizationWin,OptimizationHints,"
+    "NetworkTimeServiceQuerying,Translate,AutoDeElevate"
+)
+_ARGUMENTS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    f"--disable-features={_TOOLBAR},{_AS_PLAYWRIGHT}",
+]
 # Chromium counts a connection opened in advance as reused, and so resends a POST that is lost on it.
 _PREFERENCES = {"net": {"network_prediction_options": 2}}
 _CLOSE_WITHIN = 5.0

@@ -74,6 +74,13 @@ function survey() {
   };
 }
 
+function reactsToHover(element) {
+  const shows = rule => rule.cssRules?.length ? [...rule.cssRules].some(shows) : /:hover/.test(rule.selectorText) && /display|visibility|opacity/.test(rule.style.cssText);
+  // A style sheet from another origin cannot be read.
+  const inSheet = sheet => { try { return [...sheet.cssRules].some(shows); } catch { return true; } };
+  return Boolean(closest(element, node => hoverHandlers.has(node) || node.onmouseenter || node.onmouseover)) || [...element.getRootNode().styleSheets].some(inSheet);
+}
+
 // What could bring a hidden element into view: controls that open it, and places to hover over.
 function waysTo({ref}) {
   const element = deref(ref);
@@ -89,7 +96,7 @@ function waysTo({ref}) {
   const neighbour = before && outermost !== element && [before, ...before.querySelectorAll('*')].findLast(node => node.matches(PRESSABLE) || looksClickable(node));
   const hovers = [...lineage(outermost)].slice(1, 4).filter(node => node !== document.body && node !== document.documentElement);
   const shown = nodes => describeAll([...new Set(nodes)].filter(node => node && isSeen(node)));
-  return {openers: shown(openers), neighbours: shown([neighbour]), hovers: shown([hovers[0], before, ...hovers.slice(1)])};
+  return {openers: shown(openers), neighbours: shown([neighbour]), hovers: shown([hovers[0], before, ...hovers.slice(1)]), reacts: reactsToHover(element)};
 }
 
 // Things that may open on hover, in the row with these words if there are any.

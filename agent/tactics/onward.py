@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from urllib.parse import urldefrag
 
+from unstuck.agent.act import pointer
 from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click
 from unstuck.core import lexicon
@@ -76,6 +77,7 @@ def _is_a_later_step(scene: Scene, control: Element) -> bool:
 async def move_on(scene: Scene, advice: Advice) -> Remedy | None:
     goal, remembered = scene.goal, advice.names("choices")
     ways = [each for each in await ways_past(scene) if each.ref not in goal.passed_over]
+    ways = [each for each in ways if (await pointer.aim(scene.world.session, each, "click"))["state"] != "covered"]
     for way in sorted(ways, key=lambda each: each.name not in remembered)[:2]:
         before = goal.view.digest
         if await cautious_click(scene, way) and (await scene.world.look()).digest != before:

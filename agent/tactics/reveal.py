@@ -21,6 +21,7 @@ _MOST_MOVES = 8
 class Ways:
     openers: list[Element]
     hovers: list[Element]
+    reacts_to_hover: bool = False
 
 
 def opens_something(element: Element) -> bool:
@@ -41,7 +42,7 @@ async def ways_to(scene: Scene, hidden: Element) -> Ways:
     neighbours = [each for each in neighbours if not each.href or "#" in each.href or each.expanded is not None]
     openers = [each for each in elements(hidden.frame, found["openers"]) + neighbours if each.expanded is not True]
     return Ways(
-        [each for each in openers if allows(scene, Purpose.EXPLORE, each)], elements(hidden.frame, found["hovers"])
+        [each for each in openers if allows(scene, Purpose.EXPLORE, each)], elements(hidden.frame, found["hovers"]), found.get("reacts", False)
     )
 
 
