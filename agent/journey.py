@@ -55,6 +55,8 @@ class Leg:
     heading: str = ""
     # The page was the reply to a POST, so loading its address may show something else.
     posted: bool = False
+    # For such a page, the address of the form and the move that submitted it.
+    source: tuple[str, Move] | None = None
     # False when its moves no longer tell the whole story.
     replayable: bool = True
     moves: list[Move] = field(default_factory=list)
@@ -123,7 +125,7 @@ class Journey:
         """The run is in another document now, or back in a tab that it had left."""
         self._other_tabs = {**dict(list(self._other_tabs.items())[-3:]), self.leg.doc: self.leg}
         self.previous = self.leg
-        if resumed := self._other_tabs.pop(arrival.doc, None):
+        if arrival.doc and (resumed := self._other_tabs.pop(arrival.doc, None)):
             self.leg, self.previous = resumed, None
         else:
             self.leg = Leg(arrival.url, arrival.doc, arrival.heading, arrival.posted)
@@ -131,7 +133,10 @@ class Journey:
     def step_back(self) -> bool:
         """Makes the page before this one the place to be, with the step that left it still to do."""
         earlier = self.previous
-        if not (earlier and earlier.exit and earlier.replayable and not earlier.posted) or self.leg.moves:
+        if (
+            not (earlier and earlier.anchor and earlier.exit and earlier.replayable and not earlier.posted)
+            or self.leg.moves
+        ):
             return False
         earlier.moves.append(earlier.exit)
         self.leg, self.previous, earlier.exit = earlier, None, None
@@ -146,6 +151,8 @@ class Journey:
         if arrival.doc != leg.doc:
             leg.exit = None if arrival.wrote else move
             self.follow(arrival)
+            if arrival.posted:
+                self.leg.source = (leg.source[0] if leg.posted and leg.source else leg.anchor), move
         elif arrival.wrote:
             self._after_write(move, arrival)
         elif move not in leg.moves and (verb in TYPING | TRIGGERS - {"download"} or verb == "hover"):

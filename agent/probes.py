@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Awaitable, Callable
 
+from unstuck.agent import signs
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.locate.substitutes import find_substitute
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics import forage, gates, onward, page, reveal
+from unstuck.agent.tactics import forage, gates, onward, place, reveal
 from unstuck.core import lexicon
 from unstuck.core.incident import Finding
 from unstuck.core.trace import Symptom
@@ -46,7 +47,7 @@ async def _challenge(scene: Scene) -> str:
 async def _busy(scene: Scene) -> str:
     if scene.world.session.network.busy:
         return "a request is under way"
-    soon = [left for left in (await scene.survey())["timers"] if left < page.LONGEST_TIMER]
+    soon = [left for left in (await scene.survey())["timers"] if left < signs.LONGEST_TIMER]
     return f"the page has scheduled something in {min(soon) / 1000:.1f} s" if soon else ""
 
 
@@ -92,7 +93,9 @@ async def _unread_pane(scene: Scene) -> str:
 async def _row_menu(scene: Scene) -> str:
     if scene.trouble.symptom is Symptom.HIDDEN:
         ways = await reveal.ways_to(scene, scene.trouble.elements[0])
-        return f"{ways.openers[0]} may open it" if ways.openers else "it may show on hover" if ways.reacts_to_hover else ""
+        return (
+            f"{ways.openers[0]} may open it" if ways.openers else "it may show on hover" if ways.reacts_to_hover else ""
+        )
     openers = await reveal.row_openers(scene)
     return f"its row has {openers[0]}" if openers else ""
 
@@ -113,7 +116,7 @@ async def _lacks_value(scene: Scene) -> str:
 
 
 async def _previous_inert(scene: Scene) -> str:
-    move = page.undone_move(scene)
+    move = place.undone_move(scene)
     return f"the page is as it was before {move.step}" if move else ""
 
 
@@ -126,9 +129,9 @@ _PROBES: dict[str, Callable[[Scene], Awaitable[str]]] = {
     "blocker": _blocker,
     "challenge": _challenge,
     "busy": _busy,
-    "spinner": page.signs_of_stalling,
-    "error_page": page.signs_of_error,
-    "login_prompt": page.signs_of_lapsed_login,
+    "spinner": signs.signs_of_stalling,
+    "error_page": signs.signs_of_error,
+    "login_prompt": signs.signs_of_lapsed_login,
     "throttled": _throttled,
     "stale_token": _stale_token,
     "substitute": _substitute,

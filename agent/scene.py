@@ -37,6 +37,13 @@ class Blocker:
     # The task's own last click opened it, or was made in it.
     invited: bool
 
+    @property
+    def is_at_work(self) -> bool:
+        says_so = lexicon.says(self.text, "loading") and len(self.text) < 100
+        return (says_so or (self.spinner and len(self.text) < 160)) and not lexicon.says(
+            self.text, "cookies", "marketing"
+        )
+
 
 @dataclass(slots=True)
 class Scene:

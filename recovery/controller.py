@@ -40,10 +40,12 @@ class Controller:
         """What is worth trying, the best chance for its time first. Nothing means that the step is abandoned."""
         spent = overdue or self.uses.total() >= self._policy.remedies_per_step
         # Past a check for people, nothing may be done that could look like evading it.
-        cautious = diagnosis.confidence < self._policy.ask_below or diagnosis.best.cause == "human_check"
+        only_waits = diagnosis.best.cause == "human_check"
+        cautious = diagnosis.confidence < self._policy.ask_below
         options = []
         for strategy in strategies().values():
             barred = (spent and not strategy.overtime) or (cautious and strategy.disturbs)
+            barred |= only_waits and "human_check" not in strategy.cures
             if barred or strategy.part in self._without or self.uses[strategy.name] >= strategy.uses:
                 continue
             own = [each for each in precedents if each.case.strategy == strategy.name]

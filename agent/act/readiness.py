@@ -30,6 +30,13 @@ def signed_out(world: World, goal: Goal, view: View) -> bool:
     return view.asks_for_password or named_only or view.status == 401
 
 
+def error_shown(world: World, goal: Goal, view: View) -> str:
+    """A ticket titled "Error 500" is no error page: its heading is the link that led to it."""
+    names = (goal.name, world.last.name if world.last else "")
+    is_title = view.status < 400 and not view.failure and any(len(name) > 8 and name in view.words for name in names)
+    return "" if is_title else view.error
+
+
 def astray(world: World, goal: Goal, *, found: bool) -> Trouble | None:
     view, journey = goal.view, world.journey
     if view.loading:
@@ -40,7 +47,7 @@ def astray(world: World, goal: Goal, *, found: bool) -> Trouble | None:
         goal.condition
     )
     if (
-        view.error
+        error_shown(world, goal, view)
         and not asked_about
         and (not found or goal.step.verb in READING)
         and goal.step.verb not in ("back", "screenshot", "wait")

@@ -6,16 +6,14 @@ import re
 import time
 from urllib.parse import urlsplit
 
-from playwright.async_api import Error
-
 from unstuck.agent.act import objections, reading
+from unstuck.agent.act.downloads import save_download
 from unstuck.agent.act.perform import take_back
-from unstuck.agent.act.readiness import signed_out
+from unstuck.agent.act.readiness import error_shown, signed_out
 from unstuck.agent.goal import CLICKS, TRIGGERS, TYPING, Dispatch, Goal, Trouble
 from unstuck.agent.view import View
 from unstuck.agent.world import World
 from unstuck.core import lexicon
-from unstuck.core.errors import SetupError
 from unstuck.core.gate import Sent, acts
 from unstuck.core.task import Condition
 from unstuck.core.trace import Symptom
@@ -173,7 +171,13 @@ def _failed(world: World, goal: Goal, dispatch: Dispatch, view: View) -> Trouble
         return Trouble(Symptom.OBJECTION, said, definite=True)
     if signed_out(world, goal, view):
         return Trouble(Symptom.LOGIN_PAGE, "the page asks for a login", definite=True)
-    if view.error and not wants_error and dispatch.changed and not view.text_fresh and goal.step.verb != "hover":
+    if (
+        error_shown(world, goal, view)
+        and not wants_error
+        and (dispatch.changed or goal.earlier)
+        and not view.text_fresh
+        and goal.step.verb != "hover"
+    ):
         return Trouble(Symptom.ERROR_PAGE, view.error, definite=view.status >= 400 or bool(view.failure))
     return None
 
@@ -188,7 +192,7 @@ async def _effect(world: World, goal: Goal, dispatch: Dispatch, view: View) -> T
     if any(left <= soon for left in view.timers) and age < (soon + 200) / 1000:
         return Trouble(Symptom.BUSY, "the page has put something off")
     if step.verb == "download":
-        return await _save_download(world, goal)
+        return await save_download(world, goal)
     if step.expect:
         return await _expectation(world, goal, step.expect, dispatch, view)
     if view.busy and step.verb != "hover" and age < world.policy.busy_patience * 0.9:
@@ -337,20 +341,3 @@ async def _read_back(world: World, goal: Goal, dispatch: Dispatch, view: View) -
     if element.type == "password":
         shown = "something else"
     return Trouble(Symptom.VALUE_REFUSED, f'{element} holds "{shown[:80]}" after {step}', elements=(element,))
-
-
-async def _save_download(world: World, goal: Goal) -> Trouble | None:
-    if not world.session.downloads:
-        return Trouble(
-            Symptom.UNMET if goal.dispatch and goal.dispatch.changed else Symptom.NO_EFFECT, "no download has started"
-        )
-    download, path = world.session.downloads[-1], world.folder / (goal.step.value or "")
-    try:
-        await download.save_as(path)
-    except Error as error:
-        if failure := await download.failure():
-            return Trouble(Symptom.ERROR_PAGE, f"the download failed: {failure}", definite=True)
-        raise SetupError(
-            f"cannot write {path}: {error.message}", "Check that the folder can be written to.", goal.step.place
-        ) from None
-    return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from unstuck.agent.goal import Goal
 from unstuck.agent.locate.recall import recall
 from unstuck.agent.locate.relocate import Relocation, relocate
 from unstuck.agent.world import World
+from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.gate import Proposal, Purpose
 from unstuck.core.vetoes import veto
@@ -60,7 +62,7 @@ async def find_substitute(world: World, goal: Goal, candidates: Sequence[Element
         if found.element or found.tied:
             break
     if not found.element and target.words and not target.within:
-        found = _button_of_form(world, goal, candidates) or found
+        found = _button_of_form(world, goal, candidates) or _next_page(world, goal, candidates) or found
     return found
 
 
@@ -82,3 +84,21 @@ def _button_of_form(world: World, goal: Goal, candidates: Sequence[Element]) -> 
     if len(boxes) != 1 or veto(wanted, boxes[0]):
         return None
     return Relocation(boxes[0], 0.7, f'{boxes[0]} is the one field beside the button "{wanted.name}"')
+
+
+def leads_to_next_page(control: Element) -> bool:
+    by_words = lexicon.is_just(control.name, "next_page") or control.name.strip() in ("›", "»", ">", "→")
+    return by_words or (not control.submits and any(re.fullmatch(r"(\w+[-_])?next", each) for each in control.classes))
+
+
+def _next_page(world: World, goal: Goal, candidates: Sequence[Element]) -> Relocation | None:
+    """For `paginate`, any wording of "the next page" is the same control."""
+    wanted = wanted_by_words(goal)
+    if not goal.may_be_inert or not leads_to_next_page(wanted):
+        return None
+    pagers = [each for each in candidates if leads_to_next_page(each) and not each.record]
+    pagers = [each for each in pagers if not world.gate.check(Proposal(Purpose.EXPLORE, each))]
+    pagers = [each for each in pagers if each.name.strip() != "»"] or pagers
+    if len({each.effect or each.ref for each in pagers}) != 1:
+        return None
+    return Relocation(pagers[0], 0.7, f"{pagers[0]} leads to the next page")

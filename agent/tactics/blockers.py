@@ -23,9 +23,7 @@ _COUNTDOWN = 8.0
 
 async def dismiss_blocker(scene: Scene, advice: Advice) -> Remedy | None:
     blocker = await scene.blocker()
-    if not blocker or (blocker.spinner and not blocker.controls and len(blocker.text) < 80):
-        return None
-    if not _may_dismiss(scene, blocker):
+    if not blocker or not _may_dismiss(scene, blocker):
         return None
     dismissal = _Dismissal(scene, advice.names("choices"))
     for _ in range(_MOST_MOVES):
@@ -45,6 +43,9 @@ def _may_dismiss(scene: Scene, blocker: Blocker) -> bool:
     last = scene.goal if scene.goal.dispatch else scene.world.last
     if lexicon.says(blocker.text, "challenge"):
         scene.goal.withhold("a check that is meant for people is never answered")
+        return False
+    # The Cancel of a progress sheet abandons the work.
+    if blocker.is_at_work:
         return False
     if not (blocker.invited and blocker.modal and last) or (last.dispatch and last.dispatch.wrote):
         return True
@@ -69,7 +70,7 @@ class _Dismissal:
         allowed = [each for each in blocker.controls if allows(scene, Purpose.DISMISS, each, blocker.text)]
         refusals = sorted((each for each in allowed if declines(each.name) and not _leaves(each)), key=self._rank)
         for control in refusals:
-            if self._first(blocker, control.ref, control.name) and await pointer.click(self._session, control, 1.0):
+            if self._first(blocker, control.ref, control.name) and await self._refuse(control, blocker):
                 return self._made(f"choose {control}", control)
         if not blocker.modal and self._first(blocker, "pointer"):
             await self._session.bounded(self._session.page.mouse.move(0, 0))
@@ -118,6 +119,12 @@ class _Dismissal:
         if trouble and trouble.cover:
             return await self._scene.blocker_of(trouble)
         return await self._scene.blocker_of(trouble) if trouble and not self._scene.trouble.cover else None
+
+    async def _refuse(self, control: Element, blocker: Blocker) -> bool:
+        """A site may record the refusal of an offer. A bare Cancel that writes is cancelling something else."""
+        if lexicon.is_just(control.name, "back_out") and not lexicon.says(blocker.text, "cookies", "marketing"):
+            return await cautious_click(self._scene, control, may_note_dismissal=True)
+        return await pointer.click(self._session, control, 1.0)
 
     async def _acknowledge(self, control: Element, blocker: Blocker) -> bool:
         if lexicon.says(f"{control.name} {blocker.text}", "terms") and "terms" in self._scene.world.gate.allow:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics import blockers, forage, gates, onward, page, reveal, substitution, waiting, writes
+from unstuck.agent.tactics import blockers, forage, gates, onward, place, refresh, reveal, substitution, waiting, writes
 from unstuck.agent.tactics.remedy import Advice, Remedy
 
 # Each returns None when it does not apply, and has then changed nothing.
@@ -19,13 +19,13 @@ TACTICS: dict[str, Callable[[Scene, Advice], Awaitable[Remedy | None]]] = {
     "tick_box": gates.tick_box,
     "retype": gates.retype,
     "scroll_through": gates.scroll_through,
-    "restore_values": page.restore_values,
-    "redo_previous": page.redo_previous,
-    "refresh": page.refresh,
-    "retreat": page.retreat,
-    "clear_state": page.clear_state,
-    "restart_browser": page.restart_browser,
-    "sign_in": page.sign_in,
+    "restore_values": place.restore_values,
+    "redo_previous": place.redo_previous,
+    "refresh": refresh.refresh,
+    "retreat": refresh.retreat,
+    "clear_state": refresh.clear_state,
+    "restart_browser": place.restart_browser,
+    "sign_in": place.sign_in,
     "click_again": writes.click_again,
     "resend": writes.resend,
     "confirm_write": writes.confirm_write,

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import asyncio
 import heapq
 import re
 import time
 from urllib.parse import urldefrag, urlsplit
 
 from unstuck.agent.goal import CLICKS
+from unstuck.agent.locate.substitutes import leads_to_next_page
 from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click
 from unstuck.agent.tactics.reveal import opens_something, reveal
+from unstuck.agent.view import View
 from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.gate import Purpose, acts, origin_of
@@ -32,13 +35,16 @@ async def forage(scene: Scene, advice: Advice) -> Remedy | None:
         return None
     if len({(each.record, each.section) for each in scene.trouble.elements}) > 1 or await scene.blocker():
         return None
+    # The record is here already, so its control is not elsewhere.
+    if target.within and await scene.world.controls(target.within):
+        return None
     forager = _Forager(scene, advice)
     if route := await forager.search():
         return Remedy(f"found it by way of {' > '.join(route)}", {"route": route})
     if not forager.moves:
         return None
     back = (scene.world.journey.leg.fact,) if forager.wandered else ()
-    return Remedy(f"look in {forager.moves} places", hopeful=False, gives_up=back)
+    return Remedy(f"look in {forager.moves} place{'s' * (forager.moves > 1)}", hopeful=False, gives_up=back)
 
 
 async def forwarding_link(scene: Scene) -> Element | None:
@@ -73,7 +79,7 @@ class _Forager:
         self._specific = bool(words - vocabulary().actions) and not self._target.words.strip().isdigit()
         # Sentences that mention the target. They rank links, and never cause a click by themselves.
         self._hint = ""
-        self._still = 0
+        self._still, self._page = 0, 1
         self.moves, self.wandered = 0, False
 
     async def search(self) -> list[str] | None:
@@ -86,7 +92,7 @@ class _Forager:
             _, url, route = heapq.heappop(self._frontier)
             self.wandered = True
             await self._world.load(url)
-            view = await self._world.settled(self._world.policy.busy_patience, timers=800)
+            view = await self._past_error()
             if origin_of(view.url) not in self._world.gate.origins or view.asks_for_password or view.error:
                 continue
             if await self._is_found():
@@ -142,14 +148,25 @@ class _Forager:
                 if await self._is_found():
                     return route
             ways = [each for each in await self._world.controls() if self._lengthens(each)]
+            ways.sort(key=lambda each: (each.name.strip() != "»", not each.name.strip().isdigit()))
             if not ways or not self._spend() or not await cautious_click(self._scene, ways[-1]):
                 return None
-            self.wandered, route = True, [ways[-1].name]
+            self.wandered, route, self._page = True, [ways[-1].name], self._page + 1
+            await self._past_error()
             if await self._is_found():
                 return route
             if self._goal.view.content in seen:
                 return None
             seen.add(self._goal.view.content)
+
+    async def _past_error(self) -> View:
+        """A page on the way gets a second chance."""
+        view = await self._world.settled(self._world.policy.busy_patience, timers=800)
+        if (view.status >= 500 or view.failure) and (view.retry_after or 0) < self._deadline - time.monotonic():
+            await asyncio.sleep((view.retry_after or 0) + 0.3)
+            await self._world.load(view.url)
+            view = await self._world.settled(self._world.policy.busy_patience, timers=800)
+        return view
 
     async def _scroll_on(self) -> bool:
         """Whether the list moved, or grew."""
@@ -166,7 +183,7 @@ class _Forager:
         return bool(moved) or view.content != before
 
     def _lengthens(self, control: Element) -> bool:
-        pages = lexicon.is_just(control.name, "next_page") or control.name.strip() in ("›", "»", ">", "→")
+        pages = leads_to_next_page(control) or (control.name.strip() == str(self._page + 1) and not control.record)
         keeps_form = not self._world.journey.unsubmitted or not control.href
         wizard = control.submits.startswith("post") or control.record
         wanted = lexicon.says(control.name, "more") or (pages and not _NUMBER.search(self._home.heading))
@@ -214,6 +231,10 @@ class _Forager:
         if trouble and trouble.symptom is Symptom.HIDDEN and trouble.elements != scene.trouble.elements:
             shown = await reveal(Scene(self._world, self._goal, trouble), Advice())
             return bool(shown and shown.hopeful)
+        # The record is here, with its control under another name.
+        in_row = trouble and self._target.within and self.moves and trouble.symptom is Symptom.MISSING
+        if in_row and await self._world.controls(self._target.within):
+            return True
         if trouble and trouble.symptom not in (Symptom.COVERED, Symptom.DISABLED):
             text = await self._world.session.call(None, "wholeText")
             words = lexicon.plain(self._target.words)

@@ -32,7 +32,10 @@ async def ways_past(scene: Scene) -> list[Element]:
         if control.is_field or control.is_toggle or _is_paging(scene, control) or _is_a_later_step(scene, control):
             continue
         if declines(control.name):
-            leads_on = not typed and not lexicon.is_just(control.name, "back_out", "close")
+            leads_on = not typed and not lexicon.is_just(control.name, "back_out")
+            leads_on = leads_on and bool(
+                control.href or len(controls) <= 3 or not lexicon.is_just(control.name, "close")
+            )
             leads_on = leads_on and not re.match(r"skip (to|nav)", control.name, re.IGNORECASE)
         else:
             leads_on = lexicon.says(control.name, "forward") or lexicon.is_just(control.name, "acknowledge")

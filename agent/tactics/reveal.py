@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from unstuck.agent.act import pointer
 from unstuck.agent.locate.substitutes import find_substitute
-from unstuck.agent.scene import Scene
+from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click
 from unstuck.agent.world import elements
 from unstuck.core import lexicon
@@ -42,7 +43,9 @@ async def ways_to(scene: Scene, hidden: Element) -> Ways:
     neighbours = [each for each in neighbours if not each.href or "#" in each.href or each.expanded is not None]
     openers = [each for each in elements(hidden.frame, found["openers"]) + neighbours if each.expanded is not True]
     return Ways(
-        [each for each in openers if allows(scene, Purpose.EXPLORE, each)], elements(hidden.frame, found["hovers"]), found.get("reacts", False)
+        [each for each in openers if allows(scene, Purpose.EXPLORE, each)],
+        elements(hidden.frame, found["hovers"]),
+        found.get("reacts", False),
     )
 
 
@@ -52,6 +55,15 @@ async def row_openers(scene: Scene) -> list[Element]:
         return []
     controls = await scene.world.controls(target.within)
     return [each for each in controls if opens_something(each) and allows(scene, Purpose.EXPLORE, each)][:3]
+
+
+async def _menu_buttons(scene: Scene, hidden: Element) -> list[Element]:
+    """A folded side bar is often opened from the far end of the page."""
+    controls = outside_rows(await scene.world.controls()) if hidden.in_nav else []
+    buttons = [each for each in controls if opens_something(each) and allows(scene, Purpose.EXPLORE, each)]
+    return sorted(buttons, key=lambda each: not re.search(r"nav|menu|side|☰|≡", f"{each.name} {each.aliases}", re.I))[
+        :2
+    ]
 
 
 async def reveal(scene: Scene, advice: Advice) -> Remedy | None:
@@ -88,7 +100,10 @@ async def _moves(scene: Scene, advice: Advice) -> list[tuple[str, Element]]:
     trouble = await scene.obstacle()
     if trouble and trouble.symptom is Symptom.HIDDEN:
         ways = await ways_to(scene, trouble.elements[0])
-        ways = Ways(ways.openers + await row_openers(scene), [*ways.hovers, *trouble.elements[:1]])
+        ways = Ways(
+            ways.openers + await row_openers(scene) + await _menu_buttons(scene, trouble.elements[0]),
+            [*ways.hovers, *trouble.elements[:1]],
+        )
     else:
         found = await session.call_all("hoverables", words=target.within)
         ways = Ways(await row_openers(scene), [each for frame, records in found for each in elements(frame, records)])

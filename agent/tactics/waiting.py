@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics.page import LONGEST_TIMER, signs_of_stalling
+from unstuck.agent.signs import LONGEST_TIMER, signs_of_stalling
 from unstuck.agent.tactics.remedy import Advice, Remedy
 from unstuck.core.trace import Symptom
 

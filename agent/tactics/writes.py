@@ -22,10 +22,14 @@ async def click_again(scene: Scene, advice: Advice) -> Remedy | None:
     world, goal, dispatch = scene.world, scene.goal, scene.goal.dispatch
     if not dispatch or not dispatch.element or dispatch.wrote or goal.step.verb not in CLICKS:
         return None
-    if goal.view.doc != dispatch.before.doc or scene.trouble.symptom is Symptom.OBJECTION:
+    if goal.view.doc != dispatch.before.doc:
         return None
     element, pause = dispatch.element, 0.0
     if scene.trouble.symptom is Symptom.ERROR_PAGE:
+        if not any(each.status >= 400 or each.error for each in world.session.network.since(dispatch.mark)) or (
+            advice.uses and "refresh" in advice.tried
+        ):
+            return None
         reason = "only a read failed"
         asked = [each.retry_after or 0.0 for each in world.session.network.since(dispatch.mark)]
         pause = max([0.5 * advice.uses, *asked])

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.goal import Goal, Trouble
-from unstuck.agent.locate.substitutes import find_substitute
-from unstuck.core import lexicon
+from unstuck.agent.locate.substitutes import find_substitute, leads_to_next_page
 from unstuck.core.incident import Alarm, Signal, Stop
 from unstuck.core.task import Step, walk
 from unstuck.core.trace import Event, Symptom
@@ -89,9 +88,9 @@ async def paginate(interpreter: Interpreter, step: Step, at: Position) -> None:
         click = interpreter.goal(
             step, replace(here, path=f"{here.path}/next", upcoming=step.steps[:5]), replace(part, verb="click")
         )
+        click.may_be_inert = True
         if not peek.value and not await _was_renamed(interpreter, click, peek, first=not number):
             return
-        click.may_be_inert = True
         await interpreter.achieve(click)
         after = interpreter.goal(step, Position(f"{here.path}/after", at.upcoming), replace(part, verb="peek"))
         await interpreter.achieve(after, listed=False)
@@ -111,7 +110,7 @@ async def _was_renamed(interpreter: Interpreter, click: Goal, peek: Goal, *, fir
         click.view = peek.view
         if not any(await world.find(click.step.target, "click")):
             found = (await find_substitute(world, click)).element
-            return bool(found and found.enabled and (lexicon.says(found.name, "next_page") or (first and found.href)))
+            return bool(found and found.enabled and (leads_to_next_page(found) or (first and found.href)))
     return False
 
 

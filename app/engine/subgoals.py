@@ -67,6 +67,18 @@ async def _return(run: Run, goal: Goal) -> None:
         raise _cannot(goal, "too much was done on the page to do it all again")
     await world.load(leg.anchor)
     view = await world.settled(world.policy.busy_patience)
+    if leg.posted and leg.source:
+        form_address, submitted = leg.source
+        # The reply to a POST has no address of its own. The form's page is the nearest thing.
+        if view.status in (400, 404, 405) and not leg.moves and not world.gate.check_visit(form_address):
+            await world.load(form_address)
+            view, leg.anchor = await world.settled(world.policy.busy_patience), form_address
+        shown = (await world.find(goal.step.target, goal.step.verb))[0] if goal.step.target else []
+        old = submitted.element
+        if goal.key != submitted.memory_key and any(
+            (e.name, e.record, e.submits) == (old.name, old.record, old.submits) for e in shown
+        ):
+            raise _cannot(goal, f"the page is back before {submitted.step}, whose write is not made again")
     leg.doc, leg.posted, goal.substitute = view.doc, False, None
     run.mind.restore(leg.fact)
 

@@ -1,0 +1,69 @@
+"""Remedies for a run that has lost its place. They give up beliefs, and leave the way back to the planner."""
+
+from __future__ import annotations
+
+from unstuck.agent.goal import CLICKS
+from unstuck.agent.journey import SIGNED_IN, Arrival, Move
+from unstuck.agent.scene import Scene
+from unstuck.agent.signs import signs_of_lapsed_login
+from unstuck.agent.tactics.remedy import Advice, Remedy, withdraw
+from unstuck.core import lexicon
+from unstuck.core.gate import acts
+from unstuck.core.writes import Fate
+
+
+def undone_move(scene: Scene) -> Move | None:
+    """The last click, if it wrote nothing and the page is again, or still, as it was before it."""
+    goal = scene.goal
+    move = next(reversed(scene.world.journey.before(goal.replays)), None)
+    if not move or goal.dispatch or move.soft or move.stored or move.step.verb not in CLICKS | {"hover"}:
+        return None
+    return (
+        move
+        if move.digest_before == goal.view.digest and not lexicon.says(move.element.name, "destructive", "paying")
+        else None
+    )
+
+
+async def redo_previous(scene: Scene, advice: Advice) -> Remedy | None:
+    move = undone_move(scene)
+    return Remedy(f"{move.step} again", gives_up=(move.fact,)) if move else None
+
+
+async def restore_values(scene: Scene, advice: Advice) -> Remedy | None:
+    journey, view = scene.world.journey, scene.goal.view
+    if not (lost := journey.lost(view, scene.goal.replays)):
+        return None
+    if view.doc != journey.leg.doc:
+        return Remedy("go back, and enter the values again", gives_up=(journey.leg.fact,))
+    names = ", ".join(str(move.element) for move in lost[:3])
+    return Remedy(f"restore {names}", gives_up=tuple(move.fact for move in lost))
+
+
+async def restart_browser(scene: Scene, advice: Advice) -> Remedy | None:
+    world, goal = scene.world, scene.goal
+    dispatch, arrived = goal.dispatch, world.session.network.last_address(goal.dispatch.mark) if goal.dispatch else ""
+    # A page that hung under a click on an action may have sent something that was never reported.
+    unsure = bool(dispatch and acts(goal.name) and not dispatch.wrote and not arrived and not goal.step.repeatable)
+    if dispatch and unsure:
+        dispatch.unseen_write = True
+    kept = await world.session.renew() is not None
+    if dispatch and not withdraw(world, goal):
+        dispatch.reloaded = True
+        await world.load(arrived or world.journey.leg.anchor)
+        return Remedy("restart the browser")
+    return Remedy("restart the browser", gives_up=(world.journey.leg.fact, *(() if kept else (SIGNED_IN,))))
+
+
+async def sign_in(scene: Scene, advice: Advice) -> Remedy | None:
+    world, goal, dispatch = scene.world, scene.goal, scene.goal.dispatch
+    if not await signs_of_lapsed_login(scene):
+        return None
+    if dispatch and dispatch.verdict.fate is Fate.ACCEPTED:
+        # The write went through, and the page after it wanted the login.
+        writes = [each for each in world.session.network.since(dispatch.mark) if each.kind == "write"]
+        world.journey.follow(Arrival("", writes[-1].location or world.journey.leg.anchor))
+        dispatch.reloaded = True
+    elif not withdraw(world, goal):
+        return None
+    return Remedy("sign in again by the task's own steps, and return", gives_up=(SIGNED_IN, world.journey.leg.fact))

@@ -1,0 +1,145 @@
+"""Reloading, retreating and clearing the site's state. None of them re-posts."""
+
+from __future__ import annotations
+
+import asyncio
+from urllib.parse import urlsplit
+
+from unstuck.agent.goal import CLICKS
+from unstuck.agent.journey import SIGNED_IN, Arrival
+from unstuck.agent.scene import Scene
+from unstuck.agent.signs import signs_of_error, signs_of_stalling
+from unstuck.agent.tactics.remedy import Advice, Remedy, withdraw
+from unstuck.core import lexicon
+from unstuck.core.gate import acts
+from unstuck.core.trace import Symptom
+from unstuck.core.writes import Fate
+
+_BACKOFF = (0.0, 0.5, 1.5, 3.0, 5.0, 8.0, 12.0)
+_PASSING = (429, 502, 503, 504)
+
+
+async def refresh(scene: Scene, advice: Advice) -> Remedy | None:
+    world, goal, view, dispatch = scene.world, scene.goal, scene.goal.view, scene.goal.dispatch
+    pending = dispatch and dispatch.verdict.fate is Fate.PENDING
+    if pending or advice.uses >= await _refreshes_warranted(scene) or _another_click_is_gentler(scene, advice):
+        return None
+    failed = world.session.network.failed_reads()
+    demanded = max([view.retry_after or 0.0, *(each.retry_after or 0.0 for each in failed)])
+    pause = max(demanded + 0.05 * bool(demanded), _BACKOFF[advice.uses])
+    if demanded > world.policy.longest_retry_after or pause - demanded > advice.seconds_left:
+        goal.withhold(f"the site asks for a pause of {demanded:.0f} s" if demanded else "no time is left to reload")
+        return None
+    waited, routed = f"wait {pause:.1f} s, then " if pause else "", _is_routed(scene) and not advice.uses
+    if not dispatch or not _led_elsewhere(scene, routed=routed):
+        if (dispatch and dispatch.wrote) or not withdraw(world, goal):
+            return None
+        if routed:
+            world.journey.follow(Arrival("", view.url))
+        await asyncio.sleep(pause)
+        return Remedy(f"{waited}load the page again", gives_up=(world.journey.leg.fact,), demanded=demanded)
+    # The action has been made and stays made. Only the read that it led to is repeated.
+    url = world.session.network.awaited_address() or view.url
+    if view.posted and url == view.url:
+        return None
+    turned_away = view.status == 429 or bool(demanded)
+    if not turned_away and not dispatch.wrote and (objection := _risk_of_loading(scene, url)):
+        goal.withhold(objection)
+        return None
+    await asyncio.sleep(pause)
+    dispatch.reloaded = True
+    await world.load(url)
+    return Remedy(f"{waited}load {urlsplit(url).path} again", demanded=demanded)
+
+
+def _another_click_is_gentler(scene: Scene, advice: Advice) -> bool:
+    goal, dispatch = scene.goal, scene.goal.dispatch
+    if not dispatch or goal.step.verb not in CLICKS or goal.view.doc != dispatch.before.doc:
+        return False
+    network = scene.world.session.network
+    own_read_failed = any(each in network.since(dispatch.mark) for each in network.failed_reads())
+    return own_read_failed and scene.trouble.symptom is Symptom.ERROR_PAGE and "click_again" not in advice.tried
+
+
+def _led_elsewhere(scene: Scene, *, routed: bool) -> bool:
+    goal, view = scene.goal, scene.goal.view
+    assert goal.dispatch
+    before, loading = goal.dispatch.before, bool(scene.world.session.network.awaited_address())
+    return goal.step.verb == "goto" or loading or view.doc != before.doc or (routed and view.url != before.url)
+
+
+def _is_routed(scene: Scene) -> bool:
+    """A single-page app got to another address by links alone, so that address holds all its state."""
+    leg, view = scene.world.journey.leg, scene.goal.view
+    return view.doc == leg.doc and view.url != leg.anchor and all(move.element.href for move in leg.moves)
+
+
+def _risk_of_loading(scene: Scene, url: str) -> str | None:
+    goal = scene.goal
+    if goal.step.repeatable:
+        return None
+    if goal.step.verb in CLICKS and lexicon.says(goal.name, "destructive", "paying") and "?" in url:
+        return f"loading {urlsplit(url).path} may itself change something"
+    return scene.world.gate.check_visit(url)
+
+
+async def _refreshes_warranted(scene: Scene) -> int:
+    view, goal = scene.goal.view, scene.goal
+    if view.failure or view.status in _PASSING:
+        return len(_BACKOFF)
+    if await signs_of_error(scene):
+        return 1 if 400 <= view.status < 500 else 3
+    if await signs_of_stalling(scene):
+        return 2
+    if scene.trouble.symptom is Symptom.COVERED:
+        blocker = await scene.blocker()
+        return int(bool(blocker and not blocker.controls and not blocker.text) and not scene.world.journey.leg.posted)
+    # A page that looks well is reloaded once, and never to make a condition true or to slip past a dialog.
+    plain = scene.trouble.symptom in (Symptom.MISSING, Symptom.DISABLED, Symptom.NO_EFFECT) and goal.step.target
+    return int(
+        bool(plain)
+        and not scene.world.journey.leg.posted
+        and not (goal.dispatch and acts(goal.name) and goal.dispatch.handlers)
+    )
+
+
+async def retreat(scene: Scene, advice: Advice) -> Remedy | None:
+    journey, goal = scene.world.journey, scene.goal
+    if "refresh" not in advice.tried or goal.step.verb == "goto" or goal.replays or goal.view.retry_after:
+        return None
+    if not (await signs_of_error(scene) or await signs_of_stalling(scene)):
+        return None
+    if goal.dispatch:
+        went_back = goal.view.doc != goal.dispatch.before.doc and not goal.dispatch.wrote
+        went_back = went_back and not _risk_of_loading(scene, goal.view.url) and withdraw(scene.world, goal)
+    else:
+        went_back = journey.step_back()
+    return (
+        Remedy(f"go back to {urlsplit(journey.leg.anchor).path} and come again", gives_up=(journey.leg.fact,))
+        if went_back
+        else None
+    )
+
+
+async def clear_state(scene: Scene, advice: Advice) -> Remedy | None:
+    """First what the site stored in the browser, then its cookies too."""
+    world, goal, session = scene.world, scene.goal, scene.world.session
+    passing = goal.view.status in (*_PASSING, 404, 410) or (goal.view.failure and "REDIRECTS" not in goal.view.failure)
+    if passing or ("refresh" not in advice.tried and not advice.params) or (goal.dispatch and goal.dispatch.wrote):
+        return None
+    if not (await signs_of_error(scene) or await signs_of_stalling(scene)):
+        return None
+    state = await session.bounded(session.context.storage_state())
+    cookies_too = bool(advice.uses or not state["origins"] or advice.params.get("cookies"))
+    if (cookies_too and not state["cookies"] and advice.uses) or not withdraw(world, goal):
+        return None
+    old = await session.renew(
+        keep_state=False, state=None if cookies_too else {"cookies": state["cookies"], "origins": []}
+    )
+
+    async def restore() -> None:
+        await session.renew(keep_state=False, state=old)
+
+    what = "cookies and storage" if cookies_too else "storage"
+    gives_up = (world.journey.leg.fact, *((SIGNED_IN,) if cookies_too else ()))
+    return Remedy(f"clear the site's {what}", {"cookies": cookies_too}, gives_up=gives_up, undo=restore)
