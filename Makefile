@@ -7,7 +7,7 @@ SOURCES := $(sort $(shell find app agent core metacog recovery -type f -not -pat
 demo: browser
 	$(BIN)/unstuck demo
 
-test: lint browser
+test: lint browser fixtures/widgets/node_modules
 	$(BIN)/pytest -n 3
 
 lint: install
@@ -15,6 +15,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p unstuck
 	$(BIN)/lint-imports
+
+fixtures/widgets/node_modules: fixtures/widgets/package-lock.json | install
+	PATH="$$PATH:$(CURDIR)/$(BIN)" npm ci --silent --prefix fixtures/widgets
+	touch $@
 
 browser: install
 	$(BIN)/unstuck doctor --install

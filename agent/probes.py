@@ -20,7 +20,7 @@ _SHORT_PAGE = 1200
 
 async def probe(name: str, scene: Scene) -> Finding:
     try:
-        evidence = await _PROBES[name](scene)
+        evidence = await PROBES[name](scene)
     except (Interrupted, Unresponsive):
         evidence = ""
     return Finding(name, bool(evidence), evidence)
@@ -125,7 +125,7 @@ async def _forwarding(scene: Scene) -> str:
     return f"the page points to {link}" if link else ""
 
 
-_PROBES: dict[str, Callable[[Scene], Awaitable[str]]] = {
+PROBES: dict[str, Callable[[Scene], Awaitable[str]]] = {
     "blocker": _blocker,
     "challenge": _challenge,
     "busy": _busy,

@@ -40,7 +40,7 @@ class StoredElements:
         rows_vary = len({each.record for _, each in now}) > 1
         looks = {_look(*each) for each in now}
         kept = [] if rows_vary else [*now, *(each for each in earlier if _look(*each) not in looks)][:_KEPT]
-        if kept != earlier:
+        if kept != earlier or len(now) > 1:
             seen = self._redactor.clean([(page, asdict(each)) for page, each in kept])
             self._store.put(elements, {"site": site, "step": key, "seen": seen})
 

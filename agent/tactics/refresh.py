@@ -64,8 +64,9 @@ def _another_click_is_gentler(scene: Scene, advice: Advice) -> bool:
 def _led_elsewhere(scene: Scene, *, routed: bool) -> bool:
     goal, view = scene.goal, scene.goal.view
     assert goal.dispatch
+    first = goal.earlier[0] if goal.earlier else goal.dispatch
     before, loading = goal.dispatch.before, bool(scene.world.session.network.awaited_address())
-    return goal.step.verb == "goto" or loading or view.doc != before.doc or (routed and view.url != before.url)
+    return goal.step.verb == "goto" or loading or view.doc != before.doc or (routed and view.url != first.before.url)
 
 
 def _is_routed(scene: Scene) -> bool:

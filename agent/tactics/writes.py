@@ -26,9 +26,8 @@ async def click_again(scene: Scene, advice: Advice) -> Remedy | None:
         return None
     element, pause = dispatch.element, 0.0
     if scene.trouble.symptom is Symptom.ERROR_PAGE:
-        if not any(each.status >= 400 or each.error for each in world.session.network.since(dispatch.mark)) or (
-            advice.uses and "refresh" in advice.tried
-        ):
+        read_failed = any(each.status >= 400 or each.error for each in world.session.network.since(dispatch.mark))
+        if not read_failed:
             return None
         reason = "only a read failed"
         asked = [each.retry_after or 0.0 for each in world.session.network.since(dispatch.mark)]

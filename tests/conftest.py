@@ -1,0 +1,55 @@
+import os
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from fixtures.inprocess import Product
+from fixtures.scenario import PASSWORD
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def product():
+    with closing(Product()) as one:
+        yield one
+
+
+class Command:
+    """The installed `unstuck`, in a folder of its own."""
+
+    program = str(Path(sys.executable).with_name("unstuck"))
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def start(self, *args, env=None, **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        environment = {**os.environ, "PASSWORD": PASSWORD, **(env or {})}
+        return subprocess.Popen(
+            [self.program, *map(str, args)], cwd=self.folder, env=environment, text=True, **{**pipes, **options}
+        )
+
+    def __call__(self, *args, answers="", env=None):
+        with self.start(*args, env=env) as process:
+            try:
+                out, err = process.communicate(answers, timeout=150)
+            finally:
+                process.kill()
+        assert "Traceback" not in err, err
+        return subprocess.CompletedProcess(args, process.returncode, out, err)
+
+    def write(self, site, steps, name="task.yaml"):
+        secrets = "secrets: [PASSWORD]\n" * ("PASSWORD" in steps)
+        (self.folder / name).write_text(f"start: {site.url}/\n{secrets}steps: {steps}\n")
+        return name
+
+
+@pytest.fixture
+def unstuck(tmp_path):
+    return Command(tmp_path)
