@@ -123,13 +123,15 @@ def is_alive(pid):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(("sign", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_an_interrupted_run_leaves_a_record_and_no_browser(unstuck, sign, code):
-    with Site({"/": SAVE}) as site:
-        with unstuck.start("run", unstuck.write(site, "[{wait: 100}]"), start_new_session=True) as process:
-            assert any("goto" in line for line in process.stderr)
-            started = descendants(process.pid)
-            # Ctrl-C reaches the whole group.
-            (os.killpg if sign == signal.SIGINT else os.kill)(process.pid, sign)
-            assert "Traceback" not in process.communicate(timeout=60)[1]
+    with (
+        Site({"/": SAVE}) as site,
+        unstuck.start("run", unstuck.write(site, "[{wait: 100}]"), start_new_session=True) as process,
+    ):
+        assert any("goto" in line for line in process.stderr)
+        started = descendants(process.pid)
+        # Ctrl-C reaches the whole group.
+        (os.killpg if sign == signal.SIGINT else os.kill)(process.pid, sign)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
     deadline = time.monotonic() + 30
     while any(map(is_alive, started)) and time.monotonic() < deadline:
         time.sleep(0.1)
