@@ -5,9 +5,10 @@ from __future__ import annotations
 import time
 
 from unstuck.agent.act.perform import perform
-from unstuck.agent.act.verify import is_login, verify
+from unstuck.agent.act.sent import is_login
+from unstuck.agent.act.verify import verify
 from unstuck.agent.browser.session import Interrupted, Unresponsive
-from unstuck.agent.goal import TYPING, Goal, Trouble
+from unstuck.agent.goal import CLICKS, TYPING, Goal, Trouble
 from unstuck.agent.journey import Arrival, Move
 from unstuck.agent.world import World
 from unstuck.core.element import Element
@@ -76,6 +77,7 @@ def complete(world: World, goal: Goal) -> tuple[Move, Arrival] | None:
     move = goal.replays or Move(goal.step, goal.path, Element(), view.doc, goal.key, goal.row)
     move.key, move.element, move.doc = goal.path, dispatch.element or Element(), view.doc
     move.stored, move.digest_before = dispatch.stored, dispatch.before.digest
+    move.subject = view.subject if goal.step.verb in CLICKS and view.subject != dispatch.before.subject else ""
     held_before, move.reading = move.reading, None
     if view.doc == dispatch.before.doc and not arrival.signed_in and not goal.replays:
         journey.release(view, goal.step, goal.name)

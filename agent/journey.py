@@ -36,6 +36,8 @@ class Move:
     soft: bool = False
     stored: bool = False
     digest_before: str = ""
+    # For a click that changed the page's headings, as choosing a record does: what they became.
+    subject: str = ""
     number: int = field(default_factory=lambda: next(_numbers))
 
     @property
@@ -87,10 +89,11 @@ class Arrival:
     posted: bool = False
     wrote: bool = False
     signed_in: bool = False
+    subject: str = ""
 
     @classmethod
     def at(cls, view: View, *, wrote: bool = False, signed_in: bool = False) -> Arrival:
-        return cls(view.doc, view.url, view.heading, view.posted, wrote, signed_in)
+        return cls(view.doc, view.url, view.heading, view.posted, wrote, signed_in, view.subject)
 
 
 class Journey:
@@ -210,20 +213,24 @@ class Journey:
         if arrival.url != leg.anchor:
             self.leg = Leg(arrival.url, arrival.doc, arrival.heading)
             return
-        leg.moves = [each for each in leg.moves if each.reading is not None or each.element.expanded is not None][-50:]
+        # The click that chose the record on show is still needed to get back to it.
+        chooser = next((each for each in reversed(leg.moves) if each.subject and each.subject == arrival.subject), None)
+        kept = [each for each in leg.moves if each.reading is not None or each.element.expanded is not None][-50:]
+        leg.moves = [each for each in leg.moves if each in kept or each is chooser]
         leg.replayable = True
-        for each in leg.moves:
-            each.soft = True
+        for each in kept:
+            each.soft = each is not chooser
 
     def _note_login(self, move: Move, arrival: Arrival) -> None:
         moves = (*(each for each in self.leg.moves if not each.soft), move)
         if lexicon.says(move.element.name, "sign_out"):
             self.login = None
-        elif arrival.signed_in:
+        elif arrival.signed_in and (not self.login or sum(each.step.verb == "fill" for each in moves) > 1):
             start, lead_in = self._lead_in or (self.leg.anchor, ())
             self.login = Login(start, self.leg.anchor, (*lead_in, *moves))
         # Some sites ask for the name on one page and for the password on the next.
         typed = [each for each in moves if each.step.verb == "fill"]
-        names_user = len(typed) == 1 and lexicon.says(move.element.name, "forward", "sign_in") and not arrival.signed_in
+        names_user = len(typed) == 1 and lexicon.says(f"{typed[0].element.name} {typed[0].element.key}", "user")
+        names_user = names_user and lexicon.says(move.element.name, "forward", "sign_in") and not arrival.signed_in
         if arrival.wrote or arrival.doc != self.leg.doc:
             self._lead_in = (self.leg.anchor, moves) if names_user and not self.login else None

@@ -8,6 +8,7 @@ from unstuck.agent.locate.relocate import relocate
 from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import allows
 from unstuck.agent.tactics.reveal import opens_something
+from unstuck.agent.view import View
 from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.gate import Purpose, acts, declines
@@ -37,6 +38,8 @@ class Reacher:
         self.unused = dict(step.using)
         self._pressed: set[tuple[str, str, str]] = set()
         self._presses, self._just_filled = 0, False
+        # The buttons that have written since the last new fact went in.
+        self._sent: set[tuple[str, ...]] = set()
         self._filled_on: set[str] = set()
         # Fields that were passed with nothing in them. One may be a fact's place, under another name.
         self._left_empty: list[str] = []
@@ -61,7 +64,11 @@ class Reacher:
         empty = [each.name for each in controls if each.is_field and each.empty and each.enabled and not each.in_nav]
         return self._press(scene, controls, empty)
 
-    def entered(self, choice: Choice) -> None:
+    def entered(self, choice: Choice, before: View, *, wrote: bool) -> None:
+        if wrote and choice.step.verb == "click":
+            self._sent.add(_place(before, choice.element))
+        elif choice.fact in self.unused:
+            self._sent.clear()
         self._just_filled = choice.fact is not None
         if choice.fact is not None:
             self.unused.pop(choice.fact, None)
@@ -106,7 +113,7 @@ class Reacher:
             each
             for each in outside_rows(controls)
             if each.name and not (each.is_field or each.is_toggle or _goes_back(each))
-            if (here, each.name, each.xpath) not in self._pressed
+            if (here, each.name, each.xpath) not in self._pressed and _place(scene.goal.view, each) not in self._sent
             if allows(scene, Purpose.REACH, replace(each, enabled=True), asked, tell=not each.href)
         ]
         has_fields = any(each.is_field or each.is_toggle for each in controls)
@@ -141,6 +148,10 @@ class Reacher:
             return step
         last = not self.unused and not lexicon.says(element.name, "forward")
         return replace(step, dialog=own.dialog, confirm=own.confirm if last else None, repeatable=own.repeatable)
+
+
+def _place(view: View, button: Element) -> tuple[str, ...]:
+    return view.subject, button.name, button.submits, button.xpath
 
 
 def _goes_back(button: Element) -> bool:

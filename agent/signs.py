@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from unstuck.agent.act.verify import is_login
+from unstuck.agent.act.sent import is_login
 from unstuck.agent.scene import Scene
 from unstuck.core import lexicon
 from unstuck.core.trace import Symptom

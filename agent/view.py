@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,11 @@ from unstuck.core.trace import State
 
 # An error page says little else.
 _SHORT_PAGE = 600
+
+
+def without_counts(heading: str) -> str:
+    """Inbox (3) is Inbox (4), where Claim 41 is not Claim 42."""
+    return re.sub(r"\s*[(\[]\d+[^)\]]*[)\]]|^\d+ (?=\w+s\b)", "", heading)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +36,8 @@ class View:
     title: str = ""
     heading: str = ""
     digest: str = ""
+    # Its main headings, those of dialogs aside.
+    subject: str = ""
     # A digest of its text alone.
     content: str = ""
     sketch: tuple[int, ...] = ()
@@ -54,6 +62,7 @@ class View:
     tally: Counter[str] = field(default_factory=Counter)
     invalid: list[str] = field(default_factory=list)
     polls: list[str] = field(default_factory=list)
+    earlier_polls: list[str] = field(default_factory=list)
     # Of the condition that the look was asked about.
     text_count: int = 0
     text_fresh: int = 0
@@ -67,6 +76,7 @@ class View:
     def merge(cls, looks: Sequence[dict[str, Any]], network: Network) -> View:
         top = looks[0]
         view = cls(top["doc"], top["url"], top["title"], top["heading"], loading=top["loading"], busy=network.busy)
+        view.subject = without_counts(top["subject"])
         view.idle = not view.busy and all(look["idle"] for look in looks)
         if loaded := network.document(top["url"] if top["url"].startswith("chrome-error:") else top["loaded"]):
             exchange, view.asked_for = loaded
@@ -91,6 +101,7 @@ class View:
         tally = dict(look["tally"])
         self.invalid += tally.pop("invalid")
         self.polls += tally.pop("polls")
+        self.earlier_polls += tally.pop("earlierPolls", [])
         self.tally.update(tally)
         self.leaving |= look["leaving"]
         self.notices += look["notices"]

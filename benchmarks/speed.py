@@ -15,7 +15,8 @@ from fixtures.site import Site
 from unstuck.agent.browser.discovery import installed_browser
 
 ROUNDS = 40
-FORM = """<form onsubmit="event.preventDefault();send('save','Saved '+n.value,{n:n.value})"><label>Name <input id=n></label>
+FORM = """<form onsubmit="event.preventDefault();send('save','Saved '+n.value,{n:n.value})">
+<label>Name <input id=n></label>
 <label>Size <select><option>Small<option>Large</select></label><button>Save</button></form>"""
 ROWS = "".join(f"<tr><td>Order {n}<td>Customer {n}<td><button>Open {n}</button>" for n in range(1000))
 PAGES = {"small form": FORM, "1,000 rows": f"{FORM}<table>{ROWS}</table>"}
@@ -31,7 +32,11 @@ with sync_playwright() as playwright:
         page.get_by_role("button", name="Save", exact=True).click()
         page.get_by_text(f"Saved item-{n}.").wait_for()
 """
-STEPS = [{"fill": "Name", "with": "${n}"}, {"select": "Size", "option": "Large"}, {"click": "Save", "expect": "Saved ${n}"}]
+STEPS = [
+    {"fill": "Name", "with": "${n}"},
+    {"select": "Size", "option": "Large"},
+    {"click": "Save", "expect": "Saved ${n}"},
+]
 
 
 def timed(command: list[str], site: Site, task: dict[str, object]) -> float:

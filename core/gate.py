@@ -15,6 +15,19 @@ from unstuck.core.writes import Fate
 
 _PRICE = re.compile(r"[$£€¥₹]\s?\d|\d\s?(?:[$£€¥₹]|usd|eur|gbp)", re.IGNORECASE)
 _HARMFUL = ("destructive", "paying", "sign_out")
+_BOX_THAT_ACTS = re.compile(
+    r"(also )?(send|email|notify|share|publish|charge|make|enable|replace|merge|reset|clear|close|cancel|move|"
+    r"create|add"
+    r"|apply|update|mark|include|grant|allow|invite|restart|lock|convert|ignore)\b"
+)
+# What a Close may name and still only close it.
+_WINDOWS = re.compile(
+    r"(\s*\b(this|the|it|for|now|today|me|and|continue|all|dialog(ue)?|window|modal|"
+    r"pop ?up|banner|message|notice|notifications?"
+    r"|alert|ad|advert\w*|panel|overlay|chat|tour|tip|survey|offer|announcement|cookies?|consent|preferences|button|icon|sidebar"
+    r"|widget|promo\w*|bar|box|drawer|menu|toast|warning|video|guide|help|feedback|newsletter|fenster|la|le|fenetre|ventana)\b)*\s*"
+)
+_ASKS_LEAVE = re.compile(r"notification|location|permission|feedback|chat|tour|analytic", re.I)
 _ACTS_BY_GET = re.compile(r"\b(approve|send|toggle|mark|confirm|cancel)\b")
 _ALWAYS_ACTS = re.compile(r"\b(delete|remove|destroy|erase|purge|wipe|reset|revoke|(un)?subscribe|accept|deactivate)\b")
 
@@ -73,6 +86,8 @@ def declines(label: str) -> bool:
         r"\b(no thanks|without|dont|do not|not)\b", lexicon.plain(label)
     ):
         return False
+    if not lexicon.says(label, "decline") and lexicon.says(label, "close"):
+        return bool(_WINDOWS.fullmatch(lexicon.without(label, "close")))
     rest = lexicon.without(label, "decline")
     # What follows a refusal is what is refused: "Continue without accepting", "No thanks, I'll pay full price".
     if re.search(
@@ -165,7 +180,12 @@ class Gate:
             # Declining terms can close an account, and is the user's to decide.
             legal = lexicon.says(text, "terms") and not lexicon.says(text, "cookies", "marketing")
             refuses = re.match(r"(i )?(decline|reject|disagree|refuse|do not|dont)", lexicon.plain(element.name))
-            return "only a person may refuse legal terms" if legal and refuses else None
+            if legal and refuses:
+                return "only a person may refuse legal terms"
+            # Outside a request for consent, Reject is a decision about something.
+            decides = re.match(r"reject|decline|deny|refuse", lexicon.plain(element.name))
+            asks_leave = lexicon.says(f"{text} {element.name}", "cookies", "marketing") or _ASKS_LEAVE.search(text)
+            return f"{element} would decide something" if decides and not asks_leave else None
         if lexicon.says(text, "sworn") or lexicon.says(element.name, "sworn"):
             return "only a person may make that statement"
         if lexicon.says(text, "cookies"):
@@ -195,7 +215,7 @@ class Gate:
             return f"{box} commits to something"
         if lexicon.says(box.name, "terms") and "terms" not in self.allow:
             return f"{box} agrees to legal terms; add `allow: [terms]` to permit that"
-        if re.match(r"(also )?(send|email|notify|share|publish|charge|make|enable)\b", lexicon.plain(box.name)):
+        if _BOX_THAT_ACTS.match(lexicon.plain(box.name)):
             return f"{box} commits to something"
         return None
 

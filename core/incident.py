@@ -125,8 +125,8 @@ class Result:
 
 
 class Stop(Exception):
-    """Ends a run with an honest status."""
+    """Ends a run with an honest status. An optional step around it does not soften a `final` one."""
 
-    def __init__(self, status: str, reason: str, *, by_operator: bool = False) -> None:
+    def __init__(self, status: str, reason: str, *, final: bool = False) -> None:
         super().__init__(reason)
-        self.status, self.reason, self.by_operator = status, reason, by_operator
+        self.status, self.reason, self.final = status, reason, final

@@ -15,6 +15,7 @@ class Symptom(StrEnum):
     COVERED = "covered"
     AMBIGUOUS = "ambiguous"
     DRIFTED = "drifted"
+    ASTRAY = "astray"
     VALUE_LOST = "value_lost"
     VALUE_REFUSED = "value_refused"
     NO_EFFECT = "no_effect"

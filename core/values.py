@@ -17,6 +17,9 @@ def same_value(typed: str, shown: str) -> bool:
         return True
     ours, theirs = _amounts(typed), _amounts(shown)
     if ours & theirs:
+        if re.search(r"\d\.\d{3}$", typed.strip()) and typed.count(".") == 1 and not re.search(r"[.,]", shown):
+            # The point of 1.250 is a decimal one, unless the field keeps the same number.
+            return min(ours) in theirs
         # A number field drops the zero of a postcode.
         return not re.fullmatch(r"0\d+", typed.strip()) or _bare(shown).startswith(typed.strip())
     if ours and theirs and not (typed.strip().isdigit() and shown.count(".") > 1):

@@ -14,6 +14,7 @@ from unstuck.core import lexicon
 
 # With these the request never left the machine.
 _NEVER_SENT = re.compile(r"CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE|CERT_|BLOCKED_BY_CLIENT")
+_MARKUP = re.compile(r"<(script|style)\b.*?(</\1>|$)|<[^<>]*>|\"\w*(token|csrf)\w*\"\s*:\s*\"[^\" ]*\"", re.I | re.S)
 _FAILED_STATES = frozenset({"error", "failed", "failure", "fail", "invalid"})
 
 
@@ -62,7 +63,8 @@ class Verdict:
 
 def is_login_address(url: str, known: str = "") -> bool:
     path = urlsplit(url).path
-    return bool(url) and ((path == urlsplit(known).path != "/" and bool(known)) or lexicon.says(path, "sign_in"))
+    last = re.sub(r".*/(?!new/?$)(?=.)", "", path)
+    return bool(url) and ((path == urlsplit(known).path != "/" and bool(known)) or lexicon.says(last, "sign_in"))
 
 
 def judge(exchange: Exchange, login_url: str = "") -> Verdict:
@@ -77,9 +79,11 @@ def judge(exchange: Exchange, login_url: str = "") -> Verdict:
         return Verdict(Fate.REFUSED, said, "throttled", exchange.retry_after)
     if status >= 500 or status == 408:
         return Verdict(Fate.UNKNOWN, said)
-    if status == 419 or (status >= 400 and lexicon.says(exchange.reply, "stale_token")):
+    # Every form of some sites has a token in its markup.
+    words = _MARKUP.sub(" ", exchange.reply) if status >= 400 else ""
+    if status == 419 or lexicon.says(words, "stale_token"):
         return Verdict(Fate.REFUSED, f"{said}: the form's token is stale", "stale_token")
-    if status in (401, 440) or (status in (400, 403) and lexicon.says(exchange.reply, "signed_out")):
+    if status in (401, 440) or (status in (400, 403) and lexicon.says(words, "signed_out")):
         return Verdict(Fate.REFUSED, said, "signed_out")
     if status >= 400:
         return Verdict(Fate.REJECTED, said)
@@ -105,7 +109,7 @@ def judge_all(exchanges: Sequence[Exchange], login_url: str = "") -> Verdict:
         if fate in by_fate:
             return by_fate[fate]
     failure = by_fate.get(Fate.REJECTED) or by_fate.get(Fate.REFUSED)
-    if failure and failure.fate is Fate.REFUSED and Fate.ACCEPTED in by_fate:
+    if failure and Fate.ACCEPTED in by_fate:
         return Verdict(Fate.UNKNOWN, f"only a part went through: {failure.reason}")
     return failure or by_fate.get(Fate.ACCEPTED) or Verdict(Fate.NONE)
 

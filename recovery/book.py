@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from sqlalchemy import delete, select
 
 from unstuck.core.ledger import Entry, Standing
@@ -20,7 +22,9 @@ class StoredBook:
 
     def write(self, entry: Entry) -> None:
         row = {"job": self._job, "path": entry.path, "standing": entry.standing.value, "step": entry.step}
-        told = {"action": self._redactor.clean(entry.action), "data": self._redactor.clean(entry.data)}
+        told: dict[str, Any] = {"action": self._redactor.clean(entry.action), "data": self._redactor.clean(entry.data)}
+        if "value" in entry.data:
+            told["data"]["value"] = self._redactor.clean_output(entry.data["value"])
         self._store.put(ledger, row | told, durable=entry.in_doubt)
 
     def clear(self) -> None:

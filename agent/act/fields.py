@@ -28,6 +28,11 @@ async def fill(session: Session, field: Element, value: str, *, keystrokes: bool
             return Trouble(Symptom.DISABLED, f"{field} is read-only", elements=(field,))
         case "unfit":
             return Trouble(Symptom.VALUE_REFUSED, f"{field} cannot be typed into", definite=True)
+        case "paste":
+            await session.call(field.frame, "takeFocus", ref=field.ref)
+            await session.bounded(session.page.keyboard.press("ControlOrMeta+A"))
+            await session.call(field.frame, "paste", value=value)
+            return None
         case "keys":
             await _type(session, field, value, one_by_one=keystrokes)
     reading = await session.call(field.frame, "reading", ref=field.ref)

@@ -7,12 +7,13 @@ import contextlib
 import time
 from dataclasses import replace
 from typing import Any
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from playwright.async_api import Error
 
 from unstuck.agent.act import fields, pointer, reading
-from unstuck.agent.act.readiness import astray, unsettled, values_lost
+from unstuck.agent.act.readiness import another_subject, astray, unsettled, values_lost
+from unstuck.agent.act.sent import may_be_login
 from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.goal import CLICKS, READING, TRIGGERS, TYPING, Dispatch, Goal, Trouble
 from unstuck.agent.locate.resolver import Match, resolve
@@ -96,6 +97,8 @@ async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
         )
         if isinstance(destination, Trouble):
             return Trouble(Symptom.UNMET, destination.seen)
+    if trouble := another_subject(goal, element):
+        return trouble
     if step.confirm and not goal.confirm_before:
         return await _read_before(world, goal)
     clicks = step.verb in CLICKS or step.verb in ("check", "uncheck")
@@ -156,7 +159,7 @@ async def _without_target(world: World, goal: Goal) -> Trouble | None:
         return trouble
     match step.verb:
         case "goto":
-            url = urljoin(goal.view.url, value) if goal.view.url.startswith(("http", "file")) else value
+            url = _address(goal.view.url, value)
             if not url.startswith(("http://", "https://", "file://")):
                 take_back(world, goal)
                 raise TaskError(f"{value} is not a web address", "Start it with http:// or https://.", step.place)
@@ -172,6 +175,14 @@ async def _without_target(world: World, goal: Goal) -> Trouble | None:
         case "scroll":
             await session.call(None, "scrollPage", how=value or "down")
     return None
+
+
+def _address(here: str, written: str) -> str:
+    try:
+        urlsplit(written)
+        return urljoin(here, written) if here.startswith(("http", "file")) else written
+    except ValueError:
+        return ""
 
 
 async def _focus_stolen(world: World, goal: Goal) -> Trouble | None:
@@ -220,7 +231,7 @@ async def _begin(world: World, goal: Goal, *, guarded: bool = False, submits: bo
     if step.verb in TRIGGERS | TYPING:
         follows_link = bool(element and element.href and not acts(element.name))
         harmless = (
-            step.verb in TYPING or follows_link or step.repeatable or bool(goal.replays) or world.journey.typed_password
+            step.verb in TYPING or follows_link or step.repeatable or bool(goal.replays) or may_be_login(world, goal)
         )
         before = goal.confirm_before[0] if goal.confirm_before else None
         world.ledger.open(goal.path, str(step), goal.number, harmless=harmless, confirm_before=before)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 import time
 from urllib.parse import urldefrag
 
 from unstuck.agent.goal import CLICKS, READING, Goal, Trouble
 from unstuck.agent.journey import Arrival
-from unstuck.agent.view import View
+from unstuck.agent.view import View, without_counts
 from unstuck.agent.world import World
 from unstuck.core import lexicon
+from unstuck.core.element import Element
 from unstuck.core.trace import Symptom
 
 
@@ -60,6 +62,23 @@ def astray(world: World, goal: Goal, *, found: bool) -> Trouble | None:
         else:
             journey.follow(Arrival.at(view))
     return None
+
+
+def another_subject(goal: Goal, element: Element) -> Trouble | None:
+    """An action is made again only on what it was made on. A queue may have moved on to its next record."""
+    first = next((each for each in goal.earlier if each.wrote), None)
+    if not first or not first.element:
+        return None
+    was, now = (_about(view, each) for view, each in ((first.before, first.element), (goal.view, element)))
+    if was == now:
+        return None
+    seen = f'the page was about "{" ".join(filter(None, was))}" and is now about "{" ".join(filter(None, now))}"'
+    return Trouble(Symptom.ASTRAY, seen, definite=True)
+
+
+def _about(view: View, element: Element) -> tuple[str, str, str]:
+    # A form's address may hold a new token, in its query or after a semicolon.
+    return without_counts(view.heading), element.record, re.split(r"[?;#]", element.submits)[0]
 
 
 def unsettled(world: World, goal: Goal) -> Trouble | None:

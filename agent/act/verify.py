@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import re
 import time
-from urllib.parse import urlsplit
 
 from unstuck.agent.act import objections, reading
 from unstuck.agent.act.downloads import save_download
 from unstuck.agent.act.perform import take_back
 from unstuck.agent.act.readiness import error_shown, signed_out
+from unstuck.agent.act.sent import is_login, judge_writes, may_write_by_get
 from unstuck.agent.goal import CLICKS, TRIGGERS, TYPING, Dispatch, Goal, Trouble
 from unstuck.agent.view import View
 from unstuck.agent.world import World
 from unstuck.core import lexicon
-from unstuck.core.gate import Sent, acts
+from unstuck.core.gate import acts
 from unstuck.core.task import Condition
 from unstuck.core.trace import Symptom
 from unstuck.core.values import same_value, shows_option
-from unstuck.core.writes import Fate, Verdict, judge_all
+from unstuck.core.writes import Fate
 
 _BY_FATE = {
     Fate.REFUSED: Symptom.WRITE_REFUSED,
@@ -61,79 +61,14 @@ async def verify(world: World, goal: Goal) -> Trouble | None:
     )
 
 
-def is_login(world: World, goal: Goal) -> bool:
-    """Whether the action submits a password in order to sign in."""
-    dispatch = goal.dispatch
-    if not dispatch or goal.step.verb not in TRIGGERS or not world.journey.typed_password:
-        return False
-    sent = " ".join(urlsplit(e.url).path for e in world.session.network.since(dispatch.mark) if e.kind == "write")
-    if goal.step.verb == "press":
-        submits = goal.step.value == "Enter"
-    else:
-        submits = bool(
-            sent or (dispatch.element and dispatch.element.submits) or lexicon.says(goal.name, "sign_in", "forward")
-        )
-    by_address = (
-        dispatch.before.passwords == 1
-        and lexicon.says(sent, "sign_in")
-        and not lexicon.says(f"{sent} {goal.name}", "sign_up")
-    )
-    return submits and (dispatch.before.asks_for_password or by_address)
-
-
-def judge_writes(world: World, goal: Goal) -> Verdict:
-    dispatch, login = goal.dispatch, world.journey.login
-    assert dispatch
-    if dispatch.reloaded and dispatch.verdict.fate is not Fate.PENDING:
-        return dispatch.verdict
-    exchanges = world.session.network.since(dispatch.mark)
-    verdict = judge_all(exchanges, login.url if login else "")
-    writes, after = [each for each in exchanges if each.kind == "write"], dispatch.after
-    # An address such as / is known for the login page only by what it shows.
-    bounced = login and after and after.asks_for_password and [each.location for each in writes] == [after.url]
-    if verdict.fate is Fate.ACCEPTED and bounced:
-        verdict = Verdict(Fate.REFUSED, f"{writes[0].endpoint} was sent straight to the login page", "signed_out")
-    # Signing in or out, and setting a password, lead to the login page by design.
-    by_design = world.journey.typed_password or goal.near_password or lexicon.says(goal.name, "sign_out")
-    if verdict.ground == "signed_out" and by_design:
-        verdict = Verdict(Fate.ACCEPTED if "login page" in verdict.reason else Fate.REJECTED, verdict.reason)
-    dispatch.verdict = verdict
-    return verdict
-
-
-def what_was_sent(world: World, goal: Goal) -> Sent:
-    dispatch, network = goal.dispatch, world.session.network
-    assert dispatch
-    fate = judge_writes(world, goal).fate
-    ambient = any(e.kind == "ambient" and not network.is_polling(e) for e in network.since(dispatch.mark))
-    scheduled = fate is Fate.NONE and bool(goal.view.doc == dispatch.before.doc and goal.view.timers)
-    # A link can write too, when it is named for an action.
-    by_link = fate is Fate.NONE and goal.step.verb in CLICKS and _writes_by_get(world, goal, dispatch)
-    unexplained = (
-        ambient
-        or scheduled
-        or by_link
-        or dispatch.unseen_write
-        or (dispatch.stored and fate is Fate.NONE and acts(goal.name))
-    )
-    harmless = goal.step.repeatable or (is_login(world, goal) and fate is not Fate.ACCEPTED)
-    return Sent(fate, unexplained, harmless, dispatch.disproved)
-
-
-def _writes_by_get(world: World, goal: Goal, dispatch: Dispatch) -> bool:
-    reads = [e for e in world.session.network.since(dispatch.mark) if e.kind == "read"]
-    turned_away = all(
-        e.status in (401, 429) or lexicon.says(urlsplit(e.location or e.url).path, "sign_in") for e in reads[:1]
-    )
-    return bool(reads) and not turned_away and lexicon.says(goal.name, "destructive", "paying")
-
-
 def _take_in(world: World, goal: Goal, dispatch: Dispatch, view: View) -> None:
     network = world.session.network
     if view.doc == dispatch.before.doc:
         network.note_polls(dispatch.mark, view.polls, view.tally["writes"])
         dispatch.unseen_write |= view.tally["messages"] > 0 and goal.step.verb in TRIGGERS
         dispatch.stored |= view.tally["stored"] > 0
+        cheers = any(lexicon.says(line, "success") for line in view.added if len(line) < 80)
+        dispatch.unseen_write |= cheers and len(view.added) <= 2 and may_write_by_get(world, goal)
     judge_writes(world, goal)
     dispatch.changed = view.doc != dispatch.before.doc or view.digest != dispatch.before.digest
 
@@ -210,12 +145,18 @@ async def _effect(world: World, goal: Goal, dispatch: Dispatch, view: View) -> T
 async def _without_write(world: World, goal: Goal, dispatch: Dispatch, view: View) -> Trouble | None:
     element, requests = dispatch.element, world.session.network.since(dispatch.mark)
     assert element
+    stood_still = not dispatch.changed or (goal.may_be_inert and len(view.added) <= len(view.messages))
     failed = [
         e
         for e in requests
         if e.kind == "read"
         and not e.document
-        and (e.status >= 500 or e.status in (401, 429) or (e.error and "ABORTED" not in e.error))
+        and (
+            e.status >= 500
+            or e.status in (401, 429)
+            or (e.status >= 400 and stood_still)
+            or (e.error and "ABORTED" not in e.error)
+        )
     ]
     if (
         failed
@@ -260,6 +201,10 @@ async def _expectation(world: World, goal: Goal, expect: Condition, dispatch: Di
         objections.negated(expect.text or "", line) for line in view.text_lines
     )
     said = objections.in_page(world, goal, view)
+    # The words may be there only because the complaint quotes them.
+    quoted = bool(expect.text) and (expect.text or "").casefold() in said.casefold()
+    rest = said.casefold().replace((expect.text or "").casefold(), " ")
+    denied |= quoted and lexicon.says(rest, "refusal") and not lexicon.says(expect.text or "", "refusal", "success")
     if denied or not await reading.holds(world, expect, view):
         if said or denied:
             return Trouble(Symptom.OBJECTION, said or f'the page says "{view.text_lines[0]}"')

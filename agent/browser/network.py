@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import json
 import re
 import time
 import zlib
@@ -15,6 +14,7 @@ from urllib.parse import urldefrag, urljoin, urlsplit
 
 from playwright.async_api import BrowserContext, Error, Frame, Request, Response, Route
 
+from unstuck.agent.browser.requests import kind_of, writes_on_arrival
 from unstuck.core import lexicon
 from unstuck.core.gate import acts
 from unstuck.core.writes import Exchange
@@ -22,8 +22,6 @@ from unstuck.core.writes import Exchange
 _WATCHED = frozenset({"document", "xhr", "fetch", "script"})
 # A read that takes longer than this is taken for a long poll.
 _LONG_POLL = 15.0
-_STREAMS = re.compile(r"socket\.io|sockjs|signalr|cometd|long-?poll|/poll|/events?$|/stream$|/subscribe$")
-_GRAPHQL_READ = re.compile(r"\s*(\{|query\b)")
 
 
 class Network:
@@ -137,7 +135,7 @@ class Network:
 
         async def screen(route: Route) -> None:
             request = route.request
-            matters = _kind(request) == "write" or (request.is_navigation_request() and _is_top(request))
+            matters = kind_of(request) == "write" or (request.is_navigation_request() and _is_top(request))
             with contextlib.suppress(Error):
                 if not (matters and forbids(request.method, request.url)):
                     await route.fallback()
@@ -160,12 +158,12 @@ class Network:
         if request.method == "GET" and request.resource_type not in _WATCHED:
             return
         exchange = Exchange(
-            request.method, request.url, _kind(request), request.is_navigation_request(), time.monotonic()
+            request.method, request.url, kind_of(request), request.is_navigation_request(), time.monotonic()
         )
         if exchange.kind == "write":
             exchange.body_digest = zlib.crc32(request.post_data_buffer or b"")
             # What a new page sends as it loads is its own business, unless its address names an action.
-            if self._arrived and not exchange.document and not acts(urlsplit(request.url).path):
+            if self._arrived and not exchange.document and not writes_on_arrival(request.url):
                 exchange.kind = "read"
         if exchange.document:
             earlier = request.redirected_from
@@ -244,37 +242,6 @@ def _is_top(request: Request) -> bool:
     except Error:
         # A new tab has no frame yet.
         return True
-
-
-def _kind(request: Request) -> str:
-    parts = urlsplit(request.url)
-    if request.resource_type in ("ping", "cspviolationreport") or request.method in ("OPTIONS", "HEAD"):
-        return "beacon"
-    if (
-        not request.is_navigation_request()
-        and lexicon.says(f"{parts.hostname} {parts.path}", "telemetry")
-        and not acts(parts.path.rpartition("/")[2])
-    ):
-        return "beacon"
-    if request.method == "GET":
-        return "beacon" if not request.is_navigation_request() and _STREAMS.search(parts.path) else "read"
-    return "read" if _is_graphql_read(request.post_data_buffer or b"") else "write"
-
-
-def _is_graphql_read(body: bytes) -> bool:
-    if b'"query"' not in body:
-        return False
-    try:
-        data = json.loads(body)
-    except ValueError:
-        return False
-    queries = [
-        each.get("query") if isinstance(each, dict) else None for each in (data if isinstance(data, list) else [data])
-    ]
-    return all(
-        isinstance(q, str) and _GRAPHQL_READ.match(q) and "{" in q and not re.search(r"\bmutation\b", q)
-        for q in queries
-    )
 
 
 def _seconds(retry_after: str | None) -> float | None:

@@ -14,6 +14,18 @@ function editorOf(field) {
 }
 const codeEditor = editor => editor.CodeMirror || editor.env?.editor || window.monaco?.editor.getEditors?.().find(e => e.getDomNode() === editor);
 
+// A code editor that offers no interface is read from the lines that it draws.
+const drawnLines = editor => [...editor.querySelectorAll('.view-line,.ace_line')].sort((a, b) => a.offsetTop - b.offsetTop).map(line => line.textContent.replaceAll('\u00a0', ' ')).join('\n');
+const keyboardOf = editor => editor.matches(CODE_EDITORS) && editor.querySelector('.native-edit-context,textarea:not([readonly])') || editor;
+
+// Typed text would be indented, and its brackets closed.
+function paste({value}) {
+  const clipboardData = new DataTransfer();
+  clipboardData.setData('text/plain', value);
+  focused().dispatchEvent(new ClipboardEvent('paste', {clipboardData, bubbles: true, cancelable: true}));
+  return nextFrames();
+}
+
 function valueOf(field) {
   const checked = checkedState(field);
   if (checked !== null) return checked ? 'on' : '';
@@ -25,6 +37,7 @@ function valueOf(field) {
   const editor = editorOf(field);
   if (codeEditor(editor)) return codeEditor(editor).getValue();
   if (editor.matches('input,textarea')) return editor.value;
+  if (editor.matches(CODE_EDITORS)) return drawnLines(editor);
   return editor.ariaValueNow ?? (editor.innerText || '').replace(/[\u200b\ufeff]/g, '').replace(/\n+$/, '');
 }
 
@@ -34,8 +47,8 @@ const fire = (field, ...types) => types.forEach(type => field.dispatchEvent(new 
 function takeFocus({ref}) {
   const editor = deref(ref) && editorOf(deref(ref));
   if (!editor) return false;
-  (codeEditor(editor) || editor).focus();
-  if (codeEditor(editor)) return true;
+  (codeEditor(editor) || keyboardOf(editor)).focus();
+  if (editor.matches(CODE_EDITORS)) return true;
   if (editor.select) editor.select(); else editor.ownerDocument.getSelection().selectAllChildren(editor);
   return editor.ownerDocument !== document || contains(editor, focused());
 }
@@ -47,7 +60,7 @@ function setValue({ref, value}) {
   if (!field) return 'gone';
   const editor = editorOf(field);
   if (codeEditor(editor)) { codeEditor(editor).focus(); codeEditor(editor).setValue(value); return 'done'; }
-  if (!editor.matches('input,textarea')) return editor.isContentEditable ? 'keys' : 'unfit';
+  if (!editor.matches('input,textarea')) return editor.isContentEditable ? 'keys' : editor.matches(CODE_EDITORS) ? 'paste' : 'unfit';
   // This picker locks its box against typing, and checks a date given this way as it does a click on a day.
   const picker = field._flatpickr || editor.previousElementSibling?._flatpickr;
   if (picker && editor.readOnly && picker.config.clickOpens) { picker.setDate(value, true); return 'done'; }

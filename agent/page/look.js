@@ -49,7 +49,8 @@ changeWatchers.add(() => {
 
 function begin({text}) {
   activity.action++;
-  activity.tally = freshTally();
+  // Which requests the page's own timers sent still matters to the step before.
+  activity.tally = {...freshTally(), earlierPolls: activity.tally.polls};
   activity.leavingAt = -Infinity;
   baseline = {lines: steadyLines(), messages: snapshot(messageElements()), holders: snapshot(text ? showing(text) : [])};
 }
@@ -97,6 +98,7 @@ function look({text, gone, keys, release} = {}) {
   return {
     doc: documentId, url: location.href, loaded: performance.getEntriesByType('navigation')[0]?.name || location.href, title: document.title, heading: tidy(heading?.innerText).slice(0, 120),
     digest: hash(`${location.href}${textDigest()}${formState()}`), content: textDigest(), sketch: sketch(), size: pageText().length,
+    subject: all('h1,h2,h3').slice(0, 12).filter(each => isRendered(each) && !each.closest(DIALOGS)).map(each => tidy(each.textContent).slice(0, 80)).join(' | '),
     passwords: passwords.length,
     password_buttons: signIn ? [...signIn.querySelectorAll('button,[type=submit],[role=button]')].slice(0, 6).map(button => namesOf(button)[0] || '') : [],
     loading: document.readyState === 'loading', idle: isIdle(), leaving: now() - activity.leavingAt < 300,

@@ -123,7 +123,9 @@ function namesOf(element) {
   } else {
     const shown = element.localName === 'input' ? element.value || element.alt || (element.type === 'submit' ? 'Submit' : '') : wordsIn(element);
     const bare = element.childElementCount ? wordsIn(element, `${ICON_FONT},[aria-hidden=true],svg,img,kbd,[class*=badge],[class*=count],.sr-only,.visually-hidden`) : '';
-    names = [.../[\p{L}\p{N}]/u.test(shown) ? [shown, ...spoken] : [...spoken, shown], bare, attribute('alt'), attribute('title'), attribute('data-tooltip')];
+    const last = element.lastElementChild, count = last && tidy(last.textContent), isPill = /^\d+k?\+?$/.test(count) && parseFloat(styleOf(last).borderRadius) > 0;
+    const uncounted = isPill && tidy(shown).endsWith(count) ? tidy(shown).slice(0, -count.length) : '';
+    names = [.../[\p{L}\p{N}]/u.test(shown) ? [shown, ...spoken] : [...spoken, shown], bare, uncounted, attribute('alt'), attribute('title'), attribute('data-tooltip')];
     if (!names.some(name => /[\p{L}\p{N}]/u.test(name || ''))) names.push(iconName(element));
   }
   return [...new Set(names.map(name => tidy(name).slice(0, 200)).filter(Boolean))];

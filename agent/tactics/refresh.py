@@ -5,12 +5,12 @@ from __future__ import annotations
 import asyncio
 from urllib.parse import urlsplit
 
+from unstuck.agent.act.sent import may_write_by_get
 from unstuck.agent.goal import CLICKS
 from unstuck.agent.journey import SIGNED_IN, Arrival
 from unstuck.agent.scene import Scene
 from unstuck.agent.signs import signs_of_error, signs_of_stalling
 from unstuck.agent.tactics.remedy import Advice, Remedy, withdraw
-from unstuck.core import lexicon
 from unstuck.core.gate import acts
 from unstuck.core.trace import Symptom
 from unstuck.core.writes import Fate
@@ -79,7 +79,7 @@ def _risk_of_loading(scene: Scene, url: str) -> str | None:
     goal = scene.goal
     if goal.step.repeatable:
         return None
-    if goal.step.verb in CLICKS and lexicon.says(goal.name, "destructive", "paying") and "?" in url:
+    if goal.dispatch and may_write_by_get(scene.world, goal):
         return f"loading {urlsplit(url).path} may itself change something"
     return scene.world.gate.check_visit(url)
 

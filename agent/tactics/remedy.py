@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from unstuck.agent.act import pointer
 from unstuck.agent.act.perform import take_back
-from unstuck.agent.act.verify import what_was_sent
+from unstuck.agent.act.sent import what_was_sent
 from unstuck.agent.goal import Goal
 from unstuck.agent.scene import Scene
 from unstuck.agent.world import World

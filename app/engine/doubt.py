@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from unstuck.agent.act.verify import is_login, what_was_sent
+from unstuck.agent.act.sent import is_login, what_was_sent
 from unstuck.agent.goal import TRIGGERS, Goal
 from unstuck.agent.world import World
 from unstuck.core.gate import acts
@@ -17,7 +17,8 @@ def close_entry(world: World, goal: Goal, reason: str) -> bool:
         return False
     sent = what_was_sent(world, goal)
     turned_down = bool(goal.trouble and goal.trouble.symptom is Symptom.OBJECTION)
-    unproved = sent.fate is Fate.ACCEPTED and not turned_down and goal.step.verb in TRIGGERS
+    # A form that comes back with its errors was not taken. A script's accepted write was, whatever the page adds.
+    unproved = sent.fate is Fate.ACCEPTED and not (turned_down and goal.view.posted) and goal.step.verb in TRIGGERS
     unseen = sent.fate is Fate.NONE and sent.unexplained and acts(goal.name) and not turned_down
     harmless = goal.step.repeatable or dispatch.disproved or is_login(world, goal) or goal.step.verb == "goto"
     if not harmless and (sent.fate in (Fate.PENDING, Fate.UNKNOWN) or unproved or unseen):

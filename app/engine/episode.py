@@ -102,6 +102,8 @@ class Episode:
         """Applies the next remedy. True when that met the goal. Raises Stuck when there is none."""
         run, goal = self._run, self._goal
         assert goal.trouble
+        if run.before_remedy:
+            await run.before_remedy(goal)
         if await self._review():
             return False
         scene = Scene(run.world, goal, goal.trouble)

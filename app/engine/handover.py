@@ -18,7 +18,7 @@ from unstuck.core.task import Step
 from unstuck.core.trace import Symptom
 from unstuck.engine.diagnosis import site_of
 from unstuck.engine.doubt import close_entry
-from unstuck.engine.lessons import effect_shows, hide_codes, keep_lesson, take_step
+from unstuck.engine.lessons import effect_shows, hide_codes, is_tied_to_row, keep_lesson, take_step
 from unstuck.engine.pursuit import enter, pursue
 from unstuck.engine.run import Run, Stuck
 from unstuck.metacog.explain import explain, trial_words
@@ -64,6 +64,7 @@ class _Handover:
         self._run, self._goal, self._incident = run, goal, incident
         self._scene = Scene(run.world, goal, goal.trouble or Trouble(Symptom.MISSING, ""))
         self._site, self._taught = site_of(self._scene), list[Step]()
+        self._reusable = True
 
     async def consult(self, incident: Incident) -> bool | None:
         """True when the goal is met, False to skip it, None to pursue it again."""
@@ -86,7 +87,7 @@ class _Handover:
         while (answer := await ask(run, question)) is not None:
             word = answer.strip().lower()
             if word == "abort":
-                raise Stop("failed", f"the operator ended the run at {reason}", by_operator=True)
+                raise Stop("failed", f"the operator ended the run at {reason}", final=True)
             if word == "skip" or (word == "done" and in_doubt):
                 self.conclude(instead=True)
                 goal.dispatch = goal.dispatch if in_doubt else None
@@ -111,7 +112,8 @@ class _Handover:
             if step.verb in _NOT_FOR_ANSWERS:
                 raise TaskError(f"`{step.verb}` cannot be an answer", "Give one action, such as `click: Save`.")
             hide_codes(run, step)
-            await take_step(run, self._goal, step, len(self._taught), pursue, timeout=6)
+            taught = await take_step(run, self._goal, step, len(self._taught), pursue, timeout=6)
+            self._reusable &= not is_tied_to_row(self._goal, taught)
         except TaskError as error:
             run.record.add("note", text=str(error))
         except Stuck as stuck:
@@ -143,7 +145,8 @@ class _Handover:
         incident = self._incident
         incident.tried.append(Trial("ask_operator", True, "; ".join(map(str, self._taught)) or "ask the operator"))
         incident.resolved, incident.explanation = True, explain(incident)
-        keep_lesson(self._run, self._goal, self._site, incident, self._taught, instead=instead)
+        if self._reusable:
+            keep_lesson(self._run, self._goal, self._site, incident, self._taught, instead=instead)
 
     async def _effect_shows(self) -> bool:
         with contextlib.suppress(Interrupted, Unresponsive):

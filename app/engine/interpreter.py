@@ -31,6 +31,7 @@ class Interpreter:
     def __init__(self, run: Run, task: Task) -> None:
         self.run, self._task, self._outline = run, task, Outline(task)
         self._aftermath, self._resumption = Aftermath(run), Resumption(run)
+        run.before_remedy = self._aftermath.close
         # For each loop that is open, how long each extracted list was when its round began.
         self._rounds: list[dict[str, int]] = []
 
@@ -42,7 +43,9 @@ class Interpreter:
         await self._aftermath.check(final=True)
 
     async def block(self, steps: tuple[Step, ...], outer: Position) -> None:
-        for index, segment in enumerate(segments(map(wording, steps))):
+        named = segments(map(wording, steps))
+        self._resumption.check(outer.path, named)
+        for index, segment in enumerate(named):
             upcoming = (*steps[index + 1 : index + 1 + _LOOK_AHEAD], *outer.upcoming)[:_LOOK_AHEAD]
             await self._step(steps[index], Position(f"{outer.path}/{segment}", upcoming, outer.in_loop))
 
@@ -75,7 +78,8 @@ class Interpreter:
         finally:
             self._list(goal, status, time.monotonic() - began, listed=listed or status in ("failed", "recovered"))
         if goal.dispatch or len(run.incidents) > incidents:
-            self._aftermath.start()
+            await self._aftermath.close(goal)
+            self._aftermath.open()
         return met
 
     def _list(self, goal: Goal, status: str, seconds: float = 0.0, *, listed: bool) -> None:
@@ -134,13 +138,15 @@ class Interpreter:
                 check = Step("expect", expect=step.expect, timeout=step.timeout, place=step.place)
                 await self.achieve(self.goal(step, replace(at, path=f"{at.path}/expect"), check))
         except Stop as stop:
-            if not step.optional or self.run.world.ledger.in_doubt() or stop.by_operator:
+            if not step.optional or self.run.world.ledger.in_doubt() or stop.final:
                 raise
 
     async def _for_each(self, step: Step, at: Position) -> None:
         names, name = self.run.names, step.name or "item"
         items, outer = list(items_of(step, names, self._task.folder)), names.get(name)
-        for item, segment in zip(items, segments(json.dumps(item, sort_keys=True) for item in items), strict=True):
+        named = segments(json.dumps(item, sort_keys=True) for item in items)
+        self._resumption.check(at.path, named)
+        for item, segment in zip(items, named, strict=True):
             names[name] = item
             with self.round():
                 await self.block(step.steps, at.round(segment))

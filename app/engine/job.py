@@ -19,7 +19,7 @@ from unstuck.core.ledger import Entry, Ledger
 from unstuck.core.task import walk
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.mind import Mind
-from unstuck.engine.position import digest, wording
+from unstuck.engine.position import digest
 from unstuck.engine.preparation import Prepared
 from unstuck.engine.run import Run
 from unstuck.metacog.monitor import StepMonitor
@@ -87,18 +87,6 @@ def _check_ledger(run: Run, prepared: Prepared) -> None:
         raise Stop(
             "needs_human", f"an earlier run left step {doubts[0].step}, {doubts[0].action}, in doubt. {_SETTLE_FIRST}"
         )
-    written = {digest(wording(step), 6) for step in walk(prepared.task.steps)}
-    for entry in ledger.earlier.values():
-        steps = {part[:12] for part in entry.path.split("/")[-2:]}
-        if (
-            entry.data.get("arrival", {}).get("wrote")
-            and not entry.data["arrival"].get("signed_in")
-            and not steps & written
-        ):
-            cause = f"the earlier run wrote by {entry.action}, which is no longer in the task"
-            raise SetupError(
-                cause, "Put that step back as it was, or start over with --fresh.", prepared.task.place.file
-            )
 
 
 async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) -> Result:

@@ -43,7 +43,7 @@ async def replay_lesson(run: Run, scene: Scene, params: Mapping[str, Any], pursu
         steps = [step_from_data(each) for each in params.get("steps", ())]
     except (TaskError, TypeError):
         return None
-    if not steps or run.depth or goal.view.busy or (goal.dispatch and not instead and not withdraw(run.world, goal)):
+    if not steps or run.depth or goal.view.busy or not withdraw(run.world, goal):
         return None
     if instead and not steps[-1].expect:
         steps[-1] = replace(steps[-1], expect=goal.step.expect)
@@ -58,8 +58,6 @@ async def replay_lesson(run: Run, scene: Scene, params: Mapping[str, Any], pursu
             if any(entry.path.endswith("~taught") for entry in run.world.ledger.in_doubt()):
                 raise
             return Remedy(detail, hopeful=False)
-    if instead:
-        goal.dispatch = None
     return Remedy(detail, meets_goal=instead)
 
 
@@ -82,6 +80,14 @@ def keep_lesson(run: Run, goal: Goal, site: str, incident: Incident, steps: Sequ
         return
     params = {"steps": generalise(data, telling_words(goal)), "instead": instead}
     run.cases.retain(Problem(site, goal.key, incident.symptom, incident.cause), LESSON, params, True, 1.0)
+
+
+def is_tied_to_row(goal: Goal, taught: Goal) -> bool:
+    """It acted on one row, by words that the next row's variables cannot replace."""
+    words = telling_words(goal)
+    varies = goal.in_loop or generalise(str(goal.step), words) != str(goal.step)
+    in_row = bool(taught.element and taught.element.record) or bool(taught.step.target and taught.step.target.within)
+    return varies and in_row and generalise(str(taught.step.target), words) == str(taught.step.target)
 
 
 def _types_code(step: Step) -> bool:

@@ -103,6 +103,7 @@ def enter(run: Run, goal: Goal, *, skipped: bool = False) -> None:
                 "element": element,
                 "held": move.reading is not None,
                 "stored": move.stored,
+                "subject": move.subject,
             }
         world.ledger.done(goal.path, str(goal.step), goal.number, **data)
     if dispatch and dispatch.element and goal.key and dispatch.element.role != "pixels" and not skipped:

@@ -61,7 +61,8 @@ async def reach(interpreter: Interpreter, step: Step, at: Position) -> None:
             )
             part.substitute = choice.element
             await interpreter.achieve(part)
-            reacher.entered(choice)
+            made = part.dispatch
+            reacher.entered(choice, made.before if made else whole.view, wrote=bool(made and made.wrote))
     last = run.world.last
     if last and last.dispatch and last.dispatch.wrote and last.path.startswith(at.path) and not reacher.unused:
         run.world.ledger.open(last.path, str(last.step), last.number)

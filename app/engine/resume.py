@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 from unstuck.agent.goal import Goal
 from unstuck.agent.journey import SIGNED_IN, Arrival, Move
 from unstuck.agent.tactics.writes import settle
 from unstuck.core.element import Element
+from unstuck.core.errors import SetupError
 from unstuck.core.incident import Stop
 from unstuck.core.ledger import Entry, Standing
 from unstuck.engine.handover import ask
@@ -19,6 +22,20 @@ class Resumption:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._adrift = self._signed_in = False
+        arrivals = ((entry, entry.data.get("arrival", {})) for entry in run.world.ledger.earlier.values())
+        self._writes = [
+            entry for entry, at in arrivals if entry.in_doubt or (at.get("wrote") and not at.get("signed_in"))
+        ]
+
+    def check(self, path: str, segments: list[str]) -> None:
+        """A write whose step or row has changed since would not be recognised, and so be made again."""
+        known = set(segments)
+        for entry in self._writes:
+            if entry.path.startswith(f"{path}/") and re.split(r"[/.~]", entry.path[len(path) + 1 :])[0] not in known:
+                cause = f"the earlier run wrote by {entry.action}, in a step or row that has changed since"
+                raise SetupError(
+                    cause, "Put it back as it was, or take out what is done and run with --fresh.", "--resume"
+                )
 
     async def recall(self, goal: Goal) -> Entry | None:
         """The earlier run's entry if the goal is done. Otherwise None, and the planner will find the place again."""
@@ -41,6 +58,7 @@ class Resumption:
         element = Element.from_json({**data["element"], "ref": -goal.number})
         reading = goal.step.value or "on" if data["held"] else None
         move = Move(goal.step, goal.path, element, arrival.doc, goal.key, goal.row, reading, stored=data["stored"])
+        move.subject = data.get("subject", "")
         world.journey.record(move, arrival)
         world.gate.admit(arrival.url)
         self._adrift = True

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from unstuck.agent.goal import Goal
 from unstuck.agent.world import World
 from unstuck.core.incident import Incident
 from unstuck.engine.mind import Mind
@@ -38,6 +40,8 @@ class Run:
     outputs: dict[str, Any] = field(default_factory=dict)
     # How many goals are being pursued for the sake of another.
     depth: int = 0
+    # Called before recovery sends any request of its own.
+    before_remedy: Callable[[Goal], Awaitable[None]] | None = None
 
     @property
     def learns(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from urllib.parse import urlsplit
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 from unstuck.agent import planner
 from unstuck.agent.goal import TRIGGERS, TYPING, Goal
 from unstuck.agent.journey import SIGNED_IN, Arrival, Journey, Move
+from unstuck.agent.view import without_counts
 from unstuck.core.gate import origin_of
 from unstuck.core.incident import Incident
 from unstuck.core.trace import Symptom
@@ -79,6 +81,15 @@ async def _return(run: Run, goal: Goal) -> None:
             (e.name, e.record, e.submits) == (old.name, old.record, old.submits) for e in shown
         ):
             raise _cannot(goal, f"the page is back before {submitted.step}, whose write is not made again")
+    was, now = without_counts(leg.heading), without_counts(view.heading)
+    if (
+        was != now
+        and not view.error
+        and re.search(r"\d", was)
+        and re.sub(r"\d+", "0", was) == re.sub(r"\d+", "0", now)
+        and not leg.posted
+    ):
+        raise _cannot(goal, f'the page was about "{was}" and is now about "{now}"')
     leg.doc, leg.posted, goal.substitute = view.doc, False, None
     run.mind.restore(leg.fact)
 
