@@ -12,8 +12,11 @@ const areaShare = element => {
   return Math.max(0, across) * Math.max(0, down) / (innerWidth * innerHeight || 1);
 };
 
+const isTitleRow = node => node.localName === 'tr' && node.cells.length === 1 && node.cells[0].colSpan > 1 && !node.querySelector(CONTROLS);
+
 // A row, or one of several alike blocks that hold the same controls: a card.
 function isRecord(element) {
+  if (isTitleRow(element)) return false;
   if (element.matches(ROWS)) return !element.closest('nav,[role=menu],[role=tablist],[role=menubar]');
   if (element.childElementCount < 1 || element.matches(`td,th,label,body,${CONTROLS}`)) return false;
   const action = node => tidy([...node.querySelectorAll(PRESSABLE)].at(-1)?.textContent).replace(/\d+/g, '');

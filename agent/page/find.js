@@ -100,10 +100,10 @@ function distance(holder, element) {
   if (!common) return Infinity;
   if (!wordsBranch || !branch) return level;
   const passed = above.slice(0, level), heading = passed.find(node => node.matches(HEADINGS));
-  const titles = heading && !wordsBranch.querySelector(`${CONTROLS},p,table`) || wordsBranch.matches(`${HEADINGS},header,thead,[class*=head],[class*=title]`);
+  const titles = isTitleRow(wordsBranch) || heading && !wordsBranch.querySelector(`${CONTROLS},p,table`) || wordsBranch.matches(`${HEADINGS},header,thead,[class*=head],[class*=title]`);
   if (titles) {
     // In a flat run of headings, each owns what follows it up to the next of its kind.
-    const rival = node => shapeOf(node) === shapeOf(wordsBranch);
+    const rival = isTitleRow(wordsBranch) ? isTitleRow : node => shapeOf(node) === shapeOf(wordsBranch);
     for (let node = wordsBranch.nextElementSibling; node && !rival(node); node = node.nextElementSibling) if (node === branch) return level;
     return common === document.body || [...common.children].filter(rival).length > 1 ? Infinity : level;
   }

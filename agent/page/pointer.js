@@ -103,6 +103,8 @@ function arm({ref, submits}) {
   const element = deref(ref);
   guard = element && {element, surface: surfaceOf(element) || element, submits, landed: 'none', typing: Boolean(focused()?.matches(FIELDS)) && focused() !== element};
   if (element) lastPressed = element;
+  // A page written with document.open has lost its window's listeners.
+  watchPresses();
   return Boolean(element);
 }
 
@@ -110,18 +112,22 @@ function onPress(event) {
   if (!guard || !event.isTrusted || guard.landed === 'clicked') return;
   const swallow = () => { event.preventDefault(); event.stopImmediatePropagation(); };
   if (guard.landed === 'missed' || guard.landed === 'stale') return swallow();
-  const hit = closedRoots.has(event.target) ? elementAt(event.clientX, event.clientY) : event.composedPath()[0];
-  if (hit instanceof Element && reaches(hit, guard.element, guard.surface)) {
+  // An element that another window made is no instance of this one's Element.
+  const hit = (closedRoots.has(event.target) && elementAt(event.clientX, event.clientY)) || event.composedPath()[0];
+  if (hit.nodeType === Node.ELEMENT_NODE && reaches(hit, guard.element, guard.surface)) {
     guard.landed = event.type !== 'click' ? 'pressed' : guard.submits && heldMoved() ? 'stale' : 'clicked';
     if (guard.landed === 'stale') swallow();
   } else if (guard.landed === 'none') {
     guard.landed = 'missed';
     swallow();
-  } else if (hit instanceof Element && closest(hit, PRESSABLE) && !contains(hit, guard.surface)) {
+  } else if (hit.nodeType === Node.ELEMENT_NODE && closest(hit, PRESSABLE) && !contains(hit, guard.surface)) {
     swallow();
   }
 }
-for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click']) listen.call(window, type, onPress, true);
+function watchPresses() {
+  for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click']) listen.call(window, type, onPress, true);
+}
+watchPresses();
 
 function disarm() {
   // Leaving a field can move or redraw a button between the press and the release, and then there is no click.

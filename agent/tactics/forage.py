@@ -123,6 +123,7 @@ class _Forager:
                 path = [*path[-1:], opener.name] if opener.name in self._remembered else [opener.name]
                 if await self._is_found():
                     return [*route, *path]
+                self.wandered |= self._goal.view.doc != self._home.doc
                 await self._note_links([*route, opener.name])
                 if await self._scene.anew().blocker() and not self._world.journey.unsubmitted_in_modal:
                     await self._world.session.bounded(self._world.session.page.keyboard.press("Escape"))

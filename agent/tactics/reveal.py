@@ -28,6 +28,8 @@ class Ways:
 def opens_something(element: Element) -> bool:
     if element.expanded is not None:
         return not element.expanded
+    if element.submits:
+        return False
     wordless = not any(char.isalnum() for char in element.name) and not lexicon.says(element.name, "close")
     looks_like_menu = wordless and bool(set(element.name) & set("⋮⋯…☰▾▼⌄•.≡"))
     return not element.href.partition("#")[0] and (looks_like_menu or lexicon.says(element.name, "opener"))
