@@ -12,9 +12,11 @@ from playwright.async_api import Error
 
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.world import World
+from unstuck.core.element import Element
 from unstuck.core.errors import SetupError
 
 Box = tuple[float, float, float, float]
+_OUTLINE = "#7c3aed"
 
 
 async def capture(world: World, *, exact: bool = False) -> Image.Image:
@@ -51,11 +53,30 @@ async def _secret_boxes(world: World) -> list[Box]:
     return boxes
 
 
-async def try_capture(world: World) -> Image.Image | None:
+async def try_capture(world: World, outline: Element | None = None) -> Image.Image | None:
     try:
-        return await asyncio.wait_for(capture(world), 4)
+        async with asyncio.timeout(4):
+            image = await capture(world)
+            if outline and (box := await _box_of(world, outline)):
+                ImageDraw.Draw(image).rounded_rectangle(box, 6, outline=_OUTLINE, width=3)
+            return image
     except (Interrupted, Unresponsive, Error, TimeoutError):
         return None
+
+
+async def _box_of(world: World, element: Element) -> Box | None:
+    x, y, width, height = element.box
+    if element.role != "pixels":
+        try:
+            frame = world.session.frame(element.frame)
+            if not (found := await world.session.call(frame, "boxOf", ref=element.ref)):
+                return None
+            owner = await (await frame.frame_element()).bounding_box() if frame.parent_frame else None
+        except Interrupted:
+            return None
+        x, y, width, height = found
+        x, y = (x + owner["x"], y + owner["y"]) if owner else (x, y)
+    return x - 5, y - 5, x + width + 5, y + height + 5
 
 
 async def save_picture(world: World, path: Path) -> None:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable, Mapping
+import contextlib
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict, Unpack
 
 from unstuck.core.incident import Result
 from unstuck.core.ports import Listener, Operator
-from unstuck.engine.preparation import prepare
-from unstuck.options import DEFAULT_DB, Options
+from unstuck.engine.preparation import Prepared, prepare
+from unstuck.options import DEFAULT_DB, DEFAULT_HOLD, Options
 
 
 class Settings(TypedDict, total=False):
@@ -19,6 +22,10 @@ class Settings(TypedDict, total=False):
 
     db: str | Path
     operator: str | Operator | None
+    watch: bool
+    webhook: str | None
+    hold: float
+    keep_login: str | Path | None
     headed: bool
     strict: bool
     without: str | Iterable[str]
@@ -34,12 +41,12 @@ async def arun(task: str | Path, vars: Mapping[str, object] | None = None, **set
     from unstuck.agent.browser.launcher import Launcher
     from unstuck.engine.runner import run_task
 
-    prepared = prepare(task, _options(vars or {}, settings))
-    launcher = Launcher(headed=prepared.options.headed)
-    try:
-        return await run_task(prepared, launcher)
-    finally:
-        await launcher.close()
+    with with_page([prepare(task, _options(vars or {}, settings))], watch=settings.get("watch", False)) as (prepared,):
+        launcher = Launcher(headed=prepared.options.headed)
+        try:
+            return await run_task(prepared, launcher)
+        finally:
+            await launcher.close()
 
 
 def run(task: str | Path, vars: Mapping[str, object] | None = None, **settings: Unpack[Settings]) -> Result:
@@ -50,6 +57,20 @@ def run(task: str | Path, vars: Mapping[str, object] | None = None, **settings: 
         return asyncio.run(arun(task, vars, **settings))
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(lambda: asyncio.run(arun(task, vars, **settings))).result()
+
+
+@contextlib.contextmanager
+def with_page(tasks: list[Prepared], *, watch: bool) -> Iterator[list[Prepared]]:
+    """Serves the live page while the tasks run, if anyone is to watch or answer."""
+    if not watch and not tasks[0].options.takes_answers:
+        yield tasks
+        return
+    from unstuck.dashboard.hosting import beside_run
+
+    with beside_run(tasks[0].options) as (options, address):
+        if address:
+            print(f"Watch at {address}", file=sys.stderr, flush=True)
+        yield [replace(each, options=options) for each in tasks]
 
 
 def _options(variables: Mapping[str, object], settings: Settings) -> Options:
@@ -69,4 +90,8 @@ def _options(variables: Mapping[str, object], settings: Settings) -> Options:
         settings.get("fresh", False),
         settings.get("policy"),
         [listener] if listener else [],
+        web=operator == "web",
+        hold=settings.get("hold", DEFAULT_HOLD),
+        webhook=settings.get("webhook"),
+        keep_login=settings.get("keep_login"),
     )

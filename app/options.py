@@ -13,6 +13,7 @@ from unstuck.core.policy import PARTS
 from unstuck.core.ports import Listener, Operator
 
 DEFAULT_DB = "cases.db"
+DEFAULT_HOLD = 900.0
 
 
 def home() -> Path:
@@ -32,9 +33,24 @@ class Options:
     fresh: bool = False
     policy: str | Path | None = None
     listeners: Sequence[Listener] = ()
+    # Whether questions can be answered on the live page, and for how many seconds the browser is held for that.
+    web: bool = False
+    hold: float = DEFAULT_HOLD
+    webhook: str | None = None
+    # The page that a webhook's message links to.
+    link: str = ""
+    keep_login: str | Path | None = None
     home: Path = field(default_factory=home)
 
+    @property
+    def takes_answers(self) -> bool:
+        return self.web or bool(self.webhook)
+
     def __post_init__(self) -> None:
+        if self.webhook and not self.webhook.startswith(("http://", "https://")):
+            raise SetupError("it is not a web address", "Start it with https://.", "--webhook")
+        if not self.hold >= 0:
+            raise SetupError("it is not a number of seconds", "Give 0 or more.", "--hold")
         for part in sorted(self.without - set(PARTS)):
             near = difflib.get_close_matches(part, PARTS, 1)
             mend = f"Did you mean `{near[0]}`?" if near else f"The parts are: {', '.join(PARTS)}."

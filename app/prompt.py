@@ -16,8 +16,9 @@ _POLL = 0.02
 
 
 def operator_named(name: str) -> Operator | None:
-    if name not in ("none", "prompt"):
-        raise SetupError(f"`{name}` is not an operator", "Give none or prompt.", "--operator")
+    """The web's operator has no object: answers reach the run through its inbox."""
+    if name not in ("none", "prompt", "web"):
+        raise SetupError(f"`{name}` is not an operator", "Give none, prompt or web.", "--operator")
     return PromptOperator() if name == "prompt" else None
 
 

@@ -81,6 +81,8 @@ class Terminal:
 
     def _on_question(self, event: Mapping[str, Any]) -> None:
         self._stream.write("\r\x1b[K" * self._live)
+        if event["on_page"]:
+            self._say(self._paint(f"  ?  waiting for an answer on the page: {event['question']['text']}", "warn"))
 
     def _on_note(self, event: Mapping[str, Any]) -> None:
         for line in event["text"].splitlines():

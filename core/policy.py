@@ -32,6 +32,8 @@ class Policy:
     remedies_per_step: int
     forage_moves: int
     loop_rounds: int
+    keep_runs: int
+    keep_days: float
     ask_below: float
     case_half_life: float
     fresh_connections: bool

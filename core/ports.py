@@ -43,6 +43,28 @@ class Question:
     tried: tuple[str, ...] = ()
     # Likely answers, each with what it would do.
     choices: tuple[tuple[str, str], ...] = ()
+    # The same for the same question in a resumed run.
+    key: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Gesture:
+    """A "click", "scroll", "type" or "key" of a person who has taken over. Positions are in the picture's pixels."""
+
+    kind: str
+    x: float = 0
+    y: float = 0
+    by: float = 0
+    text: str = ""
+
+    @classmethod
+    def checked(cls, data: Mapping[str, Any]) -> dict[str, Any]:
+        """Raises ValueError or TypeError for anything that is not a gesture."""
+        gesture = cls(**data)
+        placed = all(type(each) in (int, float) and abs(each) < 1e5 for each in (gesture.x, gesture.y, gesture.by))
+        if gesture.kind not in ("click", "scroll", "type", "key") or not placed or not isinstance(gesture.text, str):
+            raise ValueError(data)
+        return dict(data)
 
 
 class Operator(Protocol):

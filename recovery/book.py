@@ -27,6 +27,8 @@ class StoredBook:
             told["data"]["value"] = self._redactor.clean_output(entry.data["value"])
         self._store.put(ledger, row | told, durable=entry.in_doubt)
 
-    def clear(self) -> None:
+    def clear(self, but: Entry | None = None) -> None:
         with self._store.transaction() as connection:
             connection.execute(delete(ledger).where(ledger.c.job == self._job))
+            if but:
+                self.write(but)

@@ -32,13 +32,13 @@ def reason_for(incident: Incident) -> str:
     return f"step {incident.step}{place}, {incident.action}: {facts}"
 
 
-def doubt_question(reason: str, tried: Sequence[str] = ()) -> Question:
+def doubt_question(path: str, reason: str, tried: Sequence[str] = ()) -> Question:
     choices = (("done", "it did take effect: go on"), ("retry", "it did not: send it again"), _ABORT)
-    return Question(f"{reason}. Did its write take effect?", "doubt", tuple(tried), choices)
+    return Question(f"{reason}. Did its write take effect?", "doubt", tuple(tried), choices, f"doubt {path}")
 
 
-def stuck_question(reason: str, tried: Sequence[str], likely: Sequence[str]) -> Question:
+def stuck_question(path: str, reason: str, tried: Sequence[str], likely: Sequence[str]) -> Question:
     """`likely` are steps, in the task language, that the page offers."""
     choices = [(step, "do this first") for step in likely]
     choices += [("retry", "try the step again"), ("skip", "go on without it"), _ABORT]
-    return Question(f"{reason}. What now?", "stuck", tuple(tried), tuple(choices))
+    return Question(f"{reason}. What now?", "stuck", tuple(tried), tuple(choices), f"stuck {path}")

@@ -13,7 +13,7 @@ function start({text, ref, submits} = {}) {
 }
 
 const CALLS = {
-  aim, arm, bareSpot, blocker, blur, choose, chosenText, controls, deref, disarm, extract, find, focusedElement, formValues, handlers, hold, hoverables,
+  aim, arm, bareSpot, blocker, blur, boxOf, choose, chosenText, controlAt, controls, deref, disarm, extract, find, focusedElement, formValues, handlers, hold, hoverables,
   locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, paste, reading, refOf, refocus, scrollOffset, scrollPage, setValue, start, survey,
   takeFocus, textBoxes, throughFrame, volatileBoxes, waysTo, whatIsAt, wholeText,
 };

@@ -38,7 +38,7 @@ function blocker({ref, whole}) {
   return {
     ref: refOf(cover), text: tidy(parts.map(shownText).join(' ')).slice(0, 1500), modal: sheet || cover.matches('dialog:modal,[aria-modal=true]'),
     controls: describeAll([...own, ...crosses].slice(0, 60)), frames: frames.map(refOf), sources: frames.map(frame => `${frame.src} ${frame.title}`).join(' '),
-    spinner: parts.some(part => part.matches(SPINNERS) || part.querySelector(SPINNERS)),
+    spinner: parts.some(part => part.matches(SPINNERS) || [...part.querySelectorAll(SPINNERS)].some(isSeen)),
     ours: Boolean(lastPressed && parts.some(part => contains(part, lastPressed))),
   };
 }
@@ -112,3 +112,15 @@ const refocus = ({ref}) => deref(ref) && !contains(editorOf(deref(ref)), focused
 const blur = () => focused()?.blur() ?? null;
 const scrollOffset = () => [scrollX, scrollY];
 const whatIsAt = ({x, y}) => elementAt(x, y) && describe(elementAt(x, y));
+
+function boxOf({ref}) {
+  const surface = deref(ref) && surfaceOf(deref(ref)), box = surface?.getBoundingClientRect();
+  return box ? [box.left, box.top, box.width, box.height] : null;
+}
+
+// What a click at this point would use. Nothing for plain text.
+function controlAt({x, y}) {
+  const hit = elementAt(x, y);
+  const control = hit && (closest(hit, CONTROLS) || hit.closest('label')?.control || closest(hit, looksClickable) || closest(hit, 'canvas,img,svg'));
+  return control ? describe(control) : null;
+}

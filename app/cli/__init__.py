@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from unstuck.cli import cases, running, setup
+from unstuck.cli import cases, running, setup, watching
 from unstuck.core.errors import UnstuckError
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     # A traceback with locals would show secrets.
     pretty_exceptions_enable=False,
 )
-for command in (running.run, running.check, setup.demo, setup.doctor):
+for command in (running.run, running.check, watching.serve, watching.report, watching.answer, setup.demo, setup.doctor):
     app.command()(command)
 app.add_typer(cases.app, name="cases")
 

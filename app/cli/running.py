@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -22,9 +23,16 @@ def run(
     var: Vars = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one result a task on standard output.")] = False,
     operator: Annotated[
-        str | None, typer.Option(metavar="none|prompt", help="Whom to ask. At a terminal the default is prompt.")
+        str | None, typer.Option(metavar="none|prompt|web", help="Whom to ask. At a terminal the default is prompt.")
     ] = None,
     db: Database = "cases.db",
+    watch: Annotated[bool, typer.Option("--watch", help="Serve a live page of the run.")] = False,
+    webhook: Annotated[
+        str | None, typer.Option(metavar="URL", envvar="UNSTUCK_WEBHOOK", help="Call this when a person is needed.")
+    ] = None,
+    hold: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait for the page's answer.")] = 900,
+    keep_login: Annotated[str | None, typer.Option(metavar="FILE", help="Keep the login between runs.")] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the results as JUnit XML.")] = None,
     headed: Annotated[bool, typer.Option("--headed", help="Show the browser's window.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from where the last run stopped.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Start over, even after a write in doubt.")] = False,
@@ -33,6 +41,9 @@ def run(
     policy: Annotated[str | None, typer.Option(metavar="FILE", help="Change the rules and budgets.")] = None,
 ) -> None:
     """Run tasks. Exits 0 passed, 1 failed, 2 bad input or set-up, 3 needs a human."""
+    import asyncio
+
+    from unstuck.api import with_page
     from unstuck.engine.preparation import prepare
     from unstuck.options import Options
     from unstuck.prompt import operator_named
@@ -40,22 +51,21 @@ def run(
 
     person = operator_named(operator or ("prompt" if sys.stdin and sys.stdin.isatty() else "none"))
     parts = frozenset(part.strip() for each in without or () for part in each.split(","))
-    options = Options(_variables(var), db, person, headed, strict, parts, resume, fresh, policy, [Terminal()])
-    raise typer.Exit(run_all([prepare(task, options) for task in tasks], as_json=as_json))
+    # Someone who watches from a terminal may answer in either place.
+    web = operator == "web" or (watch and operator is None and person is not None)
+    helped: dict[str, Any] = {"web": web, "hold": hold, "webhook": webhook, "keep_login": keep_login}
+    options = Options(_variables(var), db, person, headed, strict, parts, resume, fresh, policy, [Terminal()], **helped)
+    with with_page([prepare(task, options) for task in tasks], watch=watch) as prepared:
+        try:
+            code = asyncio.run(_run_all(prepared, as_json, junit))
+        except KeyboardInterrupt:
+            code = 130
+        except asyncio.CancelledError:
+            code = 143
+    raise typer.Exit(code)
 
 
-def run_all(tasks: list[Prepared], *, as_json: bool = False) -> int:
-    import asyncio
-
-    try:
-        return asyncio.run(_run_all(tasks, as_json))
-    except KeyboardInterrupt:
-        return 130
-    except asyncio.CancelledError:
-        return 143
-
-
-async def _run_all(tasks: list[Prepared], as_json: bool) -> int:
+async def _run_all(tasks: list[Prepared], as_json: bool, junit: Path | None) -> int:
     import asyncio
     import contextlib
     import json
@@ -68,6 +78,7 @@ async def _run_all(tasks: list[Prepared], as_json: bool) -> int:
         with contextlib.suppress(NotImplementedError, RuntimeError):
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, current.cancel)
     launcher, codes = Launcher(headed=tasks[0].options.headed), set()
+    results = []
     try:
         for prepared in tasks:
             try:
@@ -78,10 +89,15 @@ async def _run_all(tasks: list[Prepared], as_json: bool) -> int:
                     raise
                 result = error.result
                 codes.add(2)
+            results.append(result)
             if as_json:
                 print(json.dumps(result.to_dict()), flush=True)
     finally:
         await launcher.close()
+        if junit:
+            from unstuck.runs.junit import write_junit
+
+            write_junit(junit, results)
     return next((code for code in (2, 3, 1) if code in codes), 0)
 
 

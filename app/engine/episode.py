@@ -55,7 +55,7 @@ class Episode:
         self._current: _Attempt | None = None
         self._first: Diagnosis | None = None
         self._opened_at = 0.0
-        self._incidents: list[Incident] = []
+        self._pictured: int | None = None
         self._in_vain: set[tuple[str, str, str]] = set()
         self._known: set[str] | None = None
         self.incident: Incident | None = None
@@ -108,7 +108,11 @@ class Episode:
             return False
         scene = Scene(run.world, goal, goal.trouble)
         diagnosis = await diagnose(run, scene, self._controller.doubts())
-        incident = self.incident or self._open(scene, diagnosis, alarm)
+        if not (incident := self.incident):
+            await self.picture_after()
+            incident = self._open(scene, diagnosis, alarm)
+            self._pictured = len(run.incidents) - 1
+            await run.camera.keep(self._pictured, "before", goal)
         problem = problem_of(run, scene, diagnosis)
         precedents = run.cases.retrieve(problem) if run.learns else []
         for option in self._controller.options(problem.symptom, diagnosis, precedents, overdue=self.overdue):
@@ -121,6 +125,11 @@ class Episode:
                 self._begin(incident, option, remedy, problem, diagnosis, began)
                 return remedy.meets_goal
         raise Stuck(incident)
+
+    async def picture_after(self) -> None:
+        if self._pictured is not None:
+            await self._run.camera.keep(self._pictured, "after", self._goal)
+        self._pictured = None
 
     async def _review(self) -> bool:
         """Judges the last remedy by the trouble that there is now. True when it had to be undone first."""
@@ -154,7 +163,6 @@ class Episode:
         refuted = knowledge()[0][diagnosis.best.cause].refutes
         incident.retracted = [str(fact) for fact in run.mind.refute(goal, refuted)]
         self.incident, self._first, self._opened_at = incident, diagnosis, time.monotonic()
-        self._incidents.append(incident)
         run.incidents.append(incident)
         run.record.add("alert", **self._told(incident))
         return incident

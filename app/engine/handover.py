@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import time
 from dataclasses import asdict
 
@@ -11,33 +12,19 @@ from unstuck.agent.goal import Goal, Trouble
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import withdraw
 from unstuck.core import lexicon
-from unstuck.core.errors import TaskError
 from unstuck.core.incident import Incident, Stop, Trial
 from unstuck.core.ports import Question
-from unstuck.core.task import Step
 from unstuck.core.trace import Symptom
 from unstuck.engine.diagnosis import site_of
 from unstuck.engine.doubt import close_entry
-from unstuck.engine.lessons import effect_shows, hide_codes, is_tied_to_row, keep_lesson, take_step
+from unstuck.engine.lessons import effect_shows, keep_lesson
 from unstuck.engine.pursuit import enter, pursue
 from unstuck.engine.run import Run, Stuck
+from unstuck.engine.teaching import Teaching
 from unstuck.metacog.explain import explain, trial_words
 from unstuck.recovery import escalation
-from unstuck.tasks.loader import parse_answer
 
-_NOT_FOR_ANSWERS = ("for_each", "repeat", "paginate", "if", "include", "ask", "reach", "extract")
-
-
-async def ask(run: Run, question: Question) -> str | None:
-    if not run.options.operator:
-        return None
-    told = run.world.redactor.clean(asdict(question))
-    run.record.add("question", question=told)
-    answer = await run.options.operator.ask(
-        Question(told["text"], told["kind"], tuple(told["tried"]), tuple(map(tuple, told["choices"])))
-    )
-    run.record.add("answered", answered=answer is not None)
-    return answer
+HAND_BACK = "hand back"
 
 
 async def achieve(run: Run, goal: Goal) -> bool:
@@ -61,127 +48,115 @@ async def achieve(run: Run, goal: Goal) -> bool:
 
 class _Handover:
     def __init__(self, run: Run, goal: Goal, incident: Incident) -> None:
-        self._run, self._goal, self._incident = run, goal, incident
+        self._run, self._goal, self._incident, self._teaching = run, goal, incident, Teaching(run, goal)
         self._scene = Scene(run.world, goal, goal.trouble or Trouble(Symptom.MISSING, ""))
-        self._site, self._taught = site_of(self._scene), list[Step]()
-        self._reusable = True
+        self._site = site_of(self._scene)
 
     async def consult(self, incident: Incident) -> bool | None:
         """True when the goal is met, False to skip it, None to pursue it again."""
-        run, goal, reason = self._run, self._goal, escalation.reason_for(incident)
+        run, goal, teaching, reason = self._run, self._goal, self._teaching, escalation.reason_for(incident)
         in_doubt = close_entry(run.world, goal, reason)
         if goal.step.optional and not run.world.ledger.in_doubt():
             goal.dispatch = None
             return False
-        operator = None if run.options.strict else run.options.operator
-        if not operator:
+        if run.options.strict or not run.desk.is_staffed:
             status = escalation.status_for(incident, in_doubt=bool(run.world.ledger.in_doubt()))
             raise Stop("failed" if run.options.strict and not in_doubt else status, reason)
-        tried = [trial_words(trial) for trial in incident.tried]
-        question = (
-            escalation.doubt_question(reason, tried)
-            if in_doubt
-            else escalation.stuck_question(reason, tried, await self._likely())
-        )
-        showed_before = await self._effect_shows()
-        while (answer := await ask(run, question)) is not None:
+        question, showed_before = await self._question(incident, reason, in_doubt), await self._effect_shows()
+        while (answer := await run.desk.ask(question, teaching.gesture)) is not None:
             word = answer.strip().lower()
             if word == "abort":
                 raise Stop("failed", f"the operator ended the run at {reason}", final=True)
+            await teaching.hand_back()
             if word == "skip" or (word == "done" and in_doubt):
-                self.conclude(instead=True)
-                goal.dispatch = goal.dispatch if in_doubt else None
-                return word == "done" or bool(self._taught)
-            if word != "retry" and not await self._follow(answer):
+                return self._settle(in_doubt, met=word == "done" or teaching.acted)
+            if word not in ("retry", HAND_BACK) and (not await teaching.follow(answer) or await run.desk.has_more()):
                 continue
-            if word != "retry" and await operator.has_more():
-                continue
-            if not showed_before and await self._effect_shows():
-                self.conclude(instead=True)
-                goal.dispatch = goal.dispatch if in_doubt else None
-                return True
-            if word == "retry" or (not in_doubt and await self._is_unblocked()):
+            # With no stated effect, the write of the goal's own action is all there is to check.
+            if (not showed_before and await self._effect_shows()) or (teaching.made_it and not goal.step.expect):
+                return self._settle(in_doubt, met=True)
+            if teaching.made_it and word != "retry":
+                run.record.add(
+                    "note", text=f"The page does not show {goal.step.expect}. Answer skip if the step is done."
+                )
+            elif word == "retry" or (not in_doubt and await self._is_unblocked(handed_back=word == HAND_BACK)):
                 self._again(incident, in_doubt=in_doubt)
                 return None
+            elif not in_doubt:
+                run.record.add("note", text="The step still cannot go on. Do more, or answer retry or skip.")
         raise Stop("needs_human", reason)
 
-    async def _follow(self, answer: str) -> bool:
-        run = self._run
-        try:
-            step = parse_answer(answer)
-            if step.verb in _NOT_FOR_ANSWERS:
-                raise TaskError(f"`{step.verb}` cannot be an answer", "Give one action, such as `click: Save`.")
-            hide_codes(run, step)
-            taught = await take_step(run, self._goal, step, len(self._taught), pursue, timeout=6)
-            self._reusable &= not is_tied_to_row(self._goal, taught)
-        except TaskError as error:
-            run.record.add("note", text=str(error))
-        except Stuck as stuck:
-            if any(entry.path.endswith("~taught") for entry in run.world.ledger.in_doubt()):
-                raise Stop("needs_human", escalation.reason_for(stuck.incident)) from None
-            run.record.add("note", text=f"That step could not be done: {stuck.incident.seen}")
-        else:
-            self._taught.append(step)
-            return True
-        return False
+    async def _question(self, incident: Incident, reason: str, in_doubt: bool) -> Question:
+        tried, path = list(dict.fromkeys(trial_words(trial) for trial in incident.tried)), self._goal.path
+        if in_doubt:
+            return escalation.doubt_question(path, reason, tried)
+        return escalation.stuck_question(path, reason, tried, await self._likely())
+
+    def _settle(self, in_doubt: bool, *, met: bool) -> bool:
+        self.conclude(instead=True)
+        self._goal.dispatch = self._goal.dispatch if in_doubt else None
+        return met
 
     def _again(self, incident: Incident, *, in_doubt: bool) -> None:
         world, goal = self._run.world, self._goal
         goal.began, goal.withheld, dispatch = time.monotonic(), [], goal.dispatch
         goal.passed_over.clear()
+        self._teaching.made_it = False
         if not dispatch:
             return
         # A person's word, or the site's own refusal, shows that it did not take effect.
         dispatch.disproved = in_doubt or incident.symptom != Symptom.UNMET or not dispatch.wrote
-        # What the person entered may differ from what was first sent.
         goal.earlier.clear()
-        if withdraw(world, goal):
-            if self._taught:
-                goal.earlier.clear()
-            elif goal.view.doc != dispatch.before.doc:
-                self._run.mind.give_up([world.journey.leg.fact])
+        if not withdraw(world, goal):
+            return
+        if self._teaching.acted:
+            # What the person entered may differ from what was first sent.
+            goal.earlier.clear()
+        elif goal.view.doc != dispatch.before.doc:
+            self._run.mind.give_up([world.journey.leg.fact])
 
     def conclude(self, *, instead: bool) -> None:
-        incident = self._incident
-        incident.tried.append(Trial("ask_operator", True, "; ".join(map(str, self._taught)) or "ask the operator"))
+        run, incident, steps = self._run, self._incident, self._teaching.steps
+        incident.tried.append(Trial("ask_operator", True, f"ask a person: {'; '.join(map(str, steps))}".rstrip(": ")))
         incident.resolved, incident.explanation = True, explain(incident)
-        if self._reusable:
-            keep_lesson(self._run, self._goal, self._site, incident, self._taught, instead=instead)
+        if number := [index for index, each in enumerate(run.incidents) if each is incident]:
+            run.record.add("closed", number=number[0], incident=asdict(incident))
+        if self._teaching.reusable:
+            keep_lesson(run, self._goal, self._site, incident, steps, instead=instead)
 
     async def _effect_shows(self) -> bool:
         with contextlib.suppress(Interrupted, Unresponsive):
             return await effect_shows(self._run, self._goal)
         return False
 
-    async def _is_unblocked(self) -> bool:
+    async def _is_unblocked(self, *, handed_back: bool) -> bool:
         """An action that the site turned down is made again only when the person has said all they will."""
-        operator = self._run.options.operator
-        if self._goal.dispatch:
-            return bool(operator and operator.is_finished)
+        finished = handed_back or self._run.desk.is_finished
         with contextlib.suppress(Interrupted, Unresponsive):
-            return await self._scene.clears() or bool(operator and operator.is_finished)
+            return finished or (not self._goal.dispatch and await self._scene.clears())
         return False
 
     async def _likely(self) -> list[str]:
         """The page's own controls, those of a dialog first, as answers."""
         with contextlib.suppress(Interrupted, Unresponsive):
             scene = self._scene.anew()
-            wanting = [f"fill: {each.name}, with: …" for each in (await scene.survey())["wanting"] if each.name]
+            wanting = [
+                f"fill: {_quoted(each.name)}, with: …" for each in (await scene.survey())["wanting"] if each.name
+            ]
             controls = [
                 each
                 for each in await scene.controls()
-                if each.enabled and not each.is_field and 0 < len(each.name) < 40
-            ]
-            controls = [
-                each
-                for each in controls
-                if not each.in_nav and not lexicon.says(each.name, "destructive", "paying", "sign_out")
+                if each.enabled and not (each.is_field or each.in_nav) and 0 < len(each.name) < 40
+                if each.name != self._goal.name
+                and not lexicon.says(each.name, "destructive", "paying", "sign_out", "challenge")
             ]
             controls.sort(key=lambda each: (not each.in_modal, bool(each.record), bool(each.href)))
-            steps = [
-                f"{'check' if each.is_toggle else 'click'}: {each.name}"
-                for each in controls
-                if each.name != self._goal.name
-            ]
+            steps = [f"{'check' if each.is_toggle else 'click'}: {_quoted(each.name)}" for each in controls]
             return list(dict.fromkeys(wanting + steps))[:4]
         return []
+
+
+def _quoted(name: str) -> str:
+    """A label stays a label in an answer, whatever it holds."""
+    plain = name[0].isalnum() and all(char.isalnum() or char in " -." for char in name)
+    return name if plain else json.dumps(name.replace("${", "$${"), ensure_ascii=False)

@@ -16,7 +16,7 @@ from unstuck.core.task import Step, Task
 from unstuck.core.templates import flatten
 from unstuck.engine import loops
 from unstuck.engine.aftermath import Aftermath
-from unstuck.engine.handover import achieve, ask
+from unstuck.engine.handover import achieve
 from unstuck.engine.position import Outline, Position, segments, wording
 from unstuck.engine.reaching import reach
 from unstuck.engine.resume import Resumption
@@ -67,6 +67,9 @@ class Interpreter:
             goal.recalled = True
             self._list(goal, "resumed", listed=listed)
             return not entry.data.get("skipped")
+        if await run.kept_login.stands_in_for(run, goal):
+            self._list(goal, "skipped", listed=listed)
+            return False
         await self._aftermath.check()
         if listed:
             run.record.add("began", step=goal.number, action=str(goal.step))
@@ -159,7 +162,11 @@ class Interpreter:
         question = goal.step.value or ""
         private = lexicon.says(f"{question} {name}", "one_time", "password")
         earlier = run.world.ledger.earlier.get(at.path)
-        answer = earlier.data.get("value") if earlier and not private else await ask(run, Question(question, "value"))
+        answer = (
+            earlier.data.get("value")
+            if earlier and not private
+            else await run.desk.ask(Question(question, "value", key=f"value {at.path}"))
+        )
         if answer is None:
             raise Stop("needs_human", f"step {goal.number} at {step.place} asks: {question}")
         if private:

@@ -15,53 +15,72 @@ from unstuck.agent.world import World
 from unstuck.core.errors import SetupError, UnstuckError
 from unstuck.core.gate import Gate
 from unstuck.core.incident import Result, Stop
-from unstuck.core.ledger import Entry, Ledger
-from unstuck.core.task import walk
+from unstuck.core.ledger import Entry, Ledger, Standing
+from unstuck.engine.camera import Camera
+from unstuck.engine.desk import Desk
 from unstuck.engine.interpreter import Interpreter
+from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.mind import Mind
-from unstuck.engine.position import digest
+from unstuck.engine.position import digest, outline
 from unstuck.engine.preparation import Prepared
 from unstuck.engine.run import Run
 from unstuck.metacog.monitor import StepMonitor
-from unstuck.record import VERSION, Record
 from unstuck.recovery.book import StoredBook
 from unstuck.recovery.cases import CaseBase
 from unstuck.recovery.memory import StoredElements
 from unstuck.recovery.store import Store
+from unstuck.runs.archive import VERSION, Archive
+from unstuck.runs.parking import park, take_over_parked
+from unstuck.runs.record import Record
 
+_FINISHED = "finished"
 _SETTLE_FIRST = "Look whether it took effect. Then run with --resume to settle it and go on, or --fresh to start over"
 
 
-async def run_job(prepared: Prepared, store: Store, session: Session) -> Result:
-    task, options, redactor = prepared.task, prepared.options, prepared.redactor
-    public = {name: value for name, value in prepared.names.items() if name not in task.secrets}
-    job = digest(json.dumps([task.name, task.start, redactor.clean(public)], sort_keys=True, default=str), 16)
+async def run_job(prepared: Prepared, store: Store, session: Session, kept_login: KeptLogin) -> Result:
+    task, options, redactor, policy = prepared.task, prepared.options, prepared.redactor, prepared.policy
+    job = _job_of(prepared)
     with _alone(store, job):
         book = StoredBook(store, job, redactor)
-        unsettled = [entry for entry in book.read() if entry.in_doubt]
-        if options.fresh or not (options.resume or unsettled):
+        barred = not (options.fresh or options.resume) and any(entry.in_doubt for entry in book.read())
+        if not (options.resume or barred):
             book.clear()
         memory = StoredElements(store, redactor)
-        world = World(
-            session, Gate(task.allow), Ledger(book), memory, prepared.policy, redactor, task.folder, options.without
-        )
+        world = World(session, Gate(task.allow), Ledger(book), memory, policy, redactor, task.folder, options.without)
         record = Record(options.home, redactor, options.listeners)
         mind = Mind(world.journey, revises="beliefs" not in options.without)
-        cases = CaseBase(store, prepared.policy.case_half_life)
-        run = Run(world, options, record, store, cases, StepMonitor(prepared.policy), mind, dict(prepared.names))
-        outline = [{"step": n, "action": str(step)} for n, step in enumerate(walk(task.steps), 1) if n <= 500]
-        record.add("started", version=VERSION, run=record.id, task=task.name, file=task.place.file, outline=outline)
+        cases, monitor = CaseBase(store, policy.case_half_life), StepMonitor(policy)
+        desk, camera = Desk(options, record, redactor, task.name), Camera(world, record)
+        run = Run(world, options, record, store, cases, monitor, mind, dict(prepared.names), desk, camera, kept_login)
+        record.add(
+            "started", version=VERSION, run=record.id, task=task.name, file=task.place.file, outline=outline(task)
+        )
         for warning in prepared.warnings:
             record.add("note", text=warning)
-        result = await _to_the_end(run, prepared)
-        if result.passed:
-            book.clear()
+        left = [] if barred else take_over_parked(options.home, job)
+        desk.left = left if options.resume else []
+        Archive(options.home).prune(policy.keep_runs, policy.keep_days)
+        async with camera.rolling():
+            result = await _to_the_end(run, prepared)
+        if result.passed and _FINISHED not in world.ledger.earlier:
+            # A crash after this moment must not make --resume do the whole job again.
+            book.clear(but=Entry(_FINISHED, record.id, Standing.DONE, data={"value": result.outputs}))
         return result
+
+
+def _job_of(prepared: Prepared) -> str:
+    task = prepared.task
+    public = {name: value for name, value in prepared.names.items() if name not in task.secrets}
+    return digest(json.dumps([task.name, task.start, prepared.redactor.clean(public)], sort_keys=True, default=str), 16)
 
 
 async def _to_the_end(run: Run, prepared: Prepared) -> Result:
     try:
         _check_ledger(run, prepared)
+        if finished := run.world.ledger.earlier.get(_FINISHED):
+            run.outputs = finished.data["value"]
+            run.record.add("note", text=f"Run {finished.action} finished this job, so there is nothing to resume.")
+            return run.record.close(_result(run, prepared, "passed", None))
         await Interpreter(run, prepared.task).carry_out()
         if doubts := run.world.ledger.in_doubt():
             raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {_SETTLE_FIRST}")
@@ -90,8 +109,14 @@ def _check_ledger(run: Run, prepared: Prepared) -> None:
 
 
 async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) -> Result:
+    if question := run.desk.unanswered:
+        task = prepared.task
+        park(run.record.stored, _job_of(prepared), question, task.place.file, prepared.options, task.secrets)
+        reason = f"{reason}. Parked: go on with `unstuck answer {run.record.id} ANSWER`"
+    await run.kept_login.save(run)
+    await run.camera.last_look()
     result = _result(run, prepared, status, reason)
-    if status != "passed" and run.world.journey.leg.anchor + "".join(step["action"] for step in run.steps[:1]):
+    if status != "passed" and (run.world.journey.leg.anchor or run.steps):
         from unstuck.agent.pixels import try_capture
 
         if picture := await try_capture(run.world):

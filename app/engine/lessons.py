@@ -11,6 +11,7 @@ from unstuck.agent.goal import Goal
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Remedy, withdraw
 from unstuck.core import lexicon
+from unstuck.core.element import Element
 from unstuck.core.errors import TaskError
 from unstuck.core.incident import Incident
 from unstuck.core.task import Step
@@ -82,12 +83,14 @@ def keep_lesson(run: Run, goal: Goal, site: str, incident: Incident, steps: Sequ
     run.cases.retain(Problem(site, goal.key, incident.symptom, incident.cause), LESSON, params, True, 1.0)
 
 
-def is_tied_to_row(goal: Goal, taught: Goal) -> bool:
+def is_tied_to_row(goal: Goal, step: Step, element: Element | None) -> bool:
     """It acted on one row, by words that the next row's variables cannot replace."""
     words = telling_words(goal)
     varies = goal.in_loop or generalise(str(goal.step), words) != str(goal.step)
-    in_row = bool(taught.element and taught.element.record) or bool(taught.step.target and taught.step.target.within)
-    return varies and in_row and generalise(str(taught.step.target), words) == str(taught.step.target)
+    in_row = bool(element and element.record) or bool(step.target and step.target.within)
+    return (
+        varies and in_row and generalise(str(step.target), words) == str(step.target) and "${" not in str(step.target)
+    )
 
 
 def _types_code(step: Step) -> bool:

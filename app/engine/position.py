@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from unstuck.core.task import Step, Task, walk
+
+_MOST_SHOWN = 500
 
 
 def digest(text: str, size: int = 4) -> str:
@@ -27,6 +30,18 @@ def segments(names: Iterable[str]) -> list[str]:
 def wording(step: Step) -> str:
     """The step as written, without the value that it types."""
     return f"{step.verb} {step.target or step.condition or step.value or step.expect or ''}".strip()
+
+
+def outline(task: Task) -> list[dict[str, object]]:
+    """The first steps of the task, for showing."""
+
+    def depths(steps: tuple[Step, ...], depth: int) -> Iterator[tuple[Step, int]]:
+        for step in steps:
+            yield step, depth
+            yield from depths(step.steps + step.otherwise, depth + 1)
+
+    shown = enumerate(islice(depths(task.steps, 0), _MOST_SHOWN), 1)
+    return [{"step": n, "action": str(step), "depth": depth, "group": bool(step.steps)} for n, (step, depth) in shown]
 
 
 class Outline:

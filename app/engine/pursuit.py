@@ -26,10 +26,12 @@ async def pursue(run: Run, goal: Goal) -> bool:
     try:
         met = await _cycle(run, goal, episode)
     except Stuck as stuck:
+        await episode.picture_after()
         raise await episode.abandon(stuck) from None
     if met:
         enter(run, goal)
     episode.end(met=met)
+    await episode.picture_after()
     return met
 
 
@@ -37,6 +39,7 @@ async def _cycle(run: Run, goal: Goal, episode: Episode) -> bool:
     began = time.monotonic()
     while True:
         await meet_preconditions(run, goal, pursue)
+        run.camera.goal = goal
         # The first spell is short, so that a fault that the step is known for is met at once.
         spell, dispatch = _SPELL if goal.trouble and episode.patience() != HASTE else HASTE / 2, goal.dispatch
         event = await attempt(run.world, goal, spell)

@@ -11,7 +11,6 @@ from unstuck.core.element import Element
 from unstuck.core.errors import SetupError
 from unstuck.core.incident import Stop
 from unstuck.core.ledger import Entry, Standing
-from unstuck.engine.handover import ask
 from unstuck.engine.pursuit import pursue
 from unstuck.engine.run import Run, Stuck
 from unstuck.engine.subgoals import meet_preconditions
@@ -82,10 +81,12 @@ class Resumption:
             landed = await settle(world, confirm, before)
         reason = f"step {goal.number}, {goal.step}, was left in doubt by the earlier run"
         while landed is None:
-            answer = await ask(run, escalation.doubt_question(reason))
+            answer = await run.desk.ask(escalation.doubt_question(goal.path, reason))
             word = (answer or "").strip().lower()
             if answer is None or word == "abort":
-                mend = "; settle it with --resume --operator prompt" if answer is None else ""
+                mend = (
+                    "; settle it with --resume --operator prompt" if answer is None and not run.desk.unanswered else ""
+                )
                 raise Stop("needs_human" if answer is None else "failed", reason + mend)
             landed = {"done": True, "skip": True, "retry": False}.get(word)
         if not landed:

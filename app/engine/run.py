@@ -9,12 +9,15 @@ from typing import Any
 from unstuck.agent.goal import Goal
 from unstuck.agent.world import World
 from unstuck.core.incident import Incident
+from unstuck.engine.camera import Camera
+from unstuck.engine.desk import Desk
+from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.mind import Mind
 from unstuck.metacog.monitor import StepMonitor
 from unstuck.options import Options
-from unstuck.record import Record
 from unstuck.recovery.cases import CaseBase
 from unstuck.recovery.store import Store
+from unstuck.runs.record import Record
 
 
 class Stuck(Exception):
@@ -35,6 +38,9 @@ class Run:
     monitor: StepMonitor
     mind: Mind
     names: dict[str, object]
+    desk: Desk
+    camera: Camera
+    kept_login: KeptLogin
     incidents: list[Incident] = field(default_factory=list)
     steps: list[dict[str, Any]] = field(default_factory=list)
     outputs: dict[str, Any] = field(default_factory=dict)

@@ -12,6 +12,7 @@ from playwright.async_api import Error
 from unstuck.agent.browser.launcher import Launcher
 from unstuck.agent.browser.session import Session
 from unstuck.core.incident import Result
+from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.preparation import Prepared
 
 if TYPE_CHECKING:
@@ -19,9 +20,11 @@ if TYPE_CHECKING:
 
 
 async def run_task(prepared: Prepared, launcher: Launcher) -> Result:
-    session = Session(launcher, prepared.policy)
+    session, kept_login = Session(launcher, prepared.policy), KeptLogin(prepared.options.keep_login)
     # The database and the engine take about as long to load as the browser does to start.
-    opened, store = await asyncio.gather(session.open(), asyncio.to_thread(_load, prepared), return_exceptions=True)
+    opened, store = await asyncio.gather(
+        session.open(kept_login.state), asyncio.to_thread(_load, prepared), return_exceptions=True
+    )
     try:
         if isinstance(store, BaseException):
             raise store
@@ -29,7 +32,7 @@ async def run_task(prepared: Prepared, launcher: Launcher) -> Result:
             raise opened
         from unstuck.engine.job import run_job
 
-        return await run_job(prepared, store, session)
+        return await run_job(prepared, store, session, kept_login)
     finally:
         if not isinstance(store, BaseException):
             store.close()

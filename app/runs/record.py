@@ -14,8 +14,7 @@ from unstuck.core.errors import SetupError
 from unstuck.core.incident import Incident, Result
 from unstuck.core.ports import Listener
 from unstuck.core.redaction import Redactor
-
-VERSION = 1
+from unstuck.runs.archive import VERSION, StoredRun
 
 
 class Record:
@@ -25,6 +24,9 @@ class Record:
         self._redactor, self._listeners, self._began = redactor, listeners, time.monotonic()
         with self._explained():
             self.folder.mkdir(parents=True)
+            self.stored = StoredRun(self.folder)
+            self._lock = self.stored.lock()
+            self._lock.acquire()
             self._trace = (self.folder / "trace.jsonl").open("a", encoding="ascii", buffering=1)
 
     @property
@@ -32,7 +34,8 @@ class Record:
         return round(time.monotonic() - self._began, 3)
 
     def add(self, kind: str, **facts: Any) -> None:
-        entry = {"type": kind, "at": self.seconds, **self._redactor.clean(facts)}
+        kept: dict[str, Any] = {name: facts[name] for name in ("status", "run", "name") if name in facts}
+        entry = {"type": kind, "at": self.seconds, **self._redactor.clean(facts), **kept}
         with self._explained():
             self._trace.write(json.dumps(entry) + "\n")
         for listener in self._listeners:
@@ -47,16 +50,16 @@ class Record:
         data = {**self._redactor.clean(data), **kept, "outputs": outputs}
         clean = Result(**{**data, "incidents": [Incident.from_json(each) for each in data["incidents"]]})
         try:
+            told = {name: getattr(clean, name) for name in ("status", "reason", "in_doubt", "screenshot", "outputs")}
+            self.add("ended", **told)
             with self._explained():
                 draft = self.folder / "result.json.part"
                 draft.write_text(json.dumps({"version": VERSION, **clean.to_dict()}, indent=1), encoding="ascii")
                 draft.replace(self.folder / "result.json")
-            self.add(
-                "ended", status=clean.status, reason=clean.reason, in_doubt=clean.in_doubt, screenshot=clean.screenshot
-            )
         finally:
             with contextlib.suppress(OSError):
                 self._trace.close()
+            self._lock.release()
         return clean
 
     @contextlib.contextmanager

@@ -1,0 +1,68 @@
+"""`unstuck serve`, `unstuck report` and `unstuck answer`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from unstuck.cli.running import Database
+
+Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, a part of it, its folder, or `last`.")]
+
+
+def serve(
+    port: Annotated[int, typer.Option(help="The port on 127.0.0.1. 0 takes any that is free.")] = 8787,
+    db: Database = "cases.db",
+) -> None:
+    """Serve a page of this folder's runs, present and past, and its cases."""
+    from unstuck.dashboard import hosting
+    from unstuck.options import home
+
+    hosting.serve(home(), db, port)
+
+
+def report(
+    run: Run = "last",
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The default is report-RUN.html.")] = None,
+) -> None:
+    """Write a run as one self-contained HTML file."""
+    from unstuck.dashboard.report import write_report
+    from unstuck.options import home
+    from unstuck.runs.archive import Archive
+
+    stored = Archive(home()).find(run)
+    write_report(stored, path := output or Path(f"report-{stored.id}.html"))
+    print(path)
+
+
+def answer(
+    run: Run,
+    lines: Annotated[list[str], typer.Argument(metavar="ANSWER...", help="Steps, or retry, skip, done or abort.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the resumed run's result.")] = False,
+) -> None:
+    """Answer a run that is asking, or answer a parked one and resume it here."""
+    import os
+    import subprocess
+
+    from unstuck.core.errors import TaskError
+    from unstuck.options import home
+    from unstuck.runs import parking
+    from unstuck.runs.archive import Archive
+    from unstuck.runs.files import read_json
+    from unstuck.runs.inbox import Inbox
+
+    stored = Archive(home()).find(run)
+    if stored.is_live and (asking := read_json(stored.folder / "question.json")):
+        if len(lines) > 1:
+            raise TaskError("a live run takes one answer at a time", "Give the first, and the next if it asks again.")
+        Inbox(stored.folder).put({"serial": asking["serial"], "text": lines[0]})
+        return
+    Inbox(stored.folder).take_all()
+    parked = parking.leave_answers(stored, lines)
+    if not (command := parking.resume_command(parked, *["--json"] * as_json)):
+        print("The answer is kept. Run the task again from Python, with resume=True.")
+        return
+    environment = {**os.environ, "UNSTUCK_HOME": parked["home"]}
+    raise typer.Exit(subprocess.run(command, cwd=parked["cwd"], env=environment, check=False).returncode)

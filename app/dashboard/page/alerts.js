@@ -1,0 +1,46 @@
+// An alert as a card.
+
+const MOST_CARDS = 60;
+
+function trialLine(trial) {
+  const [sign, tone, meaning] = trial.worked === null ? ['…', 'accent', 'trying'] : trial.worked ? ['✓', 'good', 'worked'] : ['✕', 'bad', 'did not help'];
+  return h('span', {}, h(`b.${tone}`, {role: 'img', 'aria-label': meaning}, sign), ` ${trial.detail || spaced(trial.strategy)}`);
+}
+
+function alertCard(run, alert) {
+  const fact = (name, ...lines) => lines.flat().some(Boolean) && [h('dt', {}, name), h('dd', {}, ...lines)];
+  const lines = texts => texts.map(text => h('span', {}, text));
+  const [outcome, tone] = alert.resolved ? ['Recovered', 'good'] : alert.closed ? ['Not recovered', 'bad'] : ['Recovering', 'accent'];
+  const pictures = h('div.pictures', {}, ['before', 'after'].filter(moment => alert.pictures[moment]).map(moment => h('figure', {},
+    h('button', {type: 'button', 'aria-label': `Enlarge the page ${moment}`, onclick: () => pictures.classList.toggle('large')},
+      h('img', {src: pictureAddress(run, alert.pictures[moment]), alt: `The page ${moment}`, loading: 'lazy'})),
+    h('figcaption', {}, moment === 'before' ? 'Before' : 'After'))));
+  return h('article.card', {'aria-label': `Alert ${alert.number + 1}`},
+    h('div.row', {}, h('h3', {}, `Step ${alert.step}: ${alert.action}`), h(`span.pill.${tone}`, {}, outcome),
+      h('span.soft.end', {}, `${spaced(alert.diagnosis)}, ${percent(alert.confidence)} sure`)),
+    h('div.alert-body', {},
+      h('dl', {},
+        fact('Expected', alert.expected), fact('Evidence', lines(alert.evidence)),
+        fact('Noticed by', alert.detectors.map(spaced).join(', ')),
+        fact('Hypotheses', alert.hypotheses.slice(0, 3).map(each => h('span.guess', {}, h('span', {}, each.words), meter(each.probability), h('span', {}, percent(each.probability))))),
+        fact('Gave up', alert.retracted.slice(0, 6).map(belief => h('s', {}, belief))),
+        fact('Case reused', alert.case && (report ? `Case ${alert.case}` : h('a', {href: `#/cases/${alert.case}`}, `Case ${alert.case}`))),
+        fact('Tried', alert.tried.map(trialLine)), fact('Held back', lines(alert.resolved ? [] : alert.withheld))),
+      pictures));
+}
+
+// Only a card whose alert has changed is drawn again, so that focus and enlarged pictures survive.
+function alertList(model) {
+  const list = h('div.stack'), drawn = new Map();
+  function draw() {
+    for (const alert of model.alerts.slice(-MOST_CARDS)) {
+      const old = drawn.get(alert.number);
+      if (old?.version === alert.version) continue;
+      const card = alertCard(model.id, alert);
+      if (old) old.card.replaceWith(card); else list.prepend(card);
+      drawn.set(alert.number, {card, version: alert.version});
+    }
+    while (list.children.length > MOST_CARDS) list.lastChild.remove();
+  }
+  return {list, draw};
+}

@@ -1,0 +1,55 @@
+// A run as its record tells it so far.
+
+const MOST_READINGS = 240;
+
+class RunModel {
+  constructor(id) {
+    Object.assign(this, {id, task: '', outline: [], current: null, url: '', at: 0, done: 0, live: false, parked: null, ending: null});
+    Object.assign(this, {steps: new Map(), readings: [], alerts: [], notes: [], taught: [], subgoals: [], question: null, picture: null});
+  }
+
+  get status() {
+    if (this.parked) return 'parked';
+    return this.ending?.status || (!this.live ? 'killed' : this.question ? 'asking' : 'running');
+  }
+
+  take(entry) {
+    this.at = entry.at;
+    const open = this.alerts.findLast(alert => alert && !alert.closed);
+    switch (entry.type) {
+      case 'started': [this.task, this.outline] = [entry.task, entry.outline]; break;
+      case 'began': this.current = entry; break;
+      case 'plan': this.subgoals = entry.operators; break;
+      case 'step':
+        this.steps.set(entry.step, {status: entry.status, times: (this.steps.get(entry.step)?.times || 0) + 1});
+        this.done += entry.step > 0 && entry.status !== 'failed';
+        [this.current, this.subgoals, this.taught, this.notes] = [null, [], [], []];
+        break;
+      case 'event':
+        this.url = entry.url;
+        if (this.readings.push(entry.scores) > MOST_READINGS) this.readings.shift();
+        break;
+      case 'alert': this.alerts[entry.number] = {...entry.incident, number: entry.number, pictures: {}, version: 0}; break;
+      case 'closed': this.change(this.alerts[entry.number], {...entry.incident, closed: true}); break;
+      case 'trying':
+        this.change(open, {case: entry.case ?? open?.case, tried: [...open?.tried || [], {strategy: entry.strategy, detail: entry.detail, worked: null}]});
+        break;
+      case 'tried': this.change(open, {tried: [...open?.tried.slice(0, -1) || [], entry]}); break;
+      case 'picture':
+        this.picture = entry.name;
+        this.change(this.alerts[entry.number], {pictures: {...this.alerts[entry.number]?.pictures, [entry.moment]: entry.name}});
+        break;
+      case 'question': this.question = entry; break;
+      case 'answered': [this.question, this.notes] = [null, []]; break;
+      case 'taught': this.taught.push(entry.action); break;
+      case 'note': this.notes.push(entry.text); break;
+      case 'ended':
+        [this.ending, this.current, this.question] = [entry, null, null];
+        if (entry.screenshot) this.picture = 'failure.png';
+    }
+  }
+
+  change(alert, facts) {
+    if (alert) Object.assign(alert, facts, {version: alert.version + 1});
+  }
+}

@@ -1,0 +1,162 @@
+"""Serves the live page on loopback, behind a token. It reads run records, and writes only to their inboxes."""
+
+from __future__ import annotations
+
+import contextlib
+import hmac
+import json
+import os
+import re
+import subprocess
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Mount, Route
+
+from unstuck.core.errors import UnstuckError
+from unstuck.core.ports import Gesture
+from unstuck.dashboard import assets
+from unstuck.runs import parking
+from unstuck.runs.archive import Archive, StoredRun
+from unstuck.runs.files import read_json
+from unstuck.runs.inbox import Inbox
+
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
+_PICTURE = re.compile(r"[\w-]+\.jpg|failure\.png")
+_LARGEST_ANSWER = 100_000
+_HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "same-origin", "X-Content-Type-Options": "nosniff"}
+
+
+class Dashboard:
+    def __init__(self, home: Path, db: str | Path, token: str) -> None:
+        self._archive, self._db, self._token = Archive(home), str(db), token
+        # The run that the page opens on, when the server belongs to one.
+        self.own_run: str | None = None
+        self.follows_own = False
+        self._resumed: dict[str, subprocess.Popen[bytes]] = {}
+        routes = [
+            Route("/", lambda request: HTMLResponse(assets.page())),
+            Route("/api/runs", self._runs),
+            Route("/api/runs/{run}", self._run),
+            Route("/api/runs/{run}/pictures/{name}", self._picture),
+            Route("/api/runs/{run}/answer", self._answer, methods=["POST"]),
+            Route("/api/cases", self._cases),
+            Route("/api/trouble", lambda request: _json(self._archive.troubled_steps())),
+        ]
+        guard = Middleware(BaseHTTPMiddleware, dispatch=self._guard)
+        self.app = Starlette(routes=[Mount(f"/{token}", routes=routes)], middleware=[guard])
+
+    async def _guard(self, request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        given = request.scope["path"].split("/")[1] if "/" in request.scope["path"] else ""
+        # Another name for this address is DNS rebinding, and another origin is some other page in the same browser.
+        is_ours = _LOOPBACK.fullmatch(host) and origin in (f"http://{host}", None)
+        if not is_ours or not hmac.compare_digest(given.encode(errors="replace"), self._token.encode()):
+            return PlainTextResponse("Open the whole address that unstuck printed.", 403, _HEADERS)
+        try:
+            response = await call_next(request)
+        except UnstuckError as error:
+            response = PlainTextResponse(str(error), 409)
+        response.headers.update({**_HEADERS, "Content-Security-Policy": f"{assets.policy()}; frame-ancestors 'none'"})
+        return response
+
+    def _stored(self, request: Request) -> StoredRun:
+        if not (run := self._archive.get(request.path_params["run"])):
+            raise HTTPException(404, "There is no such run. It may have been pruned.")
+        return run
+
+    def _runs(self, request: Request) -> Response:
+        only_own = "own" in request.query_params
+        runs = [] if only_own else [run.summary() for run in self._archive.runs()[:300]]
+        rows = [{**each, "troubles": len(each["troubles"])} for each in runs]
+        return _json({"own": self.own_run, "follows": self.follows_own, "runs": rows})
+
+    def _run(self, request: Request) -> Response:
+        run, start = self._stored(request), request.query_params.get("from", "0")
+        # Read first, so that a run is never called dead while its last lines are still to come.
+        live = run.is_live
+        if live:
+            run.mark_watched()
+        entries, offset = run.entries(int(start) if start.isascii() and start.isdigit() and len(start) < 15 else 0)
+        for entry in entries:
+            entry.pop("sketch", None)
+        parked, resumed = run.parked, self._resumed.get(run.id)
+        state = {"live": live, "parked": parked and parked["question"], "own": self.own_run}
+        return _json({"entries": entries, "offset": offset, **state, **self._sequel(run, resumed)})
+
+    def _sequel(self, run: StoredRun, resumed: subprocess.Popen[bytes] | None) -> dict[str, Any]:
+        if not resumed:
+            return {}
+        told = (run.folder / "resumed.log").read_text("utf-8", "replace")
+        sequel = re.search(r"  run (\d{8}-\d{6}-\w{6})$", told, re.MULTILINE)
+        return {
+            "sequel": sequel and sequel[1],
+            "problem": told[-600:] if resumed.poll() == 2 else None,
+            "resuming": resumed.poll() is None,
+        }
+
+    def _picture(self, request: Request) -> Response:
+        run, name = self._stored(request), request.path_params["name"]
+        with contextlib.suppress(OSError):
+            if _PICTURE.fullmatch(name):
+                return Response(assets.picture_path(run, name).read_bytes(), media_type=assets.media_type(name))
+        return Response(status_code=204)
+
+    def _cases(self, request: Request) -> Response:
+        from unstuck.recovery.cases import CaseBase
+        from unstuck.recovery.store import Store
+
+        if "://" not in self._db and not Path(self._db).expanduser().exists():
+            return _json([])
+        with contextlib.closing(Store(self._db)) as store:
+            return _json([case.to_row() for case in CaseBase(store).all(500)])
+
+    async def _answer(self, request: Request) -> Response:
+        run, length = self._stored(request), request.headers.get("content-length", "")
+        if (
+            request.headers.get("content-type") != "application/json"
+            or not length.isdigit()
+            or int(length) > _LARGEST_ANSWER
+        ):
+            raise HTTPException(400, "Send a short JSON body.")
+        try:
+            sent = json.loads(await request.body())
+            said = {"text": sent["text"].strip()} if "text" in sent else {"gesture": Gesture.checked(sent["gesture"])}
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            raise HTTPException(400, "Send a `text` or a `gesture`.") from None
+        asking = read_json(run.folder / "question.json") if run.is_live else None
+        if asking and sent.get("serial") == asking["serial"]:
+            Inbox(run.folder).put({"serial": asking["serial"], **said})
+        elif run.parked and "text" in said and not ((earlier := self._resumed.get(run.id)) and earlier.poll() is None):
+            Inbox(run.folder).take_all()
+            self._resume(run, parking.leave_answers(run, [str(said["text"])]))
+        else:
+            raise HTTPException(409, "That question is no longer open.")
+        return _json({})
+
+    def _resume(self, run: StoredRun, parked: dict[str, Any]) -> None:
+        if not (command := parking.resume_command(parked, "--operator=web")):
+            raise HTTPException(409, "The answer is kept. Run the task again from Python, with resume=True.")
+        with (run.folder / "resumed.log").open("wb") as log:
+            environment = {**os.environ, "UNSTUCK_HOME": parked["home"], "UNSTUCK_SERVED": "1"}
+            quiet = subprocess.DEVNULL
+            self._resumed[run.id] = subprocess.Popen(
+                command,
+                cwd=parked["cwd"],
+                env=environment,
+                stdin=quiet,
+                stdout=quiet,
+                stderr=log,
+                start_new_session=True,
+            )
+
+
+def _json(data: object) -> Response:
+    return Response(json.dumps(data), media_type="application/json")

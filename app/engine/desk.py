@@ -1,0 +1,112 @@
+"""Where a run's questions go: to answers left earlier, to the terminal, to the live page and to a webhook."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, replace
+from typing import Any
+
+from unstuck.core.ports import Gesture, Question
+from unstuck.core.redaction import Redactor
+from unstuck.options import Options
+from unstuck.runs.files import write_json
+from unstuck.runs.inbox import Inbox
+from unstuck.runs.record import Record
+
+OnGesture = Callable[[Gesture], Awaitable[None]]
+_POLL = 0.04
+
+
+class Desk:
+    def __init__(self, options: Options, record: Record, redactor: Redactor, task: str) -> None:
+        self._options, self._record, self._redactor, self._task = options, record, redactor, task
+        self._inbox, self._serial, self._called = Inbox(record.folder), 0, set[str]()
+        self._was_left = False
+        # Answers that were given to a parked run of the same job.
+        self.left: list[dict[str, Any]] = []
+        # The question that nobody answered in time.
+        self.unanswered: Question | None = None
+
+    @property
+    def is_staffed(self) -> bool:
+        return bool(self._options.operator or self._options.takes_answers or self.left)
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it is known that no further line will come."""
+        if self._was_left:
+            return not self.left
+        return bool(self._options.operator and self._options.operator.is_finished and not self._options.takes_answers)
+
+    async def has_more(self) -> bool:
+        if self._was_left:
+            return bool(self.left)
+        return bool(self._options.operator and await self._options.operator.has_more())
+
+    async def ask(self, question: Question, on_gesture: OnGesture | None = None) -> str | None:
+        if not self.is_staffed and not self._was_left:
+            return None
+        clean = self._redactor.clean
+        choices = tuple((clean(answer), meaning) for answer, meaning in question.choices)
+        question = replace(question, text=clean(question.text), tried=tuple(clean(question.tried)), choices=choices)
+        self._serial += 1
+        told = {"question": asdict(question), "serial": self._serial, "on_page": self._options.takes_answers}
+        self._record.add("question", **told, may_take_over=bool(on_gesture))
+        # An answer is for the question that it was given to, and no other.
+        self.left = [each for each in self.left if each.get("key") == question.key]
+        was_left, self._was_left = self._was_left, bool(self.left)
+        answer = str(self.left.pop(0).get("text", "")) if self.left else await self._wait(question, on_gesture)
+        parks = answer is None and (self._options.takes_answers or was_left)
+        self.unanswered = question if parks else None
+        self._record.add("answered", answered=answer is not None)
+        return answer
+
+    async def _wait(self, question: Question, on_gesture: OnGesture | None) -> str | None:
+        operator = self._options.operator
+        if not self._options.takes_answers:
+            return await operator.ask(question) if operator else None
+        marker = self._record.folder / "question.json"
+        write_json(marker, {"serial": self._serial, "key": question.key})
+        calling = asyncio.create_task(self._call_for_help(question))
+        typed = asyncio.create_task(operator.ask(question)) if operator else None
+        try:
+            return await self._poll(question, on_gesture, typed)
+        finally:
+            marker.unlink(missing_ok=True)
+            if typed:
+                typed.cancel()
+            await calling
+
+    async def _poll(
+        self, question: Question, on_gesture: OnGesture | None, typed: asyncio.Task[str | None] | None
+    ) -> str | None:
+        deadline = time.monotonic() + self._options.hold
+        while True:
+            if typed and typed.done() and typed.result() is not None:
+                return typed.result()
+            if not (message := self._inbox.take()):
+                if time.monotonic() > deadline:
+                    return None
+                await asyncio.sleep(_POLL)
+            # A second press of Enter must not answer the next question.
+            elif message.get("serial") == self._serial and "text" in message:
+                return str(message["text"])
+            elif message.get("serial") == self._serial and on_gesture:
+                await on_gesture(Gesture(**message["gesture"]))
+                deadline = max(deadline, time.monotonic() + min(self._options.hold, 300))
+
+    async def _call_for_help(self, question: Question) -> None:
+        options = self._options
+        if not options.webhook or question.key in self._called:
+            return
+        from unstuck import webhook
+
+        self._called.add(question.key)
+        link = f"{options.link}#/run/{self._record.id}" if options.link else ""
+        body = webhook.message(self._redactor.clean(self._task), self._record.id, question, link, options.hold)
+        problem = await asyncio.to_thread(webhook.call, options.webhook, body)
+        self._record.add(
+            "note", text=f"The webhook could not be called: {problem}" if problem else "The webhook was called."
+        )

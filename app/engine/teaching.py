@@ -1,0 +1,118 @@
+"""What a person does for a stuck goal, by typed steps or by taking over, and what may be kept of it."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from dataclasses import asdict
+
+from unstuck.agent.browser.session import Interrupted, Unresponsive
+from unstuck.agent.goal import TRIGGERS, Goal
+from unstuck.agent.journey import Arrival
+from unstuck.agent.takeover import Deed, Hands
+from unstuck.core.element import Element
+from unstuck.core.errors import TaskError
+from unstuck.core.incident import Stop
+from unstuck.core.ports import Gesture
+from unstuck.core.task import Step
+from unstuck.core.writes import Fate, judge_all
+from unstuck.engine.lessons import hide_codes, is_tied_to_row, take_step
+from unstuck.engine.pursuit import pursue
+from unstuck.engine.run import Run, Stuck
+from unstuck.recovery import escalation
+from unstuck.tasks.loader import parse_answer
+
+_NOT_FOR_ANSWERS = ("for_each", "repeat", "paginate", "if", "include", "ask", "reach", "extract")
+
+
+class Teaching:
+    def __init__(self, run: Run, goal: Goal) -> None:
+        self._run, self._goal, self._hands = run, goal, Hands(run.world)
+        self._numbers = itertools.count()
+        self.steps: list[Step] = []
+        self.acted = False
+        # False once something was done that no step could repeat, or that belongs to this row alone.
+        self.reusable = True
+        # The person made the goal's own action, and it wrote.
+        self.made_it = False
+
+    async def follow(self, answer: str) -> bool:
+        run = self._run
+        try:
+            step = parse_answer(answer)
+            if step.verb in _NOT_FOR_ANSWERS:
+                raise TaskError(f"`{step.verb}` cannot be an answer", "Give one action, such as `click: Save`.")
+            hide_codes(run, step)
+            own = await self._own_targets()
+            taught = await take_step(run, self._goal, step, next(self._numbers), pursue, timeout=6)
+        except TaskError as error:
+            run.record.add("note", text=str(error))
+        except Stuck as stuck:
+            if any(entry.path.endswith("~taught") for entry in run.world.ledger.in_doubt()):
+                raise Stop("needs_human", escalation.reason_for(stuck.incident)) from None
+            run.record.add("note", text=f"That step could not be done: {stuck.incident.seen}")
+        else:
+            self._note(Deed(step, taught.element), own, wrote=bool(taught.dispatch and taught.dispatch.wrote))
+            return True
+        return False
+
+    async def gesture(self, gesture: Gesture) -> None:
+        """It is entered in the ledger like any action, as a click or a key may write."""
+        world, goal = self._run.world, self._goal
+        path, acts = (
+            f"{goal.path}.{next(self._numbers)}~taught",
+            gesture.kind == "click" or gesture.text in ("Enter", " "),
+        )
+        mark, deeds, own = world.session.network.count, [], []
+        if acts:
+            world.ledger.open(path, f"a person's {gesture.kind} during {goal.step}", goal.number)
+        with contextlib.suppress(Interrupted, Unresponsive):
+            own = await self._own_targets() if acts else []
+            deeds = await self._hands.make(gesture)
+            if acts:
+                await world.settled(world.policy.busy_patience, timers=100)
+        verdict = judge_all(world.session.network.since(mark))
+        if acts and verdict.fate in (Fate.UNKNOWN, Fate.PENDING):
+            self._run.record.add("note", text=f"Check this before you hand back: {verdict.reason}")
+        wrote = verdict.fate in (Fate.ACCEPTED, Fate.UNKNOWN, Fate.PENDING)
+        if acts and wrote:
+            world.ledger.done(
+                path, f"a person's {gesture.kind}", goal.number, arrival=asdict(Arrival("", "", wrote=True))
+            )
+        elif acts:
+            world.ledger.void(path)
+        for deed in deeds:
+            self._note(deed, own, wrote=wrote)
+
+    async def hand_back(self) -> None:
+        """What the person changed in a field stands, and is not put back."""
+        world = self._run.world
+        for deed in await self._hands.finish_typing():
+            self._note(deed, [], wrote=False)
+        with contextlib.suppress(Interrupted, Unresponsive):
+            view = await world.settled(world.policy.busy_patience)
+            for move in world.journey.held:
+                if (reading := view.held.get(move.key)) is not None and not move.accepts(reading):
+                    move.reading = reading
+
+    def _note(self, deed: Deed, own: list[Element], *, wrote: bool) -> None:
+        self.acted, step, element = True, deed.step, deed.element
+        by_enter = bool(step and step.verb == "press" and step.value == "Enter" and any(each.submits for each in own))
+        on_target = bool(element and any((each.frame, each.ref) == (element.frame, element.ref) for each in own))
+        self.made_it |= wrote and (on_target or by_enter)
+        if not step:
+            self.reusable = False
+            return
+        hide_codes(self._run, step)
+        self.reusable &= not is_tied_to_row(self._goal, step, element)
+        self.steps.append(step)
+        self._run.record.add("taught", step=self._goal.number, action=str(step))
+
+    async def _own_targets(self) -> list[Element]:
+        step = self._goal.step
+        if not step.target or step.verb not in TRIGGERS:
+            return []
+        with contextlib.suppress(Interrupted, Unresponsive):
+            found = (await self._run.world.find(step.target, step.verb))[0]
+            return found + [each for each in (self._goal.element, self._goal.substitute) if each]
+        return []

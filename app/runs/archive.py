@@ -1,0 +1,172 @@
+"""Reads the records of runs, present and past, and prunes the old ones."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+import shutil
+import time
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from unstuck.core.errors import SetupError, TaskError
+from unstuck.runs.files import read_json
+
+VERSION = 1
+_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
+_CHUNK = 2_000_000
+_WATCHED_FOR = 3.0
+
+
+@dataclass(frozen=True, slots=True)
+class StoredRun:
+    folder: Path
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    def lock(self) -> FileLock:
+        """Held by the run while it lives. The operating system lets go of it after a crash."""
+        return FileLock(self.folder / "live.lock", timeout=0, thread_local=False)
+
+    @property
+    def is_live(self) -> bool:
+        if (self.folder / "result.json").exists():
+            return False
+        try:
+            with self.lock():
+                return False
+        except Timeout:
+            return True
+        except OSError:
+            return False
+
+    @property
+    def parked(self) -> dict[str, Any] | None:
+        """What it was waiting for when it gave up its browser, until a later run of its job takes that over."""
+        return read_json(self.folder / "parked.json")
+
+    def mark_watched(self) -> None:
+        with contextlib.suppress(OSError):
+            (self.folder / "watched").touch()
+
+    @property
+    def is_watched(self) -> bool:
+        with contextlib.suppress(OSError):
+            return time.time() - (self.folder / "watched").stat().st_mtime < _WATCHED_FOR
+        return False
+
+    def entries(self, offset: int = 0, size: int = _CHUNK) -> tuple[list[dict[str, Any]], int]:
+        """The whole lines from a byte offset on, and the offset after them. A line cut short by a crash is left out."""
+        entries = []
+        with contextlib.suppress(OSError), (self.folder / "trace.jsonl").open("rb") as file:
+            file.seek(offset)
+            for line in file.readlines(size):
+                if not line.endswith(b"\n"):
+                    break
+                offset += len(line)
+                with contextlib.suppress(ValueError):
+                    entry = json.loads(line)
+                    entries += [entry] if isinstance(entry, dict) and "type" in entry else []
+        if entries and entries[0]["type"] == "started" and entries[0].get("version", 0) > VERSION:
+            raise SetupError("a newer release wrote this run's record", "Upgrade unstuck.", self.folder)
+        return entries, offset
+
+    def summary(self) -> dict[str, Any]:
+        began = time.strftime("%Y-%m-%d %H:%M:%S", time.strptime(self.id[:15], "%Y%m%d-%H%M%S"))
+        if (self.folder / "result.json").exists() and (ended := _ending(self.folder / "result.json")):
+            return {**ended, "run": self.id, "began": began, **({"status": "parked"} if self.parked else {})}
+        first = self.entries(size=1)[0]
+        live = "asking" if (self.folder / "question.json").exists() else "running"
+        task = first[0].get("task", "") if first else ""
+        return {
+            "run": self.id,
+            "began": began,
+            "task": task,
+            "status": live if self.is_live else "killed",
+            "troubles": [],
+        }
+
+
+@lru_cache(maxsize=2000)
+def _ending(path: Path) -> dict[str, Any] | None:
+    result = read_json(path)
+    if not result or result.get("version") != VERSION:
+        return None
+    troubles = [
+        (each["step"], each["action"], each["cause"], each["resolved"], each["seconds"]) for each in result["incidents"]
+    ]
+    kept = {name: result[name] for name in ("task", "status", "reason", "seconds")}
+    return {**kept, "in_doubt": len(result["in_doubt"]), "troubles": troubles}
+
+
+class Archive:
+    def __init__(self, home: Path) -> None:
+        self.folder = (home / "runs").absolute()
+
+    def runs(self) -> list[StoredRun]:
+        """The latest first."""
+        folders = [each for each in self.folder.glob("*") if _ID.fullmatch(each.name)]
+        runs = []
+        for folder in folders:
+            with contextlib.suppress(OSError):
+                runs.append((folder.name[:15], (folder / "trace.jsonl").stat().st_mtime_ns, folder))
+        return [StoredRun(folder) for *_, folder in sorted(runs, reverse=True)]
+
+    def get(self, run: str) -> StoredRun | None:
+        return StoredRun(self.folder / run) if _ID.fullmatch(run) and (self.folder / run).is_dir() else None
+
+    def find(self, words: str) -> StoredRun:
+        """By its id, a part of it, its folder, or `last`."""
+        if _ID.fullmatch(Path(words).name) and Path(words, "trace.jsonl").is_file():
+            return StoredRun(Path(words).absolute())
+        runs = self.runs()
+        found = runs[:1] if words in ("last", "latest") else [run for run in runs if words in run.id]
+        if len(found) != 1:
+            cause = f"{len(found)} runs match {words}" if found else f"there is no run {words}"
+            mend = f"The latest is {runs[0].id}; `last` names it." if runs else "Work in the folder where the task ran."
+            raise TaskError(cause, mend, self.folder)
+        return found[0]
+
+    def troubled_steps(self) -> list[dict[str, Any]]:
+        """For each task, the steps that needed recovery, in the most runs first."""
+        tasks: dict[str, list[dict[str, Any]]] = {}
+        for summary in (run.summary() for run in self.runs()):
+            tasks.setdefault(summary["task"], []).append(summary)
+        rows = []
+        for task, runs in tasks.items():
+            steps: dict[int, list[tuple[Any, ...]]] = {}
+            for summary in runs:
+                for step, *rest in summary["troubles"]:
+                    steps.setdefault(step, []).append((summary["run"], *rest))
+            for step, seen in steps.items():
+                ids, actions, causes, resolved, seconds = zip(*seen, strict=True)
+                counts = {"runs": len(set(ids)), "of": len(runs), "alerts": len(seen), "recovered": sum(resolved)}
+                cause = Counter(causes).most_common(1)[0][0]
+                rows.append(
+                    {
+                        "task": task,
+                        "step": step,
+                        "action": actions[0],
+                        "cause": cause,
+                        "seconds": sum(seconds),
+                        **counts,
+                    }
+                )
+        return sorted(rows, key=lambda row: (-row["runs"], -row["alerts"]))
+
+    def prune(self, keep_runs: int, keep_days: float) -> None:
+        """A run that is live, parked, or holds a write in doubt is kept whatever its age."""
+        oldest = time.strftime("%Y%m%d-%H%M%S", time.localtime(max(0.0, time.time() - keep_days * 86400)))
+        for number, run in enumerate(self.runs()):
+            if (number >= keep_runs or run.id < oldest) and not (
+                run.is_live or run.parked or run.summary().get("in_doubt")
+            ):
+                shutil.rmtree(run.folder, ignore_errors=True)

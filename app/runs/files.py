@@ -1,0 +1,36 @@
+"""Small files that another process may read at any moment."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Whole or not at all, and readable by this user alone from its first byte."""
+    draft = path.with_name(f".{os.urandom(6).hex()}.part")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with os.fdopen(
+            os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o600), "wb"
+        ) as file:
+            file.write(content)
+        draft.replace(path)
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def write_json(path: Path, data: object) -> None:
+    write_private(path, json.dumps(data, default=str).encode())
+
+
+def read_json(path: Path) -> dict[str, Any] | None:
+    try:
+        data = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return None
+    return data if isinstance(data, dict) else None

@@ -1,0 +1,30 @@
+"""Answers on their way to a run: one private file each, deleted as it is read."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from pathlib import Path
+from typing import Any
+
+from unstuck.runs.files import read_json, write_json
+
+
+class Inbox:
+    def __init__(self, run_folder: Path) -> None:
+        self._folder = run_folder / "inbox"
+
+    def put(self, message: dict[str, Any]) -> None:
+        write_json(self._folder / f"{time.time_ns():020}.json", message)
+
+    def take(self) -> dict[str, Any] | None:
+        for file in sorted(self._folder.glob("*.json")):
+            message = read_json(file)
+            with contextlib.suppress(OSError):
+                file.unlink()
+                if message:
+                    return message
+        return None
+
+    def take_all(self) -> list[dict[str, Any]]:
+        return list(iter(self.take, None))

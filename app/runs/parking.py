@@ -1,0 +1,54 @@
+"""A run that gave up its browser with a question open, and how it goes on when the answer comes."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from unstuck.core.errors import TaskError
+from unstuck.core.ports import Question
+from unstuck.options import Options
+from unstuck.runs.archive import Archive, StoredRun
+from unstuck.runs.files import write_json
+from unstuck.runs.inbox import Inbox
+
+
+def park(run: StoredRun, job: str, question: Question, task: str, options: Options, secrets: Sequence[str]) -> None:
+    """Secrets are not stored: whatever resumes the run must have them in its own environment."""
+    flags = [f"--var={name}={value}" for name, value in options.vars.items() if name not in secrets]
+    flags += [f"--without={part}" for part in sorted(options.without)]
+    paths = {"db": options.db, "policy": options.policy, "keep-login": options.keep_login}
+    flags += [f"--{name}={value}" for name, value in paths.items() if value]
+    # A list or a mapping, given from Python, cannot be put on a command line.
+    plain = all(isinstance(value, str) for value in options.vars.values())
+    command = ["run", "--resume", *flags, "--", task] if plain else None
+    place = {"cwd": str(Path.cwd()), "home": str(options.home.absolute())}
+    write_json(run.folder / "parked.json", {"job": job, "question": asdict(question), "command": command, **place})
+
+
+def leave_answers(run: StoredRun, lines: Sequence[str]) -> dict[str, Any]:
+    if not (parked := run.parked):
+        raise TaskError(f"run {run.id} is not waiting for an answer", "Only a parked run, or one that is asking, is.")
+    for line in lines:
+        Inbox(run.folder).put({"key": parked["question"]["key"], "text": line})
+    return parked
+
+
+def resume_command(parked: dict[str, Any], *flags: str) -> list[str] | None:
+    command = parked["command"]
+    return command and [sys.executable, "-P", "-m", "unstuck", command[0], *flags, *command[1:]]
+
+
+def take_over_parked(home: Path, job: str) -> list[dict[str, Any]]:
+    """A new run of the job ends the wait of its parked ones, and gets the answers that were left for them."""
+    answers = []
+    for file in sorted(Archive(home).folder.glob("*/parked.json")):
+        if (parked := StoredRun(file.parent).parked) and parked.get("job") == job:
+            answers += Inbox(file.parent).take_all()
+            with contextlib.suppress(OSError):
+                file.unlink()
+    return answers
