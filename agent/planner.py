@@ -23,7 +23,7 @@ class Operator:
             if self.move
             else "sign in"
             if self.kind == "sign_in"
-            else f"return to {self.gives.subject}"
+            else f"return to {self.gives.subject.rpartition(' #')[0]}"
         )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -21,7 +22,9 @@ class Fact:
         return Fact(self.name, self.subject, not self.holds)
 
     def __str__(self) -> str:
-        return f"{'' if self.holds else 'not '}{self.name}{f'({self.subject})' if self.subject else ''}"
+        # The number that tells two visits to one page apart means nothing to a reader.
+        subject = re.sub(r" #\d+$", "", self.subject) if self.name in ("at", "holds", "done") else self.subject
+        return f"{'' if self.holds else 'not '}{self.name}{f'({subject})' if subject else ''}"
 
 
 class Beliefs(Protocol):

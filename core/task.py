@@ -110,6 +110,8 @@ class Step:
                 return f"drag {self.target} to {self.destination}"
             case "expect":
                 return f"expect {self.expect}"
+            case "for_each":
+                return f"for each {self.name or 'item'}" + (f" in {self.value}" if self.value else "")
             case "repeat" if self.condition:
                 return f"repeat until {self.condition}"
         return f"{self.verb} {self.target or self.condition or self.value or ''}".strip()

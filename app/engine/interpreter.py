@@ -149,7 +149,8 @@ class Interpreter:
         items, outer = list(items_of(step, names, self._task.folder)), names.get(name)
         named = segments(json.dumps(item, sort_keys=True) for item in items)
         self._resumption.check(at.path, named)
-        for item, segment in zip(items, named, strict=True):
+        for done, (item, segment) in enumerate(zip(items, named, strict=True)):
+            self.run.record.add("round", step=self._outline.of(step)[0], done=done, of=len(items))
             names[name] = item
             with self.round():
                 await self.block(step.steps, at.round(segment))

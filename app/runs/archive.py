@@ -139,7 +139,8 @@ class Archive:
         """For each task, the steps that needed recovery, in the most runs first."""
         tasks: dict[str, list[dict[str, Any]]] = {}
         for summary in (run.summary() for run in self.runs()):
-            tasks.setdefault(summary["task"], []).append(summary)
+            if "seconds" in summary:
+                tasks.setdefault(summary["task"], []).append(summary)
         rows = []
         for task, runs in tasks.items():
             steps: dict[int, list[tuple[Any, ...]]] = {}

@@ -79,7 +79,8 @@ def test_a_typed_step_rescues_a_run_and_the_next_needs_nobody(unstuck, page):
 
 
 def test_taking_over_rescues_a_run_and_the_next_needs_nobody(unstuck, page):
-    form = """<label style="position:fixed;left:400px;top:100px">Reason <input style="position:fixed;left:500px;top:100px"
+    form = """<label style="position:fixed;left:400px;top:100px">Reason
+        <input style="position:fixed;left:500px;top:100px"
         oninput="q('button').disabled=!value"></label><script>q('button').disabled=true</script>"""
     with Site({"/": LEASE.replace("post('lease')", "post('lease',{why:q('input').value})") + form}) as site:
         task = unstuck.write(site, MIGRATE)

@@ -5,7 +5,7 @@ const MOST_READINGS = 240;
 class RunModel {
   constructor(id) {
     Object.assign(this, {id, task: '', outline: [], current: null, url: '', at: 0, done: 0, live: false, parked: null, ending: null});
-    Object.assign(this, {steps: new Map(), readings: [], alerts: [], notes: [], taught: [], subgoals: [], question: null, picture: null});
+    Object.assign(this, {steps: new Map(), rounds: new Map(), reached: 0, readings: [], alerts: [], notes: [], taught: [], subgoals: [], question: null, picture: null});
   }
 
   get status() {
@@ -13,12 +13,23 @@ class RunModel {
     return this.ending?.status || (!this.live ? 'killed' : this.question ? 'asking' : 'running');
   }
 
+  // How far the run is through the task, with each outermost loop counted by its rounds.
+  get progress() {
+    const starts = this.outline.filter(line => !line.depth).map(line => line.step);
+    const index = starts.findLastIndex(step => step <= this.reached), start = starts[index], end = starts[index + 1] ?? this.outline.length + 1;
+    if (this.status === 'passed' || index < 0) return Number(this.status === 'passed');
+    const {done = 0, of = 1} = this.rounds.get(start) || {}, weight = line => line.step > start && line.step < end ? of : 1;
+    const total = lines => lines.reduce((sum, line) => sum + weight(line), 0);
+    return (this.reached - 1 + done * (end - start - 1)) / total(this.outline);
+  }
+
   take(entry) {
     this.at = entry.at;
     const open = this.alerts.findLast(alert => alert && !alert.closed);
     switch (entry.type) {
       case 'started': [this.task, this.outline] = [entry.task, entry.outline]; break;
-      case 'began': this.current = entry; break;
+      case 'began': [this.current, this.reached] = [entry, entry.step]; break;
+      case 'round': this.rounds.set(entry.step, entry); break;
       case 'plan': this.subgoals = entry.operators; break;
       case 'step':
         this.steps.set(entry.step, {status: entry.status, times: (this.steps.get(entry.step)?.times || 0) + 1});
@@ -34,7 +45,10 @@ class RunModel {
       case 'trying':
         this.change(open, {case: entry.case ?? open?.case, tried: [...open?.tried || [], {strategy: entry.strategy, detail: entry.detail, worked: null}]});
         break;
-      case 'tried': this.change(open, {tried: [...open?.tried.slice(0, -1) || [], entry]}); break;
+      case 'tried':
+        this.subgoals = [];
+        this.change(open, {tried: [...open?.tried.slice(0, -1) || [], entry]});
+        break;
       case 'picture':
         this.picture = entry.name;
         this.change(this.alerts[entry.number], {pictures: {...this.alerts[entry.number]?.pictures, [entry.moment]: entry.name}});

@@ -4,13 +4,14 @@ const SIGNS = {passed: ['✓', 'good'], recovered: ['✓', 'warn'], resumed: ['�
 const POLL_MS = 300;
 
 function planLine(model, {step, action, depth, group}) {
-  const seen = model.steps.get(step), now = model.current?.step === step;
+  const seen = model.steps.get(step), now = model.current?.step === step, round = model.rounds.get(step);
   const [sign, tone] = now ? ['▸', 'accent'] : SIGNS[seen?.status] || [group ? '' : '·', 'soft'];
   const words = h(seen || now ? 'span.words' : 'span.words.soft', {}, now ? model.current.action : action,
     now && model.subgoals.map(subgoal => h('div.soft', {}, `↳ ${subgoal}`)));
   words.style.paddingLeft = `${(depth || 0) * 14}px`;
   return h('li', {'aria-current': now && 'step'}, h(`span.sign.${tone}`, {role: 'img', 'aria-label': now ? 'now' : seen?.status || 'to do'}, sign),
-    h('span.number', {}, step), words, seen?.times > 1 && h('span.soft', {}, `×${seen.times}`));
+    h('span.number', {}, step), words, seen?.times > 1 && h('span.soft', {}, `×${seen.times}`),
+    round && h('span.soft', {}, `${round.done + 1} of ${round.of}`));
 }
 
 function endingCard({reason, in_doubt: doubts, outputs}) {
@@ -29,18 +30,17 @@ async function showRun(view, id, isShown) {
   const browser = h('section.card', {}, h('div.row', {}, h('h2', {}, 'Browser'), address, asking.takeOver), screen, asking.extras);
   put(view, title, ending,
     h('div.columns', {},
-      h('div.stack', {}, browser, h('section.card', {}, h('h2', {}, 'Detectors'), graphs)),
+      h('div.stack', {}, browser, h('section.card.later', {}, h('h2', {}, 'Detectors'), graphs)),
       h('div.stack', {}, !report && asking.panel, h('section.card', {}, h('h2', {}, 'Plan'), progress, plan))),
     alertsTitle, noAlerts, alerts.list);
 
   const showPicture = source => { [picture.src, picture.hidden, blank.hidden] = [source, false, true]; };
   function draw() {
-    const leaves = model.outline.filter(line => !line.group), met = leaves.filter(line => model.steps.has(line.step) && model.steps.get(line.step).status !== 'failed');
     document.title = `${model.status === 'asking' ? '● ' : ''}${model.task || 'Run'} · unstuck`;
     put(title, h('h1', {}, model.task || 'Starting'), pill(model.status),
       h('span.soft.end', {}, `${counted(model.done, 'step')} · ${counted(model.alerts.length, 'alert')} · ${duration(model.at)} · ${id}`));
     put(ending, model.ending && endingCard(model.ending)).hidden = !ending.children.length;
-    put(progress, meter(model.status === 'passed' ? 1 : met.length / (leaves.length || 1)));
+    put(progress, meter(model.progress));
     put(plan, model.outline.map(line => planLine(model, line)));
     const now = plan.querySelector('[aria-current]');
     if (now && !plan.matches(':hover,:focus')) plan.scrollTop = now.offsetTop - plan.clientHeight / 2;
