@@ -59,6 +59,7 @@ class Leg:
     posted: bool = False
     # For such a page, the address of the form and the move that submitted it.
     source: tuple[str, Move] | None = None
+    lost: bool = False
     # False when its moves no longer tell the whole story.
     replayable: bool = True
     moves: list[Move] = field(default_factory=list)
@@ -90,10 +91,14 @@ class Arrival:
     wrote: bool = False
     signed_in: bool = False
     subject: str = ""
+    # The write took effect, but its reply never said where it leads.
+    lost: bool = False
 
     @classmethod
     def at(cls, view: View, *, wrote: bool = False, signed_in: bool = False) -> Arrival:
-        return cls(view.doc, view.url, view.heading, view.posted, wrote, signed_in, view.subject)
+        return cls(
+            view.doc, view.url, view.heading, view.posted, wrote, signed_in, view.subject, wrote and bool(view.error)
+        )
 
 
 class Journey:
@@ -131,7 +136,7 @@ class Journey:
         if arrival.doc and (resumed := self._other_tabs.pop(arrival.doc, None)):
             self.leg, self.previous = resumed, None
         else:
-            self.leg = Leg(arrival.url, arrival.doc, arrival.heading, arrival.posted)
+            self.leg = Leg(arrival.url, arrival.doc, arrival.heading, arrival.posted, lost=arrival.lost)
 
     def step_back(self) -> bool:
         """Makes the page before this one the place to be, with the step that left it still to do."""

@@ -6,14 +6,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from unstuck.agents.monitor import Alert, Monitor
     from unstuck.api import arun, run
     from unstuck.core.errors import SetupError, TaskError, UnstuckError
     from unstuck.core.incident import Incident, Result
 
-__all__ = ["Incident", "Result", "SetupError", "TaskError", "UnstuckError", "arun", "run"]
+__all__ = ["Alert", "Incident", "Monitor", "Result", "SetupError", "TaskError", "UnstuckError", "arun", "run"]
 _HOMES = {
     "arun": "api",
     "run": "api",
+    "Alert": "agents.monitor",
+    "Monitor": "agents.monitor",
     "Incident": "core.incident",
     "Result": "core.incident",
     "SetupError": "core.errors",

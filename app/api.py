@@ -26,6 +26,8 @@ class Settings(TypedDict, total=False):
     webhook: str | None
     hold: float
     keep_login: str | Path | None
+    model: str | Path | None
+    shadow: Iterable[str]
     headed: bool
     strict: bool
     without: str | Iterable[str]
@@ -93,5 +95,7 @@ def _options(variables: Mapping[str, object], settings: Settings) -> Options:
         web=operator == "web",
         hold=settings.get("hold", DEFAULT_HOLD),
         webhook=settings.get("webhook"),
+        model=settings.get("model"),
+        shadow=frozenset(settings.get("shadow", ())),
         keep_login=settings.get("keep_login"),
     )

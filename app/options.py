@@ -14,6 +14,7 @@ from unstuck.core.ports import Listener, Operator
 
 DEFAULT_DB = "cases.db"
 DEFAULT_HOLD = 900.0
+_SHADOWABLE = ("state_invariance", "repetition", "progress", "z_score", "lstm", "isolation_forest")
 
 
 def home() -> Path:
@@ -40,6 +41,8 @@ class Options:
     # The page that a webhook's message links to.
     link: str = ""
     keep_login: str | Path | None = None
+    model: str | Path | None = None
+    shadow: frozenset[str] = frozenset()
     home: Path = field(default_factory=home)
 
     @property
@@ -55,5 +58,7 @@ class Options:
             near = difflib.get_close_matches(part, PARTS, 1)
             mend = f"Did you mean `{near[0]}`?" if near else f"The parts are: {', '.join(PARTS)}."
             raise SetupError(f"`{part}` is not a part that can be switched off", mend, "--without")
+        for detector in sorted(self.shadow - set(_SHADOWABLE)):
+            raise SetupError(f"`{detector}` is not a detector", f"Give any of: {', '.join(_SHADOWABLE)}.", "--shadow")
         if self.resume and self.fresh:
             raise SetupError("--resume and --fresh exclude each other", "Give one: go on, or start from the top.")

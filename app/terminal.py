@@ -84,6 +84,9 @@ class Terminal:
         if event["on_page"]:
             self._say(self._paint(f"  ?  waiting for an answer on the page: {event['question']['text']}", "warn"))
 
+    def _on_drift(self, event: Mapping[str, Any]) -> None:
+        self._say(self._paint(f"  ~~ {event['step']:>3} drifting: {event['action']}: {event['drift']}", "warn"))
+
     def _on_note(self, event: Mapping[str, Any]) -> None:
         for line in event["text"].splitlines():
             self._say(f"     {printable(line)}")

@@ -111,6 +111,8 @@ class Result:
     # Where the trace is, and the picture of the page when a run did not pass.
     folder: str = ""
     screenshot: str | None = None
+    # The steps that have grown slower or more troublesome over the runs.
+    drift: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:

@@ -31,6 +31,10 @@ class Entry:
     def in_doubt(self) -> bool:
         return self.standing is Standing.DOUBT or (self.standing is Standing.OPEN and not self.data.get("harmless"))
 
+    def as_doubt(self) -> dict[str, Any]:
+        reason = self.data.get("reason", "the run ended while it was under way")
+        return {"step": self.step, "action": self.action, "reason": reason}
+
 
 class Book(Protocol):
     """Durable storage for one job's entries."""

@@ -27,6 +27,7 @@ class Policy:
     unresponsive_after: float
     loop_patience: float
     forage_seconds: float
+    watchdog: float
     failures_running: int
     resends: int
     remedies_per_step: int

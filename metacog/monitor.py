@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter, deque
+from collections.abc import Collection, Iterable
 
 from unstuck.core.incident import Alarm, Signal
 from unstuck.core.policy import Policy
 from unstuck.core.trace import Event, Symptom
 from unstuck.metacog import detectors
+from unstuck.metacog.sentinel.effects import EffectReader, Observed
+from unstuck.metacog.sentinel.learned import Learned
 
 _WINDOW = 8
 _AT_REST = 0.5
@@ -15,8 +18,10 @@ _WAITING = (Symptom.BUSY, Symptom.WRITE_PENDING)
 
 
 class StepMonitor:
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
+    def __init__(self, policy: Policy, learned: Learned | None = None, shadow: Collection[str] = ()) -> None:
+        self._policy, self._learned, self._shadow, self._reader = policy, learned or Learned(), shadow, EffectReader()
+        # The detectors in shadow whose votes would have raised an alarm at the last event.
+        self.in_shadow: list[str] = []
         self._pace = detectors.Pace()
         self._stall: deque[Event] = deque(maxlen=_WINDOW)
         self._spent = self._quiet_for = 0.0
@@ -32,7 +37,10 @@ class StepMonitor:
 
     def observe(self, event: Event, *, patience: float | None = None, overdue: bool = False) -> Alarm | None:
         """`patience` replaces the policy's dead band, within which a wait is healthy."""
-        self._spent += event.seconds
+        self._spent, self.in_shadow = self._spent + event.seconds, []
+        if event.symptom not in _WAITING:
+            step = Observed(event.action, event.target, url=event.after.url, state=event.after.digest, error=event.seen)
+            self._learned.take(self._reader.read(step))
         if event.symptom is None:
             self._pace.learn(self._spent)
             self.reset()
@@ -44,21 +52,30 @@ class StepMonitor:
         self._failures += 1
         self._stall.append(event)
         stall = list(self._stall)
-        anomalies = detectors.repetition(stall), self._pace.read(self._spent)
-        families = (detectors.state_invariance(stall),), anomalies, (detectors.progress(stall),)
+        anomalies = [detectors.repetition(stall), self._pace.read(self._spent)]
+        families = [detectors.state_invariance(stall)], anomalies, [detectors.progress(stall)]
+        may_warn = not (event.definite or overdue or self._in_dead_band(event, patience))
+        # The models cost a numpy import, so they are asked only when their vote could decide.
+        if may_warn and (self._count(families) == 1 or self._shadow):
+            anomalies += self._learned.signals()
         self.signals = tuple(signal for family in families for signal in family)
-        votes = tuple(signal for signal in self.signals if signal.score >= 1)
+        votes = tuple(each for each in self.signals if each.score >= 1 and each.detector not in self._shadow)
         if event.definite:
             return Alarm((Signal("plain_failure", 1, event.seen), *votes))
         if overdue:
             return Alarm((Signal("deadline", 1, "the step's time is up"), *votes))
-        if self._in_dead_band(event, patience):
+        if not may_warn:
             return None
-        if sum(any(signal.score >= 1 for signal in family) for family in families) >= 2:
+        if self._count(families) >= 2:
             return Alarm(votes)
+        if sum(any(each.score >= 1 for each in family) for family in families) >= 2:
+            self.in_shadow = [each.detector for each in self.signals if each.score >= 1 and each not in votes]
         if self._failures >= self._policy.failures_running:
             return Alarm((Signal("failures_running", 1, f"{self._failures} failures running"), *votes))
         return None
+
+    def _count(self, families: Iterable[list[Signal]]) -> int:
+        return sum(any(each.score >= 1 and each.detector not in self._shadow for each in family) for family in families)
 
     def _in_dead_band(self, event: Event, patience: float | None) -> bool:
         # Where nothing is scheduled, waiting cannot help.

@@ -34,11 +34,15 @@ def reason_for(incident: Incident) -> str:
 
 def doubt_question(path: str, reason: str, tried: Sequence[str] = ()) -> Question:
     choices = (("done", "it did take effect: go on"), ("retry", "it did not: send it again"), _ABORT)
-    return Question(f"{reason[:1].upper()}{reason[1:]}. Did its write take effect?", "doubt", tuple(tried), choices, f"doubt {path}")
+    return Question(
+        f"{reason[:1].upper()}{reason[1:]}. Did its write take effect?", "doubt", tuple(tried), choices, f"doubt {path}"
+    )
 
 
 def stuck_question(path: str, reason: str, tried: Sequence[str], likely: Sequence[str]) -> Question:
     """`likely` are steps, in the task language, that the page offers."""
     choices = [(step, "do this first") for step in likely]
     choices += [("retry", "try the step again"), ("skip", "go on without it"), _ABORT]
-    return Question(f"{reason[:1].upper()}{reason[1:]}. What now?", "stuck", tuple(tried), tuple(choices), f"stuck {path}")
+    return Question(
+        f"{reason[:1].upper()}{reason[1:]}. What now?", "stuck", tuple(tried), tuple(choices), f"stuck {path}"
+    )

@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, MetaData, String, Table, Text
 
-REVISION = "0001"
+REVISION = "0002"
 metadata = MetaData()
 
 cases = Table(
@@ -52,4 +52,22 @@ ledger = Table(
     Column("standing", Text, nullable=False),
     Column("step", Integer, nullable=False),
     Column("data", JSON, nullable=False),
+)
+
+charts = Table(
+    "charts",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("step", Text, primary_key=True),
+    Column("chart", JSON, nullable=False),
+)
+
+experiences = Table(
+    "experiences",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("problem", Text, nullable=False),
+    Column("solution", Text, nullable=False),
+    Column("worked", Boolean, nullable=False),
+    Column("at", Float, nullable=False),
 )

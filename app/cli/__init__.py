@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from unstuck.cli import cases, running, setup, watching
+from unstuck.cli import cases, running, sentinel, setup, watching
 from unstuck.core.errors import UnstuckError
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ app = typer.Typer(
 )
 for command in (running.run, running.check, watching.serve, watching.report, watching.answer, setup.demo, setup.doctor):
     app.command()(command)
+for tool in (sentinel.analyze, sentinel.train, sentinel.mcp):
+    app.command()(tool)
 app.add_typer(cases.app, name="cases")
 
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 Tasks = Annotated[list[str], typer.Argument(metavar="TASK...", help="Task files, in YAML or JSON.")]
 Vars = Annotated[list[str] | None, typer.Option("--var", metavar="NAME=VALUE", help="Set a variable.")]
 Database = Annotated[str, typer.Option(metavar="PATH_OR_URL", envvar="UNSTUCK_DB", help="The case base.")]
+ModelFile = Annotated[str | None, typer.Option("--model", metavar="FILE", help="Detectors from `unstuck train`.")]
+Shadow = Annotated[list[str] | None, typer.Option(metavar="DETECTOR", help="Journal its votes, and count none.")]
 
 
 def run(
@@ -39,6 +41,8 @@ def run(
     strict: Annotated[bool, typer.Option("--strict", help="Diagnose, and never recover.")] = False,
     without: Annotated[list[str] | None, typer.Option(metavar="PART", help="Switch a part off.")] = None,
     policy: Annotated[str | None, typer.Option(metavar="FILE", help="Change the rules and budgets.")] = None,
+    model: ModelFile = None,
+    shadow: Shadow = None,
 ) -> None:
     """Run tasks. Exits 0 passed, 1 failed, 2 bad input or set-up, 3 needs a human."""
     import asyncio
@@ -54,6 +58,7 @@ def run(
     # Someone who watches from a terminal may answer in either place.
     web = operator == "web" or (watch and operator is None and person is not None)
     helped: dict[str, Any] = {"web": web, "hold": hold, "webhook": webhook, "keep_login": keep_login}
+    helped |= {"model": model, "shadow": frozenset(shadow or ())}
     options = Options(_variables(var), db, person, headed, strict, parts, resume, fresh, policy, [Terminal()], **helped)
     with with_page([prepare(task, options) for task in tasks], watch=watch) as prepared:
         try:
@@ -70,35 +75,38 @@ async def _run_all(tasks: list[Prepared], as_json: bool, junit: Path | None) -> 
     import contextlib
     import json
     import signal
+    from dataclasses import replace
 
     from unstuck.agent.browser.launcher import Launcher
+    from unstuck.core.incident import Result
     from unstuck.engine.runner import run_task
+    from unstuck.heartbeat import Heartbeat
 
     if current := asyncio.current_task():
         with contextlib.suppress(NotImplementedError, RuntimeError):
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, current.cancel)
-    launcher, codes = Launcher(headed=tasks[0].options.headed), set()
-    results = []
+    launcher, results = Launcher(headed=tasks[0].options.headed), list[Result]()
+    heartbeat, bad_input = Heartbeat(tasks[0].options, tasks[0].policy, as_json=as_json), False
     try:
-        for prepared in tasks:
-            try:
-                result = await run_task(prepared, launcher)
-                codes.add(result.exit_code)
-            except UnstuckError as error:
-                if not error.result:
-                    raise
-                result = error.result
-                codes.add(2)
-            results.append(result)
-            if as_json:
-                print(json.dumps(result.to_dict()), flush=True)
+        async with heartbeat.watched():
+            for prepared in tasks:
+                options = replace(prepared.options, listeners=[heartbeat, *prepared.options.listeners])
+                try:
+                    results.append(await run_task(replace(prepared, options=options), launcher))
+                except UnstuckError as error:
+                    if not error.result:
+                        raise
+                    results.append(error.result)
+                    bad_input = True
+                if as_json:
+                    print(json.dumps(results[-1].to_dict()), flush=True)
     finally:
         await launcher.close()
         if junit:
             from unstuck.runs.junit import write_junit
 
             write_junit(junit, results)
-    return next((code for code in (2, 3, 1) if code in codes), 0)
+    return 2 if bad_input else max(result.exit_code for result in results)
 
 
 def check(tasks: Tasks, var: Vars = None) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from unstuck.agent.goal import Goal
+from unstuck.agent.journey import Arrival
 from unstuck.core import lexicon
 from unstuck.core.incident import Stop
 from unstuck.core.ports import Question
@@ -80,6 +81,8 @@ class Interpreter:
             status = "skipped" if not met else "recovered" if len(run.incidents) > incidents else "passed"
         finally:
             self._list(goal, status, time.monotonic() - began, listed=listed or status in ("failed", "recovered"))
+        if listed and met:
+            run.timings.add(goal, time.monotonic() - began, troubled=len(run.incidents) > incidents)
         if goal.dispatch or len(run.incidents) > incidents:
             await self._aftermath.close(goal)
             self._aftermath.open()
@@ -149,14 +152,23 @@ class Interpreter:
         items, outer = list(items_of(step, names, self._task.folder)), names.get(name)
         named = segments(json.dumps(item, sort_keys=True) for item in items)
         self._resumption.check(at.path, named)
+        start = ""
         for done, (item, segment) in enumerate(zip(items, named, strict=True)):
             self.run.record.add("round", step=self._outline.of(step)[0], done=done, of=len(items))
-            names[name] = item
+            names[name], start = item, self._start_round(start)
             with self.round():
                 await self.block(step.steps, at.round(segment))
         names.pop(name, None)
         if outer is not None:
             names[name] = outer
+
+    def _start_round(self, last_start: str) -> str:
+        """Where rounds begin. After a lost reply, the next one begins where the last one did."""
+        journey = self.run.world.journey
+        if journey.leg.lost and last_start:
+            journey.follow(Arrival("", last_start))
+            self.run.mind.give_up([journey.leg.fact])
+        return last_start if journey.leg.posted or journey.leg.lost else journey.leg.anchor
 
     async def _ask(self, step: Step, at: Position) -> None:
         run, goal, name = self.run, self.goal(step, at), step.name or "answer"
@@ -182,6 +194,7 @@ class Interpreter:
             # An earlier round's value must not stand in for this one's.
             run.names[name] = "" if step.shape == "from" else []
             return
+        run.record.add("output", name=name, value=run.world.redactor.clean_output(goal.value))
         if isinstance(goal.value, list) and isinstance(run.outputs.get(name), list):
             run.outputs[name] += goal.value
         else:

@@ -25,11 +25,13 @@ from unstuck.engine.position import digest, outline
 from unstuck.engine.preparation import Prepared
 from unstuck.engine.run import Run
 from unstuck.metacog.monitor import StepMonitor
+from unstuck.metacog.sentinel.learned import Learned
 from unstuck.recovery.book import StoredBook
 from unstuck.recovery.cases import CaseBase
 from unstuck.recovery.memory import StoredElements
 from unstuck.recovery.store import Store
 from unstuck.runs.archive import VERSION, Archive
+from unstuck.runs.journal import Journal
 from unstuck.runs.parking import park, take_over_parked
 from unstuck.runs.record import Record
 
@@ -39,7 +41,7 @@ _SETTLE_FIRST = "Look whether it took effect. Then run with --resume to settle i
 
 async def run_job(prepared: Prepared, store: Store, session: Session, kept_login: KeptLogin) -> Result:
     task, options, redactor, policy = prepared.task, prepared.options, prepared.redactor, prepared.policy
-    job = _job_of(prepared)
+    job, learned = _job_of(prepared), Learned(options.model, lstm="lstm" not in options.without)
     with _alone(store, job):
         book = StoredBook(store, job, redactor)
         barred = not (options.fresh or options.resume) and any(entry.in_doubt for entry in book.read())
@@ -47,13 +49,19 @@ async def run_job(prepared: Prepared, store: Store, session: Session, kept_login
             book.clear()
         memory = StoredElements(store, redactor)
         world = World(session, Gate(task.allow), Ledger(book), memory, policy, redactor, task.folder, options.without)
-        record = Record(options.home, redactor, options.listeners)
+        record = Record(options.home, redactor, [Journal(options.home / "journal.jsonl"), *options.listeners])
         mind = Mind(world.journey, revises="beliefs" not in options.without)
-        cases, monitor = CaseBase(store, policy.case_half_life), StepMonitor(policy)
+        cases, monitor = CaseBase(store, policy.case_half_life), StepMonitor(policy, learned, options.shadow)
         desk, camera = Desk(options, record, redactor, task.name), Camera(world, record)
         run = Run(world, options, record, store, cases, monitor, mind, dict(prepared.names), desk, camera, kept_login)
         record.add(
-            "started", version=VERSION, run=record.id, task=task.name, file=task.place.file, outline=outline(task)
+            "started",
+            version=VERSION,
+            run=record.id,
+            job=job,
+            task=task.name,
+            file=task.place.file,
+            outline=outline(task),
         )
         for warning in prepared.warnings:
             record.add("note", text=warning)
@@ -116,6 +124,7 @@ async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) 
     await run.kept_login.save(run)
     await run.camera.last_look()
     result = _result(run, prepared, status, reason)
+    result.drift = run.timings.report(run)
     if status != "passed" and (run.world.journey.leg.anchor or run.steps):
         from unstuck.agent.pixels import try_capture
 
@@ -127,7 +136,7 @@ async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) 
 
 
 def _result(run: Run, prepared: Prepared, status: str, reason: str | None) -> Result:
-    in_doubt = [_doubt(entry) for entry in run.world.ledger.in_doubt()]
+    in_doubt = [entry.as_doubt() for entry in run.world.ledger.in_doubt()]
     record = run.record
     return Result(
         status,
@@ -141,14 +150,6 @@ def _result(run: Run, prepared: Prepared, status: str, reason: str | None) -> Re
         record.seconds,
         str(record.folder),
     )
-
-
-def _doubt(entry: Entry) -> dict[str, object]:
-    return {
-        "step": entry.step,
-        "action": entry.action,
-        "reason": entry.data.get("reason", "the run ended while it was under way"),
-    }
 
 
 @contextlib.contextmanager

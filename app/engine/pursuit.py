@@ -49,6 +49,8 @@ async def _cycle(run: Run, goal: Goal, episode: Episode) -> bool:
             event = await _with_picture(run, event)
         alarm = run.monitor.observe(event, patience=episode.patience(), overdue=episode.overdue)
         _trace(run, event)
+        if shadowed := run.monitor.in_shadow:
+            run.record.add("shadow", step=goal.number, detectors=shadowed)
         if not goal.trouble:
             return True
         if alarm and goal.step.optional and not goal.dispatch and goal.trouble.symptom in _ABSENT:

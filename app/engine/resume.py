@@ -94,7 +94,7 @@ class Resumption:
             return None
         # Where the write led is unknown, so the run goes on from the page that it was made on.
         leg = world.journey.leg
-        arrival = {"doc": f"after {goal.path}", "url": leg.anchor, "heading": leg.heading, "wrote": True}
+        arrival = {"doc": f"after {goal.path}", "url": leg.anchor, "heading": leg.heading, "wrote": True, "lost": True}
         data = {"arrival": arrival, "element": {}, "held": False, "stored": False}
         world.ledger.done(goal.path, entry.action, goal.number, **data)
         return Entry(goal.path, entry.action, Standing.DONE, goal.number, data)

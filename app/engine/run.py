@@ -11,6 +11,7 @@ from unstuck.agent.world import World
 from unstuck.core.incident import Incident
 from unstuck.engine.camera import Camera
 from unstuck.engine.desk import Desk
+from unstuck.engine.drifting import Timings
 from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.mind import Mind
 from unstuck.metacog.monitor import StepMonitor
@@ -44,6 +45,7 @@ class Run:
     incidents: list[Incident] = field(default_factory=list)
     steps: list[dict[str, Any]] = field(default_factory=list)
     outputs: dict[str, Any] = field(default_factory=dict)
+    timings: Timings = field(default_factory=Timings)
     # How many goals are being pursued for the sake of another.
     depth: int = 0
     # Called before recovery sends any request of its own.

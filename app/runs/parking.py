@@ -21,7 +21,7 @@ def park(run: StoredRun, job: str, question: Question, task: str, options: Optio
     """Secrets are not stored: whatever resumes the run must have them in its own environment."""
     flags = [f"--var={name}={value}" for name, value in options.vars.items() if name not in secrets]
     flags += [f"--without={part}" for part in sorted(options.without)]
-    paths = {"db": options.db, "policy": options.policy, "keep-login": options.keep_login}
+    paths = {"db": options.db, "policy": options.policy, "keep-login": options.keep_login, "model": options.model}
     flags += [f"--{name}={value}" for name, value in paths.items() if value]
     # A list or a mapping, given from Python, cannot be put on a command line.
     plain = all(isinstance(value, str) for value in options.vars.values())

@@ -34,7 +34,7 @@ class Record:
         return round(time.monotonic() - self._began, 3)
 
     def add(self, kind: str, **facts: Any) -> None:
-        kept: dict[str, Any] = {name: facts[name] for name in ("status", "run", "name") if name in facts}
+        kept: dict[str, Any] = {name: facts[name] for name in ("status", "run", "name", "job") if name in facts}
         entry = {"type": kind, "at": self.seconds, **self._redactor.clean(facts), **kept}
         with self._explained():
             self._trace.write(json.dumps(entry) + "\n")

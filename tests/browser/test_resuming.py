@@ -61,6 +61,9 @@ def test_fifty_kills_repeat_no_write_and_lose_none_unreported(unstuck):
                         doubts += 1
                         run.stdin.write("done\n" if paid_before > settled else "retry\n")
                         run.stdin.flush()
+                    elif "What now?" in line:
+                        run.kill()
+                        raise AssertionError(line)
                     elif line.startswith("  ok") and (lines_left := lines_left - 1) == 0:
                         time.sleep(chance.uniform(0, 0.15))
                         with contextlib.suppress(ProcessLookupError):
@@ -76,12 +79,7 @@ def test_fifty_kills_repeat_no_write_and_lose_none_unreported(unstuck):
 
 
 def test_a_parked_run_is_finished_by_an_answer_on_the_command_line(unstuck):
-    pages = {
-        **shop(),
-        "POST /pay": [{"status": 504, "body": "Gateway Time-out"}, {"redirect": "/paid"}],
-        "/new": shop()["/new"],
-    }
-    pages["/new"] = {**pages["/new"], "body": pages["/new"]["body"] + "<a href=/new>New payment</a>"}
+    pages = {**shop(), "POST /pay": [{"status": 504, "body": "Gateway Time-out"}, {"redirect": "/paid"}]}
     with Site(pages) as site:
         task = unstuck.write(site, payments(["Ada", "Bo"]))
         parked = json.loads(unstuck("run", task, "--var=user=ada", "--operator=web", "--hold=0", "--json").stdout)

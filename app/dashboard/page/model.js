@@ -5,7 +5,7 @@ const MOST_READINGS = 240;
 class RunModel {
   constructor(id) {
     Object.assign(this, {id, task: '', outline: [], current: null, url: '', at: 0, done: 0, live: false, parked: null, ending: null});
-    Object.assign(this, {steps: new Map(), rounds: new Map(), reached: 0, readings: [], alerts: [], notes: [], taught: [], subgoals: [], question: null, picture: null});
+    Object.assign(this, {steps: new Map(), rounds: new Map(), reached: 0, readings: [], alerts: [], notes: [], taught: [], drifts: [], subgoals: [], question: null, picture: null});
   }
 
   get status() {
@@ -55,6 +55,7 @@ class RunModel {
         break;
       case 'question': this.question = entry; break;
       case 'answered': [this.question, this.notes] = [null, []]; break;
+      case 'drift': this.drifts.push(entry); break;
       case 'taught': this.taught.push(entry.action); break;
       case 'note': this.notes.push(entry.text); break;
       case 'ended':

@@ -1,0 +1,46 @@
+"""Closes the record of a run that cannot do so itself, from its trace and its ledger."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from unstuck.core.errors import SetupError
+from unstuck.core.incident import Incident, Result
+from unstuck.core.redaction import Redactor
+from unstuck.recovery.book import StoredBook
+from unstuck.recovery.store import Store
+from unstuck.runs.archive import VERSION, StoredRun
+from unstuck.runs.files import write_json
+
+
+def close_record(beat: Mapping[str, Any], reason: str) -> dict[str, Any]:
+    run = StoredRun(Path(beat["folder"]))
+    entries, whole = run.entries(size=-1)
+    result = Result("failed", reason, run.id, entries[0]["task"], seconds=entries[-1]["at"], folder=str(run.folder))
+    result.steps = [
+        {k: v for k, v in each.items() if k not in ("type", "at")}
+        for each in entries
+        if each["type"] == "step" and each["step"]
+    ]
+    told = {each["number"]: each["incident"] for each in entries if each["type"] in ("alert", "closed")}
+    result.incidents = [Incident.from_json(each) for each in told.values()]
+    for each in (each for each in entries if each["type"] == "output"):
+        appends = isinstance(each["value"], list) and isinstance(result.outputs.get(each["name"]), list)
+        result.outputs[each["name"]] = result.outputs[each["name"]] + each["value"] if appends else each["value"]
+    with contextlib.suppress(SetupError), contextlib.closing(Store(beat["db"])) as store:
+        result.in_doubt = [
+            entry.as_doubt() for entry in StoredBook(store, entries[0]["job"], Redactor()).read() if entry.in_doubt
+        ]
+    result.status = "needs_human" if result.in_doubt else "failed"
+    data = result.to_dict()
+    ending = {name: data[name] for name in ("status", "reason", "in_doubt", "screenshot", "outputs")}
+    with (run.folder / "trace.jsonl").open("r+b") as trace:
+        trace.truncate(whole)
+        trace.seek(whole)
+        trace.write(json.dumps({"type": "ended", "at": result.seconds, **ending}).encode() + b"\n")
+    write_json(run.folder / "result.json", {"version": VERSION, **data})
+    return data

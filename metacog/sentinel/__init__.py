@@ -1,0 +1,1 @@
+"""Watches the steps of any agent, with no browser."""

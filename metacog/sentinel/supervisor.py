@@ -1,0 +1,98 @@
+"""Consensus among the detectors, and the dead band, cooldown and rate limit that keep alerts from oscillating."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from unstuck.core.incident import Signal
+from unstuck.metacog.sentinel.effects import Effect, EffectReader, Observed
+from unstuck.metacog.sentinel.learned import Learned
+from unstuck.metacog.sentinel.observers import Extras, Observers
+from unstuck.metacog.sentinel.patterns import Limits, Patterns
+
+DETECTORS = (
+    *("state_invariance", "repetition", "progress", "z_score", "lstm", "isolation_forest"),
+    *("overconfidence", "repeated_question", "overridden", "failures_running", "tokens", "deadline"),
+)
+# Detectors of one family see the same thing, and have one vote between them.
+_FAMILY = {"lstm": "repetition", "isolation_forest": "repetition", "z_score": "repetition"}
+# Two retraced steps are enough to second an observer.
+_SECONDS_AN_OBSERVER = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class Manners:
+    """In steps: none is judged before `dead_band`, none for `cooldown` after an alert, and `most` alerts in `per`."""
+
+    dead_band: int = 3
+    cooldown: int = 5
+    most: int = 4
+    per: int = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    effect: Effect
+    # Those that vote, shadowed ones aside; and every detector's reading.
+    votes: tuple[Signal, ...]
+    signals: tuple[Signal, ...]
+    stuck: bool
+    # Stuck, and it is time to say so.
+    alerts: bool
+    # It would be stuck, if the detectors in shadow counted.
+    in_shadow: bool
+
+
+class Supervisor:
+    def __init__(
+        self,
+        goal: str,
+        limits: Limits,
+        manners: Manners,
+        learned: Learned,
+        shadow: Collection[str],
+        deadline: float | None,
+    ) -> None:
+        self.reader, self.patterns, self.manners = EffectReader(goal), Patterns(limits), manners
+        self._learned, self._shadow, self._observers = learned, shadow, Observers(deadline)
+        self._alerted_at: deque[int] = deque(maxlen=manners.most)
+        self.step = 0
+
+    def judge(self, step: Observed, extras: Extras, elapsed: float) -> Verdict:
+        self.step += 1
+        effect = self.reader.read(step)
+        self.patterns.take(effect, is_progress=extras.progress)
+        self._learned.take(effect)
+        breakers, warnings = self._observers.read(step, effect, extras, elapsed)
+        rules = self.patterns.signals()
+        # The models learned from short scripts, so they are asked only about a run that makes no progress.
+        signals = (*breakers, *rules, *warnings, *(self._learned.signals() if rules[2].score >= 1 else ()))
+        votes = [signal for signal in signals if signal.score >= 1]
+        counted = tuple(signal for signal in votes if signal.detector not in self._shadow)
+        stuck = self._agree(counted, breakers, rules)
+        alerts = stuck and self._may_alert()
+        if alerts:
+            self._alerted_at.append(self.step)
+        return Verdict(
+            effect,
+            counted,
+            signals,
+            stuck,
+            alerts,
+            not stuck and len(votes) > len(counted) and self._agree(votes, breakers, rules),
+        )
+
+    def _agree(self, votes: Collection[Signal], breakers: Collection[Signal], rules: tuple[Signal, ...]) -> bool:
+        if not votes or any(vote in breakers for vote in votes):
+            return bool(votes)
+        families = {_FAMILY.get(vote.detector, vote.detector) for vote in votes}
+        observed = families - {rule.detector for rule in rules}
+        seconded = bool(observed) and rules[1].score >= _SECONDS_AN_OBSERVER and "repetition" not in self._shadow
+        return self.step >= self.manners.dead_band and (len(families) >= 2 or seconded)
+
+    def _may_alert(self) -> bool:
+        earlier, manners = self._alerted_at, self.manners
+        cooling = bool(earlier) and self.step - earlier[-1] <= manners.cooldown
+        return not cooling and (len(earlier) < manners.most or self.step - earlier[0] >= manners.per)

@@ -1,0 +1,126 @@
+"""Fits the LSTM autoencoder and the Isolation Forest to successful runs. Needs the `train` extra."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.ensemble import IsolationForest
+from torch import nn
+
+from unstuck.metacog.sentinel.effects import FEATURES, WINDOW, Effect
+from unstuck.metacog.sentinel.models import VERSION, Array, Model
+from unstuck.metacog.sentinel.patterns import Limits, Patterns
+
+EPOCHS = 300
+_HIDDEN, _TREES, _BATCH = 12, 40, 256
+# With fewer runs than this, none can be spared for setting thresholds.
+_ENOUGH_TO_HOLD_OUT = 40
+
+
+class Autoencoder(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder = nn.LSTM(len(FEATURES), _HIDDEN, batch_first=True)
+        self.decoder = nn.LSTM(_HIDDEN, _HIDDEN, batch_first=True)
+        self.out = nn.Linear(_HIDDEN, len(FEATURES))
+
+    def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        code = self.encoder(windows)[0][:, -1:]
+        return torch.sigmoid(self.out(self.decoder(code.expand(-1, windows.shape[1], -1))[0]))
+
+
+@dataclass(frozen=True, slots=True)
+class Trained:
+    model: Model
+    autoencoder: Autoencoder
+    forest: Any
+    windows: int
+    # How many runs the thresholds were set on, and whether training never saw those.
+    judged_on: int
+    held_out: bool
+
+
+def windows_of(run: Sequence[Effect]) -> Array:
+    """A run shorter than a window is padded in front with empty steps."""
+    steps = [(False,) * len(FEATURES)] * (WINDOW - len(run)) + [effect.features for effect in run]
+    return np.array([steps[at : at + WINDOW] for at in range(len(steps) - WINDOW + 1)], dtype=np.float32)
+
+
+def train(runs: Sequence[Sequence[Effect]], false_alarms: float, seed: int, on_epoch: Callable[[], object]) -> Trained:
+    order = [runs[index] for index in np.random.default_rng(seed).permutation(len(runs))]
+    spare = len(order) // 3 if len(order) >= _ENOUGH_TO_HOLD_OUT else 0
+    judged, windows = order[:spare] or order, np.concatenate([windows_of(run) for run in order[spare:]])
+    autoencoder = _fit_autoencoder(torch.from_numpy(windows), seed, on_epoch)
+    forest = IsolationForest(n_estimators=_TREES, random_state=seed).fit(windows.reshape(len(windows), -1))
+    arrays = {name: weights.numpy() for name, weights in autoencoder.state_dict().items()}
+    model = Model({"version": np.array(VERSION), **arrays, **_flatten(forest)})
+    distinct = [np.unique(windows_of(run), axis=0) for run in judged]
+    worst = [[max(map(score, each)) for each in distinct] for score in (model.lstm_error, model.forest_score)]
+    model.arrays["thresholds"] = np.array([_limit(each, false_alarms) for each in worst])
+    # Steps alone add up to 14.3, so a lower limit would be a step cap.
+    model.arrays["circling"] = np.array(
+        max(Limits().circling, _limit([_most_circling(run) for run in runs], false_alarms))
+    )
+    return Trained(model, autoencoder, forest, len(windows), len(judged), bool(spare))
+
+
+def _fit_autoencoder(windows: torch.Tensor, seed: int, on_epoch: Callable[[], object]) -> Autoencoder:
+    torch.manual_seed(seed)
+    # One thread is faster for so small a net, and gives the same weights on any number of cores.
+    torch.set_num_threads(1)
+    autoencoder = Autoencoder()
+    optimiser = torch.optim.Adam(autoencoder.parameters(), lr=0.02)
+    for _ in range(EPOCHS):
+        for batch in torch.randperm(len(windows))[: 4 * _BATCH].split(_BATCH):
+            optimiser.zero_grad()
+            torch.autograd.backward(nn.functional.binary_cross_entropy(autoencoder(windows[batch]), windows[batch]))
+            optimiser.step()
+        on_epoch()
+    return autoencoder
+
+
+def _limit(worst_of_each_run: Sequence[float], false_alarms: float) -> float:
+    """Just above all but that share of the runs."""
+    ranked = sorted(worst_of_each_run, reverse=True)
+    return ranked[int(false_alarms * len(ranked))] * 1.001 + 1e-6
+
+
+def _most_circling(run: Sequence[Effect]) -> float:
+    patterns, most = Patterns(Limits()), 0.0
+    for effect in run:
+        patterns.take(effect)
+        most = max(most, patterns.effort + patterns.returns)
+    return most
+
+
+def _usual_path(samples: int) -> float:
+    """The mean depth at which a search fails in a binary tree of so many samples."""
+    return 2 * (math.log(samples - 1) + np.euler_gamma) - 2 * (samples - 1) / samples if samples > 2 else samples - 1.0
+
+
+def _flatten(forest: Any) -> dict[str, Array]:
+    """All the trees in one table of nodes. A leaf leads to itself, so that every descent can take as many steps."""
+    columns: dict[str, list[Any]] = {name: [] for name in ("roots", "feature", "split", "left", "right", "path")}
+    for tree in (estimator.tree_ for estimator in forest.estimators_):
+        start, depths = len(columns["path"]), tree.compute_node_depths() - 1
+        columns["roots"].append(start)
+        for node in range(tree.node_count):
+            is_leaf = tree.children_left[node] < 0
+            columns["feature"].append(0 if is_leaf else tree.feature[node])
+            columns["split"].append(tree.threshold[node])
+            columns["left"].append(start + (node if is_leaf else tree.children_left[node]))
+            columns["right"].append(start + (node if is_leaf else tree.children_right[node]))
+            columns["path"].append(depths[node] + _usual_path(tree.n_node_samples[node]))
+    sizes = {
+        "height": max(each.tree_.max_depth for each in forest.estimators_),
+        "usual_path": _usual_path(forest.max_samples_) or 1.0,
+    }
+    kinds = {"split": np.float32, "path": np.float32}
+    return {name: np.array(column, kinds.get(name, np.int32)) for name, column in columns.items()} | {
+        k: np.array(v) for k, v in sizes.items()
+    }
