@@ -1,24 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := $(sort $(shell find app agent core metacog recovery -type f -not -path '*/__pycache__/*'))
+# Pinned for the tests alone, so that they do not follow each new release of several gigabytes.
+TEST_PINS ?= torch==2.13.0
 
 .PHONY: demo test lint install browser
 
 demo: browser
 	$(BIN)/unstuck demo
 
-test: lint browser fixtures/widgets/node_modules
-	$(BIN)/pytest -n 3
+test: lint browser fixtures/widgets/node_modules .venv-browser-use
+	$(BIN)/pytest -n 4
 
-lint: install
+lint: install .venv/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p unstuck
 	$(BIN)/lint-imports
-
-fixtures/widgets/node_modules: fixtures/widgets/package-lock.json | install
-	PATH="$$PATH:$(CURDIR)/$(BIN)" npm ci --silent --prefix fixtures/widgets
-	touch $@
 
 browser: install
 	$(BIN)/unstuck doctor --install
@@ -33,5 +31,18 @@ install: .venv/.dependencies
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "unstuck needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -q --upgrade pip 'setuptools>=77'
-	$(BIN)/pip install -q --no-build-isolation -e '.[all,dev]' -C editable_mode=strict
+	$(BIN)/pip install -q --no-build-isolation -e '.[vision]' -C editable_mode=strict
 	touch $@
+
+.venv/.tools: .venv/.dependencies
+	$(BIN)/pip install -q --no-compile --no-build-isolation $(TEST_PINS) -e '.[all,dev]' -C editable_mode=strict
+	touch $@
+
+fixtures/widgets/node_modules: fixtures/widgets/package-lock.json | .venv/.tools
+	PATH="$$PATH:$(CURDIR)/$(BIN)" npm ci --silent --prefix fixtures/widgets
+	touch $@
+
+# browser-use pins its own dependencies, so its hook is tested in an environment of its own.
+.venv-browser-use: | .venv/.dependencies
+	$(PYTHON) -m venv --without-pip $@
+	$(BIN)/pip --python $@/bin/python install -q --no-compile 'browser-use~=0.13.14' || { rm -r $@; false; }

@@ -69,7 +69,8 @@ class Reasoner:
 
     def store_experience(self, problem_description: str, solution: str, outcome: bool) -> str:
         """Keep a problem, what was tried, and whether that worked."""
-        return f"Experience stored: Case {self._experiences.add(problem_description, solution, outcome).id} added to case base"
+        case = self._experiences.add(problem_description, solution, outcome)
+        return f"Experience stored: Case {case.id} added to case base"
 
     def retrieve_similar_cases(
         self,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 _REMEMBERED = 400
 _NEAR_STATES = 6
+_FAR = 6
 _ADVERT_SHARE = 0.2
 _LONGEST_TEXT = 20_000
 _CLOCK = re.compile(
@@ -29,7 +30,7 @@ _KINDS = {
     "click": re.compile(r"click|tap|drag"),
 }
 WINDOW = 8
-FEATURES = ("click", "type", "navigate", "still", "back", "new", "repeated", "new_url", "url_back", "failed")
+FEATURES = ("click", "type", "navigate", "still", "back", "new", "repeated", "new_url", "url_back", "failed", "far")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +62,8 @@ class Effect:
     failed: bool
     # The page or the target has a word of the goal that was not on the page before.
     nearer: bool
+    # It is several steps since anything was typed, or an action used before brought something new.
+    far: bool
 
     @property
     def features(self) -> tuple[bool, ...]:
@@ -69,7 +72,9 @@ class Effect:
 
 class _Look(NamedTuple):
     url: str
+    action: int
     raw: int
+    lines: frozenset[str]
     words: frozenset[str]
     state: int
 
@@ -94,6 +99,7 @@ class EffectReader:
         self._states, self._actions, self._pairs, self._urls = (_Recent() for _ in range(4))
         self._near: deque[_Look] = deque(maxlen=_NEAR_STATES)
         self._state: object = None
+        self._unanchored = 0
         self._url, self._shown = "", frozenset[str]()
 
     def read(self, step: Observed) -> Effect:
@@ -106,17 +112,20 @@ class EffectReader:
         shown = frozenset(stem for stem in self._goal if stem in text)
         nearer = bool(shown - self._shown) or any(stem in f"{step.target} {step.value}".lower() for stem in self._goal)
         self._state, self._url, self._shown = state, url, shown
+        kind, repeated = kind_of(step.action), self._actions.met(action)
+        self._unanchored = 0 if kind == "type" or (repeated and not known) else self._unanchored + 1
         return Effect(
-            kind_of(step.action),
+            kind,
             still=still,
             back=known and not still,
             new=not known,
-            repeated=self._actions.met(action),
+            repeated=repeated,
             retraced=self._pairs.met((action, state)),
             new_url=moved and not url_known,
             url_back=moved and url_known,
             failed=bool(step.error) and known,
             nearer=nearer,
+            far=self._unanchored > _FAR,
         )
 
     def _identify(self, step: Observed, action: int, url: str, text: str) -> object:
@@ -129,13 +138,17 @@ class EffectReader:
             steady = _ADVERT.sub("", steady)
         look = _Look(
             url,
+            action,
             hash(step.observation),
+            frozenset(steady.splitlines()),
             frozenset(steady.split()),
             hash(step.state or (url, steady, step.observation[_LONGEST_TEXT:])),
         )
         for earlier in reversed(self._near):
             # Where the text is the very same, only the caller's own hash can tell what changed beyond it.
             noise = earlier.raw != look.raw and len(step.observation) <= _LONGEST_TEXT
+            # After another action, only one line may have changed: a second would be its effect.
+            noise = noise and (earlier.action == action or len(look.lines - earlier.lines) <= 1)
             if noise and earlier.url == look.url and _differs_by_noise(earlier.words, look.words):
                 look = look._replace(state=earlier.state)
                 break

@@ -36,11 +36,11 @@ class Model:
         return Signal("lstm", lstm, unlike), Signal("isolation_forest", forest, unlike)
 
     def lstm_error(self, window: Array) -> float:
-        """The mean squared error of rebuilding the window from the encoder's last state."""
+        """The squared error of the feature that is rebuilt worst from the encoder's last state."""
         code = self._lstm("encoder", window)[-1]
         decoded = self._lstm("decoder", np.tile(code, (len(window), 1)))
         rebuilt = _sigmoid(decoded @ self.arrays["out.weight"].T + self.arrays["out.bias"])
-        return float(np.mean((rebuilt - window) ** 2))
+        return float(np.mean((rebuilt - window) ** 2, axis=0).max())
 
     def forest_score(self, window: Array) -> float:
         """From 0 to 1, as scikit-learn's `-score_samples`. All trees are descended at once."""

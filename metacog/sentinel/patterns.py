@@ -38,7 +38,9 @@ class Patterns:
         weight = 0.0 if routine else 0.5 if effect.kind == "none" else 1.0
         self.retraced = self.retraced + weight if effect.retraced and not is_progress else 0.0
         self.stale = self.stale + weight if not effect.new and not is_progress else 0.0
-        purposeful = routine or effect.nearer or effect.kind not in ("click", "navigate")
+        purposeful = (
+            routine or effect.nearer or (effect.repeated and effect.new) or effect.kind not in ("click", "navigate")
+        )
         self.aimless = 0.0 if purposeful else self.aimless + 1
         self.effort = self.effort * _FADE + weight
         self.returns = self.returns * _FADE + weight * effect.back

@@ -16,7 +16,7 @@ from unstuck.metacog.sentinel.effects import FEATURES, WINDOW, Effect
 from unstuck.metacog.sentinel.models import VERSION, Array, Model
 from unstuck.metacog.sentinel.patterns import Limits, Patterns
 
-EPOCHS = 300
+EPOCHS = 200
 _HIDDEN, _TREES, _BATCH = 12, 40, 256
 # With fewer runs than this, none can be spared for setting thresholds.
 _ENOUGH_TO_HOLD_OUT = 40
@@ -52,6 +52,9 @@ def windows_of(run: Sequence[Effect]) -> Array:
 
 
 def train(runs: Sequence[Sequence[Effect]], false_alarms: float, seed: int, on_epoch: Callable[[], object]) -> Trained:
+    # Only whole windows are ever scored, so shorter runs are used only for want of others.
+    long_enough = [run for run in runs if len(run) >= WINDOW]
+    runs = long_enough if len(long_enough) >= 3 else runs
     order = [runs[index] for index in np.random.default_rng(seed).permutation(len(runs))]
     spare = len(order) // 3 if len(order) >= _ENOUGH_TO_HOLD_OUT else 0
     judged, windows = order[:spare] or order, np.concatenate([windows_of(run) for run in order[spare:]])

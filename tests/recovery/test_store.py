@@ -34,6 +34,16 @@ def test_the_migrations_arrive_at_the_schema(tmp_path):
     assert sql(tmp_path / "migrated.db", "PRAGMA journal_mode") == [("wal",)]
 
 
+def test_a_database_of_the_first_revision_opens_whole(tmp_path):
+    engine = create_engine(f"sqlite:///{tmp_path}/old.db")
+    with engine.begin() as connection:
+        migrate(connection, "0001")
+        connection.exec_driver_sql("INSERT INTO counts VALUES ('kept', 3)")
+    engine.dispose()
+    with closing(Store(tmp_path / "old.db")) as store:
+        assert store.counts() == {"kept": 3} and store.read(schema.charts.select()) == []
+
+
 @pytest.mark.parametrize(
     ("ours", "statement", "words"),
     [(True, "UPDATE alembic_version SET version_num = '9999'", "newer"), (False, "CREATE TABLE pets (a)", "another")],
