@@ -89,6 +89,9 @@ class Monitor:
     ) -> Alert | None:
         """One step. `url`, `observation` and `state` (any hash of the page) describe the page after the action."""
         step = _observed(action, target, value, url, observation, state, error)
+        for name, number in (("confidence", confidence), ("tokens", tokens), ("seconds", seconds)):
+            if isinstance(number, str):
+                raise TypeError(f"`{name}` is a number, not {number!r}")
         extras = Extras(confidence, tokens, seconds, overridden, progress)
         verdict = self.verdict = self.supervisor.judge(step, extras, time.monotonic() - self._began)
         self._judge_advice(step, verdict)

@@ -26,8 +26,10 @@ _LONGEST_WINDOW = 500
 class Reasoner:
     def __init__(self, experiences: Experiences) -> None:
         self._experiences = experiences
+        self._trace: deque[tuple[str, str]] = deque(maxlen=_LONGEST_WINDOW)
+        self._goal, self._context, self._beliefs = "", "", list[str]()
+        self._is_monitoring, self._interventions, self._length, self._window = False, 0, 0, 10
         self.configure_detection()
-        self.reset_engine()
 
     def start_monitoring(self, goal: str, initial_beliefs: list[str] | None = None) -> str:
         """Start watching an agent that pursues a goal."""
@@ -127,9 +129,9 @@ class Reasoner:
 
     def reset_engine(self) -> str:
         """Forget the session. Kept cases and the configuration stay."""
-        self._trace: deque[tuple[str, str]] = deque(maxlen=_LONGEST_WINDOW)
-        self._goal, self._context, self._beliefs = "", "", list[str]()
-        self._is_monitoring, self._interventions, self._length, self._window = False, 0, 0, 10
+        self._trace.clear()
+        self._goal, self._context, self._beliefs = "", "", []
+        self._is_monitoring, self._interventions, self._length = False, 0, 0
         return "Dual-Cycle Engine has been reset"
 
     def _detect(self, method: str, goal: str = "") -> tuple[dict[str, Any], dict[str, Any]]:
@@ -146,7 +148,7 @@ class Reasoner:
         monitor, alert = Monitor(goal or self._goal, db=self._experiences, limits=limits, manners=manners), None
         monitor.learns = False
         for (action, context), progress in zip(window, shows_progress, strict=True):
-            alert = monitor.observe(action, url=context, progress=progress)
+            alert = monitor.observe(action, url=context.replace("#", " "), progress=progress)
         voters = [each for each in (alert.detectors if alert else []) if each in _METHODS.get(method, (each,))]
         if not alert or not voters:
             return {"detected": False, "confidence": 0.0, "details": "No loop was found."}, {}

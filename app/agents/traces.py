@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -38,13 +39,19 @@ def read_runs(path: Path, complain: Complain) -> Iterator[Recorded]:
         yield from chain.from_iterable(read_runs(each, complain) for each in traces)
         return
     try:
-        with path.open("rb") as raw:
-            wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        with path.open(encoding="utf-16" if wide else "utf-8-sig", errors="replace") as file:
+        with io.BufferedReader(io.FileIO(path)) as raw:
+            wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            file = io.TextIOWrapper(raw, "utf-16" if wide else "utf-8-sig", "replace")
             lines: Iterable[tuple[int, str]] = enumerate(file, 1)
             first = next(((number, line) for number, line in lines if line.strip()), (1, ""))
+            if not first[1]:
+                complain(f"{path}: the file is empty")
             if first[1].strip() in ("{", "["):
-                lines, first = [], (first[0], first[1] + file.read())
+                # One document over many lines, unless the second line is a whole run of its own.
+                rest = file.read()
+                by_line = re.match(r"\{.*\}\s*\n", rest + "\n") and first[1].strip() == "{"
+                lines = enumerate(rest.split("\n"), first[0] + 1) if by_line else []
+                first = first if by_line else (first[0], first[1] + rest)
             yield from _runs(_values(chain([first], lines), path, complain), path, complain)
     except OSError as error:
         raise TaskError(
@@ -55,7 +62,7 @@ def read_runs(path: Path, complain: Complain) -> Iterator[Recorded]:
 def _values(lines: Iterable[tuple[int, str]], path: Path, complain: Complain) -> Iterator[tuple[int, Any]]:
     for number, line in lines:
         try:
-            value = json.loads(line) if line.strip() else []
+            value = json.loads(line, parse_constant=str) if line.strip() else []
         except json.JSONDecodeError as error:
             at = number + (error.lineno - 1) * ("\n" in line.strip())
             complain(f"{path}:{at}: this is not JSON ({error.msg}), so it was left out")
@@ -69,7 +76,7 @@ def _runs(values: Iterator[tuple[int, Any]], path: Path, complain: Complain) -> 
     own: Recorded | None = None
     for number, value in values:
         try:
-            if "steps" in value and not own:
+            if "steps" in value:
                 yield _from_steps(value, number)
             elif "history" in value:
                 yield _from_history(value["history"], path.stem)

@@ -62,7 +62,7 @@ def answer(
     Inbox(stored.folder).take_all()
     parked = parking.leave_answers(stored, lines)
     if not (command := parking.resume_command(parked, *["--json"] * as_json)):
-        print("The answer is kept. Run the task again from Python, with resume=True.")
+        print("The answer is kept. Run the task again as before, with --resume or resume=True.")
         return
     environment = {**os.environ, "UNSTUCK_HOME": parked["home"]}
     raise typer.Exit(subprocess.run(command, cwd=parked["cwd"], env=environment, check=False).returncode)

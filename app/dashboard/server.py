@@ -143,7 +143,7 @@ class Dashboard:
 
     def _resume(self, run: StoredRun, parked: dict[str, Any]) -> None:
         if not (command := parking.resume_command(parked, "--operator=web")):
-            raise HTTPException(409, "The answer is kept. Run the task again from Python, with resume=True.")
+            raise HTTPException(409, "The answer is kept. Run the task again as before, with --resume or resume=True.")
         with (run.folder / "resumed.log").open("wb") as log:
             environment = {**os.environ, "UNSTUCK_HOME": parked["home"], "UNSTUCK_SERVED": "1"}
             quiet = subprocess.DEVNULL

@@ -29,6 +29,9 @@ HAND_BACK = "hand back"
 
 async def achieve(run: Run, goal: Goal) -> bool:
     """True when the goal is met, with a person's help if need be, and False when it is skipped. Raises Stop."""
+    if run.desk.was_told_to_skip(goal.path):
+        enter(run, goal, skipped=True)
+        return False
     handover: _Handover | None = None
     while True:
         try:
@@ -72,8 +75,16 @@ class _Handover:
                 return self._settle(in_doubt, met=word == "done" or teaching.acted)
             if word not in ("retry", HAND_BACK) and (not await teaching.follow(answer) or await run.desk.has_more()):
                 continue
+            if teaching.unsure and not in_doubt and not await self._effect_shows():
+                in_doubt, question = (
+                    True,
+                    escalation.doubt_question(goal.path, f"{goal.step} was made by hand, and {teaching.unsure}"),
+                )
+                continue
             # With no stated effect, the write of the goal's own action is all there is to check.
-            if (not showed_before and await self._effect_shows()) or (teaching.made_it and not goal.step.expect):
+            if (not showed_before and await self._effect_shows()) or (
+                teaching.made_it and not teaching.unsure and not goal.step.expect
+            ):
                 return self._settle(in_doubt, met=True)
             if teaching.made_it and word != "retry":
                 run.record.add(
@@ -101,7 +112,11 @@ class _Handover:
         world, goal = self._run.world, self._goal
         goal.began, goal.withheld, dispatch = time.monotonic(), [], goal.dispatch
         goal.passed_over.clear()
-        self._teaching.made_it = False
+        if self._teaching.made_it:
+            world.ledger.void(goal.path)
+            if goal.view.doc and self._teaching.unsure:
+                self._run.mind.give_up([world.journey.leg.fact])
+        self._teaching.made_it, self._teaching.unsure = False, ""
         if not dispatch:
             return
         # A person's word, or the site's own refusal, shows that it did not take effect.

@@ -182,6 +182,8 @@ class Interpreter:
         )
         if answer is None:
             raise Stop("needs_human", f"step {goal.number} at {step.place} asks: {question}")
+        if answer.strip() == "abort":
+            raise Stop("failed", f"the operator ended the run at step {goal.number}", final=True)
         if private:
             run.world.redactor.add(answer.strip())
         run.names[name] = answer.strip()

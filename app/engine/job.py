@@ -89,6 +89,8 @@ async def _to_the_end(run: Run, prepared: Prepared) -> Result:
             run.outputs = finished.data["value"]
             run.record.add("note", text=f"Run {finished.action} finished this job, so there is nothing to resume.")
             return run.record.close(_result(run, prepared, "passed", None))
+        if any(str(each.get("text")).strip().lower() == "abort" for each in run.desk.left):
+            raise Stop("failed", "the operator ended the parked run")
         await Interpreter(run, prepared.task).carry_out()
         if doubts := run.world.ledger.in_doubt():
             raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {_SETTLE_FIRST}")
@@ -119,7 +121,15 @@ def _check_ledger(run: Run, prepared: Prepared) -> None:
 async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) -> Result:
     if question := run.desk.unanswered:
         task = prepared.task
-        park(run.record.stored, _job_of(prepared), question, task.place.file, prepared.options, task.secrets)
+        park(
+            run.record.stored,
+            _job_of(prepared),
+            question,
+            task.place.file,
+            prepared.options,
+            task.secrets,
+            prepared.redactor,
+        )
         reason = f"{reason}. Parked: go on with `unstuck answer {run.record.id} ANSWER`"
     await run.kept_login.save(run)
     await run.camera.last_look()

@@ -19,10 +19,10 @@ def digest(text: str, size: int = 4) -> str:
 
 def segments(names: Iterable[str]) -> list[str]:
     """A path segment for each step or item, by what it is and not by where it stands."""
-    seen: Counter[str] = Counter()
-    made = []
+    seen, totals, made = Counter[str](), Counter(names := list(names)), []
     for name in names:
-        made.append(digest(name, 6) + (f"-{seen[name]}" if seen[name] else ""))
+        # Among namesakes only the place tells, so one more of them must give them all new names.
+        made.append(digest(name, 6) + (f"-{seen[name]}-{totals[name]}" if totals[name] > 1 else ""))
         seen[name] += 1
     return made
 

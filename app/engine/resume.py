@@ -39,6 +39,13 @@ class Resumption:
     async def recall(self, goal: Goal) -> Entry | None:
         """The earlier run's entry if the goal is done. Otherwise None, and the planner will find the place again."""
         world = self._run.world
+        for taught in [each for each in world.ledger.in_doubt() if each.path.startswith(f"{goal.path}.")]:
+            if taught.path in world.ledger.earlier and await self._ask(
+                taught.path, f"step {goal.number}, {taught.action}"
+            ):
+                world.ledger.done(taught.path, taught.action, goal.number, arrival={"wrote": True})
+            else:
+                world.ledger.void(taught.path)
         entry = world.ledger.earlier.get(goal.path)
         if entry and entry.in_doubt:
             entry = await self._settle(goal, entry)
@@ -79,16 +86,8 @@ class Resumption:
                 raise Stop("needs_human", escalation.reason_for(stuck.incident)) from None
             world.gate.admit(confirm.at)
             landed = await settle(world, confirm, before)
-        reason = f"step {goal.number}, {goal.step}, was left in doubt by the earlier run"
-        while landed is None:
-            answer = await run.desk.ask(escalation.doubt_question(goal.path, reason))
-            word = (answer or "").strip().lower()
-            if answer is None or word == "abort":
-                mend = (
-                    "; settle it with --resume --operator prompt" if answer is None and not run.desk.unanswered else ""
-                )
-                raise Stop("needs_human" if answer is None else "failed", reason + mend)
-            landed = {"done": True, "skip": True, "retry": False}.get(word)
+        if landed is None:
+            landed = await self._ask(goal.path, f"step {goal.number}, {goal.step}")
         if not landed:
             world.ledger.void(goal.path)
             return None
@@ -98,3 +97,13 @@ class Resumption:
         data = {"arrival": arrival, "element": {}, "held": False, "stored": False}
         world.ledger.done(goal.path, entry.action, goal.number, **data)
         return Entry(goal.path, entry.action, Standing.DONE, goal.number, data)
+
+    async def _ask(self, path: str, action: str) -> bool:
+        """Whether a person says that it took effect."""
+        desk, reason = self._run.desk, f"{action}, was left in doubt by the earlier run"
+        while (answer := await desk.ask(escalation.doubt_question(path, reason))) is not None:
+            if (word := answer.strip().lower()) == "abort":
+                raise Stop("failed", reason, final=True)
+            if word in ("done", "skip", "retry"):
+                return word != "retry"
+        raise Stop("needs_human", reason + "; settle it with --resume --operator prompt" * (not desk.unanswered))

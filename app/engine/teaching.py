@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from unstuck.agent.browser.session import Interrupted, Unresponsive
@@ -35,6 +36,8 @@ class Teaching:
         self.reusable = True
         # The person made the goal's own action, and it wrote.
         self.made_it = False
+        # Why nobody knows whether that write took effect.
+        self.unsure = ""
 
     async def follow(self, answer: str) -> bool:
         run = self._run
@@ -44,7 +47,9 @@ class Teaching:
                 raise TaskError(f"`{step.verb}` cannot be an answer", "Give one action, such as `click: Save`.")
             hide_codes(run, step)
             own = await self._own_targets()
-            taught = await take_step(run, self._goal, step, next(self._numbers), pursue, timeout=6)
+            with self._on_behalf_of_goal(own):
+                taught = await take_step(run, self._goal, step, next(self._numbers), pursue, timeout=6)
+                self._note(Deed(step, taught.element), own, wrote=bool(taught.dispatch and taught.dispatch.wrote))
         except TaskError as error:
             run.record.add("note", text=str(error))
         except Stuck as stuck:
@@ -52,37 +57,51 @@ class Teaching:
                 raise Stop("needs_human", escalation.reason_for(stuck.incident)) from None
             run.record.add("note", text=f"That step could not be done: {stuck.incident.seen}")
         else:
-            self._note(Deed(step, taught.element), own, wrote=bool(taught.dispatch and taught.dispatch.wrote))
             return True
         return False
 
     async def gesture(self, gesture: Gesture) -> None:
         """It is entered in the ledger like any action, as a click or a key may write."""
         world, goal = self._run.world, self._goal
-        path, acts = (
-            f"{goal.path}.{next(self._numbers)}~taught",
-            gesture.kind == "click" or gesture.text in ("Enter", " "),
-        )
-        mark, deeds, own = world.session.network.count, [], []
-        if acts:
-            world.ledger.open(path, f"a person's {gesture.kind} during {goal.step}", goal.number)
-        with contextlib.suppress(Interrupted, Unresponsive):
-            own = await self._own_targets() if acts else []
-            deeds = await self._hands.make(gesture)
+        path, words = f"{goal.path}.{next(self._numbers)}~taught", f"a person's {gesture.kind} during {goal.step}"
+        acts = gesture.kind == "click" or gesture.text in ("Enter", " ")
+        mark, deeds, own = world.session.network.count, [], await self._own_targets() if acts else []
+        with self._on_behalf_of_goal(own):
             if acts:
-                await world.settled(world.policy.busy_patience, timers=100)
-        verdict = judge_all(world.session.network.since(mark))
-        if acts and verdict.fate in (Fate.UNKNOWN, Fate.PENDING):
-            self._run.record.add("note", text=f"Check this before you hand back: {verdict.reason}")
-        wrote = verdict.fate in (Fate.ACCEPTED, Fate.UNKNOWN, Fate.PENDING)
-        if acts and wrote:
-            world.ledger.done(
-                path, f"a person's {gesture.kind}", goal.number, arrival=asdict(Arrival("", "", wrote=True))
-            )
-        elif acts:
+                world.ledger.open(path, words, goal.number)
+            with contextlib.suppress(Interrupted, Unresponsive):
+                deeds = await self._hands.make(gesture)
+                if acts:
+                    await world.settled(world.policy.step_timeout, timers=100)
+            verdict = judge_all(world.session.network.since(mark) if acts else [])
+            unknown = verdict.fate in (Fate.UNKNOWN, Fate.PENDING)
+            for deed in deeds:
+                self._note(deed, own, wrote=unknown or verdict.fate is Fate.ACCEPTED)
+        if unknown and not self.made_it:
+            world.ledger.doubt(path, verdict.reason)
+            raise Stop("needs_human", f"step {goal.number}, {words}: {verdict.reason}")
+        if unknown:
+            self.unsure, self.reusable = verdict.reason, False
+        if verdict.fate is Fate.ACCEPTED:
+            world.ledger.done(path, words, goal.number, arrival=asdict(Arrival("", "", wrote=True)))
+        else:
             world.ledger.void(path)
-        for deed in deeds:
-            self._note(deed, own, wrote=wrote)
+
+    @contextlib.contextmanager
+    def _on_behalf_of_goal(self, own: list[Element]) -> Iterator[None]:
+        """What a person does may be the goal's own action, so the goal is in doubt until that is ruled out."""
+        ledger, goal = self._run.world.ledger, self._goal
+        opens = bool(own) and all(entry.path != goal.path for entry in ledger.in_doubt())
+        if opens:
+            ledger.open(goal.path, str(goal.step), goal.number)
+        try:
+            yield
+        except (Stuck, TaskError):
+            if opens and len(ledger.in_doubt()) == 1:
+                ledger.void(goal.path)
+            raise
+        if opens and not self.made_it:
+            ledger.void(goal.path)
 
     async def hand_back(self) -> None:
         """What the person changed in a field stands, and is not put back."""

@@ -11,13 +11,22 @@ from typing import Any
 
 from unstuck.core.errors import TaskError
 from unstuck.core.ports import Question
+from unstuck.core.redaction import Redactor
 from unstuck.options import Options
 from unstuck.runs.archive import Archive, StoredRun
 from unstuck.runs.files import write_json
 from unstuck.runs.inbox import Inbox
 
 
-def park(run: StoredRun, job: str, question: Question, task: str, options: Options, secrets: Sequence[str]) -> None:
+def park(
+    run: StoredRun,
+    job: str,
+    question: Question,
+    task: str,
+    options: Options,
+    secrets: Sequence[str],
+    redactor: Redactor,
+) -> None:
     """Secrets are not stored: whatever resumes the run must have them in its own environment."""
     flags = [f"--var={name}={value}" for name, value in options.vars.items() if name not in secrets]
     flags += [f"--without={part}" for part in sorted(options.without)]
@@ -25,9 +34,17 @@ def park(run: StoredRun, job: str, question: Question, task: str, options: Optio
     flags += [f"--{name}={value}" for name, value in paths.items() if value]
     # A list or a mapping, given from Python, cannot be put on a command line.
     plain = all(isinstance(value, str) for value in options.vars.values())
-    command = ["run", "--resume", *flags, "--", task] if plain else None
+    command = ["run", "--resume", f"--hold={options.hold}", *flags, "--", task]
     place = {"cwd": str(Path.cwd()), "home": str(options.home.absolute())}
-    write_json(run.folder / "parked.json", {"job": job, "question": asdict(question), "command": command, **place})
+    write_json(
+        run.folder / "parked.json",
+        {
+            "job": job,
+            "question": asdict(question),
+            "command": command if plain and redactor.clean(command) == command else None,
+            **place,
+        },
+    )
 
 
 def leave_answers(run: StoredRun, lines: Sequence[str]) -> dict[str, Any]:

@@ -8,16 +8,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from unstuck.metacog.sentinel.noise import differs_by_advert, steady
+
 _REMEMBERED = 400
 _NEAR_STATES = 6
 _FAR = 6
-_ADVERT_SHARE = 0.2
 _LONGEST_TEXT = 20_000
-_CLOCK = re.compile(
-    r"\d(?:\d?:\d\d(?::\d\d)?(?:[.,]\d+)?|\d* ?(?:ms|s|secs?|seconds?|m|mins?|minutes?) ago|\d{9,12}\b)"
+_NUMBER = re.compile(r"\d+")
+# Actions that differ only by a number are one routine when they page, or deal with item after item.
+_COUNTS_ON = re.compile(
+    r"^\W*(link|button)?\W*(page )?0\W*$|://|^/|approve|delete|edit|mark|save|ship|archive|order|row|item"
 )
-_ADVERT = re.compile(r"\b(?:ad|advert\w*|sponsored|promo\w*)\b[^\n.|]{0,80}")
-_DIGIT = re.compile(r"\d")
 _HANDLE = re.compile(r"^\[\w+\] (?=\S)")
 _WORD = re.compile(r"[^\W\d_]{4,}")
 _PLAIN_WORDS = frozenset(
@@ -26,11 +27,11 @@ _PLAIN_WORDS = frozenset(
 _KINDS = {
     "none": re.compile(r"^(none|noop|no_op|)$"),
     "type": re.compile(r"fill|type|input|select|check|upload|key|press|write"),
-    "navigate": re.compile(r"go_?to|navigate|back|forward|reload|refresh|open|tab|visit"),
+    "navigate": re.compile(r"go_?to|navigate|back|forward|reload|refresh|open|tab|visit|scroll"),
     "click": re.compile(r"click|tap|drag"),
 }
 WINDOW = 8
-FEATURES = ("click", "type", "navigate", "still", "back", "new", "repeated", "new_url", "url_back", "failed", "far")
+FEATURES = ("click", "type", "navigate", "still", "back", "new", "habitual", "new_url", "url_back", "failed", "far")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,8 @@ class Effect:
     # The action has been made before; and it led to this same page then.
     repeated: bool
     retraced: bool
+    # It is repeated, or it is the next of a numbered series.
+    habitual: bool
     new_url: bool
     url_back: bool
     # It reported an error, and brought nothing new.
@@ -74,8 +77,7 @@ class _Look(NamedTuple):
     url: str
     action: int
     raw: int
-    lines: frozenset[str]
-    words: frozenset[str]
+    text: str
     state: int
 
 
@@ -104,22 +106,28 @@ class EffectReader:
 
     def read(self, step: Observed) -> Effect:
         action = hash((step.action, _HANDLE.sub("", step.target), step.value))
-        url = step.url if "#/" in step.url or "#!" in step.url else step.url.partition("#")[0]
+        url = steady(step.url if re.search(r"#.*[/!=\d]", step.url) else step.url.partition("#")[0])
         text = step.observation[:_LONGEST_TEXT].lower()
-        state = self._identify(step, action, url, text)
+        state = self._identify(step, action, url)
         still, known = state == self._state, self._states.met(state)
         moved, url_known = bool(url) and url != self._url, self._urls.met(hash(url))
         shown = frozenset(stem for stem in self._goal if stem in text)
         nearer = bool(shown - self._shown) or any(stem in f"{step.target} {step.value}".lower() for stem in self._goal)
         self._state, self._url, self._shown = state, url, shown
         kind, repeated = kind_of(step.action), self._actions.met(action)
-        self._unanchored = 0 if kind == "type" or (repeated and not known) else self._unanchored + 1
+        numbered = _NUMBER.sub("0", f"{_HANDLE.sub('', step.target)} {step.value}"[:200].lower()).strip()
+        habitual = (bool(_COUNTS_ON.search(numbered)) and self._actions.met((step.action, numbered))) or repeated
+        # Many agents' text of a page leaves out what its fields hold.
+        if kind == "type" and not repeated and not step.state and not step.error:
+            still = known = False
+        self._unanchored = 0 if kind == "type" or (habitual and not known) else self._unanchored + 1
         return Effect(
             kind,
             still=still,
             back=known and not still,
             new=not known,
             repeated=repeated,
+            habitual=habitual,
             retraced=self._pairs.met((action, state)),
             new_url=moved and not url_known,
             url_back=moved and url_known,
@@ -128,39 +136,19 @@ class EffectReader:
             far=self._unanchored > _FAR,
         )
 
-    def _identify(self, step: Observed, action: int, url: str, text: str) -> object:
+    def _identify(self, step: Observed, action: int, url: str) -> object:
         """Equal for two looks at one page, whatever its clock and its adverts show."""
-        if not text:
+        if not step.observation:
             # With nothing known of the page, only what the agent does can repeat.
             return hash(step.state) if step.state else hash((url, action))
-        steady = _CLOCK.sub("", text)
-        if "ad" in steady or "sponsored" in steady or "promo" in steady:
-            steady = _ADVERT.sub("", steady)
-        look = _Look(
-            url,
-            action,
-            hash(step.observation),
-            frozenset(steady.splitlines()),
-            frozenset(steady.split()),
-            hash(step.state or (url, steady, step.observation[_LONGEST_TEXT:])),
-        )
-        for earlier in reversed(self._near):
-            # Where the text is the very same, only the caller's own hash can tell what changed beyond it.
-            noise = earlier.raw != look.raw and len(step.observation) <= _LONGEST_TEXT
-            # After another action, only one line may have changed: a second would be its effect.
-            noise = noise and (earlier.action == action or len(look.lines - earlier.lines) <= 1)
-            if noise and earlier.url == look.url and _differs_by_noise(earlier.words, look.words):
-                look = look._replace(state=earlier.state)
-                break
-        self._near.append(look)
-        return look.state
-
-
-def _differs_by_noise(old: frozenset[str], new: frozenset[str]) -> bool:
-    """A few words swapped for others are an advert. A changed number, or words only added or removed, is progress."""
-    gone, come = old - new, new - old
-    if not gone or not come:
-        return not gone and not come
-    return (
-        len(come) <= _ADVERT_SHARE * len(new) and not _DIGIT.search("".join(come)) and not _DIGIT.search("".join(gone))
-    )
+        text = steady(step.observation[:_LONGEST_TEXT]) + step.observation[_LONGEST_TEXT:]
+        look = _Look(url, action, hash(step.observation), text, hash(step.state or (url, text)))
+        # Where the text is the very same, only the caller's own hash can tell what changed beyond it.
+        others = [each for each in reversed(self._near) if each.url == url and each.raw != look.raw]
+        twin = next((each for each in others if each.text == text), None)
+        # After another action, only one line may have changed: a second would be its effect.
+        for each in [] if twin else others[:1] + [each for each in others[1:] if each.action == action][:1]:
+            if not twin and differs_by_advert(each.text, text, most_lines=3 if each.action == action else 1):
+                twin = each
+        self._near.append(look._replace(state=twin.state) if twin else look)
+        return self._near[-1].state

@@ -39,7 +39,7 @@ class Patterns:
         self.retraced = self.retraced + weight if effect.retraced and not is_progress else 0.0
         self.stale = self.stale + weight if not effect.new and not is_progress else 0.0
         purposeful = (
-            routine or effect.nearer or (effect.repeated and effect.new) or effect.kind not in ("click", "navigate")
+            routine or effect.nearer or (effect.habitual and effect.new) or effect.kind not in ("click", "navigate")
         )
         self.aimless = 0.0 if purposeful else self.aimless + 1
         self.effort = self.effort * _FADE + weight
@@ -66,7 +66,7 @@ class Patterns:
 
     def _is_routine(self, effect: Effect) -> bool:
         """A cycle that keeps its shape, reuses actions and reaches a new page each time: paging, or item by item."""
-        shapes, shape = self._shapes, (effect.new, effect.repeated, effect.still, effect.retraced, effect.url_back)
+        shapes, shape = self._shapes, (effect.new, effect.habitual, effect.still, effect.retraced, effect.url_back)
         shapes.append(shape)
         found, has_new, has_repeat = False, False, False
         for period in range(1, min(_LONGEST_CYCLE, len(shapes) - 1) + 1):

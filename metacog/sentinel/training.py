@@ -79,7 +79,7 @@ def _fit_autoencoder(windows: torch.Tensor, seed: int, on_epoch: Callable[[], ob
     autoencoder = Autoencoder()
     optimiser = torch.optim.Adam(autoencoder.parameters(), lr=0.02)
     for _ in range(EPOCHS):
-        for batch in torch.randperm(len(windows))[: 4 * _BATCH].split(_BATCH):
+        for batch in torch.split(torch.randperm(len(windows))[: 4 * _BATCH], _BATCH):
             optimiser.zero_grad()
             torch.autograd.backward(nn.functional.binary_cross_entropy(autoencoder(windows[batch]), windows[batch]))
             optimiser.step()

@@ -96,3 +96,39 @@ def test_what_a_monitor_remembers_stops_growing():
         if number in (1000, 10_000):
             sizes[number] = len(pickle.dumps(monitor))
     assert sizes[10_000] < 1.1 * sizes[1000]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda n: {"action": "goto", "value": f"/l?p={n}", "url": f"/l?p={n}", "observation": f"Rows from {n}"},
+        lambda n: {"action": "click", "target": str(n), "url": f"/l#page={n}"},
+        lambda n: {"action": "click", "target": f"Approve order {n}", "observation": f"{40 - n} left"},
+        lambda n: {"action": "click", "target": "Next", "observation": f"Page {n} " + " ".join(map(str, range(40)))},
+        lambda n: {"action": "click", "target": "More", "observation": f"Promo code Apply Quantity {n}"},
+        lambda n: {"action": "click", "target": "Next", "observation": f"Order {4500000000 + n}"},
+        lambda n: {"action": "wait", "observation": f"0:{59 - n} remaining"},
+        lambda n: {"action": "wait", "observation": f"Copying [{'#' * n:-<40}]"},
+        lambda n: {"action": "fill", "target": f"Field {n}", "observation": "A long form"},
+    ],
+)
+def test_progress_in_other_guises(step):
+    monitor = Monitor(GOAL)
+    assert not any(monitor.observe(**step(n)) for n in range(1, 40))
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        "10.15.{:02}",
+        "10h15m{:02}s",
+        "17000000{:02}.37",
+        "expires in {} seconds",
+        "in {} ms",
+        "Ad: shoes ${}.99",
+        "Save {}% now",
+    ],
+)
+def test_noise_in_other_guises(noise):
+    monitor = Monitor(GOAL)
+    assert any(monitor.observe("click", "Go", observation=f"Your basket\n{noise.format(n)}") for n in range(8))

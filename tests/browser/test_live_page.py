@@ -201,3 +201,31 @@ def test_a_viewer_that_stalls_does_not_hold_the_run(unstuck):
             stalled.connect()
             stalled.sock.sendall(b"GET / HTT")
             assert result_of(process)["status"] == "passed"
+
+
+ORDER = """<button style="position:fixed;left:0;top:0;width:90px;height:60px" onclick="post('order')">Order</button>
+    <div class=scrim onclick="hidden=true">Verify you are human</div>"""
+
+
+def test_a_persons_write_whose_reply_failed_is_in_doubt_and_resuming_does_not_repeat_it(unstuck, page):
+    with Site({"/": ORDER, "POST /order": {"status": 500}}) as site:
+        task = unstuck.write(site, "[{click: Order}]")
+        with running(unstuck, "run", task, "--operator", "web", "--json") as (process, address):
+            page.goto(address)
+            click = take_over(page)
+            click(40, 30)
+            click(40, 30)
+            page.get_by_role("button", name="Hand back").click()
+            expect(page.get_by_role("region", name="Operator")).to_contain_text("Did its write take effect?")
+            process.kill()
+        assert unstuck("run", task).returncode == unstuck("run", task, "--resume").returncode == 3
+        assert unstuck("run", task, "--resume", "--operator=prompt", answers="done").returncode == 0
+    assert site.writes == [{"to": "order"}]
+
+
+@pytest.mark.parametrize(("answer", "code"), [("abort", 1), ("skip", 0)])
+def test_a_later_abort_or_skip_holds_though_the_obstacle_has_gone(unstuck, answer, code):
+    with Site({"/": [ORDER, ORDER.partition("<div")[0]]}) as site:
+        assert unstuck("run", unstuck.write(site, "[{click: Order}]"), "--operator=web", "--hold=0").returncode == 3
+        assert unstuck("answer", "last", answer).returncode == code
+    assert site.writes == []
