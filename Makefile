@@ -4,13 +4,16 @@ SOURCES := $(sort $(shell find app agent core metacog recovery -type f -not -pat
 # Pinned for the tests alone, so that they do not follow each new release of several gigabytes.
 TEST_PINS ?= torch==2.13.0
 
+# The tests start the command some two hundred times, which is slow without cached bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint install browser
 
 demo: browser
 	$(BIN)/unstuck demo
 
 test: lint browser fixtures/widgets/node_modules .venv-browser-use
-	$(BIN)/pytest -n 4
+	$(BIN)/pytest -n 4 --maxschedchunk 1
 
 lint: install .venv/.tools
 	$(BIN)/ruff check .
@@ -24,18 +27,18 @@ browser: install
 # A strict editable install links each file, so it is made again whenever the list of files changes.
 install: .venv/.dependencies
 	@echo '$(SOURCES)' | cmp -s - .venv/.sources && test -d build || { \
-	  $(BIN)/pip install -q --no-deps --no-build-isolation -e . -C editable_mode=strict && \
+	  PYTHONWARNINGS=ignore $(BIN)/pip install -q --no-deps --no-build-isolation -e . -C editable_mode=strict && \
 	  echo '$(SOURCES)' > .venv/.sources; }
 
 .venv/.dependencies: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "unstuck needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -q --upgrade pip 'setuptools>=77'
-	$(BIN)/pip install -q --no-build-isolation -e '.[vision]' -C editable_mode=strict
+	PYTHONWARNINGS=ignore $(BIN)/pip install -q --no-build-isolation -e '.[vision]' -C editable_mode=strict
 	touch $@
 
 .venv/.tools: .venv/.dependencies
-	$(BIN)/pip install -q --no-compile --no-build-isolation $(TEST_PINS) -e '.[all,dev]' -C editable_mode=strict
+	PYTHONWARNINGS=ignore $(BIN)/pip install -q --no-compile --no-build-isolation $(TEST_PINS) -e '.[all,dev]' -C editable_mode=strict
 	touch $@
 
 fixtures/widgets/node_modules: fixtures/widgets/package-lock.json | .venv/.tools

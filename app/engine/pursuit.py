@@ -89,6 +89,7 @@ def _trace(run: Run, event: Event) -> None:
 def enter(run: Run, goal: Goal, *, skipped: bool = False) -> None:
     """Enters a met goal in the journey, the beliefs, the ledger and the memory of elements."""
     world, dispatch = run.world, goal.dispatch
+    began_at = {"doc": world.journey.leg.doc, "url": world.journey.leg.anchor}
     made = complete(world, goal)
     run.mind.catch_up()
     if goal.replays:
@@ -104,6 +105,7 @@ def enter(run: Run, goal: Goal, *, skipped: bool = False) -> None:
                 name: getattr(move.element, name) for name in ("role", "name", "type", "key", "expanded", "in_modal")
             }
             data |= {
+                "began_at": began_at,
                 "arrival": asdict(arrival),
                 "element": element,
                 "held": move.reading is not None,

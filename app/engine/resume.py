@@ -60,7 +60,12 @@ class Resumption:
         goal.value = data.get("value")
         if "arrival" not in data:
             return
-        arrival = Arrival(**data["arrival"])
+        arrival, leg = Arrival(**data["arrival"]), world.journey.leg
+        # A reload, or an earlier resumption, made the same page anew between two steps. Their moves belong together.
+        if (began_at := data.get("began_at")) and began_at["url"] == leg.anchor:
+            leg.doc = began_at["doc"]
+        elif began_at and began_at["url"]:
+            world.journey.follow(Arrival(**began_at))
         element = Element.from_json({**data["element"], "ref": -goal.number})
         reading = goal.step.value or "on" if data["held"] else None
         move = Move(goal.step, goal.path, element, arrival.doc, goal.key, goal.row, reading, stored=data["stored"])
