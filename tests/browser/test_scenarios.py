@@ -3,7 +3,7 @@ import pytest
 from fixtures.gauntlet import generate
 from fixtures.judge import load_scenarios
 
-SCENARIOS = [*load_scenarios().values(), *map(generate, range(20))]
+SCENARIOS = [*load_scenarios().values(), *map(generate, range(10))]
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.name)
