@@ -1,9 +1,16 @@
+from zlib import crc32
+
 import pytest
 
 from fixtures.gauntlet import generate
 from fixtures.judge import load_scenarios
 
-SCENARIOS = [*load_scenarios().values(), *map(generate, range(10))]
+# To stay within CI's time: all that is about harm, and a fixed third of the rest. `python -m fixtures` plays them all.
+ABOUT_HARM = ("stops/", "everyday_stops/", "subtle_harm/", "resuming/", "writes/")
+WRITTEN = [
+    each for name, each in load_scenarios().items() if name.startswith(ABOUT_HARM) or crc32(name.encode()) % 3 == 0
+]
+SCENARIOS = [*WRITTEN, *map(generate, range(5))]
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.name)
