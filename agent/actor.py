@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from unstuck.agent.act.inspection import ScriptFailed
 from unstuck.agent.act.perform import perform
 from unstuck.agent.act.sent import is_login
 from unstuck.agent.act.verify import verify
@@ -18,12 +19,13 @@ from unstuck.core.words import tokens
 
 async def attempt(world: World, goal: Goal, seconds: float) -> Event:
     """Tries until the goal is met, plainly fails, or `seconds` are over. Leaves any shortfall in `goal.trouble`."""
-    began, before = time.monotonic(), goal.view
+    began, before, world.frame = time.monotonic(), goal.view, goal.step.frame
     while True:
-        goal.trouble = trouble = await _try_once(world, goal)
+        trouble = await _try_once(world, goal)
+        goal.trouble = trouble = await goal.caller.review(goal, trouble) if goal.caller else trouble
         before = before if before.doc else goal.dispatch.before if goal.dispatch else goal.view
         left = began + seconds - time.monotonic()
-        if trouble is None or trouble.definite or left <= 0:
+        if trouble is None or trouble.definite or left <= 0 or (goal.caller and goal.caller.is_kept_waiting(goal)):
             break
         await world.session.pause(min(left, 0.05))
     step, network = goal.step, world.session.network
@@ -64,6 +66,9 @@ async def _try_once(world: World, goal: Goal) -> Trouble | None:
         return Trouble(
             Symptom.BUSY, "the page was changing" + ("" if "destroyed" in said or not said else f" ({said})")
         )
+    except ScriptFailed as failure:
+        # A condition may come good, as when it reads an element that is yet to appear.
+        return Trouble(Symptom.UNMET, str(failure))
     except Unresponsive as reason:
         return Trouble(Symptom.UNRESPONSIVE, str(reason), definite=True)
 

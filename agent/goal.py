@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from unstuck.agent.view import View
 from unstuck.core import lexicon
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from unstuck.agent.journey import Move
 
 CLICKS = frozenset({"click", "double_click", "download"})
-TRIGGERS = CLICKS | {"press", "drag"}
-TYPING = frozenset({"fill", "select", "check", "uncheck", "upload"})
+TRIGGERS = CLICKS | {"press", "drag", "mouse", "script"}
+TYPING = frozenset({"fill", "type", "select", "check", "uncheck", "upload"})
 # "test" reads a condition for `if` and `until`; "peek" asks whether `paginate` can go on.
 READING = frozenset({"extract", "expect", "test", "peek"})
 
@@ -60,10 +60,30 @@ class Dispatch:
     confirmed: bool = False
     disproved: bool = False
     confirm_read: bool = False
+    # Why the task's own script failed.
+    thrown: str = ""
 
     @property
     def wrote(self) -> bool:
         return self.verdict.fate is not Fate.NONE or self.unseen_write
+
+
+class Caller(Protocol):
+    """A guarded script. It goes on as soon as its action is made, and its next call says what the effect was to be."""
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether the time that the script allowed is up."""
+
+    def permits(self, strategy: str) -> bool: ...
+
+    async def review(self, goal: Goal, trouble: Trouble | None) -> Trouble | None:
+        """The trouble, unless the script has shown that it expects it."""
+
+    def is_kept_waiting(self, goal: Goal) -> bool: ...
+
+    async def let_go_on(self, goal: Goal) -> None:
+        """Returns at the script's next call."""
 
 
 @dataclass(slots=True)
@@ -78,6 +98,9 @@ class Goal:
     in_loop: bool = False
     upcoming: tuple[Step, ...] = ()
     replays: Move | None = None
+    caller: Caller | None = None
+    # The step before its variables were put in.
+    written: Step | None = None
     # The click of `paginate`, for which no effect means the last page.
     may_be_inert: bool = False
     began: float = field(default_factory=time.monotonic)

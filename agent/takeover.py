@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from unstuck.agent.act import pointer
 from unstuck.agent.browser.session import Interrupted
+from unstuck.agent.locate.naming import name_of
 from unstuck.agent.world import World
 from unstuck.core import lexicon
 from unstuck.core.element import Element
@@ -102,9 +103,5 @@ class Hands:
         )
         if not element.name or not self._world.is_ours(element.frame) or lexicon.says(element.name, "challenge"):
             return Deed(None, element)
-        plain = Target(text=element.name)
-        places = [element.record, None] if element.record else [None, element.section]
-        for target in (replace(plain, within=place) for place in places):
-            if [each.ref for each in (await self._world.find(target, verb))[0]] == [element.ref]:
-                return Deed(Step(verb, target), element)
-        return Deed(None, element)
+        target = await name_of(self._world, element, verb)
+        return Deed(Step(verb, target) if target else None, element)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import time
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from playwright.async_api import Error
+from playwright.async_api import Error, Page
 
 from unstuck.agent.browser.session import Interrupted, Session
 from unstuck.agent.goal import Goal
@@ -48,6 +48,9 @@ class World:
     # The screen as it was when it was last read by OCR.
     picture: Image | None = None
     picture_words: str = ""
+    keystrokes: bool = False
+    # The way to the frame that the step in hand names.
+    frame: tuple[str, ...] = ()
 
     def look_options(self, condition: Condition | None = None, *extra_keys: str) -> dict[str, Any]:
         keys = [*(move.key for move in self.journey.held), *extra_keys]
@@ -85,10 +88,26 @@ class World:
     async def find(self, target: Target, verb: str) -> tuple[list[Element], list[Element]]:
         """The matches in view, and the hidden ones."""
         shown, hidden = [], []
-        for frame, found in await self.session.call_all("find", target=asdict(target), verb=verb):
+        for frame, found in await self.search(target, verb):
             shown += elements(frame, found.get("shown", []))
             hidden += elements(frame, found.get("hidden", []))
         return shown, hidden
+
+    async def search(self, target: Target, verb: str, tab: Page | None = None, **look: Any) -> list[tuple[int, Any]]:
+        """Each frame's matches, the top frame's first. With the options of a look, its aim and that look too."""
+        if target.locator:
+            return list(await target.locator.search(self.session, verb, look))
+        replies = await self.session.call_all("locate" if look else "find", tab, target=target.query, verb=verb, **look)
+        if len(replies) > 1 and (self.frame or not self.session.follows_tabs):
+            named = await self.session.frame_at(self.frame)
+            own = [reply for frame, reply in replies if named and frame == self.session.id_of(named)]
+            # An advert can shift the indexes of frames, but cannot move a frame's control to the top.
+            others = [reply for _, reply in replies if not own or reply is not own[0]]
+            for reply in others if own and own[0].get("shown") else [replies[0][1]] if self.frame else ():
+                reply.update(shown=[], hidden=[])
+        elif self.frame:
+            replies[0][1].update(shown=[], hidden=[])
+        return replies
 
     async def controls(self, words: str | None = None) -> list[Element]:
         """The controls in view, in the task's own frames."""

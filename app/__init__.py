@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from unstuck.api import arun, run
     from unstuck.core.errors import SetupError, TaskError, UnstuckError
     from unstuck.core.incident import Incident, Result
+    from unstuck.scripts.entry import guard
 
-__all__ = ["Alert", "Incident", "Monitor", "Result", "SetupError", "TaskError", "UnstuckError", "arun", "run"]
+__all__ = ["Alert", "Incident", "Monitor", "Result", "SetupError", "TaskError", "UnstuckError", "arun", "guard", "run"]
 _HOMES = {
     "arun": "api",
     "run": "api",
+    "guard": "scripts.entry",
     "Alert": "agents.monitor",
     "Monitor": "agents.monitor",
     "Incident": "core.incident",

@@ -13,7 +13,7 @@ from typing import TypedDict, Unpack
 
 from unstuck.core.incident import Result
 from unstuck.core.ports import Listener, Operator
-from unstuck.engine.preparation import Prepared, prepare
+from unstuck.engine.preparation import prepare
 from unstuck.options import DEFAULT_DB, DEFAULT_HOLD, Options
 
 
@@ -43,10 +43,11 @@ async def arun(task: str | Path, vars: Mapping[str, object] | None = None, **set
     from unstuck.agent.browser.launcher import Launcher
     from unstuck.engine.runner import run_task
 
-    with with_page([prepare(task, _options(vars or {}, settings))], watch=settings.get("watch", False)) as (prepared,):
-        launcher = Launcher(headed=prepared.options.headed)
+    prepared = prepare(task, options_of(vars or {}, settings))
+    with with_page(prepared.options, watch=settings.get("watch", False)) as options:
+        launcher = Launcher(headed=options.headed)
         try:
-            return await run_task(prepared, launcher)
+            return await run_task(replace(prepared, options=options), launcher)
         finally:
             await launcher.close()
 
@@ -62,24 +63,24 @@ def run(task: str | Path, vars: Mapping[str, object] | None = None, **settings: 
 
 
 @contextlib.contextmanager
-def with_page(tasks: list[Prepared], *, watch: bool) -> Iterator[list[Prepared]]:
-    """Serves the live page while the tasks run, if anyone is to watch or answer."""
-    if not watch and not tasks[0].options.takes_answers:
-        yield tasks
+def with_page(options: Options, *, watch: bool) -> Iterator[Options]:
+    """Serves the live page while runs are made with these options, if anyone is to watch or answer."""
+    if not watch and not options.takes_answers:
+        yield options
         return
     from unstuck.dashboard.hosting import beside_run
 
-    with beside_run(tasks[0].options) as (options, address):
+    with beside_run(options) as (served, address):
         if address:
             print(f"Watch at {address}", file=sys.stderr, flush=True)
-        yield [replace(each, options=options) for each in tasks]
+        yield served
 
 
-def _options(variables: Mapping[str, object], settings: Settings) -> Options:
+def options_of(variables: Mapping[str, object], settings: Settings) -> Options:
     from unstuck.prompt import operator_named
 
     if unknown := sorted(set(settings) - set(Settings.__annotations__)):
-        raise TypeError(f"run() has no setting `{unknown[0]}`; it has {', '.join(Settings.__annotations__)}")
+        raise TypeError(f"there is no setting `{unknown[0]}`; there are {', '.join(Settings.__annotations__)}")
     operator, without, listener = settings.get("operator"), settings.get("without", ()), settings.get("on_event")
     return Options(
         variables,

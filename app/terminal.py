@@ -25,7 +25,9 @@ def printable(text: object) -> str:
 
 
 class Terminal:
-    def __init__(self, stream: TextIO | None = None) -> None:
+    def __init__(self, stream: TextIO | None = None, *, alerts_only: bool = False) -> None:
+        """With `alerts_only`, a healthy run prints nothing."""
+        self._unsaid = ("started", "began", "event", "step", "ended", "drift") if alerts_only else ()
         self._stream = stream or sys.stderr
         self._live = self._stream.isatty() and os.environ.get("TERM") != "dumb"
         self._colours = self._live and not os.environ.get("NO_COLOR")
@@ -35,7 +37,7 @@ class Terminal:
     def __call__(self, event: Mapping[str, Any]) -> None:
         # A reader that has gone away must not stop the run.
         with contextlib.suppress(OSError):
-            if tell := getattr(self, f"_on_{event['type']}", None):
+            if event["type"] not in self._unsaid and (tell := getattr(self, f"_on_{event['type']}", None)):
                 tell(event)
 
     def _on_started(self, event: Mapping[str, Any]) -> None:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     from unstuck.core.incident import Result
+    from unstuck.core.redaction import Redactor
 
 
 class UnstuckError(Exception):
@@ -19,6 +20,9 @@ class UnstuckError(Exception):
         where = f"{self.place}: " if self.place else ""
         super().__init__(f"{where}{cause}" + (f"\n  {mend}" if mend else ""))
 
+    def masked(self, redactor: Redactor) -> Self:
+        return type(self)(*redactor.clean([self.cause, self.mend, self.place]))
+
 
 class TaskError(UnstuckError):
     """A mistake in a task file, an input file or an operator's answer."""
@@ -26,3 +30,7 @@ class TaskError(UnstuckError):
 
 class SetupError(UnstuckError):
     """Something that a run needs is missing or unusable: a browser, a database, a folder."""
+
+
+class AlreadyRunning(SetupError):
+    """Another run has the job."""

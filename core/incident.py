@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from unstuck.core.redaction import Redactor
+
 EXIT_CODES = {"passed": 0, "failed": 1, "needs_human": 3}
 
 
@@ -86,6 +88,11 @@ class Incident:
     resolved: bool = False
     seconds: float = 0.0
     explanation: str = ""
+    # Its place among the run's incidents, from 1.
+    number: int = 0
+
+    def masked(self, redactor: Redactor) -> Incident:
+        return Incident.from_json(redactor.clean(asdict(self)))
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Incident:
@@ -113,6 +120,8 @@ class Result:
     screenshot: str | None = None
     # The steps that have grown slower or more troublesome over the runs.
     drift: list[dict[str, Any]] = field(default_factory=list)
+    # The edits that would make this run's recoveries permanent.
+    heals: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:

@@ -5,6 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+VALUES_END = "// end of the task's values\n"
+
+
+class Code(str):
+    """JavaScript. Variables reach it as values, and never as its text."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +35,15 @@ class Target:
     xpath: str | None = None
     nth: int | None = None
     within: str | None = None
+    # The selectors that a recorder noted. They tell namesakes apart and suggest a substitute.
+    recorded: tuple[str, ...] = ()
+    # A guarded script's own locator. It then does the finding, and the rest describes it.
+    locator: Any = field(default=None, compare=False, repr=False)
+
+    @property
+    def query(self) -> dict[str, object]:
+        """What the page script is told."""
+        return {name: getattr(self, name) for name in self.__slots__ if name != "locator"}
 
     @property
     def words(self) -> str:
@@ -50,14 +68,39 @@ class Condition:
     url: str | None = None
     title: str | None = None
     visible: Target | None = None
+    # An element that is on the page, seen or not, and readings of it, or of the page if none is named.
+    element: Target | None = None
+    has: tuple[tuple[str, str], ...] = ()
+    alert: str | None = None
+    script: str | None = None
+    same: tuple[str, ...] = ()
+    unless: Condition | None = None
+    # What a guarded script waits for.
+    awaited: Any = field(default=None, compare=False, repr=False)
+
+    @property
+    def is_about_page(self) -> bool:
+        return self.is_worded or bool(self.element or self.has or (self.unless and self.unless.is_about_page))
+
+    @property
+    def is_worded(self) -> bool:
+        """Whether it has a part for which "was it so before the action?" can be told."""
+        return bool(self.text or self.gone or self.url or self.title or self.visible)
 
     def __str__(self) -> str:
+        readings = ", ".join(f'{name} "{value}"' for name, value in self.has)
         parts = [
             self.text and f'the text "{self.text}"',
             self.gone and f'"{self.gone}" gone',
             self.url and f'an address with "{self.url}"',
             self.title and f'a title with "{self.title}"',
             self.visible and f"{self.visible} in view",
+            " with ".join(filter(None, [str(self.element or ""), readings])),
+            self.alert and f'a dialog that says "{self.alert}"',
+            self.script and f"that `{_gist(self.script)}` is true",
+            self.same and " equal to ".join(f'"{each}"' for each in self.same),
+            self.unless and f"anything but {self.unless}",
+            self.awaited and str(self.awaited),
         ]
         return " and ".join(part for part in parts if part)
 
@@ -98,11 +141,35 @@ class Step:
     positional: bool = False
     repeatable: bool = False
     confirm: Confirm | None = None
+    # A failure is noted, and fails the run only at its end.
+    soft: bool = False
+    # The way to the step's frame: an index or a CSS selector for each level.
+    frame: tuple[str, ...] = ()
+    # For a `prompt` dialog.
+    answer: str | None = None
+    # For the pointer: an offset in the target, the button, and the keys held down.
+    at: tuple[str, ...] = ()
+    button: str | None = None
+    holding: tuple[str, ...] = ()
+    # `select`: what names the option, if not its words, and whether it is taken out of the selection.
+    by: str | None = None
+    remove: bool = False
+    # `extract`: a reading in place of the text.
+    read: str | None = None
+    # The call of a guarded script that makes this step's action.
+    call: Any = field(default=None, compare=False, repr=False)
     place: Place = field(default=Place(), compare=False)
 
     def __str__(self) -> str:
         match self.verb:
-            case "fill" | "select" | "upload":
+            case "script":
+                return f"script `{_gist(self.value or '')}`"
+            case "set":
+                return f"set {self.name}"
+            case "press" | "mouse" if self.target:
+                return f"{self.verb} {self.value} on {self.target}"
+            # Nothing says which of a script's values are secret.
+            case "fill" | "type" | "select" | "upload" if not self.call:
                 return f'{self.verb} {self.target}: "{self.value}"'
             case "extract":
                 return f"extract {self.name} from {self.target}"
@@ -128,6 +195,19 @@ class Task:
     # Files that the task names are relative to this.
     folder: Path = Path()
     place: Place = Place()
+    # Whether a new tab becomes the current one by itself, and whether `fill` presses each key.
+    follow_tabs: bool = True
+    keystrokes: bool = False
+    # The values that a recording holds for its secrets.
+    recorded_secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # What a recording had that the task does without.
+    notes: tuple[str, ...] = ()
+
+
+def _gist(code: str) -> str:
+    """Its start, without the line that holds the values of its variables."""
+    words = " ".join(code.rpartition(VALUES_END)[2].split())
+    return words if len(words) <= 80 else f"{words[:79]}…"
 
 
 def walk(steps: tuple[Step, ...]) -> Iterator[Step]:

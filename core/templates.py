@@ -36,6 +36,12 @@ def specialise(data: Any, words: Mapping[str, str]) -> Any:
     return _map_texts(data, lambda text: _PLACEHOLDER.sub(lambda found: words[found[1]], text))
 
 
+def as_written(data: Any, words: Mapping[str, str]) -> Any:
+    """As `generalise`, in the task language's own `${name}`."""
+    escaped = _map_texts(data, lambda text: text.replace("${", "$${"))
+    return _map_texts(generalise(escaped, words), lambda text: _PLACEHOLDER.sub(r"${\1}", text))
+
+
 def _map_texts(data: Any, change: Callable[[str], str]) -> Any:
     if isinstance(data, str):
         return change(data)

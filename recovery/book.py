@@ -32,3 +32,9 @@ class StoredBook:
             connection.execute(delete(ledger).where(ledger.c.job == self._job))
             if but:
                 self.write(but)
+
+
+def unsettled_jobs(store: Store, prefix: str) -> list[str]:
+    unsettled = ledger.c.standing.in_([Standing.OPEN.value, Standing.DOUBT.value])
+    query = select(ledger.c.job).where(ledger.c.job.between(prefix, f"{prefix}g"), unsettled).distinct()
+    return [row["job"] for row in store.read(query)]

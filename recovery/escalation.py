@@ -39,10 +39,14 @@ def doubt_question(path: str, reason: str, tried: Sequence[str] = ()) -> Questio
     )
 
 
+def stuck_key(path: str) -> str:
+    return f"stuck {path}"
+
+
 def stuck_question(path: str, reason: str, tried: Sequence[str], likely: Sequence[str]) -> Question:
     """`likely` are steps, in the task language, that the page offers."""
     choices = [(step, "do this first") for step in likely]
     choices += [("retry", "try the step again"), ("skip", "go on without it"), _ABORT]
     return Question(
-        f"{reason[:1].upper()}{reason[1:]}. What now?", "stuck", tuple(tried), tuple(choices), f"stuck {path}"
+        f"{reason[:1].upper()}{reason[1:]}. What now?", "stuck", tuple(tried), tuple(choices), stuck_key(path)
     )

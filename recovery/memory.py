@@ -33,11 +33,11 @@ class StoredElements:
 
     def remember(self, site: str, key: str, page: str, element: Element) -> None:
         earlier, now = self.recall(site, key), self._now.setdefault((site, key), [])
-        if len(now) >= _KEPT or any(_look(page, element) == _look(*each) for each in now):
+        if len(now) > _KEPT or any(_look(page, element) == _look(*each) for each in now):
             return
         now.append((page, element))
-        # A step that meets another row each round means a place. Its rows are not remembered, or they would be drift.
-        rows_vary = len({each.record for _, each in now}) > 1
+        # A step that meets another row or wording each round means a place. To remember those would make them drift.
+        rows_vary = len({each.record for _, each in now}) > 1 or len(now) > _KEPT
         looks = {_look(*each) for each in now}
         kept = [] if rows_vary else [*now, *(each for each in earlier if _look(*each) not in looks)][:_KEPT]
         if kept != earlier or len(now) > 1:

@@ -17,6 +17,8 @@ from unstuck.core.trace import Symptom
 from unstuck.core.values import same_value
 
 _OPTIONS_WITHIN = 4.0
+# The types of field whose value is just what is typed.
+KEYED = ("", "text", "email", "password", "search", "tel", "url", "number")
 
 
 async def fill(session: Session, field: Element, value: str, *, keystrokes: bool = False) -> Trouble | None:
@@ -59,9 +61,11 @@ async def _type(session: Session, field: Element, value: str, *, one_by_one: boo
     await session.bounded(keyboard.type(value[start:], delay=5))
 
 
-async def select(session: Session, field: Element, option: str) -> str | Trouble:
+async def select(
+    session: Session, field: Element, option: str, by: str | None = None, *, remove: bool = False
+) -> str | Trouble:
     """Chooses exactly that option. Returns the label that the field should then show."""
-    chosen = await session.call(field.frame, "choose", ref=field.ref, option=option)
+    chosen = await session.call(field.frame, "choose", ref=field.ref, option=option, by=by, remove=remove)
     match chosen["state"]:
         case "done":
             return str(chosen["label"])

@@ -69,6 +69,8 @@ def in_dialogs(world: World, goal: Goal) -> str:
         if dialog.kind != "alert":
             if not goal.step.dialog:
                 return f'the page asked "{dialog.text}", and the step has no `dialog: accept` or `dialog: dismiss`'
+        elif dialog.text and dialog.text in f"{goal.next_asserts} {expect and expect.alert}":
+            continue
         elif not (
             expect
             and expect.text

@@ -11,7 +11,7 @@ from urllib.parse import urljoin, urlsplit
 
 from playwright.async_api import Error
 
-from unstuck.agent.act import fields, pointer, reading
+from unstuck.agent.act import fields, inspection, pointer, reading, tabs
 from unstuck.agent.act.readiness import another_subject, astray, unsettled, values_lost
 from unstuck.agent.act.sent import may_be_login
 from unstuck.agent.browser.session import Interrupted
@@ -29,6 +29,8 @@ async def perform(world: World, goal: Goal) -> Trouble | None:
     """On return without trouble, either `goal.dispatch` is set and awaits verification, or the goal is met."""
     step = goal.step
     found: Match | Trouble | None = None
+    if step.verb in tabs.VERBS:
+        return await tabs.change(world, goal)
     if step.target:
         found = await resolve(world, goal)
     else:
@@ -62,11 +64,15 @@ async def _read(world: World, goal: Goal, found: Match | Trouble | None) -> Trou
     if step.verb != "extract":
         assert goal.condition
         goal.value = await reading.holds(world, goal.condition, view)
-        if goal.value or (step.verb == "test" and final):
+        # A script or a comparison answers for the moment at which it is asked.
+        if goal.value or (step.verb == "test" and (final or not goal.condition.is_about_page)):
             return None
         return Trouble(
             Symptom.UNMET if step.verb == "expect" else Symptom.BUSY, f"the page does not show {goal.condition}"
         )
+    if step.read:
+        goal.value = (await inspection.read(world, step.target, [step.read])).get(step.read)
+        return None if goal.value is not None else Trouble(Symptom.UNMET, f"{step.target} has no {step.read}")
     if isinstance(found, Match):
         return values_lost(world, goal, fields_too=False) or await reading.extract(world, goal, found.element)
     if step.shape != "from" and final and lexicon.says(await world.session.call(None, "wholeText"), "empty_list"):
@@ -77,7 +83,13 @@ async def _read(world: World, goal: Goal, found: Match | Trouble | None) -> Trou
 
 async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
     step, session, element = goal.step, world.session, found.element
-    spot = await pointer.aim(session, element, step.verb, found.aim)
+    verb, known = ("hover" if step.verb == "mouse" else step.verb), None if step.at else found.aim
+    spot = await pointer.aim(session, element, verb, known, at=step.at)
+    if step.verb == "type" and not step.call:
+        # As a `fill` of the whole, it can be read back and made again.
+        held = await session.call(element.frame, "reading", ref=element.ref) if element.role != "file" else ""
+        step = goal.step = replace(step, verb="fill", value=f"{held or ''}{step.value}")
+        goal.keystrokes = True
     if spot["state"] == "gone":
         goal.substitute = None
     if step.verb in ("check", "uncheck") and element.checked == (step.verb == "check") and spot["state"] != "gone":
@@ -85,6 +97,7 @@ async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
         await session.call(element.frame, "hold", ref=element.ref, key=goal.path)
         return None
     submits = step.verb in CLICKS and (not element.href or "#" in element.href) and element.role != "option"
+    submits |= step.verb == "press" and (step.value or "").endswith("Enter")
     if trouble := values_lost(world, goal, fields_too=submits) or pointer.obstacle(spot, element):
         return trouble
     unwired = step.verb in CLICKS and element.role in ("button", "link") and not spot["handlers"] and not spot["native"]
@@ -102,16 +115,24 @@ async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
     if step.confirm and not goal.confirm_before:
         return await _read_before(world, goal)
     clicks = step.verb in CLICKS or step.verb in ("check", "uncheck")
-    if trouble := await _begin(world, goal, guarded=clicks and element.role != "pixels", submits=submits):
+    guarded = clicks and element.role != "pixels" and not step.button and not (step.call and step.call.aims_itself)
+    if trouble := await _begin(world, goal, guarded=guarded, submits=submits):
         return trouble
     assert goal.dispatch
     goal.dispatch.handlers, goal.dispatch.native = spot.get("handlers", 0), spot.get("native", True)
     if step.verb in TYPING:
         await session.call(element.frame, "hold", ref=element.ref, key=goal.path)
-    if clicks:
-        await pointer.press(session, spot, 2 if step.verb == "double_click" else 1)
-    elif step.verb == "hover":
-        await session.bounded(session.page.mouse.move(spot["x"], spot["y"]))
+    if step.call and step.call.can_make(goal, element, spot):
+        if trouble := await step.call.make(world, element):
+            take_back(world, goal)
+    elif clicks:
+        await pointer.press(session, spot, 2 if step.verb == "double_click" else 1, step.button, step.holding)
+    elif step.verb in ("hover", "mouse"):
+        await pointer.move(session, spot, step.value)
+    elif step.verb == "press":
+        await session.call(element.frame, "refocus", ref=element.ref)
+        with contextlib.suppress(Interrupted):
+            await session.bounded(session.page.keyboard.press(step.value or ""))
     elif isinstance(destination, Match):
         if not await pointer.drag(session, spot, destination.element):
             return Trouble(Symptom.NO_EFFECT, f"{destination.element} could not be reached", definite=True)
@@ -123,14 +144,18 @@ async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
 async def _enter(world: World, goal: Goal, element: Element) -> Trouble | None:
     step, value = goal.step, goal.step.value or ""
     assert goal.dispatch
-    if step.verb == "fill":
-        return await fields.fill(world.session, element, value, keystrokes=goal.keystrokes)
-    if step.verb == "upload":
+    # A recorder has one word for entering a value, whatever the field.
+    if step.verb == "fill" and element.tag != "select" and element.role != "file":
+        keys = goal.keystrokes or (world.keystrokes and element.type in fields.KEYED)
+        return await fields.fill(world.session, element, value, keystrokes=keys)
+    if step.verb == "upload" or element.role == "file":
         if not (world.folder / value).is_file():
             take_back(world, goal)
             raise TaskError(f"there is no file {value}", "Paths are relative to the task file.", step.place)
         return await fields.upload(world.session, element, world.folder / value)
-    chosen = await fields.select(world.session, element, value)
+    chosen = await fields.select(
+        world.session, element, value, "value" if step.verb == "fill" else step.by, remove=step.remove
+    )
     if isinstance(chosen, Trouble):
         return chosen
     goal.dispatch.label = chosen
@@ -145,6 +170,8 @@ async def _without_target(world: World, goal: Goal) -> Trouble | None:
             return trouble
         if step.confirm and not goal.confirm_before:
             return await _read_before(world, goal)
+    if step.verb == "script" and not await session.frame_at(step.frame):
+        return Trouble(Symptom.MISSING, "its frame is not there")
     if step.verb == "screenshot":
         from unstuck.agent.pixels import save_picture
 
@@ -158,6 +185,14 @@ async def _without_target(world: World, goal: Goal) -> Trouble | None:
     if trouble := await _begin(world, goal, submits=submits):
         return trouble
     match step.verb:
+        case _ if step.call:
+            return await step.call.make(world, None)  # type: ignore[no-any-return]
+        case "script":
+            assert goal.dispatch
+            try:
+                goal.value = await inspection.run(world, value, step.timeout or world.policy.step_timeout)
+            except inspection.ScriptFailed as failure:
+                goal.dispatch.thrown = str(failure)
         case "goto":
             url = _address(goal.view.url, value)
             if not url.startswith(("http://", "https://", "file://")):
@@ -235,7 +270,7 @@ async def _begin(world: World, goal: Goal, *, guarded: bool = False, submits: bo
         )
         before = goal.confirm_before[0] if goal.confirm_before else None
         world.ledger.open(goal.path, str(step), goal.number, harmless=harmless, confirm_before=before)
-    session.accept_dialogs = step.dialog == "accept"
+    session.accept_dialogs, session.dialog_answer = step.dialog == "accept", step.answer
     session.dialogs.clear()
     session.downloads.clear()
     goal.dispatch = Dispatch(

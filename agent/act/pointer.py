@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 from unstuck.agent.browser.session import Interrupted, Session
@@ -33,11 +34,11 @@ async def through_frames(session: Session, frame_id: int, spot: Aim) -> Aim:
     return spot
 
 
-async def aim(session: Session, element: Element, verb: str, known: Aim | None = None) -> Aim:
+async def aim(session: Session, element: Element, verb: str, known: Aim | None = None, at: Sequence[str] = ()) -> Aim:
     if element.role == "pixels":
         x, y, width, height = element.box
         return {"state": "ready", "x": x + width / 2, "y": y + height / 2, "handlers": 1, "native": True}
-    spot = known or await session.call(element.frame, "aim", ref=element.ref, verb=verb)
+    spot = known or await session.call(element.frame, "aim", ref=element.ref, verb=verb, at=at)
     return await through_frames(session, element.frame, spot)
 
 
@@ -61,10 +62,22 @@ def obstacle(spot: Aim, element: Element) -> Trouble | None:
     return Trouble(Symptom.MISSING, f"{element} has left the page")
 
 
-async def press(session: Session, spot: Aim, count: int = 1) -> None:
+async def press(session: Session, spot: Aim, count: int = 1, button: Any = None, holding: Sequence[str] = ()) -> None:
+    page = session.page
+    for key in holding:
+        await session.bounded(page.keyboard.down(key))
     # A click that starts a navigation, or closes its tab, has still been made.
     with contextlib.suppress(Interrupted):
-        await session.bounded(session.page.mouse.click(spot["x"], spot["y"], click_count=count))
+        await session.bounded(page.mouse.click(spot["x"], spot["y"], click_count=count, button=button))
+    for key in holding:
+        await session.bounded(page.keyboard.up(key))
+
+
+async def move(session: Session, spot: Aim, then: str | None) -> None:
+    mouse = session.page.mouse
+    await session.bounded(mouse.move(spot["x"], spot["y"]))
+    if then in ("down", "up"):
+        await session.bounded(mouse.down() if then == "down" else mouse.up())
 
 
 async def click(session: Session, element: Element, seconds: float = 1.5) -> bool:

@@ -43,7 +43,8 @@ def astray(world: World, goal: Goal, *, found: bool) -> Trouble | None:
     view, journey = goal.view, world.journey
     if view.loading:
         return Trouble(Symptom.BUSY, "the page is still loading")
-    if signed_out(world, goal, view):
+    # A script gives no notice that it is about to sign in.
+    if signed_out(world, goal, view) and not (found and goal.step.call):
         return Trouble(Symptom.LOGIN_PAGE, "the page asks for a login", definite=True)
     asked_about = lexicon.says(str(goal.condition or ""), "error_page", "refusal") or str(view.status) in str(
         goal.condition

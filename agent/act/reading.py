@@ -5,11 +5,11 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import re
-from dataclasses import asdict
 from typing import Any
 
 from playwright.async_api import Error
 
+from unstuck.agent.act import inspection
 from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.goal import Goal, Trouble
 from unstuck.agent.view import View
@@ -30,6 +30,12 @@ async def holds(world: World, condition: Condition, view: View) -> bool:
         and (not condition.url or condition.url in view.url)
         and (not condition.title or condition.title.casefold() in view.title.casefold())
         and (not condition.visible or await world.is_visible(condition.visible))
+        and (not condition.alert or any(condition.alert in each.text for each in world.session.dialogs))
+        and len(set(condition.same)) < 2
+        and (not (condition.element or condition.has) or await inspection.has(world, condition))
+        and (not condition.script or await inspection.is_true(world, condition.script))
+        and not (condition.unless and await holds(world, condition.unless, await world.look(condition.unless)))
+        and (not condition.awaited or await condition.awaited.has_come())
     )
 
 
@@ -57,7 +63,7 @@ async def extract(world: World, goal: Goal, element: Element) -> Trouble | None:
 async def _items(world: World, step: Step, element: Element) -> list[dict[str, Any]] | None:
     assert step.target
     options: dict[str, Any] = {
-        "target": asdict(step.target),
+        "target": step.target.query,
         "shape": step.shape,
         "ref": element.ref,
         "scrolling": step.scrolling,
@@ -104,7 +110,7 @@ async def read_confirmation(world: World, confirm: Confirm) -> tuple[int, str] |
     """How often the place shows the words, and its whole text. None when the place itself cannot be read."""
     session = world.session
     current, opened = session.page, session.tabs_opened
-    tab = await session.context.new_page()
+    session.switch_to(tab := await session.context.new_page())
     try:
         await world.load(confirm.at)
         view = await world.settled(world.policy.busy_patience, timers=2000)

@@ -80,7 +80,7 @@ def _under_way(world: World, dispatch: Dispatch, view: View) -> Trouble | None:
     # The page knows of a request or a tab a moment before the browser reports it.
     unreported = view.tally["writes"] > sum(e.method != "GET" for e in session.network.since(dispatch.mark)) and age < 1
     no_tab_yet = view.tally["tabs"] > session.tabs_opened - dispatch.tabs and age < 1.5 and not session.downloads
-    blank = view.url == "about:blank" and age < 1 and not view.size
+    blank = view.url == "about:blank" and age < 1 and not view.size and view.doc != dispatch.before.doc
     if view.loading or view.leaving or unreported or no_tab_yet or blank or session.network.navigating:
         return Trouble(Symptom.BUSY, "a page is loading")
     return None
@@ -102,7 +102,7 @@ def _failed(world: World, goal: Goal, dispatch: Dispatch, view: View) -> Trouble
         return Trouble(
             _BY_FATE[verdict.fate], f"{verdict.reason}; {said}" if said else verdict.reason, definite=not retrying
         )
-    if said := objections.in_dialogs(world, goal):
+    if said := dispatch.thrown or objections.in_dialogs(world, goal):
         return Trouble(Symptom.OBJECTION, said, definite=True)
     if signed_out(world, goal, view):
         return Trouble(Symptom.LOGIN_PAGE, "the page asks for a login", definite=True)
@@ -201,6 +201,8 @@ async def _expectation(world: World, goal: Goal, expect: Condition, dispatch: Di
         objections.negated(expect.text or "", line) for line in view.text_lines
     )
     said = objections.in_page(world, goal, view)
+    if not expect.is_worded and lexicon.says(str(expect), "refusal"):
+        said = ""
     # The words may be there only because the complaint quotes them.
     quoted = bool(expect.text) and (expect.text or "").casefold() in said.casefold()
     rest = said.casefold().replace((expect.text or "").casefold(), " ")
@@ -212,7 +214,8 @@ async def _expectation(world: World, goal: Goal, expect: Condition, dispatch: Di
             return Trouble(Symptom.NO_EFFECT, "nothing changed and nothing was sent")
         return Trouble(Symptom.UNMET, f"the page does not show {expect}")
     new = (
-        bool(expect.text and view.text_count > before.text_count and view.text_fresh)
+        not expect.is_worded
+        or bool(expect.text and view.text_count > before.text_count and view.text_fresh)
         or bool(expect.gone and before.gone_count)
         or bool(expect.url and expect.url not in before.url)
         or bool(expect.title and expect.title.casefold() not in before.title.casefold())
@@ -261,11 +264,14 @@ def _old_proof_serves(
 async def _read_back(world: World, goal: Goal, dispatch: Dispatch, view: View) -> Trouble | None:
     step, element, shown = goal.step, dispatch.element, view.held.get(goal.path)
     assert element
-    if shown is None or step.verb == "upload":
+    if shown is None or step.verb in ("upload", "type") or element.role == "file" or step.remove:
         return None
-    if step.verb == "fill":
+    if step.verb == "select" and dispatch.label is None:
+        # A script's own call has made sure of its options.
+        return None
+    if step.verb == "fill" and element.tag != "select":
         right = same_value(step.value or "", shown)
-    elif step.verb == "select":
+    elif step.verb in ("select", "fill"):
         label = dispatch.label or ""
         face = (
             await world.session.call(element.frame, "chosenText", ref=element.ref)

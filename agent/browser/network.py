@@ -37,6 +37,8 @@ class Network:
         self._arrived = False
         self._context: BrowserContext | None = None
         self.changed = asyncio.Event()
+        # For requests that belong to someone else in the same context.
+        self.ignores: Callable[[Request], bool] = lambda request: False
 
     def watch(self, context: BrowserContext) -> None:
         self.abandon("the browser was restarted")
@@ -45,6 +47,18 @@ class Network:
         context.on("response", self._on_response)
         context.on("requestfinished", self._on_finished)
         context.on("requestfailed", self._on_failed)
+
+    def stop_watching(self) -> None:
+        assert self._context
+        self._context.remove_listener("request", self._on_request)
+        self._context.remove_listener("response", self._on_response)
+        self._context.remove_listener("requestfinished", self._on_finished)
+        self._context.remove_listener("requestfailed", self._on_failed)
+
+    def write_off(self, request: Request) -> None:
+        """It never leaves the browser."""
+        if (exchange := self._open.get(request)) and exchange.kind != "read":
+            exchange.kind = "beacon"
 
     def mark(self) -> int:
         """Starts a new action. Requests from here on are `since` the returned mark."""
@@ -137,7 +151,7 @@ class Network:
             request = route.request
             matters = kind_of(request) == "write" or (request.is_navigation_request() and _is_top(request))
             with contextlib.suppress(Error):
-                if not (matters and forbids(request.method, request.url)):
+                if self.ignores(request) or not (matters and forbids(request.method, request.url)):
                     await route.fallback()
                     return
                 held.append(f"{request.method} {urlsplit(request.url).path}")
@@ -155,7 +169,7 @@ class Network:
                 await asyncio.wait_for(self._context.unroute("**/*", screen), 5)
 
     def _on_request(self, request: Request) -> None:
-        if request.method == "GET" and request.resource_type not in _WATCHED:
+        if (request.method == "GET" and request.resource_type not in _WATCHED) or self.ignores(request):
             return
         exchange = Exchange(
             request.method, request.url, kind_of(request), request.is_navigation_request(), time.monotonic()

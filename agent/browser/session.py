@@ -7,14 +7,14 @@ import contextlib
 import itertools
 import json
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame, Page
+from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame, Page, ViewportSize
 
-from unstuck.agent.browser.launcher import Launcher
 from unstuck.agent.browser.network import Network
 from unstuck.agent.page import script
 from unstuck.core.policy import Policy
@@ -42,43 +42,31 @@ class NativeDialog:
     accepted: bool
 
 
-class Session:
+class Session(ABC):
     context: BrowserContext
 
-    def __init__(self, launcher: Launcher, policy: Policy) -> None:
-        self._launcher, self._policy = launcher, policy
+    def __init__(self, policy: Policy, *, follows_tabs: bool = True) -> None:
+        self._policy, self.follows_tabs = policy, follows_tabs
         self.network = Network()
         # The current tab is the last.
         self.tabs: list[Page] = []
+        self.tabs_by_age: list[Page] = []
         self.tabs_opened = 0
+        self.viewport: ViewportSize | None = None
         self.dialogs: list[NativeDialog] = []
         self.downloads: list[Download] = []
         self.accept_dialogs = False
+        # For a person at the window to answer.
+        self.leaves_dialogs = False
+        self.dialog_answer: str | None = None
         self._frame_ids: WeakKeyDictionary[Frame, int] = WeakKeyDictionary()
         self._ids = itertools.count(1)
         self._crashed = False
+        self._background: set[asyncio.Future[object]] = set()
 
-    async def open(self, state: Any = None) -> None:
-        self.tabs, self._crashed = [], False
-        self.context = await self._launcher.new_context(fresh_connections=self._policy.fresh_connections, state=state)
-        self.context.on("page", self._on_tab)
-        self.context.on("dialog", self._on_dialog)
-        self.network.watch(self.context)
-        await self.context.new_page()
-
+    @abstractmethod
     async def renew(self, *, keep_state: bool = True, state: Any = None) -> Any:
-        """Replaces the context, and the browser too if that hangs. Returns the cookies and storage that it had."""
-        old = None
-        try:
-            async with asyncio.timeout(6):
-                for tab in list(self.tabs):
-                    await tab.close()
-                old = await self.context.storage_state()
-                await self.context.close()
-        except (Error, TimeoutError):
-            await self._launcher.quit_browser()
-        await self.open(state or (old if keep_state else None))
-        return old
+        """Starts afresh, with `state` or the present cookies and storage. Returns the present ones."""
 
     @property
     def page(self) -> Page:
@@ -104,6 +92,21 @@ class Session:
             if known == number and not frame.is_detached():
                 return frame
         raise Interrupted
+
+    async def frame_at(self, way: tuple[str, ...]) -> Frame | None:
+        """Each level is an index or a CSS selector."""
+        frame = self.page.main_frame
+        for level in way:
+            children = [each for each in frame.child_frames if not each.is_detached()]
+            if level.isascii() and level.isdigit():
+                child = next(iter(children[int(level) :]), None)
+            else:
+                owner = await self.bounded(frame.query_selector(level))
+                child = await self.bounded(owner.content_frame()) if owner else None
+            if not child or not child.url:
+                return None
+            frame = child
+        return frame
 
     async def call(self, frame: Frame | int | None, name: str, **options: Any) -> Any:
         """Calls a function of the page script. None stands for the current tab's top frame."""
@@ -146,6 +149,17 @@ class Session:
         finally:
             task.cancel()
 
+    def in_background(self, call: Awaitable[object]) -> None:
+        """For a call whose failure does not matter."""
+
+        def forget(task: asyncio.Future[object]) -> None:
+            self._background.discard(task)
+            if not task.cancelled():
+                task.exception()
+
+        self._background.add(task := asyncio.ensure_future(call))
+        task.add_done_callback(forget)
+
     async def pause(self, seconds: float) -> None:
         """Waits until the page or the network stirs, and no longer than `seconds`."""
         self.network.changed.clear()
@@ -162,7 +176,8 @@ class Session:
         await asyncio.sleep(0.005)
 
     def _on_tab(self, tab: Page) -> None:
-        self.tabs.append(tab)
+        self.tabs.insert(len(self.tabs) if self.follows_tabs else 0, tab)
+        self.tabs_by_age.append(tab)
         self.tabs_opened += 1
         tab.on("close", self._on_close)
         tab.on("crash", self._on_crash)
@@ -172,14 +187,18 @@ class Session:
     def _on_close(self, tab: Page) -> None:
         if tab in self.tabs:
             self.tabs.remove(tab)
+            self.tabs_by_age.remove(tab)
         self.network.changed.set()
 
     def _on_crash(self, tab: Page) -> None:
         self._crashed = self._crashed or tab in self.tabs[-1:]
 
     async def _on_dialog(self, dialog: Dialog) -> None:
+        if self.leaves_dialogs:
+            return
         accept = self.accept_dialogs or dialog.type in ("alert", "beforeunload")
         if dialog.type != "beforeunload":
             self.dialogs.append(NativeDialog(dialog.type, dialog.message, accept))
+        answer = dialog.default_value if self.dialog_answer is None else self.dialog_answer
         with contextlib.suppress(Error):
-            await (dialog.accept(dialog.default_value) if accept else dialog.dismiss())
+            await (dialog.accept(answer) if accept else dialog.dismiss())

@@ -31,13 +31,14 @@ def search_verb(goal: Goal) -> str:
     step = goal.step
     if step.verb == "extract":
         return "table" if step.shape == "table" else "extract"
-    return "extract" if step.verb == "scroll" else step.verb
+    return {"scroll": "extract", "type": "fill", "mouse": "hover"}.get(step.verb, step.verb)
 
 
 async def resolve(world: World, goal: Goal) -> Match | Trouble:
     """Also leaves a fresh look in `goal.view`."""
     found = await _in_tab(world, goal, None)
-    if isinstance(found, Trouble) and found.symptom is Symptom.MISSING and not goal.view.loading and not goal.view.busy:
+    missing = isinstance(found, Trouble) and found.symptom is Symptom.MISSING
+    if missing and world.session.follows_tabs and not goal.view.loading and not goal.view.busy:
         found = await _in_other_tabs(world, goal) or found
     if isinstance(found, Trouble) and goal.substitute and not goal.view.loading:
         return Match(goal.substitute)
@@ -61,7 +62,7 @@ async def _in_tab(world: World, goal: Goal, tab: Page | None) -> Match | Trouble
     target = goal.step.target
     assert target
     options = world.look_options(goal.condition)
-    replies = await world.session.call_all("locate", tab, target=asdict(target), verb=search_verb(goal), **options)
+    replies = await world.search(target, search_verb(goal), tab, **options)
     goal.view = View.merge([reply["look"] for _, reply in replies], world.session.network)
     if invalid := replies[0][1].get("invalid"):
         raise TaskError(
@@ -116,7 +117,7 @@ async def _is_mere_caption(world: World, goal: Goal, shown: list[Element]) -> bo
     from unstuck.agent.locate.substitutes import find_substitute
 
     target = goal.step.target
-    if not target or target.selector or target.role:
+    if not target or target.selector or target.role or target.locator:
         return False
     if all(each.tag in ("h1", "legend", "caption") or (each.tag[0] == "h" and acts(each.name)) for each in shown):
         return bool(goal.step.expect or acts(target.words) or (await find_substitute(world, goal)).element)
@@ -157,7 +158,11 @@ def _single(world: World, goal: Goal, shown: list[Element]) -> Element | None:
 
 
 def _drift(world: World, goal: Goal, target: Target, found: Element) -> Trouble | None:
-    if not target.selector or target.nth or goal.step.positional or goal.step.verb in ("extract", "scroll"):
+    # A recorded selector that chose among namesakes, and a script's locator, can drift like any selector.
+    by_selector = (
+        target.locator.may_drift(found) if target.locator else target.selector or (target.recorded and found.record)
+    )
+    if not by_selector or target.nth or goal.step.positional or goal.step.verb in ("extract", "scroll"):
         return None
     remembered = recall(world.memory, goal, this_page_only=True)
     if not remembered or any(
@@ -172,7 +177,7 @@ def _drift(world: World, goal: Goal, target: Target, found: Element) -> Trouble 
     if any(is_same(without_numbered_address(old, goal), now) for old in remembered):
         return None
     was, row = remembered[0], f' in "{found.record}"' if found.record else ""
-    seen = f"{target.selector} now matches {found}{row}; it used to match {was}" + (
+    seen = f"{target.selector or target} now matches {found}{row}; it used to match {was}" + (
         f' in "{was.record}"' if was.record else ""
     )
     return Trouble(Symptom.DRIFTED, seen, elements=(found,))

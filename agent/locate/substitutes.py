@@ -17,11 +17,13 @@ from unstuck.core.vetoes import veto
 
 _TYPED = ("textbox", "searchbox", "spinbutton", "combobox", "slider")
 _CHOSEN = ("combobox", "listbox", "radiogroup")
+# An id, a name, a test id or an address.
+_NAMES_ONE = re.compile(r"""\w*(#[\w-]+|\[(id|name|href|data-[\w-]+)=[^\]]+\])|xpath///[\w*]+\[@(id|name)=[^\]]+\]""")
 
 
 def fits(verb: str, element: Element) -> bool:
     match verb:
-        case "fill":
+        case "fill" | "type":
             return element.role in _TYPED and element.tag != "select"
         case "select":
             return element.role in _CHOSEN
@@ -45,6 +47,8 @@ async def find_substitute(world: World, goal: Goal, candidates: Sequence[Element
     remembered = [] if "cases" in world.without else recall(world.memory, goal)[:1]
     if candidates is None:
         candidates = await world.controls(target.within)
+    if target.locator:
+        candidates = await target.locator.in_scope(world.session, candidates)
     old_role = remembered[0].role if remembered else target.role
     candidates = [
         each for each in candidates if (fits(verb, each) or each.role == old_role) and each.ref not in goal.passed_over
@@ -61,9 +65,27 @@ async def find_substitute(world: World, goal: Goal, candidates: Sequence[Element
             return Relocation(None, 0.0, f"the closest, {found.element}, was vetoed because {objection}", vetoed=True)
         if found.element or found.tied:
             break
+    if not found.element and not found.vetoed and target.recorded and not remembered:
+        found = await _by_evidence(world, goal, candidates) or found
     if not found.element and target.words and not target.within:
         found = _button_of_form(world, goal, candidates) or _next_page(world, goal, candidates) or found
     return found
+
+
+async def _by_evidence(world: World, goal: Goal, candidates: Sequence[Element]) -> Relocation | None:
+    """A recorded selector may have come to match anything, so it counts only where it names and does not count."""
+    target = goal.step.target
+    assert target
+    naming = replace(target, recorded=tuple(each for each in target.recorded if _NAMES_ONE.fullmatch(each)))
+    replies = await world.session.call_all("evidence", target=naming.query)
+    refs = {(frame, record["ref"]) for frame, records in replies for record in records}
+    noted = [each for each in candidates if (each.frame, each.ref) in refs]
+    # With other words, a field is still that field. A button may now do something else.
+    if len(noted) != 1 or (target.words and not noted[0].is_field):
+        return None
+    if target.words and _objection(world, goal, wanted_by_words(goal), noted[0], []):
+        return None
+    return Relocation(noted[0], 0.7, f"{noted[0]} is what another recorded selector names")
 
 
 def _objection(world: World, goal: Goal, wanted: Element, element: Element, remembered: list[Element]) -> str | None:

@@ -3,7 +3,22 @@
 from functools import cache
 from importlib.resources import files
 
-_PARTS = ("activity", "dom", "names", "describe", "find", "fields", "pointer", "look", "extract", "survey", "calls")
+_PARTS = (
+    "activity",
+    "dom",
+    "names",
+    "describe",
+    "find",
+    "fields",
+    "pointer",
+    "look",
+    "extract",
+    "survey",
+    "evidence",
+    "adopt",
+    "witness",
+    "calls",
+)
 
 
 @cache

@@ -1,7 +1,10 @@
 // What the page's own scripts are doing: timers, requests, handlers and changes.
 // These hooks are installed before the page runs, and give the evidence that a click did or did not start something.
 
-const later = window.setTimeout.bind(window);
+// Playwright's fake clock keeps the real one here.
+const later = (window.__pwClock?.builtins?.setTimeout || window.setTimeout).bind(window);
+// What scripts set going before these hooks came is unknown.
+const cameLate = document.scripts.length > 0;
 const listen = EventTarget.prototype.addEventListener;
 const now = () => performance.now();
 const pause = ms => new Promise(resolve => later(resolve, ms));
@@ -151,7 +154,7 @@ Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {
 
 // True when nothing is scheduled that could change the page within a few seconds.
 function isIdle() {
-  if (document.readyState !== 'complete' || activity.sockets || now() - activity.framedAt < 200) return false;
+  if (cameLate || document.readyState !== 'complete' || activity.sockets || now() - activity.framedAt < 200) return false;
   if ([...timers.values()].some(t => t.due - now() < 3000) || document.querySelector('meta[http-equiv=refresh i]')) return false;
   return !document.getAnimations().some(a => a.playState === 'running' && Number.isFinite(a.effect?.getComputedTiming().endTime));
 }

@@ -13,8 +13,8 @@ function start({text, ref, submits} = {}) {
 }
 
 const CALLS = {
-  aim, arm, bareSpot, blocker, blur, boxOf, choose, chosenText, controlAt, controls, deref, disarm, extract, find, focusedElement, formValues, handlers, hold, hoverables,
-  locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, paste, reading, refOf, refocus, scrollOffset, scrollPage, setValue, start, survey,
-  takeFocus, textBoxes, throughFrame, volatileBoxes, waysTo, whatIsAt, wholeText,
+  adopt, aim, arm, bareSpot, blocker, blur, boxOf, choose, chosenText, controlAt, controls, deref, disarm, evidence, extract, find, focusedElement, handlers, hold, hoverables, inside, inspect,
+  locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, original, paste, reading, refOf, refocus, scrollOffset, scrollPage, setValue, start, survey,
+  takeFocus, textBoxes, throughFrame, volatileBoxes, waysTo, whatIsAt, wholeText, witness,
 };
 Object.defineProperty(window, Symbol.for('unstuck'), {value: CALLS});

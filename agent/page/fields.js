@@ -78,7 +78,7 @@ function setValue({ref, value}) {
 const sameOption = (label, option) => fold(label) === fold(option) || (normal(label) === normal(option) && /[\p{L}\p{N}]/u.test(option));
 
 // Chooses in a native select, or says what must be clicked instead.
-function choose({ref, option}) {
+function choose({ref, option, by, remove}) {
   const field = deref(ref);
   if (!field) return {state: 'gone'};
   if (radiosIn(field).length) {
@@ -87,13 +87,14 @@ function choose({ref, option}) {
   }
   if (field.localName !== 'select') return {state: 'widget'};
   const options = [...field.options], widget = isSeen(field) ? null : widgetFor(field);
-  const tiers = [o => tidy(o.label) === tidy(option), o => sameOption(o.label, option), o => o.value === option];
+  const byWords = [o => tidy(o.label) === tidy(option), o => sameOption(o.label, option), o => o.value === option];
+  const tiers = by ? [o => String(o[by]) === option, ...by === 'value' ? byWords : []] : byWords;
   const wanted = tiers.map(test => options.filter(test)).find(found => found.length) || [];
   if (new Set(wanted.map(o => o.value)).size > 1) return {state: 'several'};
   if (!wanted.length || wanted[0].matches(':disabled')) return widget ? {state: 'widget'} : {state: 'absent', offered: options.slice(0, 12).map(o => tidy(o.label))};
   const before = field.selectedIndex;
   if (!widget) field.focus();
-  if (field.multiple) wanted[0].selected = true; else field.selectedIndex = wanted[0].index;
+  if (field.multiple) wanted[0].selected = !remove; else field.selectedIndex = wanted[0].index;
   fire(field, 'input', 'change');
   if (!widget || holdsWhole(widget.innerText, wanted[0].label)) return {state: 'done', label: wanted[0].value ? tidy(wanted[0].label) : ''};
   if (field.multiple) wanted[0].selected = false; else field.selectedIndex = before;

@@ -59,7 +59,10 @@ function groupsAfter(words) {
 }
 
 function bySelector({css, xpath, testid}) {
-  if (css) return all(css);
+  if (css) {
+    const [first, ...inner] = css.split(' >>> ');
+    return inner.reduce((hosts, part) => hosts.flatMap(host => [...(shadowOf(host) || host).querySelectorAll(part)]), all(first));
+  }
   if (testid) return all(['testid', 'test', 'test-id', 'cy', 'qa'].map(name => `[data-${name}="${CSS.escape(testid)}"]`).join());
   const result = document.evaluate(xpath, document, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
   return Array.from({length: result.snapshotLength}, (_, i) => result.snapshotItem(i)).filter(node => node.nodeType === Node.ELEMENT_NODE);
@@ -82,6 +85,7 @@ function tiersFor(target, verb) {
   const others = () => named(all('[aria-label],[title],img[alt]').filter(element => !element.matches(CONTROLS)), words);
   if (verb === 'select') return [inputs, () => named(fields().filter(FITS.fill), words), () => groupsAfter(words), pressable];
   if (verb === 'upload') return [inputs, pressable, text];
+  if (verb === 'fill' && target.recorded?.length) return [inputs, () => named(all('select'), words)];
   if (FITS[verb]) return [inputs];
   if (verb === 'table') return [() => all('table,[role=table],[role=grid]').filter(table => [table.ariaLabel, ...textOfIds(table, 'aria-labelledby'), table.caption?.textContent, sectionOf(table)].some(name => name && normal(name) === normal(words))),
     () => [...new Set(text().map(holder => holder.closest('table,[role=table],[role=grid]')).filter(Boolean))]];
@@ -163,7 +167,7 @@ function match(target, verb) {
 function find({target, verb}) {
   let found;
   try {
-    found = match(target, verb);
+    found = withEvidence(match(target, verb), target, verb);
   } catch (error) {
     if (error.name === 'SyntaxError') return {invalid: error.message};
     throw error;

@@ -38,8 +38,8 @@ function pointOn(element, surface) {
 }
 
 // Whether the element can be used now, and where.
-function aim({ref, verb}) {
-  const element = deref(ref), surface = element && surfaceOf(element), typing = ['fill', 'select', 'upload'].includes(verb);
+function aim({ref, verb, at}) {
+  const element = deref(ref), surface = element && surfaceOf(element), typing = ['fill', 'type', 'select', 'upload', 'press'].includes(verb);
   if (!element) return {state: 'gone'};
   if (!surface) return {state: verb === 'upload' && isEnabled(element) ? 'ready' : 'hidden'};
   if (element.localName === 'area') return aimAtArea(element);
@@ -49,6 +49,12 @@ function aim({ref, verb}) {
     surface.scrollIntoView({block, inline: 'nearest', behavior: 'instant'});
     const next = pointOn(element, surface);
     spot = next.hit || !spot.cover ? next : spot;
+  }
+  if (spot.hit && at?.length) {
+    // On a control that has shrunk since the offset was noted, any point serves.
+    const box = surface.getBoundingClientRect(), x = box.left + Number(at[0]), y = box.top + Number(at[1]), hit = elementAt(x, y);
+    if (reaches(hit, element, surface)) spot = {x, y, hit};
+    else if (/^(canvas|svg|img)$/.test(surface.localName)) spot = {cover: contains(surface, hit) || contains(hit, surface) ? null : hit};
   }
   const layer = spot.cover && layerOf(spot.cover, surface), sheet = spot.hit ? null : backdrop();
   const walled = sheet && !contains(sheet, surface) && !inModal(surface, sheet);

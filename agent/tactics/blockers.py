@@ -10,7 +10,7 @@ from unstuck.agent.act import pointer
 from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.goal import Trouble
 from unstuck.agent.scene import Blocker, Scene
-from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click
+from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
 from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.gate import Purpose, acts, declines
@@ -36,7 +36,8 @@ async def dismiss_blocker(scene: Scene, advice: Advice) -> Remedy | None:
     if blocker:
         for control in blocker.controls[:3]:
             allows(scene, Purpose.DISMISS, control, blocker.text, tell=True)
-    return Remedy(done or "look for a harmless way to close it", {"choices": dismissal.chosen}, hopeful=not blocker)
+    detail, lead_in = done or "look for a harmless way to close it", steps_on("click", dismissal.chosen, optional=True)
+    return Remedy(detail, {"choices": dismissal.chosen}, hopeful=not blocker, lead_in=lead_in)
 
 
 def _may_dismiss(scene: Scene, blocker: Blocker) -> bool:

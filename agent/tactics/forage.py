@@ -11,7 +11,7 @@ from urllib.parse import urldefrag, urlsplit
 from unstuck.agent.goal import CLICKS
 from unstuck.agent.locate.substitutes import leads_to_next_page
 from unstuck.agent.scene import Scene, outside_rows
-from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click
+from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
 from unstuck.agent.tactics.reveal import opens_something, reveal
 from unstuck.agent.view import View
 from unstuck.core import lexicon
@@ -40,7 +40,7 @@ async def forage(scene: Scene, advice: Advice) -> Remedy | None:
         return None
     forager = _Forager(scene, advice)
     if route := await forager.search():
-        return Remedy(f"found it by way of {' > '.join(route)}", {"route": route})
+        return Remedy(f"found it by way of {' > '.join(route)}", {"route": route}, lead_in=steps_on("click", route))
     if not forager.moves:
         return None
     back = (scene.world.journey.leg.fact,) if forager.wandered else ()

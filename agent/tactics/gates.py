@@ -7,7 +7,7 @@ import math
 from unstuck.agent.act import fields, pointer
 from unstuck.agent.goal import TYPING
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, withdraw
+from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on, withdraw
 from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.gate import Purpose
@@ -38,7 +38,7 @@ async def tick_box(scene: Scene, advice: Advice) -> Remedy | None:
     for box in sorted(boxes, key=lambda box: box.name not in remembered)[:_MOST_BOXES]:
         ticked = await cautious_click(scene, box)
         if ticked and await scene.clears():
-            return Remedy(f"tick {box}", {"boxes": [box.name]})
+            return Remedy(f"tick {box}", {"boxes": [box.name]}, lead_in=steps_on("check", [box.name]))
         if await world.session.call(box.frame, "reading", ref=box.ref):
             await cautious_click(scene, box)
     return Remedy(f"tick and untick {', '.join(map(str, boxes[:_MOST_BOXES]))}", hopeful=False)
@@ -64,7 +64,8 @@ async def _tick_what_is_asked_for(scene: Scene, boxes: list[Element]) -> Remedy 
         if await scene.world.session.call(asked[0].frame, "reading", ref=asked[0].ref):
             await cautious_click(scene, asked[0])
 
-    return Remedy(f"tick {asked[0]}", {"boxes": [asked[0].name]}, await cautious_click(scene, asked[0]), undo=untick)
+    names, ticked = [asked[0].name], await cautious_click(scene, asked[0])
+    return Remedy(f"tick {asked[0]}", {"boxes": names}, ticked, undo=untick, lead_in=steps_on("check", names))
 
 
 def typed_fields(scene: Scene) -> list[tuple[Element, str]]:

@@ -7,7 +7,7 @@ from urllib.parse import urldefrag
 
 from unstuck.agent.act import pointer
 from unstuck.agent.scene import Scene, outside_rows
-from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click
+from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
 from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.gate import Purpose, declines
@@ -84,6 +84,7 @@ async def move_on(scene: Scene, advice: Advice) -> Remedy | None:
     for way in sorted(ways, key=lambda each: each.name not in remembered)[:2]:
         before = goal.view.digest
         if await cautious_click(scene, way) and (await scene.world.look()).digest != before:
-            return Remedy(f"move on by {way}", {"choices": [way.name]})
+            lead_in = () if goal.dispatch else steps_on("click", [way.name], optional=True)
+            return Remedy(f"move on by {way}", {"choices": [way.name]}, lead_in=lead_in)
         goal.passed_over.add(way.ref)
     return Remedy(f"move on by {ways[0]}", hopeful=False) if ways else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,6 +17,7 @@ from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.gate import Proposal, Purpose
 from unstuck.core.ports import Fact
+from unstuck.core.task import Step, Target
 from unstuck.core.writes import Fate
 
 _NOTES_DISMISSAL = re.compile(r"dismiss|acknowledge|/ack\b|seen|snooze|/close$|/hide", re.IGNORECASE)
@@ -53,6 +54,13 @@ class Remedy:
     meets_goal: bool = False
     # Run when the remedy turns out not to have helped.
     undo: Callable[[], Awaitable[None]] | None = None
+    # What the task would have to say to need no such remedy: steps before this one, or another target.
+    lead_in: tuple[Step, ...] = ()
+    new_target: Target | None = None
+
+
+def steps_on(verb: str, names: Iterable[str], *, optional: bool = False) -> tuple[Step, ...]:
+    return tuple(Step(verb, Target(text=name), optional=optional) for name in names if name)
 
 
 def allows(scene: Scene, purpose: Purpose, element: Element, context: str = "", *, tell: bool = False) -> bool:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from unstuck.agent.act import pointer
 from unstuck.agent.locate.substitutes import find_substitute
 from unstuck.agent.scene import Scene, outside_rows
-from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click
+from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
 from unstuck.agent.world import elements
 from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.gate import Purpose
+from unstuck.core.task import Target
 from unstuck.core.trace import Symptom
 
 _MOST_MOVES = 8
@@ -92,7 +93,11 @@ async def reveal(scene: Scene, advice: Advice) -> Remedy | None:
         in_menu = how == "open" and not hidden and (await find_substitute(scene.world, goal)).element
         if await scene.clears(0.5) or in_menu:
             last = [] if how == "open" else [f"hover over {element}" if len(element.name) < 40 else "hover over it"]
-            return Remedy(", then ".join(done + last), {"how": [how]})
+            # In a row, the opener is that row's own.
+            steps = steps_on("click" if how == "open" else "hover", [element.name] * (len(element.name) < 40))
+            within = goal.step.target.within if element.record else None
+            lead_in = tuple(replace(each, target=Target(text=element.name, within=within)) for each in steps)
+            return Remedy(", then ".join(done + last), {"how": [how]}, lead_in=lead_in)
     return Remedy(", then ".join(done) or "hover around it", hopeful=False) if tried else None
 
 

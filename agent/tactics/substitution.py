@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from unstuck.agent import ocr
 from unstuck.agent.goal import CLICKS
+from unstuck.agent.locate.naming import name_of
 from unstuck.agent.locate.substitutes import find_substitute
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy
@@ -31,9 +32,11 @@ async def relocate_target(scene: Scene, advice: Advice) -> Remedy | None:
     if any(not each.visible for each in scene.trouble.elements) and "reveal" not in advice.tried and not advice.params:
         return None
     goal.substitute = found.element
-    return Remedy(
-        f"use {found.element}, which{found.reason.removeprefix(str(found.element))}", {"name": found.element.name}
+    detail = f"use {found.element}, which{found.reason.removeprefix(str(found.element))}"
+    target = await name_of(
+        scene.world, found.element, goal.step.verb, goal.step.target.within if goal.step.target else None
     )
+    return Remedy(detail, {"name": found.element.name}, new_target=target)
 
 
 async def read_screen(scene: Scene, advice: Advice) -> Remedy | None:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from unstuck.cli import cases, running, sentinel, setup, watching
+from unstuck.cli import cases, existing, flags, running, sentinel, setup, watching
 from unstuck.core.errors import UnstuckError
 
 app = typer.Typer(
@@ -20,7 +20,8 @@ app = typer.Typer(
 )
 for command in (running.run, running.check, watching.serve, watching.report, watching.answer, setup.demo, setup.doctor):
     app.command()(command)
-for tool in (sentinel.analyze, sentinel.train, sentinel.mcp):
+app.command("exec", context_settings={"allow_interspersed_args": False})(existing.execute)
+for tool in (existing.convert, existing.record, existing.heal, sentinel.analyze, sentinel.train, sentinel.mcp):
     app.command()(tool)
 app.add_typer(cases.app, name="cases")
 
@@ -47,5 +48,5 @@ def main() -> None:
     try:
         app(prog_name="unstuck")
     except UnstuckError as error:
-        running.report(error)
+        flags.report(error)
         sys.exit(2)

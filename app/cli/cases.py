@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from unstuck.cli.running import Database
+from unstuck.cli.flags import Database
 from unstuck.core.errors import SetupError, TaskError
 
 if TYPE_CHECKING:

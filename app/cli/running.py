@@ -8,27 +8,24 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from unstuck.core.errors import TaskError, UnstuckError
+from unstuck.cli import flags
+from unstuck.core.errors import UnstuckError
 
 if TYPE_CHECKING:
     from unstuck.engine.preparation import Prepared
 
 Tasks = Annotated[list[str], typer.Argument(metavar="TASK...", help="Task files, in YAML or JSON.")]
-Vars = Annotated[list[str] | None, typer.Option("--var", metavar="NAME=VALUE", help="Set a variable.")]
-Database = Annotated[str, typer.Option(metavar="PATH_OR_URL", envvar="UNSTUCK_DB", help="The case base.")]
-ModelFile = Annotated[str | None, typer.Option("--model", metavar="FILE", help="Detectors from `unstuck train`.")]
-Shadow = Annotated[list[str] | None, typer.Option(metavar="DETECTOR", help="Journal its votes, and count none.")]
 
 
 def run(
     tasks: Tasks,
-    var: Vars = None,
+    var: flags.Vars = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one result a task on standard output.")] = False,
     operator: Annotated[
         str | None, typer.Option(metavar="none|prompt|web", help="Whom to ask. At a terminal the default is prompt.")
     ] = None,
-    db: Database = "cases.db",
-    watch: Annotated[bool, typer.Option("--watch", help="Serve a live page of the run.")] = False,
+    db: flags.Database = "cases.db",
+    watch: flags.Watch = False,
     webhook: Annotated[
         str | None, typer.Option(metavar="URL", envvar="UNSTUCK_WEBHOOK", help="Call this when a person is needed.")
     ] = None,
@@ -37,30 +34,36 @@ def run(
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the results as JUnit XML.")] = None,
     headed: Annotated[bool, typer.Option("--headed", help="Show the browser's window.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from where the last run stopped.")] = False,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Start over, even after a write in doubt.")] = False,
-    strict: Annotated[bool, typer.Option("--strict", help="Diagnose, and never recover.")] = False,
-    without: Annotated[list[str] | None, typer.Option(metavar="PART", help="Switch a part off.")] = None,
-    policy: Annotated[str | None, typer.Option(metavar="FILE", help="Change the rules and budgets.")] = None,
-    model: ModelFile = None,
-    shadow: Shadow = None,
+    fresh: flags.Fresh = False,
+    strict: flags.Strict = False,
+    without: flags.Without = None,
+    policy: flags.PolicyFile = None,
+    model: flags.ModelFile = None,
+    shadow: flags.Shadow = None,
 ) -> None:
     """Run tasks. Exits 0 passed, 1 failed, 2 bad input or set-up, 3 needs a human."""
     import asyncio
+    from dataclasses import replace
 
     from unstuck.api import with_page
     from unstuck.engine.preparation import prepare
     from unstuck.options import Options
     from unstuck.prompt import operator_named
+    from unstuck.recordings import load_each
     from unstuck.terminal import Terminal
 
     person = operator_named(operator or ("prompt" if sys.stdin and sys.stdin.isatty() else "none"))
-    parts = frozenset(part.strip() for each in without or () for part in each.split(","))
+    parts = flags.parts(without)
     # Someone who watches from a terminal may answer in either place.
     web = operator == "web" or (watch and operator is None and person is not None)
     helped: dict[str, Any] = {"web": web, "hold": hold, "webhook": webhook, "keep_login": keep_login}
     helped |= {"model": model, "shadow": frozenset(shadow or ())}
-    options = Options(_variables(var), db, person, headed, strict, parts, resume, fresh, policy, [Terminal()], **helped)
-    with with_page([prepare(task, options) for task in tasks], watch=watch) as prepared:
+    options = Options(
+        flags.variables(var), db, person, headed, strict, parts, resume, fresh, policy, [Terminal()], **helped
+    )
+    checked = [prepare(task, options) for path in tasks for task in load_each(path)]
+    with with_page(options, watch=watch) as options:
+        prepared = [replace(each, options=options) for each in checked]
         try:
             code = asyncio.run(_run_all(prepared, as_json, junit))
         except KeyboardInterrupt:
@@ -98,6 +101,7 @@ async def _run_all(tasks: list[Prepared], as_json: bool, junit: Path | None) -> 
                         raise
                     results.append(error.result)
                     bad_input = True
+                flags.offer_heals(results[-1])
                 if as_json:
                     print(json.dumps(results[-1].to_dict()), flush=True)
     finally:
@@ -109,40 +113,22 @@ async def _run_all(tasks: list[Prepared], as_json: bool, junit: Path | None) -> 
     return 2 if bad_input else max(result.exit_code for result in results)
 
 
-def check(tasks: Tasks, var: Vars = None) -> None:
+def check(tasks: Tasks, var: flags.Vars = None) -> None:
     """Find the mistakes in tasks, without a browser."""
     from unstuck.core.task import walk
+    from unstuck.recordings import load_whole
     from unstuck.tasks.check import check_task
-    from unstuck.tasks.loader import load_task
     from unstuck.terminal import printable
 
-    variables, sound = _variables(var), True
+    variables, sound = flags.variables(var), True
     for path in tasks:
         try:
-            task = load_task(path)
+            task = load_whole(path)
             for warning in check_task(task, variables, strict_names=False):
                 print(f"warning: {printable(warning)}", file=sys.stderr)
             count = sum(1 for _ in walk(task.steps))
             print(f"{printable(path)}: ok, {count} step{'s' * (count != 1)}")
         except UnstuckError as error:
-            report(error)
+            flags.report(error)
             sound = False
     raise typer.Exit(0 if sound else 2)
-
-
-def report(error: UnstuckError) -> None:
-    from unstuck.terminal import printable
-
-    print("\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
-
-
-def _variables(pairs: list[str] | None) -> dict[str, object]:
-    variables: dict[str, object] = {}
-    for number, pair in enumerate(pairs or (), 1):
-        name, equals, value = pair.partition("=")
-        if not equals or not name.strip():
-            raise TaskError(
-                "it has no NAME= before its value", "Write it as --var base=https://…", f"--var no. {number}"
-            )
-        variables[name.strip()] = value
-    return variables

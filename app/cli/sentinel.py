@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from unstuck.cli.running import Database, ModelFile, Shadow
+from unstuck.cli.flags import Database, ModelFile, Shadow
 from unstuck.core.errors import SetupError, TaskError
 
 _FEWEST_RUNS = 3

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from unstuck.cli.running import Database
+from unstuck.cli.flags import Database
 
 
 def demo(headed: Annotated[bool, typer.Option("--headed", help="Show the browser's window.")] = False) -> None:

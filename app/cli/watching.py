@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from unstuck.cli.running import Database
+from unstuck.cli.flags import Database
 
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, a part of it, its folder, or `last`.")]
 

@@ -40,10 +40,10 @@ class Desk:
             return not self.left
         return bool(self._options.operator and self._options.operator.is_finished and not self._options.takes_answers)
 
-    def was_told_to_skip(self, path: str) -> bool:
+    def was_told_to_skip(self, key: str) -> bool:
         """A skip that was left holds even if the step could now be done."""
         first = self.left[0] if self.left else {}
-        skips = first.get("key") == f"stuck {path}" and str(first.get("text")).strip().lower() == "skip"
+        skips = first.get("key") == key and str(first.get("text")).strip().lower() == "skip"
         self.left = self.left[skips:]
         return skips
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from unstuck.agent.goal import Goal
 from unstuck.agent.probes import probe
 from unstuck.agent.scene import Scene
+from unstuck.agent.world import World
 from unstuck.core import lexicon
 from unstuck.core.gate import origin_of
 from unstuck.core.incident import Diagnosis, Incident
@@ -39,13 +41,11 @@ def problem_of(run: Run, scene: Scene, diagnosis: Diagnosis) -> Problem:
     quoted = " ".join(run.world.redactor.clean(each.evidence).partition('"')[2] for each in found)
     words = [word for word in dict.fromkeys(lexicon.plain(quoted).split()) if len(word) > 3 and word.isalpha()]
     signs = (*(each.probe for each in found), *words[:_TELLING_WORDS])
-    return Problem(site_of(scene), scene.goal.key, scene.trouble.symptom.value, diagnosis.best.cause, signs)
-
-
-def site_of(scene: Scene) -> str:
-    goal = scene.goal
-    return origin_of(
-        goal.step.value or ""
-        if goal.step.verb == "goto" and "://" in (goal.step.value or "")
-        else scene.world.journey.leg.anchor or goal.view.url
+    return Problem(
+        site_of(scene.world, scene.goal), scene.goal.key, scene.trouble.symptom.value, diagnosis.best.cause, signs
     )
+
+
+def site_of(world: World, goal: Goal) -> str:
+    address = goal.step.value or "" if goal.step.verb == "goto" else ""
+    return origin_of(address if "://" in address else world.journey.leg.anchor or goal.view.url)

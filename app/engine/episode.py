@@ -16,11 +16,12 @@ from unstuck.core.incident import Alarm, Diagnosis, Incident, Trial
 from unstuck.core.templates import generalise, specialise
 from unstuck.core.trace import Symptom
 from unstuck.engine.diagnosis import diagnose, note_diagnosis, problem_of, site_of
+from unstuck.engine.healing import note_heal
+from unstuck.engine.incidents import close_incident, open_incident
 from unstuck.engine.lessons import replay_lesson, telling_words
 from unstuck.engine.run import Run, Stuck
 from unstuck.engine.subgoals import Pursue
-from unstuck.metacog.abduction import knowledge, lessons_of
-from unstuck.metacog.explain import explain
+from unstuck.metacog.abduction import lessons_of
 from unstuck.recovery.cases import Problem
 from unstuck.recovery.controller import Controller, Option, cause_cured_by
 from unstuck.recovery.strategies import LESSON, strategies
@@ -49,8 +50,7 @@ class Episode:
     def __init__(self, run: Run, goal: Goal, pursue: Pursue) -> None:
         self._run, self._goal, self._pursue = run, goal, pursue
         self._controller = Controller(run.world.policy, run.options.without)
-        pause = float(goal.step.value or 0) if goal.step.verb == "wait" else 0
-        self._deadline = time.monotonic() + pause + (goal.step.timeout or run.world.policy.step_timeout)
+        self.start_clock()
         self._attempts: list[_Attempt] = []
         self._current: _Attempt | None = None
         self._first: Diagnosis | None = None
@@ -60,25 +60,26 @@ class Episode:
         self._known: set[str] | None = None
         self.incident: Incident | None = None
 
+    def start_clock(self) -> None:
+        step = self._goal.step
+        pause = float(step.value or 0) if step.verb == "wait" else 0
+        self._deadline = time.monotonic() + pause + (step.timeout or self._run.world.policy.step_timeout)
+
     @property
     def overdue(self) -> bool:
-        return time.monotonic() > self._deadline
+        return time.monotonic() > self._deadline or bool(self._goal.caller and self._goal.caller.is_overdue)
 
     def patience(self) -> float | None:
         """The dead band: shorter for a fault that this step is known for, longer where the step asks for time."""
         goal, trouble = self._goal, self._goal.trouble
         if not trouble:
             return None
-        if self._known is None:
-            cases = (
-                self._run.cases.of_step(site_of(Scene(self._run.world, goal, trouble)), goal.key)
-                if self._run.learns
-                else []
-            )
+        if self._known is None and trouble.symptom not in _WAITING:
+            cases = self._run.cases.of_step(site_of(self._run.world, goal), goal.key) if self._run.learns else []
             self._known = {
                 c.problem.symptom for c in cases if c.successes > c.failures and strategies()[c.strategy].cost < 1
             }
-        if trouble.symptom in self._known and trouble.symptom not in _WAITING and not self.incident:
+        if trouble.symptom not in _WAITING and trouble.symptom in (self._known or ()) and not self.incident:
             return HASTE
         if goal.step.timeout and not self._attempts and trouble.symptom is not Symptom.COVERED:
             share = 1.0 if goal.step.optional else 0.75 if trouble.symptom in _WAITING else 0.5
@@ -110,13 +111,16 @@ class Episode:
         diagnosis = await diagnose(run, scene, self._controller.doubts())
         if not (incident := self.incident):
             await self.picture_after()
-            incident = self._open(scene, diagnosis, alarm)
-            self._pictured = len(run.incidents) - 1
+            signals = alarm.signals if alarm else [each for each in run.monitor.signals if each.score >= 1]
+            incident = self.incident = open_incident(run, goal, scene.trouble, diagnosis, signals)
+            self._first, self._opened_at, self._pictured = diagnosis, time.monotonic(), incident.number - 1
             await run.camera.keep(self._pictured, "before", goal)
         problem = problem_of(run, scene, diagnosis)
         precedents = run.cases.retrieve(problem) if run.learns else []
         for option in self._controller.options(problem.symptom, diagnosis, precedents, overdue=self.overdue):
             if run.options.strict and (option.strategy.name != "wait" or diagnosis.best.cause != "loading"):
+                continue
+            if goal.caller and not goal.caller.permits(option.strategy.name):
                 continue
             began, situation = time.monotonic(), (option.strategy.name, problem.symptom, goal.view.content)
             if situation not in self._in_vain and (remedy := await self._apply(option, scene)):
@@ -151,21 +155,6 @@ class Episode:
         self._run.mind.give_up(fact for fact in current.remedy.gives_up if fact != SIGNED_IN)
         self._run.monitor.reset()
         return True
-
-    def _open(self, scene: Scene, diagnosis: Diagnosis, alarm: Alarm | None) -> Incident:
-        run, goal, trouble = self._run, self._goal, scene.trouble
-        place = str(goal.step.place)
-        incident = Incident(goal.number, str(goal.step), place, trouble.symptom.value, goal.expected, trouble.seen)
-        signals = alarm.signals if alarm else [each for each in run.monitor.signals if each.score >= 1]
-        incident.detectors = [each.detector for each in signals] or ["plain_failure"]
-        incident.measures = [each.measure for each in signals if each.measure != trouble.seen]
-        note_diagnosis(incident, diagnosis)
-        refuted = knowledge()[0][diagnosis.best.cause].refutes
-        incident.retracted = [str(fact) for fact in run.mind.refute(goal, refuted)]
-        self.incident, self._first, self._opened_at = incident, diagnosis, time.monotonic()
-        run.incidents.append(incident)
-        run.record.add("alert", **self._told(incident))
-        return incident
 
     async def _apply(self, option: Option, scene: Scene) -> Remedy | None:
         name, params = option.strategy.name, dict[str, object]()
@@ -222,16 +211,8 @@ class Episode:
 
     def _close(self, incident: Incident) -> None:
         incident.seconds = round(time.monotonic() - self._opened_at, 3)
-        incident.withheld, self._goal.withheld = self._goal.withheld[:6], []
-        incident.explanation = explain(incident)
         self.incident = None
-        self._run.record.add("closed", **self._told(incident))
-
-    def _told(self, incident: Incident) -> dict[str, object]:
-        number = next(
-            index for index in reversed(range(len(self._run.incidents))) if self._run.incidents[index] is incident
-        )
-        return {"number": number, "incident": asdict(incident)}
+        close_incident(self._run, self._goal, incident)
 
     def end(self, *, met: bool) -> None:
         """Only now is a remedy known to have worked, and only now is it retained."""
@@ -244,7 +225,9 @@ class Episode:
                 )
             self.incident.resolved = met
             self._close(self.incident)
-        run, words = self._run, telling_words(self._goal)
+        run, words = self._run, telling_words(self._goal) if self._attempts else {}
+        if met and (helped := [each.remedy for each in self._attempts if each.trial.worked]):
+            note_heal(run, self._goal, helped)
         for attempt in self._attempts if run.learns and self._goal.key else ():
             trial = attempt.trial
             if trial.worked and not met:

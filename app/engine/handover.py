@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import time
-from dataclasses import asdict
 
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.goal import Goal, Trouble
@@ -17,11 +16,12 @@ from unstuck.core.ports import Question
 from unstuck.core.trace import Symptom
 from unstuck.engine.diagnosis import site_of
 from unstuck.engine.doubt import close_entry
+from unstuck.engine.incidents import close_incident
 from unstuck.engine.lessons import effect_shows, keep_lesson
 from unstuck.engine.pursuit import enter, pursue
 from unstuck.engine.run import Run, Stuck
 from unstuck.engine.teaching import Teaching
-from unstuck.metacog.explain import explain, trial_words
+from unstuck.metacog.explain import trial_words
 from unstuck.recovery import escalation
 
 HAND_BACK = "hand back"
@@ -29,7 +29,7 @@ HAND_BACK = "hand back"
 
 async def achieve(run: Run, goal: Goal) -> bool:
     """True when the goal is met, with a person's help if need be, and False when it is skipped. Raises Stop."""
-    if run.desk.was_told_to_skip(goal.path):
+    if run.desk.was_told_to_skip(escalation.stuck_key(goal.path)):
         enter(run, goal, skipped=True)
         return False
     handover: _Handover | None = None
@@ -53,7 +53,7 @@ class _Handover:
     def __init__(self, run: Run, goal: Goal, incident: Incident) -> None:
         self._run, self._goal, self._incident, self._teaching = run, goal, incident, Teaching(run, goal)
         self._scene = Scene(run.world, goal, goal.trouble or Trouble(Symptom.MISSING, ""))
-        self._site = site_of(self._scene)
+        self._site = site_of(run.world, goal)
 
     async def consult(self, incident: Incident) -> bool | None:
         """True when the goal is met, False to skip it, None to pursue it again."""
@@ -62,7 +62,7 @@ class _Handover:
         if goal.step.optional and not run.world.ledger.in_doubt():
             goal.dispatch = None
             return False
-        if run.options.strict or not run.desk.is_staffed:
+        if run.options.strict or not run.desk.is_staffed or (goal.caller and not goal.caller.permits("ask_operator")):
             status = escalation.status_for(incident, in_doubt=bool(run.world.ledger.in_doubt()))
             raise Stop("failed" if run.options.strict and not in_doubt else status, reason)
         question, showed_before = await self._question(incident, reason, in_doubt), await self._effect_shows()
@@ -133,9 +133,8 @@ class _Handover:
     def conclude(self, *, instead: bool) -> None:
         run, incident, steps = self._run, self._incident, self._teaching.steps
         incident.tried.append(Trial("ask_operator", True, f"ask a person: {'; '.join(map(str, steps))}".rstrip(": ")))
-        incident.resolved, incident.explanation = True, explain(incident)
-        if number := [index for index, each in enumerate(run.incidents) if each is incident]:
-            run.record.add("closed", number=number[0], incident=asdict(incident))
+        incident.resolved = True
+        close_incident(run, self._goal, incident)
         if self._teaching.reusable:
             keep_lesson(run, self._goal, self._site, incident, steps, instead=instead)
 

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from unstuck.agent.act import tabs
 from unstuck.agent.goal import Goal
 from unstuck.agent.journey import Arrival
 from unstuck.core import lexicon
@@ -15,7 +16,7 @@ from unstuck.core.incident import Stop
 from unstuck.core.ports import Question
 from unstuck.core.task import Step, Task
 from unstuck.core.templates import flatten
-from unstuck.engine import loops
+from unstuck.engine import loops, settings
 from unstuck.engine.aftermath import Aftermath
 from unstuck.engine.handover import achieve
 from unstuck.engine.position import Outline, Position, segments, wording
@@ -35,13 +36,24 @@ class Interpreter:
         run.before_remedy = self._aftermath.close
         # For each loop that is open, how long each extracted list was when its round began.
         self._rounds: list[dict[str, int]] = []
+        self._soft_failures: list[str] = []
 
     async def carry_out(self) -> None:
         if self._task.start:
             start = Step("goto", value=self._task.start, place=self._task.place)
             await self.achieve(self.goal(start, Position("start", self._task.steps[:_LOOK_AHEAD])))
         await self.block(self._task.steps, Position())
+        await self.finish()
+
+    def disown_writes(self) -> None:
+        """What is sent from now on is not the doing of the last step."""
+        self.run.world.last = None
+        self._aftermath.open()
+
+    async def finish(self) -> None:
         await self._aftermath.check(final=True)
+        if failures := self._soft_failures:
+            raise Stop("failed", failures[0] + f"; and {len(failures) - 1} more" * (len(failures) > 1))
 
     async def block(self, steps: tuple[Step, ...], outer: Position) -> None:
         named = segments(map(wording, steps))
@@ -58,7 +70,8 @@ class Interpreter:
             for name, value in flatten(self.run.names).items()
             if not self.run.world.redactor.holds_secret(value)
         }
-        return Goal(expand_step(step or written, self.run.names), at.path, number, key, row, at.in_loop, at.upcoming)
+        expanded, whole = expand_step(step or written, self.run.names), None if step else written
+        return Goal(expanded, at.path, number, key, row, at.in_loop, at.upcoming, written=whole)
 
     async def achieve(self, goal: Goal, *, listed: bool = True) -> bool:
         """False when the goal was skipped."""
@@ -102,7 +115,7 @@ class Interpreter:
 
     async def holds(self, step: Step, at: Position) -> Goal:
         """Reads the step's condition. The answer is the goal's value."""
-        test = Step("test", condition=step.condition, timeout=step.timeout, place=step.place)
+        test = Step("test", condition=step.condition, timeout=step.timeout, frame=step.frame, place=step.place)
         goal = self.goal(step, replace(at, path=f"{at.path}/test"), test)
         await self.achieve(goal, listed=False)
         return goal
@@ -137,15 +150,22 @@ class Interpreter:
                     await reach(self, step, at)
                 case "extract":
                     await self._extract(step, at)
+                case _ if step.verb in settings.VERBS:
+                    await settings.apply(self.run, goal := self.goal(step, at))
+                    self._list(goal, "passed", listed=True)
                 case _:
-                    await self.achieve(self.goal(step, at))
-                    return
+                    await self.achieve(goal := self.goal(step, at))
+                    if step.name:
+                        self.run.names[step.name] = "" if goal.value is None else goal.value
+                    if step.verb not in tabs.VERBS:
+                        return
             if step.expect:
-                check = Step("expect", expect=step.expect, timeout=step.timeout, place=step.place)
+                check = Step("expect", expect=step.expect, timeout=step.timeout, frame=step.frame, place=step.place)
                 await self.achieve(self.goal(step, replace(at, path=f"{at.path}/expect"), check))
         except Stop as stop:
-            if not step.optional or self.run.world.ledger.in_doubt() or stop.final:
+            if not (step.optional or step.soft) or self.run.world.ledger.in_doubt() or stop.final:
                 raise
+            self._soft_failures += [stop.reason] * step.soft
 
     async def _for_each(self, step: Step, at: Position) -> None:
         names, name = self.run.names, step.name or "item"

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import json
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
 from unstuck.agent.world import World
-from unstuck.core.errors import SetupError, UnstuckError
+from unstuck.core.errors import AlreadyRunning, SetupError, UnstuckError
 from unstuck.core.gate import Gate
 from unstuck.core.incident import Result, Stop
 from unstuck.core.ledger import Entry, Ledger, Standing
@@ -21,7 +20,7 @@ from unstuck.engine.desk import Desk
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.mind import Mind
-from unstuck.engine.position import digest, outline
+from unstuck.engine.position import outline
 from unstuck.engine.preparation import Prepared
 from unstuck.engine.run import Run
 from unstuck.metacog.monitor import StepMonitor
@@ -35,20 +34,24 @@ from unstuck.runs.journal import Journal
 from unstuck.runs.parking import park, take_over_parked
 from unstuck.runs.record import Record
 
+Work = Callable[[Interpreter], Awaitable[None]]
 _FINISHED = "finished"
-_SETTLE_FIRST = "Look whether it took effect. Then run with --resume to settle it and go on, or --fresh to start over"
+SETTLE_FIRST = "Look whether it took effect. Then run with --resume to settle it and go on, or --fresh to start over"
 
 
-async def run_job(prepared: Prepared, store: Store, session: Session, kept_login: KeptLogin) -> Result:
+async def run_job(
+    prepared: Prepared, store: Store, session: Session, kept_login: KeptLogin, work: Work = Interpreter.carry_out
+) -> Result:
     task, options, redactor, policy = prepared.task, prepared.options, prepared.redactor, prepared.policy
-    job, learned = _job_of(prepared), Learned(options.model, lstm="lstm" not in options.without)
-    with _alone(store, job):
+    job, learned = prepared.job, Learned(options.model, lstm="lstm" not in options.without)
+    with alone(store, job):
         book = StoredBook(store, job, redactor)
         barred = not (options.fresh or options.resume) and any(entry.in_doubt for entry in book.read())
         if not (options.resume or barred):
             book.clear()
         memory = StoredElements(store, redactor)
         world = World(session, Gate(task.allow), Ledger(book), memory, policy, redactor, task.folder, options.without)
+        world.keystrokes = task.keystrokes
         record = Record(options.home, redactor, [Journal(options.home / "journal.jsonl"), *options.listeners])
         mind = Mind(world.journey, revises="beliefs" not in options.without)
         cases, monitor = CaseBase(store, policy.case_half_life), StepMonitor(policy, learned, options.shadow)
@@ -69,38 +72,36 @@ async def run_job(prepared: Prepared, store: Store, session: Session, kept_login
         desk.left = left if options.resume else []
         Archive(options.home).prune(policy.keep_runs, policy.keep_days)
         async with camera.rolling():
-            result = await _to_the_end(run, prepared)
+            result = await _to_the_end(run, prepared, work, barred=barred)
         if result.passed and _FINISHED not in world.ledger.earlier:
             # A crash after this moment must not make --resume do the whole job again.
             book.clear(but=Entry(_FINISHED, record.id, Standing.DONE, data={"value": result.outputs}))
         return result
 
 
-def _job_of(prepared: Prepared) -> str:
-    task = prepared.task
-    public = {name: value for name, value in prepared.names.items() if name not in task.secrets}
-    return digest(json.dumps([task.name, task.start, prepared.redactor.clean(public)], sort_keys=True, default=str), 16)
-
-
-async def _to_the_end(run: Run, prepared: Prepared) -> Result:
+async def _to_the_end(run: Run, prepared: Prepared, work: Work, *, barred: bool) -> Result:
     try:
-        _check_ledger(run, prepared)
+        if barred:
+            doubt = run.world.ledger.in_doubt()[0]
+            raise Stop(
+                "needs_human", f"an earlier run left step {doubt.step}, {doubt.action}, in doubt. {SETTLE_FIRST}"
+            )
         if finished := run.world.ledger.earlier.get(_FINISHED):
             run.outputs = finished.data["value"]
             run.record.add("note", text=f"Run {finished.action} finished this job, so there is nothing to resume.")
             return run.record.close(_result(run, prepared, "passed", None))
         if any(str(each.get("text")).strip().lower() == "abort" for each in run.desk.left):
             raise Stop("failed", "the operator ended the parked run")
-        await Interpreter(run, prepared.task).carry_out()
+        await work(Interpreter(run, prepared.task))
         if doubts := run.world.ledger.in_doubt():
-            raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {_SETTLE_FIRST}")
+            raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {SETTLE_FIRST}")
     except Stop as stop:
         return await _close(run, prepared, stop.status, stop.reason)
     except (Interrupted, Unresponsive) as error:
         return await _close(run, prepared, "failed", f"the browser stopped answering: {error}")
     except UnstuckError as error:
         # A mistake that only the run could show: its outputs so far are kept, and the caller still hears of it.
-        masked = type(error)(*run.world.redactor.clean([error.cause, error.mend, error.place]))
+        masked = error.masked(run.world.redactor)
         with contextlib.suppress(SetupError):
             masked.result = await _close(run, prepared, "failed", str(error))
         raise masked from None
@@ -110,20 +111,12 @@ async def _to_the_end(run: Run, prepared: Prepared) -> Result:
     return await _close(run, prepared, "passed", None)
 
 
-def _check_ledger(run: Run, prepared: Prepared) -> None:
-    ledger = run.world.ledger
-    if not prepared.options.resume and (doubts := ledger.in_doubt()):
-        raise Stop(
-            "needs_human", f"an earlier run left step {doubts[0].step}, {doubts[0].action}, in doubt. {_SETTLE_FIRST}"
-        )
-
-
 async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) -> Result:
     if question := run.desk.unanswered:
         task = prepared.task
         park(
             run.record.stored,
-            _job_of(prepared),
+            prepared.job,
             question,
             task.place.file,
             prepared.options,
@@ -134,7 +127,7 @@ async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) 
     await run.kept_login.save(run)
     await run.camera.last_look()
     result = _result(run, prepared, status, reason)
-    result.drift = run.timings.report(run)
+    result.drift, result.heals = run.timings.report(run), run.heals
     if status != "passed" and (run.world.journey.leg.anchor or run.steps):
         from unstuck.agent.pixels import try_capture
 
@@ -163,13 +156,15 @@ def _result(run: Run, prepared: Prepared, status: str, reason: str | None) -> Re
 
 
 @contextlib.contextmanager
-def _alone(store: Store, job: str) -> Iterator[None]:
+def alone(store: Store, job: str) -> Iterator[None]:
     """The operating system lets go of the lock when its process dies."""
     lock = FileLock(Path(store.name).absolute().parent / ".unstuck" / "locks" / job, timeout=0, thread_local=False)
     try:
         lock.acquire()
     except Timeout:
-        raise SetupError("this task is already running with the same variables", "Wait for that run to end.") from None
+        raise AlreadyRunning(
+            "this task is already running with the same variables", "Wait for that run to end."
+        ) from None
     except OSError as error:
         raise SetupError(
             f"cannot write {lock.lock_file}: {error.strerror}", "Pass a --db in a writable folder."

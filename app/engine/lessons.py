@@ -16,6 +16,7 @@ from unstuck.core.errors import TaskError
 from unstuck.core.incident import Incident
 from unstuck.core.task import Step
 from unstuck.core.templates import generalise
+from unstuck.engine.healing import note_heal
 from unstuck.engine.run import Run, Stuck
 from unstuck.engine.subgoals import Pursue, nested
 from unstuck.recovery.cases import Problem
@@ -59,7 +60,7 @@ async def replay_lesson(run: Run, scene: Scene, params: Mapping[str, Any], pursu
             if any(entry.path.endswith("~taught") for entry in run.world.ledger.in_doubt()):
                 raise
             return Remedy(detail, hopeful=False)
-    return Remedy(detail, meets_goal=instead)
+    return Remedy(detail, meets_goal=instead, lead_in=() if instead else tuple(steps))
 
 
 async def effect_shows(run: Run, goal: Goal) -> bool:
@@ -71,13 +72,10 @@ def keep_lesson(run: Run, goal: Goal, site: str, incident: Incident, steps: Sequ
     """Never a secret, a code or the answer to a check for people: a lesson that needs one is not kept at all."""
     data = [step_to_data(step) for step in steps]
     private = any(lexicon.says(str(step.target), "challenge") or _types_code(step) for step in steps)
-    if (
-        not steps
-        or not run.learns
-        or private
-        or incident.cause == "human_check"
-        or run.world.redactor.clean(data) != data
-    ):
+    if not steps or private or incident.cause == "human_check" or run.world.redactor.clean(data) != data:
+        return
+    note_heal(run, goal, [Remedy("", lead_in=() if instead else tuple(steps))])
+    if not run.learns:
         return
     params = {"steps": generalise(data, telling_words(goal)), "instead": instead}
     run.cases.retain(Problem(site, goal.key, incident.symptom, incident.cause), LESSON, params, True, 1.0)

@@ -14,8 +14,8 @@ from unstuck.agent.locate.substitutes import find_substitute, leads_to_next_page
 from unstuck.core.incident import Alarm, Signal, Stop
 from unstuck.core.task import Step, walk
 from unstuck.core.trace import Event, Symptom
+from unstuck.engine.incidents import stop_for
 from unstuck.engine.position import Position
-from unstuck.engine.verdicts import stop_for
 from unstuck.metacog.monitor import LoopMonitor
 
 if TYPE_CHECKING:

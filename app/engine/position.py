@@ -29,6 +29,8 @@ def segments(names: Iterable[str]) -> list[str]:
 
 def wording(step: Step) -> str:
     """The step as written, without the value that it types."""
+    if step.verb == "set":
+        return str(step)
     return f"{step.verb} {step.target or step.condition or step.value or step.expect or ''}".strip()
 
 

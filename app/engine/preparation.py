@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +11,10 @@ from unstuck.core.errors import UnstuckError
 from unstuck.core.policy import Policy, load_policy
 from unstuck.core.redaction import Redactor
 from unstuck.core.task import Task
+from unstuck.engine.position import digest
 from unstuck.options import Options
+from unstuck.recordings import load_whole
 from unstuck.tasks.check import check_task
-from unstuck.tasks.loader import load_task
 from unstuck.tasks.variables import resolve_names
 
 
@@ -24,14 +26,19 @@ class Prepared:
     names: dict[str, object]
     redactor: Redactor
     warnings: list[str]
+    # Names its page of the ledger.
+    job: str
 
 
-def prepare(path: str | Path, options: Options) -> Prepared:
-    task, policy = load_task(path), load_policy(options.policy)
+def prepare(source: str | Path | Task, options: Options) -> Prepared:
+    task = source if isinstance(source, Task) else load_whole(source)
+    policy = load_policy(options.policy)
     names, secrets = resolve_names(task, options.vars, os.environ)
     redactor = Redactor(secrets)
     try:
-        warnings = check_task(task, names)
+        warnings = [*task.notes, *check_task(task, names)]
     except UnstuckError as error:
-        raise type(error)(*redactor.clean([error.cause, error.mend, error.place])) from None
-    return Prepared(task, options, policy, names, redactor, warnings)
+        raise error.masked(redactor) from None
+    public = redactor.clean({name: value for name, value in names.items() if name not in task.secrets})
+    job = digest(json.dumps([task.name, task.start, public], sort_keys=True, default=str), 16)
+    return Prepared(task, options, policy, names, redactor, warnings, job)

@@ -45,6 +45,11 @@ async def _cycle(run: Run, goal: Goal, episode: Episode) -> bool:
         event = await attempt(run.world, goal, spell)
         if goal.dispatch and not dispatch and not goal.earlier:
             run.monitor.reset()
+        if goal.caller and goal.caller.is_kept_waiting(goal):
+            await goal.caller.let_go_on(goal)
+            began = goal.began = time.monotonic()
+            episode.start_clock()
+            continue
         if goal.trouble and not episode.incident and time.monotonic() - began > _SUSPICION:
             event = await _with_picture(run, event)
         alarm = run.monitor.observe(event, patience=episode.patience(), overdue=episode.overdue)

@@ -19,9 +19,9 @@ from unstuck.core.incident import Alarm, Signal, Stop
 from unstuck.core.ledger import Standing
 from unstuck.core.task import Step
 from unstuck.core.trace import Symptom
+from unstuck.engine.incidents import stop_for
 from unstuck.engine.position import Position
 from unstuck.engine.run import Run
-from unstuck.engine.verdicts import stop_for
 
 if TYPE_CHECKING:
     from unstuck.engine.interpreter import Interpreter

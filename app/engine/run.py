@@ -45,6 +45,7 @@ class Run:
     incidents: list[Incident] = field(default_factory=list)
     steps: list[dict[str, Any]] = field(default_factory=list)
     outputs: dict[str, Any] = field(default_factory=dict)
+    heals: list[dict[str, Any]] = field(default_factory=list)
     timings: Timings = field(default_factory=Timings)
     # How many goals are being pursued for the sake of another.
     depth: int = 0

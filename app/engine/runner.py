@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import importlib
 from typing import TYPE_CHECKING
 
-from playwright.async_api import Error
-
 from unstuck.agent.browser.launcher import Launcher
-from unstuck.agent.browser.session import Session
+from unstuck.agent.browser.owned import OwnedSession
 from unstuck.core.incident import Result
 from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.preparation import Prepared
@@ -20,7 +17,8 @@ if TYPE_CHECKING:
 
 
 async def run_task(prepared: Prepared, launcher: Launcher) -> Result:
-    session, kept_login = Session(launcher, prepared.policy), KeptLogin(prepared.options.keep_login)
+    session = OwnedSession(launcher, prepared.policy, follows_tabs=prepared.task.follow_tabs)
+    kept_login = KeptLogin(prepared.options.keep_login)
     # The database and the engine take about as long to load as the browser does to start.
     opened, store = await asyncio.gather(
         session.open(kept_login.state), asyncio.to_thread(_load, prepared), return_exceptions=True
@@ -37,8 +35,7 @@ async def run_task(prepared: Prepared, launcher: Launcher) -> Result:
         if not isinstance(store, BaseException):
             store.close()
         if opened is None:
-            with contextlib.suppress(Error, TimeoutError):
-                await asyncio.wait_for(session.context.close(), 3)
+            await session.close()
 
 
 def _load(prepared: Prepared) -> Store:

@@ -17,13 +17,26 @@ from unstuck.core.incident import Stop
 from unstuck.core.ports import Gesture
 from unstuck.core.task import Step
 from unstuck.core.writes import Fate, judge_all
+from unstuck.engine import settings
 from unstuck.engine.lessons import hide_codes, is_tied_to_row, take_step
 from unstuck.engine.pursuit import pursue
 from unstuck.engine.run import Run, Stuck
 from unstuck.recovery import escalation
 from unstuck.tasks.loader import parse_answer
 
-_NOT_FOR_ANSWERS = ("for_each", "repeat", "paginate", "if", "include", "ask", "reach", "extract")
+_NOT_FOR_ANSWERS = (
+    "for_each",
+    "repeat",
+    "paginate",
+    "if",
+    "include",
+    "ask",
+    "reach",
+    "extract",
+    "do",
+    "script",
+    *settings.VERBS,
+)
 
 
 class Teaching:

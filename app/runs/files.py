@@ -8,6 +8,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from unstuck.core.errors import SetupError
+
 
 def write_private(path: Path, content: bytes) -> None:
     """Whole or not at all, and readable by this user alone from its first byte."""
@@ -22,6 +24,18 @@ def write_private(path: Path, content: bytes) -> None:
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """For a file of the user's: it keeps its permissions, and a link to it stays a link."""
+    try:
+        mode = path.stat().st_mode if path.exists() else 0o644
+        write_private(path.resolve(), content)
+        path.chmod(mode)
+    except OSError as error:
+        raise SetupError(
+            f"cannot write the file: {error.strerror}", "Give a place that can be written to.", path
+        ) from None
 
 
 def write_json(path: Path, data: object) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from unstuck.core.errors import TaskError
-from unstuck.core.task import Place, Step, Task
+from unstuck.core.task import Code, Place, Step, Task
 from unstuck.tasks.files import missing_file
 from unstuck.tasks.references import as_text, is_list, look_up, references, root_of, unknown_name, whole_reference
 from unstuck.tasks.suggest import nearest
@@ -84,8 +84,9 @@ class _Checker:
                 self._loop(step)
                 continue
             self._files(step)
-            if step.verb in ("extract", "ask") and step.name:
-                self._scope[step.name] = _TEXT if step.verb == "ask" or step.shape == "from" else [_ANYTHING]
+            if step.name:
+                many = step.shape in ("all", "table")
+                self._scope[step.name] = _ANYTHING if step.verb == "script" else [_ANYTHING] if many else _TEXT
                 self._settled.discard(step.name)
             self.steps(step.steps)
             self.steps(step.otherwise)
@@ -104,7 +105,7 @@ class _Checker:
         for text in texts:
             for reference in references(text, place):
                 value = self._shape(reference, place)
-                if not isinstance(value, _Later):
+                if not isinstance(value, _Later) and not isinstance(text, Code):
                     as_text(value, reference, place)
 
     def _shape(self, reference: str, place: Place) -> object:

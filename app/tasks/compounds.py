@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from unstuck.core.errors import TaskError
 from unstuck.core.task import Condition, Confirm, Target
 from unstuck.tasks import grammar, scalars
 from unstuck.tasks.grammar import Key, Kind
-from unstuck.tasks.nodes import List, Map, Node, Text, described
+from unstuck.tasks.nodes import List, Map, Node, Text, described, is_blank
 from unstuck.tasks.suggest import listed, shown, suggest
 
 
@@ -26,6 +27,8 @@ def target(node: Node, key: str) -> Target:
     found = Target(**_parts(node, key, grammar.TARGET_KEYS, "a target"))
     if found.css and found.xpath:
         raise TaskError("a target has both `css` and `xpath`", "Keep one of them.", node.place)
+    if found.recorded and found == Target(recorded=found.recorded):
+        raise TaskError("a target has only `recorded`", "Add its words as `text`, or a selector as `css`.", node.place)
     return found
 
 
@@ -40,8 +43,39 @@ def confirm(node: Node, key: str) -> Confirm:
 
 
 def using(node: Node, key: str) -> tuple[tuple[str, str], ...]:
+    return _mapping(node, key, "{Plan: Team}")
+
+
+def readings(node: Node, key: str) -> tuple[tuple[str, str], ...]:
+    pairs = _mapping(node, key, "{value: Turin}")
+    return tuple((scalars.reading(Text(node.place, name), key), value) for name, value in pairs)
+
+
+def network(node: Node, key: str) -> tuple[tuple[str, str], ...]:
+    pairs = [(Text(node.place, name), Text(node.place, value)) for name, value in _mapping(node, key, "{latency: 400}")]
+    return tuple((scalars.choice(name, key, grammar.NETWORK_KEYS), scalars.number(n, name.text)) for name, n in pairs)
+
+
+def modifiers(node: Node, key: str) -> tuple[str, ...]:
+    known = [each.lower() for each in grammar.MODIFIERS]
+    return tuple(scalars.choice(each, key, known).title() for each in one_or_many(node))
+
+
+def one_or_many(node: Node | None) -> list[Node]:
+    if node is None or is_blank(node):
+        return []
+    return node.items if isinstance(node, List) else [node]
+
+
+def _two(node: Node, key: str) -> list[Node]:
+    if not isinstance(node, List) or len(node.items) != 2:
+        raise TaskError(f"`{key}` takes a list of two", f"Write it like {key}: [1, 2].", node.place)
+    return node.items
+
+
+def _mapping(node: Node, key: str, example: str) -> tuple[tuple[str, str], ...]:
     if not isinstance(node, Map):
-        mend = "Give labels and values, as in using: {Plan: Team}."
+        mend = f"Give names and values, as in {key}: {example}."
         raise TaskError(f"`{key}` takes a mapping, but this is {described(node)}", mend, node.place)
     return tuple(_row(node).items())
 
@@ -112,7 +146,16 @@ READERS: Mapping[Kind, Callable[[Node, str], object]] = {
     Kind.WAIT: scalars.wait,
     Kind.KEY: scalars.keystroke,
     Kind.ROLE: scalars.role,
-    Kind.DIALOG: scalars.dialog,
+    **{kind: partial(scalars.choice, choices=choices) for kind, choices in grammar.CHOICES.items()},
+    Kind.CODE: scalars.code,
+    Kind.SIZE: scalars.size,
+    Kind.READING: scalars.reading,
+    Kind.READINGS: readings,
+    Kind.NETWORK: network,
+    Kind.MODIFIERS: modifiers,
+    Kind.LIST: lambda node, key: tuple(scalars.words(each, key) for each in one_or_many(node)),
+    Kind.PAIR: lambda node, key: tuple(scalars.text(each, key) for each in _two(node, key)),
+    Kind.POINT: lambda node, key: tuple(scalars.number(each, key) for each in _two(node, key)),
     Kind.REGEX: scalars.regex,
     Kind.OUTPUT: scalars.output,
     Kind.SCROLL: scroll,

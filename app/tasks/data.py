@@ -49,9 +49,9 @@ def _plain(value: object, kind: Kind | None = None) -> object:
         parts = _parts(value, TARGET_KEYS if isinstance(value, Target) else CONDITION_KEYS)
         return parts["text"] if list(parts) == ["text"] else parts
     if isinstance(value, tuple):
-        return dict(value) if kind is Kind.USING else [_plain(item) for item in value]
+        return dict(value) if kind in (Kind.USING, Kind.READINGS, Kind.NETWORK) else [_plain(item) for item in value]
     return dict(value) if isinstance(value, Mapping) else value
 
 
 def _parts(value: Target | Condition | Confirm, keys: Mapping[str, Key]) -> dict[str, object]:
-    return {word: _plain(part) for word, key in keys.items() if (part := getattr(value, key.attribute))}
+    return {word: _plain(part, key.kind) for word, key in keys.items() if (part := getattr(value, key.attribute))}

@@ -27,6 +27,18 @@ class Kind(Enum):
     CONFIRM = auto()
     ITEMS = auto()
     USING = auto()
+    CODE = auto()
+    LIST = auto()  # one text or several
+    PAIR = auto()
+    POINT = auto()
+    SIZE = auto()
+    BUTTON = auto()
+    MODIFIERS = auto()
+    MOTION = auto()
+    BY = auto()
+    READING = auto()
+    READINGS = auto()
+    NETWORK = auto()
     STEPS = auto()
     BRANCH = auto()  # steps, perhaps none
 
@@ -56,11 +68,21 @@ def _on(about: str) -> Key:
 
 
 _BODY = Key(Kind.STEPS, "steps", "The steps to run each time.", required=True)
+_AT = Key(Kind.POINT, "at", "Pixels from the target's top left corner, as [x, y].")
+_PRESSING = {
+    "at": _AT,
+    "button": Key(Kind.BUTTON, "button", "The mouse button."),
+    "holding": Key(Kind.MODIFIERS, "holding", "Keys held down meanwhile, such as Shift."),
+}
 
 VERBS: Mapping[str, Verb] = {
     "goto": Verb(Key(Kind.WORDS, "value", "Open an address."), "goto: https://example.org/orders"),
     "back": Verb(Key(Kind.NOTHING, "value", "Go back one page."), "back", bare=True),
-    "press": Verb(Key(Kind.KEY, "value", "Press a key, such as Enter or Control+A."), "press: Enter"),
+    "press": Verb(
+        Key(Kind.KEY, "value", "Press a key, such as Enter or Control+A."),
+        "press: Enter",
+        {"into": _on("What gets the focus first.")},
+    ),
     "scroll": Verb(
         Key(Kind.SCROLL, "value", "Scroll up, down, to the top or bottom, by pixels, or to a target."),
         "scroll: bottom",
@@ -68,8 +90,13 @@ VERBS: Mapping[str, Verb] = {
     ),
     "wait": Verb(Key(Kind.WAIT, "value", "Wait this many seconds."), "wait: 2"),
     "screenshot": Verb(Key(Kind.WORDS, "value", "Save a picture of the page to this file."), "screenshot: page.png"),
-    "click": Verb(_on("Click the target."), "click: Save"),
-    "double_click": Verb(_on("Double-click the target."), "double_click: Report"),
+    "click": Verb(_on("Click the target."), "click: Save", _PRESSING),
+    "double_click": Verb(_on("Double-click the target."), "double_click: Report", _PRESSING),
+    "mouse": Verb(
+        Key(Kind.MOTION, "value", "Move the pointer to a target, and press or release its button there."),
+        "{mouse: down, over: Handle}",
+        {"over": Key(Kind.TARGET, "target", "Where the pointer goes.", required=True), "at": _AT},
+    ),
     "hover": Verb(_on("Rest the pointer on the target."), "hover: Account"),
     "check": Verb(_on("Turn on a check box, radio button or switch."), "check: Remember me"),
     "uncheck": Verb(_on("Turn off a check box or switch."), "uncheck: Remember me"),
@@ -78,10 +105,19 @@ VERBS: Mapping[str, Verb] = {
         "{fill: City, with: Turin}",
         {"with": Key(Kind.TEXT, "value", "The text to type. Empty clears the field.", required=True)},
     ),
+    "type": Verb(
+        _on("Type key by key, after what a field already holds."),
+        "{type: Tags, with: urgent}",
+        {"with": Key(Kind.TEXT, "value", "The text to add.", required=True)},
+    ),
     "select": Verb(
         _on("Choose from a list."),
         "{select: Status, option: Shipped}",
-        {"option": Key(Kind.TEXT, "value", "The option's exact words.", required=True)},
+        {
+            "option": Key(Kind.TEXT, "value", "The option's exact words.", required=True),
+            "by": Key(Kind.BY, "by", "What `option` is, if not its words. An index counts from 0."),
+            "remove": Key(Kind.FLAG, "remove", "Take the option out of a multiple selection."),
+        },
     ),
     "upload": Verb(
         _on("Attach a file."),
@@ -106,6 +142,7 @@ VERBS: Mapping[str, Verb] = {
             "from": _on("Read one text."),
             "all": _on("Read a list of texts."),
             "table": _on("Read rows keyed by header."),
+            "read": Key(Kind.READING, "read", "Take this reading of the first match, in place of its text."),
             "scrolling": Key(Kind.FLAG, "scrolling", "Scroll to collect a virtual or endless list."),
             "match": Key(Kind.REGEX, "match", "Keep only this regular expression's group."),
             "to": Key(Kind.OUTPUT, "to", "Also write a .csv or .json file."),
@@ -150,6 +187,32 @@ VERBS: Mapping[str, Verb] = {
         "{reach: You are all set, using: {Plan: Team}}",
         {"using": Key(Kind.USING, "using", "The values to enter, by their fields' labels.")},
     ),
+    "set": Verb(
+        Key(Kind.NAME, "name", "Give this variable a value."),
+        "{set: city, to: Turin}",
+        {"to": Key(Kind.TEXT, "value", "The value.", required=True)},
+    ),
+    "script": Verb(
+        Key(Kind.CODE, "value", "Run JavaScript in the page, as the body of an async function."),
+        "{script: return document.title, as: title}",
+        {"as": Key(Kind.NAME, "name", "The variable that holds what it returns.")},
+    ),
+    "say": Verb(Key(Kind.TEXT, "value", "Put a note in the run's record."), "say: Half way"),
+    "stop": Verb(Key(Kind.WORDS, "value", "End the run as failed, for this reason."), "stop: The list is empty"),
+    "tab": Verb(
+        Key(Kind.WORDS, "value", "Go to a tab: its number from 1, `newest`, or part of its address."), "tab: 2"
+    ),
+    "close_tab": Verb(Key(Kind.NOTHING, "value", "Close the current tab."), "close_tab", bare=True),
+    "new_session": Verb(
+        Key(Kind.NOTHING, "value", "Go on with no tabs, cookies or storage."), "new_session", bare=True
+    ),
+    "viewport": Verb(Key(Kind.SIZE, "value", "Set the size of the page, in pixels."), "viewport: 1280x720"),
+    "network": Verb(
+        Key(
+            Kind.NETWORK, "using", "Slow the tab's network: `download` and `upload` in bytes a second, `latency` in ms."
+        ),
+        "network: {download: 50000, latency: 400}",
+    ),
 }
 
 COMMON_KEYS: Mapping[str, Key] = {
@@ -160,6 +223,9 @@ COMMON_KEYS: Mapping[str, Key] = {
     "positional": Key(Kind.FLAG, "positional", "The selector means a place, whatever is there."),
     "repeatable": Key(Kind.FLAG, "repeatable", "The step's write is safe to send twice."),
     "confirm": Key(Kind.CONFIRM, "confirm", "A read-only place that shows whether the write took effect."),
+    "soft": Key(Kind.FLAG, "soft", "Go on if the step fails, and fail the run at its end."),
+    "frame": Key(Kind.LIST, "frame", "The way to the step's frame: an index from 0 or a CSS selector for each level."),
+    "answer": Key(Kind.TEXT, "answer", "What to type into a prompt dialog that the step accepts."),
 }
 
 TARGET_KEYS: Mapping[str, Key] = {
@@ -171,6 +237,7 @@ TARGET_KEYS: Mapping[str, Key] = {
     "xpath": Key(Kind.WORDS, "xpath", "An XPath expression."),
     "nth": Key(Kind.COUNT, "nth", "Which match, from 1."),
     "in": Key(Kind.WORDS, "within", "Words in the row, card, section or dialog that holds it."),
+    "recorded": Key(Kind.LIST, "recorded", "Selectors that a recorder noted for it, as evidence."),
 }
 
 CONDITION_KEYS: Mapping[str, Key] = {
@@ -179,6 +246,12 @@ CONDITION_KEYS: Mapping[str, Key] = {
     "url": Key(Kind.WORDS, "url", "Part of the address."),
     "title": Key(Kind.WORDS, "title", "Part of the title."),
     "visible": Key(Kind.TARGET, "visible", "A target that is visible."),
+    "element": Key(Kind.TARGET, "element", "A target that is on the page, seen or not."),
+    "has": Key(Kind.READINGS, "has", "Readings of the element, or of the page, and what each must be."),
+    "alert": Key(Kind.WORDS, "alert", "Words in a browser dialog that the last action opened."),
+    "script": Key(Kind.CODE, "script", "A JavaScript expression that is true."),
+    "same": Key(Kind.PAIR, "same", "Two texts that are equal."),
+    "not": Key(Kind.CONDITION, "unless", "A condition that does not hold."),
 }
 
 CONFIRM_KEYS: Mapping[str, Key] = {
@@ -193,6 +266,8 @@ TASK_KEYS: Mapping[str, str] = {
     "vars": "Variables and their defaults.",
     "secrets": "Environment variables to read and keep secret.",
     "allow": "What recovery may agree to.",
+    "follow_tabs": "With false, only a `tab` step changes the current tab.",
+    "keystrokes": "With true, `fill` presses each key.",
     "steps": "The steps, in order.",
     "$schema": "The schema, for editors.",
 }
@@ -200,7 +275,15 @@ TASK_KEYS: Mapping[str, str] = {
 EXTENSION_PREFIX = "x-"
 
 ALLOWANCES = ("terms",)
-DIALOG_ANSWERS = ("accept", "dismiss")
+CHOICES: Mapping[Kind, tuple[str, ...]] = {
+    Kind.DIALOG: ("accept", "dismiss"),
+    Kind.BUTTON: ("left", "right", "middle"),
+    Kind.MOTION: ("move", "down", "up"),
+    Kind.BY: ("value", "index", "id"),
+}
+MODIFIERS = ("Alt", "Control", "Meta", "Shift")
+NETWORK_KEYS = ("download", "upload", "latency")
+READINGS = ("text", "value", "option", "checked", "editable", "visible", "count", "title")
 DIRECTIONS = ("down", "up", "top", "bottom")
 FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 NO_ARGUMENT = ("", "~", "null", "true")
@@ -211,6 +294,9 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 NAME_PATTERN = r"[^\s.${}=](?:[^.${}=\n]*[^\s.${}=])?"
 COUNT_PATTERN = r"0*[1-9][0-9]{0,8}"
 DURATION_PATTERN = r"((?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e-[0-9]+)?) ?(ms|s|seconds?)?"
+READING_PATTERN = rf"{'|'.join(READINGS)}|[@.]\S+"
+NUMBER_PATTERN = r"-?[0-9]{1,12}(?:\.[0-9]+)?"
+SIZE_PATTERN = r"[1-9][0-9]{1,3}x[1-9][0-9]{1,3}"
 PIXELS_PATTERN = r"([-+]?[0-9]{1,9}) ?(?:px)?"
 
 _ROLES = """
@@ -227,7 +313,7 @@ ROLES = (*_ROLES.split(), "clickable", "text", "pixels")
 
 # Words from other tools that spelling alone would not lead to ours. They are suggested, never accepted.
 OTHER_WORDS = {
-    **dict.fromkeys(("type", "input", "enter", "write"), "fill"),
+    **dict.fromkeys(("input", "enter", "write"), "fill"),
     **dict.fromkeys(("open", "visit", "navigate"), "goto"),
     **dict.fromkeys(("assert", "verify", "wait_for"), "expect"),
     **dict.fromkeys(("sleep", "pause"), "wait"),

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from unstuck.core.errors import TaskError
 from unstuck.core.task import Place, Step, Task
 from unstuck.tasks import limits, scalars
-from unstuck.tasks.compounds import suggest_key
+from unstuck.tasks.compounds import one_or_many, suggest_key
 from unstuck.tasks.document import Size, parse_document
 from unstuck.tasks.files import read_text
 from unstuck.tasks.grammar import ALLOWANCES, COMMON_KEYS, EXTENSION_PREFIX, TASK_KEYS, VERBS
-from unstuck.tasks.nodes import List, Map, Node, Text, described, to_plain
+from unstuck.tasks.nodes import List, Map, Node, Text, described, is_blank, to_plain
 from unstuck.tasks.steps import StepReader
 from unstuck.tasks.suggest import shown
 
@@ -23,8 +24,9 @@ _NEXT_KEY = re.compile(rf",\s*(?=(?:{'|'.join(_STEP_KEYS)}):(?:\s|$))")
 _OPENS_STRUCTURE = re.compile(r"""(?:^|:\s+)["'\[{]""")
 
 
-def load_task(path: str | Path) -> Task:
-    return _TaskReader().task(str(path))
+def load_task(path: str | Path, root: Node | None = None) -> Task:
+    """`root` is the file's content, where that has been read already."""
+    return _TaskReader().task(str(path), root)
 
 
 def parse_answer(line: str) -> Step:
@@ -61,12 +63,15 @@ class _TaskReader:
         self._vars: dict[str, object] = {}
         self._secrets: dict[str, None] = {}
 
-    def task(self, file: str) -> Task:
-        root = _task_mapping(self._open(file, None))
+    def task(self, file: str, content: Node | None) -> Task:
+        root = _task_mapping(content or self._open(file, None))
+        flags: dict[str, Any] = {
+            key: scalars.flag(root.values[key], key) for key in ("follow_tabs", "keystrokes") if key in root.values
+        }
         values = root.values
         name = scalars.text(values["name"], "name").strip() if "name" in values else ""
         start = scalars.words(values["start"], "start").strip() if "start" in values else None
-        allow = frozenset(scalars.choice(word, "allow", ALLOWANCES) for word in _one_or_many(values.get("allow")))
+        allow = frozenset(scalars.choice(word, "allow", ALLOWANCES) for word in one_or_many(values.get("allow")))
         steps = self._body(root, 0)
         return Task(
             name=name or Path(file).stem,
@@ -77,6 +82,7 @@ class _TaskReader:
             allow=allow,
             folder=Path(file).absolute().parent,
             place=root.key_places.get("start", root.place),
+            **flags,
         )
 
     def _open(self, file: str, named_at: Place | None) -> Node:
@@ -111,7 +117,7 @@ class _TaskReader:
         variables = _variables(root.values.get("vars"))
         for name, value in variables.items():
             self._vars.setdefault(name, value)
-        for node in _one_or_many(root.values.get("secrets")):
+        for node in one_or_many(root.values.get("secrets")):
             secret = _secret_name(node)
             if secret in variables:
                 mend = "Remove it from `vars`: a secret's value comes from the environment."
@@ -133,16 +139,6 @@ def _task_mapping(root: Node) -> Map:
     return root
 
 
-def _is_blank(node: Node) -> bool:
-    return isinstance(node, Text) and node.text in ("", "~", "null")
-
-
-def _one_or_many(node: Node | None) -> list[Node]:
-    if node is None or _is_blank(node):
-        return []
-    return node.items if isinstance(node, List) else [node]
-
-
 def _secret_name(node: Node) -> str:
     if not isinstance(node, Text) or re.search(r"[\s,]", node.text):
         mend = "List names only, as in secrets: [USER, PASSWORD], and set their values in the environment."
@@ -151,7 +147,7 @@ def _secret_name(node: Node) -> str:
 
 
 def _variables(node: Node | None) -> dict[str, object]:
-    if node is None or _is_blank(node):
+    if node is None or is_blank(node):
         return {}
     if not isinstance(node, Map):
         mend = "Write `name: value` for each, with no dash before it."

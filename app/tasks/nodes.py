@@ -38,6 +38,10 @@ def described(node: Node) -> str:
     return "a list" if isinstance(node, List) else "a mapping"
 
 
+def is_blank(node: Node) -> bool:
+    return isinstance(node, Text) and node.text in ("", "~", "null")
+
+
 def too_deep(place: Place) -> TaskError:
     return TaskError(f"values are nested deeper than the limit of {limits.YAML_DEPTH}", "Nest them less.", place)
 
@@ -51,6 +55,8 @@ def to_plain(node: Node) -> object:
 
 
 def from_plain(data: object, place: Place, depth: int = 0) -> Node:
+    """Data that knows its own `place` keeps it."""
+    place = getattr(data, "place", place)
     if depth > limits.YAML_DEPTH:
         raise too_deep(place)
     if isinstance(data, Mapping):

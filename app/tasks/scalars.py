@@ -7,13 +7,13 @@ import warnings
 from collections.abc import Iterable
 
 from unstuck.core.errors import TaskError
-from unstuck.core.task import Place
+from unstuck.core.task import Code, Place
 from unstuck.tasks import grammar, limits
 from unstuck.tasks.escaping import join_regex
 from unstuck.tasks.keyboard import normal_key
 from unstuck.tasks.nodes import Node, Text, described
 from unstuck.tasks.references import pieces
-from unstuck.tasks.suggest import shown, suggest
+from unstuck.tasks.suggest import listed, shown, suggest
 
 
 def text(node: Node, key: str) -> str:
@@ -52,8 +52,27 @@ def flag(node: Node, key: str) -> bool:
     return grammar.FLAGS[value.lower()]
 
 
-def dialog(node: Node, key: str) -> str:
-    return choice(node, key, grammar.DIALOG_ANSWERS)
+def code(node: Node, key: str) -> Code:
+    return Code(words(node, key))
+
+
+def size(node: Node, key: str) -> str:
+    return _matching(node, key, grammar.SIZE_PATTERN, "Write the width and the height, as in 1280x720.")
+
+
+def number(node: Node, key: str) -> str:
+    return _matching(node, key, grammar.NUMBER_PATTERN, "Write a number.")
+
+
+def reading(node: Node, key: str) -> str:
+    mend = f"Give one of {listed(grammar.READINGS)}, an @attribute or a .property."
+    return _matching(node, key, grammar.READING_PATTERN, mend)
+
+
+def _matching(node: Node, key: str, pattern: str, mend: str) -> str:
+    if not re.fullmatch(pattern, value := _fixed(node, key)):
+        raise TaskError(f"`{key}` cannot be {shown(value)}", mend, node.place)
+    return value
 
 
 def role(node: Node, key: str) -> str:

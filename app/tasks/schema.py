@@ -47,6 +47,8 @@ def _kinds() -> Mapping[Kind, Schema]:
     texts = {"type": "object", "additionalProperties": _ref("text")}
     steps = {"type": "array", "items": _ref("step")}
     target = _mapping(grammar.TARGET_KEYS) | {"not": {"required": ["css", "xpath"]}}
+    two, modifier = {"type": "array", "minItems": 2, "maxItems": 2}, {"enum": list(grammar.MODIFIERS)}
+    number = _either({"type": "number"}, _matching(grammar.NUMBER_PATTERN))
     return {
         Kind.NOTHING: {"enum": [None, True, *grammar.NO_ARGUMENT]},
         Kind.TEXT: {"type": [*scalar, "null"]},
@@ -58,7 +60,20 @@ def _kinds() -> Mapping[Kind, Schema]:
         Kind.WAIT: _either({"type": "number", "minimum": 0, "maximum": limits.WAIT_SECONDS}, duration, variable),
         Kind.KEY: _ref("words"),
         Kind.ROLE: _either({"enum": list(grammar.ROLES)}, variable),
-        Kind.DIALOG: {"enum": list(grammar.DIALOG_ANSWERS)},
+        **{kind: {"enum": list(choices)} for kind, choices in grammar.CHOICES.items()},
+        Kind.CODE: _ref("words"),
+        Kind.LIST: _either(_ref("words"), {"type": "array", "items": _ref("words")}),
+        Kind.PAIR: two | {"items": _ref("text")},
+        Kind.POINT: two | {"items": number},
+        Kind.SIZE: _matching(grammar.SIZE_PATTERN),
+        Kind.MODIFIERS: _either(modifier, {"type": "array", "items": modifier}),
+        Kind.READING: _matching(grammar.READING_PATTERN),
+        Kind.READINGS: texts | {"propertyNames": _ref("reading")},
+        Kind.NETWORK: {
+            "type": "object",
+            "propertyNames": {"enum": list(grammar.NETWORK_KEYS)},
+            "additionalProperties": number,
+        },
         Kind.REGEX: _ref("words"),
         Kind.OUTPUT: {"type": "string", "pattern": _ending(grammar.OUTPUT_SUFFIXES) + r"|\}$"},
         Kind.SCROLL: _either({"enum": [*grammar.DIRECTIONS, None, ""]}, _ref("target")),
@@ -93,6 +108,8 @@ def task_schema() -> Schema:
         "vars": {"type": ["object", "null"], "propertyNames": _ref("name")},
         "secrets": one_or_many(_ref("name")),
         "allow": one_or_many({"enum": list(grammar.ALLOWANCES)}),
+        "follow_tabs": _ref("flag"),
+        "keystrokes": _ref("flag"),
         "steps": _ref("steps"),
     }
     bare = {"enum": [name for name, verb in grammar.VERBS.items() if verb.bare]}

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from unstuck.core.errors import TaskError
-from unstuck.core.task import Condition, Confirm, Place, Step, Target, Task
+from unstuck.core.task import VALUES_END, Code, Condition, Confirm, Place, Step, Target, Task
 from unstuck.tasks import limits
 from unstuck.tasks.escaping import Parts, join_css, join_regex, join_text, join_url, join_xpath
 from unstuck.tasks.keyboard import normal_key
@@ -17,7 +18,19 @@ from unstuck.tasks.scalars import seconds
 Names = Mapping[str, object]
 Join = Callable[[Parts], str]
 
-_STEP_FIELDS = ("target", "value", "destination", "match", "to", "condition", "items", "using", "expect", "confirm")
+_STEP_FIELDS = (
+    "target",
+    "value",
+    "destination",
+    "match",
+    "to",
+    "condition",
+    "items",
+    "using",
+    "expect",
+    "confirm",
+    "answer",
+)
 _JOINS: Mapping[str, Join] = {"css": join_css, "xpath": join_xpath, "match": join_regex, "at": join_url}
 
 
@@ -61,6 +74,8 @@ def texts_in(value: object) -> Iterator[str]:
 def _expand(text: str, names: Names, place: Place, join: Join) -> str:
     if "${" not in text:
         return text
+    if isinstance(text, Code):
+        return _with_values(text, names, place)
     parts, length = [], 0
     for literal, reference in pieces(text, place):
         value = as_text(look_up(reference, names, place), reference, place) if reference else None
@@ -69,6 +84,15 @@ def _expand(text: str, names: Names, place: Place, join: Join) -> str:
     if length > limits.CHARACTERS:
         raise TaskError(f"a text passes the limit of {limits.CHARACTERS:,} characters", "Use smaller values.", place)
     return join(parts)
+
+
+def _with_values(code: Code, names: Names, place: Place) -> str:
+    """Each variable becomes an item of a constant, so that it keeps its type and cannot be run."""
+    body, values = "", list[object]()
+    for literal, reference in pieces(code, place):
+        body += literal + (f"$values[{len(values)}]" if reference else "")
+        values += [look_up(reference, names, place)] if reference else []
+    return f"const $values = {json.dumps(values, default=list)}; {VALUES_END}{body}"
 
 
 def _step_value(step: Step, names: Names) -> str:
@@ -115,7 +139,7 @@ def resolve_names(
     place = Place(task.place.file)
     secrets = {}
     for name in task.secrets:
-        given = overrides.get(name, environ.get(name))
+        given = overrides.get(name, task.recorded_secrets.get(name, environ.get(name)))
         secrets[name] = "" if given is None else as_text(given, name, place)
         if not secrets[name]:
             cause = f"the secret {name} is {'not set' if given is None else 'empty'}"

@@ -41,7 +41,7 @@ class RunModel {
         if (this.readings.push(entry.scores) > MOST_READINGS) this.readings.shift();
         break;
       case 'alert': this.alerts[entry.number] = {...entry.incident, number: entry.number, pictures: {}, version: 0}; break;
-      case 'closed': this.change(this.alerts[entry.number], {...entry.incident, closed: true}); break;
+      case 'closed': this.change(this.alerts[entry.number], {...entry.incident, number: entry.number, closed: true}); break;
       case 'trying':
         this.change(open, {case: entry.case ?? open?.case, tried: [...open?.tried || [], {strategy: entry.strategy, detail: entry.detail, worked: null}]});
         break;

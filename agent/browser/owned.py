@@ -1,0 +1,47 @@
+"""A session in a context that the run makes, and may replace."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from typing import Any
+
+from playwright.async_api import Error
+
+from unstuck.agent.browser.launcher import Launcher
+from unstuck.agent.browser.session import Session
+from unstuck.core.policy import Policy
+
+
+class OwnedSession(Session):
+    def __init__(self, launcher: Launcher, policy: Policy, *, follows_tabs: bool = True) -> None:
+        super().__init__(policy, follows_tabs=follows_tabs)
+        self._launcher = launcher
+
+    async def open(self, state: Any = None) -> None:
+        self.tabs, self.tabs_by_age, self._crashed = [], [], False
+        self.context = await self._launcher.new_context(fresh_connections=self._policy.fresh_connections, state=state)
+        self.context.on("page", self._on_tab)
+        self.context.on("dialog", self._on_dialog)
+        self.network.watch(self.context)
+        page = await self.context.new_page()
+        if self.viewport:
+            await page.set_viewport_size(self.viewport)
+
+    async def renew(self, *, keep_state: bool = True, state: Any = None) -> Any:
+        """Replaces the context, and the browser too if that hangs."""
+        old = None
+        try:
+            async with asyncio.timeout(6):
+                for tab in list(self.tabs):
+                    await tab.close()
+                old = await self.context.storage_state()
+                await self.context.close()
+        except (Error, TimeoutError):
+            await self._launcher.quit_browser()
+        await self.open(state or (old if keep_state else None))
+        return old
+
+    async def close(self) -> None:
+        with contextlib.suppress(Error, TimeoutError):
+            await asyncio.wait_for(self.context.close(), 3)

@@ -1,0 +1,18 @@
+"""From an element to a target."""
+
+from __future__ import annotations
+
+from unstuck.agent.world import World
+from unstuck.core.element import Element
+from unstuck.core.task import Target
+
+
+async def name_of(world: World, element: Element, verb: str, within: str | None = None) -> Target | None:
+    """The fewest words that name this element and no other, if any do."""
+    if not element.name:
+        return None
+    places = [within] if within else [element.record, None] if element.record else [None, element.section]
+    for target in (Target(text=element.name, within=place) for place in places):
+        if [each.ref for each in (await world.find(target, verb))[0]] == [element.ref]:
+            return target
+    return None

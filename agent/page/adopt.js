@@ -1,0 +1,46 @@
+// Takes over the elements that a script's own locator found.
+
+const adopted = new WeakMap();
+
+// Playwright matches part of a text, so "Order 104" finds Order 1042, and "Subscribe" finds Unsubscribe.
+function misleads(element, words) {
+  const wanted = fold(words), textOf = node => fold([...namesOf(node), node.innerText || node.textContent].join(' '));
+  const holder = closest(element, node => textOf(node).includes(wanted));
+  if (!holder) return false;
+  const pieces = textOf(holder).split(wanted);
+  return pieces.slice(1).every((after, index) => (/\d$/.test(wanted) && /^\d/.test(after)) || (/^\d/.test(wanted) && /\d$/.test(pieces[index])) ||
+    (/^\p{L}/u.test(wanted) && /(^|\P{L})(un|de|dis|non|in)-?$/u.test(pieces[index])));
+}
+
+// Whether Playwright would act on it without waiting. It asks less of an element than a person does.
+function suitsPlaywright(own, element, verb) {
+  if (verb === 'upload' || verb === 'press' || verb === 'type') return true;
+  if (!isRendered(own) || (verb !== 'hover' && (element.matches(':disabled') || closest(element, '[aria-disabled=true]')))) return false;
+  if (verb === 'fill' || verb === 'select') return !(verb === 'fill' && element.readOnly);
+  const box = own.getClientRects()[0];
+  return Boolean(box) && reaches(elementAt((Math.max(box.left, 0) + Math.min(box.right, innerWidth)) / 2, (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2), element, element.contains(own) ? element : own);
+}
+
+function adopt(found, {target, verb, parts, forced, look: options}) {
+  const meant = found.slice(0, 40).filter(element => !parts.some(words => misleads(element, words)));
+  const controls = meant.map(own => {
+    const control = (FITS[verb] || verb === 'type') && !own.matches(FIELDS) ? own.closest('label')?.control : own.matches(CONTROLS) ? own : closest(own, PRESSABLE);
+    adopted.set(control || own, own);
+    return control || own;
+  });
+  const usable = controls.filter(element => forced || surfaceOf(element) || verb === 'upload');
+  // Locators by role pass over what is hidden.
+  const hidden = usable.length ? [] : controls.length || !target ? controls : match(target, verb).hidden;
+  const shown = describeAll([...new Set(usable)]);
+  let aimed = null;
+  if (shown.length === 1) {
+    const [element] = usable;
+    aimed = aim({ref: refOf(element), verb});
+    aimed.suits = forced || suitsPlaywright(adopted.get(element), element, verb);
+    if (forced || (aimed.suits && /hidden|disabled/.test(aimed.state))) aimed = {handlers: 1, native: true, ...aimed, state: 'ready'};
+  }
+  return {doc: documentId, shown, hidden: describeAll(hidden.slice(0, 10)), aim: aimed, look: options ? look(options) : null};
+}
+
+const original = ref => deref(ref) && (adopted.get(deref(ref)) || deref(ref));
+const inside = (scopes, refs) => refs.filter(ref => scopes.some(scope => contains(scope, deref(ref))));

@@ -1,0 +1,129 @@
+"""`unstuck exec`, `convert`, `record` and `heal`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from unstuck.cli import flags
+from unstuck.cli.watching import Run
+
+Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="TASK", help="The default is standard output.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that is there.")]
+
+
+def execute(
+    command: Annotated[
+        list[str], typer.Argument(metavar="SCRIPT.py [ARGS]...", help="All after it is the script's own.")
+    ],
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print one result a page, after the script's own output.")
+    ] = False,
+    operator: Annotated[str, typer.Option(metavar="none|prompt|web", help="Whom to ask.")] = "none",
+    allow: Annotated[list[str] | None, typer.Option(metavar="terms", help="What recovery may agree to.")] = None,
+    db: flags.Database = "cases.db",
+    watch: flags.Watch = False,
+    fresh: flags.Fresh = False,
+    strict: flags.Strict = False,
+    without: flags.Without = None,
+    policy: flags.PolicyFile = None,
+) -> None:
+    """Run an unchanged Playwright script with recovery. Exits with the script's own code."""
+    import json
+    from dataclasses import replace
+
+    from unstuck.api import options_of, with_page
+    from unstuck.scripts.entry import execute
+    from unstuck.scripts.script import InDoubt, Script
+    from unstuck.terminal import Terminal
+
+    chosen = {"operator": operator, "fresh": fresh, "strict": strict, "without": flags.parts(without), "policy": policy}
+    # The script may change its folder.
+    options = options_of({}, {"db": db if "://" in db else Path(db).expanduser().absolute(), **chosen})  # type: ignore[typeddict-item]
+    options = replace(options, listeners=[Terminal(alerts_only=True)], home=options.home.absolute())
+    with with_page(options, watch=watch) as options:
+        try:
+            code = execute(script := Script(command, options, allow or ()), command)
+        except InDoubt as error:
+            flags.report(error)
+            raise typer.Exit(3) from None
+    for result in script.results:
+        flags.offer_heals(result)
+        if as_json:
+            print(json.dumps(result.to_dict()))
+    raise typer.Exit(code)
+
+
+def convert(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A .json of Chrome's Recorder, or a .side of Selenium IDE.")
+    ],
+    output: Output = None,
+    test: Annotated[str | None, typer.Option(metavar="NAME", help="Only this test of a Selenium project.")] = None,
+    force: Force = False,
+) -> None:
+    """Turn a recording into a task."""
+    from unstuck.recordings import drafts
+    from unstuck.recordings.saving import check_free, save
+
+    check_free(output, force=force)
+    flags.tell(save(drafts(file, test=test)[0], output))
+
+
+def record(url: Annotated[str, typer.Argument(metavar="URL")], output: Output = None, force: Force = False) -> None:
+    """Write a task from what you do in a browser window. Close the window, or press Ctrl-C, to finish."""
+    import asyncio
+    import contextlib
+    from urllib.parse import urlsplit
+
+    from playwright.async_api import Error
+
+    from unstuck.agent.browser.launcher import Launcher
+    from unstuck.agent.browser.owned import OwnedSession
+    from unstuck.core.errors import SetupError, TaskError
+    from unstuck.core.policy import load_policy
+    from unstuck.core.task import Place
+    from unstuck.recordings.draft import Draft
+    from unstuck.recordings.saving import check_free, save
+    from unstuck.recordings.watching import Watcher
+    from unstuck.tasks.writing import inline
+
+    if not url.startswith(("http://", "https://", "file://")):
+        raise TaskError(f"{url} is not a web address", "Start it with http:// or https://.")
+    check_free(output, force=force)
+    draft = Draft(
+        output.stem if output else urlsplit(url).netloc, Place(str(output or "the recording")), is_recording=False
+    )
+
+    async def watch() -> None:
+        session = OwnedSession(launcher := Launcher(headed=True), load_policy())
+        try:
+            await session.open()
+            await Watcher(session, draft, lambda step: flags.tell([f"  {inline(step)[1:-1]}"])).watch(url)
+        except Error as error:
+            raise SetupError(f"the page did not open: {error.message.splitlines()[0]}", "Check the address.") from None
+        finally:
+            await launcher.close()
+
+    with contextlib.suppress(KeyboardInterrupt):
+        asyncio.run(watch())
+    flags.tell(save(draft, output))
+
+
+def heal(run: Run = "last", apply: Annotated[bool, typer.Option("--apply", help="Make the edits.")] = False) -> None:
+    """Show the edits that would make a run's recoveries permanent."""
+    from unstuck.heals import changes
+    from unstuck.options import home
+    from unstuck.runs.archive import Archive
+    from unstuck.runs.files import read_json
+
+    result = read_json(Archive(home()).find(run).folder / "result.json") or {}
+    for change in (found := changes(result.get("heals", []))):
+        print(change.diff)
+        if apply:
+            change.apply()
+    nothing = "There is no edit to make. A recording must be converted before it can be edited."
+    print(nothing if not found else "Applied." if apply else "To make these edits, add --apply.", file=sys.stderr)

@@ -1,0 +1,60 @@
+"""The flags that several commands take, and what they print on standard error."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from unstuck.core.errors import TaskError, UnstuckError
+
+if TYPE_CHECKING:
+    from unstuck.core.incident import Result
+
+Vars = Annotated[list[str] | None, typer.Option("--var", metavar="NAME=VALUE", help="Set a variable.")]
+Database = Annotated[str, typer.Option(metavar="PATH_OR_URL", envvar="UNSTUCK_DB", help="The case base.")]
+ModelFile = Annotated[str | None, typer.Option("--model", metavar="FILE", help="Detectors from `unstuck train`.")]
+Shadow = Annotated[list[str] | None, typer.Option(metavar="DETECTOR", help="Journal its votes, and count none.")]
+Watch = Annotated[bool, typer.Option("--watch", help="Serve a live page of the run.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Start over, even after a write in doubt.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Diagnose, and never recover.")]
+Without = Annotated[list[str] | None, typer.Option(metavar="PART", help="Switch a part off.")]
+PolicyFile = Annotated[str | None, typer.Option(metavar="FILE", help="Change the rules and budgets.")]
+
+
+def parts(without: list[str] | None) -> frozenset[str]:
+    return frozenset(part.strip() for each in without or () for part in each.split(","))
+
+
+def variables(pairs: list[str] | None) -> dict[str, object]:
+    given: dict[str, object] = {}
+    for number, pair in enumerate(pairs or (), 1):
+        name, equals, value = pair.partition("=")
+        if not equals or not name.strip():
+            raise TaskError(
+                "it has no NAME= before its value", "Write it as --var base=https://…", f"--var no. {number}"
+            )
+        given[name.strip()] = value
+    return given
+
+
+def tell(lines: Iterable[str]) -> None:
+    from unstuck.terminal import printable
+
+    for line in lines:
+        print(printable(line), file=sys.stderr, flush=True)
+
+
+def report(error: UnstuckError) -> None:
+    tell(str(error).split("\n"))
+
+
+def offer_heals(result: Result) -> None:
+    if not result.heals:
+        return
+    from unstuck.heals import shown_diff
+
+    if diff := shown_diff(result.heals):
+        print(f"\n{diff}\nTo make this permanent: unstuck heal {result.run} --apply", file=sys.stderr)

@@ -1,0 +1,36 @@
+"""Writes a draft as a task file."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from unstuck.core.errors import SetupError
+from unstuck.core.redaction import Redactor
+from unstuck.recordings import task_of
+from unstuck.recordings.draft import Draft
+from unstuck.runs.files import write_whole
+from unstuck.tasks.writing import task_as_yaml
+
+
+def check_free(path: Path | None, *, force: bool) -> None:
+    if path and path.exists() and not force:
+        raise SetupError("the file exists, and was left as it is", "Name another, or pass --force to replace it.", path)
+
+
+def save(draft: Draft, path: Path | None) -> list[str]:
+    """Returns what the user should be told. With no path, the task goes to standard output."""
+    task_of(draft, with_gaps=True)
+    told = [
+        *(f"{place}: not carried over, so the task stops there: {words}" for place, words in draft.gaps),
+        *draft.notes,
+    ]
+    told += [f"Set {', '.join(draft.secrets)} in the environment before a run."] * bool(draft.secrets)
+    told = Redactor({name: value for name, value in draft.secrets.items() if value and len(value) > 5}).clean(told)
+    text = task_as_yaml(
+        draft.as_task(), [each.replace(draft.place.file, Path(draft.place.file).name, 1) for each in told]
+    )
+    if path:
+        write_whole(path, text.encode())
+    else:
+        print(text, end="")
+    return told

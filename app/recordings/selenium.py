@@ -1,0 +1,193 @@
+"""Selenium IDE projects: their suites, their control flow, and tests that run others."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+from unstuck.core.errors import TaskError
+from unstuck.recordings.draft import Draft, Unsupported, step_at
+from unstuck.recordings.selenium_commands import Commands
+from unstuck.recordings.source import Entry
+from unstuck.tasks import limits
+from unstuck.tasks.suggest import suggest
+
+_CLOSERS = ("end", "else", "elseIf", "repeatIf")
+_MOST_ROUNDS = 1000
+
+
+class Project:
+    def __init__(self, root: Entry) -> None:
+        self._root, self._tests = root, root.entries("tests")
+        self.name = root.take("name", str, "").strip() or Path(root.place.file).stem
+        # Each test to run, and whether it goes on in the session of the one before.
+        self._runs: list[tuple[Entry, bool]] = []
+        by_id = {str(test.get("id")): test for test in self._tests}
+        for suite in root.entries("suites"):
+            listed = [by_id[str(each)] for each in suite.take("tests", list, []) if str(each) in by_id]
+            self._runs += [(test, bool(index and suite.get("persistSession"))) for index, test in enumerate(listed)]
+        called = {
+            command.get("target")
+            for test in self._tests
+            for command in test.entries("commands")
+            if command.get("command") == "run" and isinstance(command.get("target"), str)
+        }
+        self._runs = self._runs or [(test, False) for test in self._tests]
+        # A test that others run with variables of theirs cannot run alone.
+        self._runs = [
+            each for each in self._runs if not (each[0].take("name", str, "") in called and _needs_variables(each[0]))
+        ] or self._runs
+        if not self._runs:
+            raise TaskError("the project has no tests", "Record one in Selenium IDE, and save the project.", root.place)
+
+    def whole(self, only: str | None = None) -> Draft:
+        if only is None:
+            draft = self._draft(self.name, self._runs)
+            for test in (each for each in self._tests if not any(each is run for run, _ in self._runs)):
+                draft.note(
+                    test.place,
+                    f"`{test.get('name')}` is in no suite or needs a caller; see --test",
+                )
+            return draft
+        return self._draft(f"{self.name}: {only}", [(self.named(only), False)])
+
+    def sessions(self) -> list[Draft]:
+        """A task for each test, or for the tests that share a session."""
+        groups: list[list[tuple[Entry, bool]]] = []
+        for test, goes_on in self._runs:
+            groups += [] if goes_on and groups else [[]]
+            groups[-1].append((test, goes_on))
+        return [
+            self._draft(f"{self.name}: {', '.join(str(test.get('name')) for test, _ in each)}", each) for each in groups
+        ]
+
+    def named(self, name: str) -> Entry:
+        names = {str(test.get("name")): test for test in self._tests}
+        if name not in names:
+            raise TaskError(f"the project has no test `{name}`", suggest(name, names), self._root.place)
+        return names[name]
+
+    def _draft(self, name: str, runs: list[tuple[Entry, bool]]) -> Draft:
+        draft = Draft(name, self._root.place)
+        commands = Commands(draft, self._root.take("url", str, ""))
+        for index, (test, goes_on) in enumerate(runs):
+            steps = [step_at(test.place, {"new_session": ""})] if index and not goes_on else []
+            commands.start_test(fresh=not goes_on)
+            steps += _Flow(self, commands, [test]).steps() or [step_at(test.place, {"say": "The test is empty."})]
+            steps[0].comment = "\n".join(
+                filter(None, [f"Test: {test.get('name')}" * (len(runs) > 1), steps[0].comment])
+            )
+            draft.steps += steps
+        return draft
+
+
+def _needs_variables(test: Entry) -> bool:
+    commands = test.entries("commands")
+    stored = {str(each.get(key)) for each in commands for key in ("value", "target", "windowHandleName")}
+    used = re.findall(r"\$\{(?!KEY_)(\w+)", " ".join(f"{each.get('target')} {each.get('value')}" for each in commands))
+    return not set(used) <= stored
+
+
+class _Flow:
+    def __init__(self, project: Project, commands: Commands, callers: list[Entry], depth: int = 0) -> None:
+        self._project, self._commands, self._callers, self._depth = project, commands, callers, depth
+        self._left = deque(callers[-1].entries("commands"))
+
+    def steps(self) -> list[Entry]:
+        steps = self._block()
+        if self._left:
+            raise self._left[0].mistake(f"`{self._left[0]['command']}` closes nothing")
+        return steps
+
+    def _block(self) -> list[Entry]:
+        steps: list[Entry] = []
+        self._depth += 1
+        while self._left and self._left[0].take("command", str, "") not in _CLOSERS:
+            command = self._left.popleft()
+            self._commands.count(command, self._depth)
+            try:
+                made = self._structure(command)
+                made = (
+                    self._commands.read(command, self._left[0] if self._left else Entry(), steps)
+                    if made is None
+                    else made
+                )
+            except Unsupported as reason:
+                made = [self._commands.draft.gap(command.place, f"`{command.get('command')}`: {reason}")]
+            if made and (comment := command.take("comment", str, "")):
+                made[0].comment = f"{comment}\n{made[0].comment}".strip()
+            steps += made
+        self._depth -= 1
+        return steps
+
+    def _structure(self, command: Entry) -> list[Entry] | None:
+        name, target, value = (command.take(key, str, "") for key in ("command", "target", "value"))
+        commands, place = self._commands, command.place
+        limit = (
+            int(value) if value.isascii() and value.isdigit() and 0 < len(value) < 9 and int(value) else _MOST_ROUNDS
+        )
+        keys: dict[str, Any]
+        match name:
+            case "if" | "elseIf":
+                keys = {"if": commands.condition(target), "frame": commands.frame, "then": self._block()}
+                if (closer := self._closer(command, "end", "else", "elseIf"))["command"] == "elseIf":
+                    self._depth += 1
+                    commands.count(closer, self._depth)
+                    keys["else"] = self._structure(closer)
+                    self._depth -= 1
+                elif closer["command"] == "else":
+                    keys["else"] = self._body(command, "end")[0]
+            case "while":
+                test = commands.condition(target)
+                loop = {
+                    "repeat": self._body(command, "end")[0],
+                    "until": {"not": test},
+                    "times": limit,
+                    "frame": commands.frame,
+                }
+                keys = {"if": test, "frame": commands.frame, "then": [step_at(place, loop)]}
+            case "do":
+                body, closer = self._body(command, "repeatIf")
+                until = {"not": commands.condition(closer.take("target", str, ""))}
+                keys = {"repeat": body, "until": until, "times": _MOST_ROUNDS, "frame": commands.frame}
+            case "times" if re.fullmatch(r"[1-9][0-9]{0,8}", target):
+                keys = {"repeat": self._body(command, "end")[0], "times": target}
+            case "times":
+                rounds = {"script": f"return [...Array(Number({commands.code(target)})).keys()]", "as": "rounds"}
+                return [
+                    step_at(place, rounds),
+                    step_at(place, {"for_each": "${rounds}", "as": "round", "steps": self._body(command, "end")[0]}),
+                ]
+            case "forEach":
+                keys = {
+                    "for_each": f"${{{target}}}",
+                    "as": commands.store(value),
+                    "steps": self._body(command, "end")[0],
+                }
+            case "run":
+                return self._called(target)
+            case _:
+                return None
+        return [step_at(place, keys)]
+
+    def _called(self, name: str) -> list[Entry]:
+        try:
+            test = self._project.named(name)
+        except TaskError as error:
+            raise Unsupported(error.cause) from None
+        if any(test is each for each in self._callers) or len(self._callers) > limits.STEP_DEPTH:
+            raise Unsupported(f"the test `{name}` runs itself")
+        steps = _Flow(self._project, self._commands, [*self._callers, test], self._depth - 1).steps()
+        for first in steps[:1]:
+            first.comment = f"The steps of: {name}\n{first.comment}".strip()
+        return steps
+
+    def _body(self, opener: Entry, closer: str) -> tuple[list[Entry], Entry]:
+        return self._block() or [step_at(opener.place, {"wait": "0"})], self._closer(opener, closer)
+
+    def _closer(self, opener: Entry, *names: str) -> Entry:
+        if not self._left or self._left[0]["command"] not in names:
+            raise opener.mistake(f"`{opener['command']}` has no `{names[0]}`")
+        return self._left.popleft()

@@ -1,0 +1,1 @@
+"""Recovery for Playwright scripts that were written without it."""

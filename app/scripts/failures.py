@@ -1,0 +1,38 @@
+"""Playwright's own exceptions, with the diagnosis in their words and as their `incident`."""
+
+from __future__ import annotations
+
+from playwright.async_api import Error
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+from unstuck.core.incident import Incident
+from unstuck.core.trace import Symptom
+from unstuck.scripts.calls import Action, Call, Wait
+from unstuck.terminal import printable
+
+# For these Playwright would have waited until its time was up.
+_WAITED_FOR = (Symptom.MISSING, Symptom.HIDDEN, Symptom.DISABLED, Symptom.COVERED, Symptom.BUSY, Symptom.VALUE_REFUSED)
+
+
+def diagnosed(error: Exception, incident: Incident | None) -> Exception:
+    if not incident or type(error) not in (Error, PlaywrightTimeout, AssertionError):
+        return error
+    told = type(error)(f"{error}\nunstuck: {printable(incident.explanation)}")
+    vars(told).update(incident=incident)
+    return told
+
+
+def stopped(call: Call, reason: str, incident: Incident | None, status: str) -> Exception:
+    words, error = f"{call.title if call.owner else 'unstuck'}: {printable(reason)}", Exception()
+    if isinstance(call, Action) and call.error:
+        error = call.error
+    elif isinstance(call, Wait) and call.is_assertion:
+        error = AssertionError(words)
+    elif incident and (incident.symptom in _WAITED_FOR or incident.place == str(call.place)) and call.finder:
+        limit = f"Timeout {call.timeout * 1000:.0f}ms exceeded" if call.timeout else "Timeout"
+        error = PlaywrightTimeout(f"{call.title}: {limit}: {printable(reason)}")
+    else:
+        error = Error(words)
+    error = diagnosed(error, incident)
+    vars(error).update(status=status)
+    return error

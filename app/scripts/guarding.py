@@ -1,0 +1,280 @@
+"""One guarded page with its pop-ups: a run whose steps are the script's calls, taken as they come."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import itertools
+from collections.abc import Container
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any
+
+from playwright.async_api import Error, Response
+
+from unstuck.agent.browser.borrowed import BorrowedSession
+from unstuck.agent.browser.session import Interrupted, Unresponsive
+from unstuck.agent.goal import TRIGGERS, Goal
+from unstuck.agent.journey import Arrival
+from unstuck.agent.world import World
+from unstuck.core.errors import UnstuckError
+from unstuck.core.incident import Incident, Result, Stop
+from unstuck.core.task import Condition, Step
+from unstuck.core.trace import Symptom
+from unstuck.core.writes import Fate
+from unstuck.engine.interpreter import Interpreter
+from unstuck.scripts import failures, internals
+from unstuck.scripts.bridge import awaitable, is_sync, real
+from unstuck.scripts.calls import Action, Call, End, Wait
+from unstuck.scripts.finder import Finder, Unguardable
+from unstuck.scripts.script import Script
+from unstuck.scripts.sequel import Sequel
+
+# True within the engine, whose own calls to Playwright are not guarded.
+inside: ContextVar[bool] = ContextVar("inside", default=False)
+_HEALTHY_WAIT = 0.3
+_BY_WAITING = (Symptom.UNMET, Symptom.NO_EFFECT, Symptom.BUSY, Symptom.WRITE_PENDING)
+_LOADS = ("reload", "go_back", "go_forward", "set_content")
+
+
+class Guard:
+    world: World
+
+    def __init__(self, page: Any, script: Script, intercepting: Container[Any]) -> None:
+        self.page, self._script, self._intercepting = page, script, intercepting
+        self.session: BorrowedSession | None = None
+        # Whether the script is in a guarded call. Any other that it makes meanwhile goes straight to Playwright.
+        self.is_busy = False
+        # What the script has read since its last action, and whether it has asked for that action's reply.
+        self.glances: list[tuple[Finder | None, Any]] = []
+        self.reads_replies = self._asked_for_reply = False
+        # Playwright runs a script's own handlers for overlays only in actions that it makes itself.
+        self.has_own_handlers = False
+        self.last_reply: Any = None
+        self._task: asyncio.Task[Result] | None = None
+        self._calls: asyncio.Queue[Call] = asyncio.Queue()
+        self._unguarded: set[str] = set()
+        self._numbers = itertools.count(1)
+        self._failure: Stop | None = None
+        # The write whose effect the script waited for in vain, or whose fate is unknown, and what tells it from others.
+        self._unproved: tuple[Goal, object] | None = None
+
+    def owns(self, page: Any) -> bool:
+        return page is self.page or bool(self.session and awaitable(page) in self.session.tabs)
+
+    async def handle(self, call: Call) -> Any:
+        __tracebackhide__ = True
+        if not self._task:
+            if isinstance(call, End):
+                return None
+            self._task = asyncio.ensure_future(self._run())
+        self.is_busy, call.reply = True, asyncio.get_running_loop().create_future()
+        try:
+            self._calls.put_nowait(call)
+            await asyncio.wait([call.reply, self._task], return_when=asyncio.FIRST_COMPLETED)
+            if call.reply.done():
+                return call.reply.result()
+            result = self._task.result()
+            if result.passed or (isinstance(call, End) and (call.failure or self._failure)):
+                return None
+            raise failures.stopped(call, result.reason or "", next(reversed(result.incidents), None), result.status)
+        except asyncio.CancelledError:
+            # Recovery must not go on acting for a call that the script has given up.
+            self._task.cancel()
+            raise
+        finally:
+            self.is_busy = False
+
+    @property
+    def intercepts(self) -> bool:
+        """Whether the script may be holding a request back itself."""
+        return self.page in self._intercepting or self.page.context in self._intercepting
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(self._task and self._task.done())
+
+    def note_unguarded(self, name: str) -> None:
+        self._unguarded.add(name)
+
+    async def next_call(self) -> Call:
+        call = await self._calls.get()
+        if isinstance(call, Action):
+            self._script.hide_secrets(call.step)
+        return call
+
+    async def answer(self, call: Call) -> None:
+        if isinstance(call, Action):
+            self.glances, self.reads_replies = [], self.reads_replies and self._asked_for_reply
+            self._asked_for_reply = False
+        call.reply.set_result(await call.outcome() if isinstance(call, Wait) else getattr(call, "result", None))
+
+    def note_asking_for_reply(self) -> None:
+        self.reads_replies = self._asked_for_reply = True
+
+    async def _run(self) -> Result:
+        inside.set(True)
+        page = awaitable(self.page)
+        session = self.session = BorrowedSession(
+            self._script.policy, lambda tab: internals.dialog_listeners(real(tab)) > 1
+        )
+        session.network.ignores = self._is_anothers
+        page.on("response", self._on_reply)
+        try:
+            await session.open(page)
+            return await self._script.run(session, self._serve)
+        finally:
+            page.remove_listener("response", self._on_reply)
+            session.close()
+
+    def _is_anothers(self, request: Any) -> bool:
+        if len(self.page.context.pages) == 1:
+            return False
+        with contextlib.suppress(Error):
+            return not self.owns(real(request.frame.page))
+        return False
+
+    def _on_reply(self, reply: Response) -> None:
+        if reply.request.is_navigation_request() and not reply.frame.parent_frame:
+            self.last_reply = real(reply)
+
+    async def _serve(self, interpreter: Interpreter) -> None:
+        self._interpreter, self.world = interpreter, interpreter.run.world
+        call: Call | None = None
+        while not isinstance(call := call or await self.next_call(), End):
+            call = await self._take(call)
+        self._let_write_stand(unless=bool(call.failure))
+        if self._failure or call.failure:
+            raise self._failure or Stop("failed", call.failure)
+        with contextlib.suppress(Unresponsive):
+            await interpreter.finish()
+
+    async def _take(self, call: Call) -> Call | None:
+        """Returns the script's next call, if that has come meanwhile and is still to be taken."""
+        if not isinstance(call, Action | Wait):
+            await self.answer(call)
+            return None
+        if isinstance(call, Wait) and (await call.has_come(_HEALTHY_WAIT) or call.has_failed):
+            self._let_write_stand(unless=call.has_failed or call.negative)
+            await self._deliver(call, None)
+            return None
+        sequel, incidents = Sequel(self, call), self._interpreter.run.incidents
+        known, goal = len(incidents), self._goal(call, sequel)
+        try:
+            await self._catch_up(call)
+            self._refuse_repeat(goal)
+            await self._interpreter.achieve(goal)
+        except (Stop, Unresponsive, Interrupted) as stop:
+            if isinstance(sequel.call, End):
+                self._failure = None
+                raise
+            return await self._fail(goal, sequel.call, stop, incidents[-1] if len(incidents) > known else None)
+        except (Unguardable, Error, UnstuckError) as error:
+            self.world.ledger.void(goal.path)
+            await self._deliver(sequel.call, None, error if not isinstance(error, Unguardable) else None)
+            return None
+        self._failure = None
+        if isinstance(sequel.call, Wait) and len(incidents) > known:
+            # It may have passed on a page that recovery has since left.
+            sequel.call.start()
+        if sequel.call is call and isinstance(call, Action):
+            await self.answer(call)
+            return None
+        if sequel.call is call:
+            await self._deliver(call, None)
+            return None
+        return sequel.call
+
+    def _goal(self, call: Action | Wait, sequel: Sequel) -> Goal:
+        number, policy = next(self._numbers), self.world.policy
+        step = (
+            call.step if isinstance(call, Action) else Step("expect", expect=Condition(awaited=call), place=call.place)
+        )
+        allowed = internals.default_timeout(call.page) if call.timeout is None else call.timeout
+        if call.timeout or allowed > policy.step_timeout:
+            step = replace(step, timeout=allowed)
+        key, row = self._script.key_of(call, step)
+        # Pages that a script makes up all have the same address.
+        key = key if call.page.url.startswith(("http", "file")) or step.verb == "goto" else ""
+        return Goal(step, f"/{number}", number, key, row, upcoming=(Step("wait"),), caller=sequel, written=step)
+
+    async def _catch_up(self, call: Call) -> None:
+        """Takes the page as the script's unguarded calls have left it."""
+        world, unguarded, self._unguarded = self.world, self._unguarded, set()
+        world.session.switch_to(awaitable(call.page))
+        if not world.journey.leg.anchor or unguarded:
+            world.gate.admit(call.page.url)
+        if not unguarded:
+            return
+        self._interpreter.disown_writes()
+        with contextlib.suppress(Interrupted):
+            view = await world.look()
+            if view.doc != world.journey.leg.doc or unguarded & set(_LOADS):
+                world.journey.follow(replace(Arrival.at(view), doc=""))
+                world.journey.leg.doc = view.doc
+        for move in world.journey.held:
+            move.reading = None
+        world.journey.leg.replayable &= unguarded <= set(_LOADS) - {"set_content"}
+
+    def _signature(self, goal: Goal) -> object:
+        return str(goal.step), [move.reading for move in self.world.journey.held if not move.soft] or None
+
+    def _refuse_repeat(self, goal: Goal) -> None:
+        """A script's own loop of retries would make a write in doubt again."""
+        if not self._unproved or goal.step.verb not in TRIGGERS:
+            return
+        earlier, signature = self._unproved
+        assert earlier.dispatch
+        is_same_place = self.world.session.page.url == earlier.dispatch.before.url
+        if is_same_place and self._signature(goal) in (signature, (str(earlier.step), None)):
+            raise Stop(
+                "needs_human", f"{goal.step} is not made again, as its write at {earlier.step.place} is in doubt"
+            )
+
+    def _let_write_stand(self, *, unless: bool) -> None:
+        """The site accepted it, and the script has got over the wait that failed."""
+        goal = self._unproved[0] if self._unproved else None
+        if goal and goal.dispatch and goal.dispatch.verdict.fate is Fate.ACCEPTED and not unless:
+            self.world.ledger.done(goal.path, str(goal.step), goal.number)
+            self._unproved = None
+
+    async def _fail(self, goal: Goal, call: Call, stop: Exception, incident: Incident | None) -> Call | None:
+        if any(entry.path == goal.path for entry in self.world.ledger.in_doubt()):
+            self._let_write_stand(unless=False)
+            self._unproved = goal, self._signature(goal)
+        self._interpreter.disown_writes()
+        symptom, status = incident.symptom if incident else None, stop.status if isinstance(stop, Stop) else "failed"
+        is_own = call is goal.step.call
+        if is_own and isinstance(call, Action) and goal.step.verb == "goto" and call.result:
+            # As in Playwright, a page that came with an error status is the script's to judge.
+            call.result = self.last_reply
+            await self.answer(call)
+        elif isinstance(call, Wait) and (symptom in _BY_WAITING or call.has_failed or not goal.dispatch):
+            if goal.view.idle and is_sync(call.owner) and not call.has_failed:
+                # Nothing is scheduled, and the script is doing nothing else.
+                call.start(timeout=200)
+            await self._deliver(call, incident)
+            self._let_write_stand(unless=call.has_failed)
+        elif is_own and not goal.dispatch and (call.page.is_closed() or symptom == Symptom.AMBIGUOUS):
+            # Playwright acts on neither, and words the error best.
+            await self._deliver(call, incident)
+        else:
+            if isinstance(call, Wait):
+                call.cancel()
+            self._failure = Stop(status, str(stop)) if goal.dispatch else None
+            call.reply.set_exception(
+                failures.stopped(call, self.world.redactor.clean(str(stop)), self._masked(incident), status)
+            )
+        return None
+
+    async def _deliver(self, call: Call, incident: Incident | None, error: Exception | None = None) -> None:
+        """Gives the script Playwright's own result or error."""
+        try:
+            if error:
+                raise error
+            call.reply.set_result(await (call.outcome() if isinstance(call, Wait) else call.as_written()))
+        except Exception as own:  # noqa: BLE001 (the script gets it)
+            call.reply.set_exception(failures.diagnosed(own, self._masked(incident)))
+
+    def _masked(self, incident: Incident | None) -> Incident | None:
+        return incident and incident.masked(self.world.redactor)

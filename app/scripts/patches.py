@@ -1,0 +1,216 @@
+"""Wraps Playwright's own classes, so that a guarded page is still a Page and all that comes of it is guarded too.
+
+A call on a page that is not guarded goes straight through.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+import sys
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any
+
+from unstuck.core.task import Place
+from unstuck.scripts import internals, reading
+from unstuck.scripts.bridge import awaitable, is_sync
+from unstuck.scripts.calls import Action, Call, Wait
+from unstuck.scripts.finder import Finder
+from unstuck.scripts.guarding import Guard, inside
+from unstuck.scripts.registry import registry
+
+# Given a call, the coroutine that takes its place, or None to let it through.
+Interceptor = Callable[[Call], Coroutine[Any, Any, Any] | None]
+_FINDERS = ("Page", "Frame", "Locator")
+_DEVICES = ("Keyboard", "Mouse", "Touchscreen", "ElementHandle")
+_OURS = ("unstuck.scripts.", "playwright.", "asyncio.")
+
+
+@functools.cache
+def install() -> None:
+    for flavour in ("sync_api", "async_api"):
+        api = importlib.import_module(f"playwright.{flavour}")
+        acting = (*reading.ACTIONS, *reading.UNGUARDED)
+        groups: list[tuple[tuple[str, ...], tuple[str, ...], Interceptor]] = [
+            (_FINDERS, (*acting, *reading.WAITS, *reading.READS, *reading.GLANCES), _on_page),
+            (_DEVICES, acting, _on_page),
+            (
+                ("LocatorAssertions", "PageAssertions"),
+                tuple(dir(api.LocatorAssertions) + dir(api.PageAssertions)),
+                _on_page,
+            ),
+            (("Page", "BrowserContext", "Browser"), ("close",), _on_close),
+            (("Page", "BrowserContext"), ("route", "add_locator_handler", "expect_response"), _on_notice),
+            (("Route",), ("fulfill", "abort"), _on_mock),
+            (("Browser",), ("new_context", "new_page"), _on_new_context),
+            (("BrowserType",), ("launch", "launch_persistent_context"), _on_launch),
+        ]
+        for kinds, names, interceptor in groups:
+            for kind in (getattr(api, name) for name in kinds):
+                for name in (each for each in set(names) & set(vars(kind)) if not each.startswith("_")):
+                    setattr(kind, name, _wrapped(getattr(kind, name), interceptor))
+    _end_guards_with_driver()
+
+
+def _wrapped(original: Any, interceptor: Interceptor) -> Any:
+    @functools.cache
+    def parameters() -> list[str]:
+        return list(inspect.signature(original).parameters)[1:]
+
+    def intercept(owner: Any, args: tuple[Any, ...], options: dict[str, Any], place: Place) -> Any:
+        if (
+            inside.get()
+            or not registry.is_active
+            or len(args) > len(parameters())
+            or not set(options) <= set(parameters())
+        ):
+            return None
+        arguments = dict(zip(parameters(), args, strict=False)) | options
+        return interceptor(Call(None, owner, original.__name__, original, arguments, place))
+
+    @functools.wraps(original)
+    def blocking(self: Any, *args: Any, **options: Any) -> Any:
+        __tracebackhide__ = True
+        work = intercept(self, args, options, _caller())
+        return internals.run_blocking(self, work) if work else original(self, *args, **options)
+
+    @functools.wraps(original)
+    async def waiting(self: Any, *args: Any, **options: Any) -> Any:
+        __tracebackhide__ = True
+        return await (intercept(self, args, options, _caller()) or original(self, *args, **options))
+
+    return waiting if inspect.iscoroutinefunction(original) else blocking
+
+
+def _caller() -> Place:
+    frame = sys._getframe(2)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OURS):
+        frame = frame.f_back
+    return Place(frame.f_code.co_filename, frame.f_lineno)
+
+
+def _on_page(call: Call) -> Coroutine[Any, Any, Any] | None:
+    owner, name, arguments, kind = call.owner, call.name, call.arguments, type(call.owner).__name__
+    locator = internals.subject_of(owner) if kind.endswith("Assertions") else owner if kind == "Locator" else None
+    page = (
+        locator.page
+        if locator
+        else owner
+        if kind == "Page"
+        else owner.page
+        if kind == "Frame"
+        else internals.page_of(owner)
+    )
+    if not page or not (guard := registry.guard_of(page)):
+        return None
+    by_selector = not locator and isinstance(arguments.get("selector"), str)
+    locator = owner.locator(arguments["selector"]) if by_selector else None if kind == "PageAssertions" else locator
+    takes_first = by_selector and not arguments.get("strict")
+    finder = locator and Finder(locator, forced=bool(arguments.get("force")), takes_first=takes_first)
+    parts = (page, owner, name, call.original, arguments, call.place, finder)
+    is_own = bool(finder) or (kind, name) in (("Page", "goto"), ("Keyboard", "press"))
+    if name in reading.GLANCES and not reading.is_acting_code(name, arguments):
+        return _glance(guard, Call(*parts))
+    if name in (*reading.WAITS, *reading.READS) or kind.endswith("Assertions"):
+        reading.describe_wait(wait := Wait(*parts))
+        return None if guard.is_busy else guard.handle(wait)
+    if arguments.get("trial"):
+        return None
+    if name in reading.ACTIONS and is_own and not guard.is_busy and not guard.has_own_handlers:
+        reading.describe_action(action := Action(*parts))
+        return guard.handle(action)
+    return _unguarded(guard, Call(*parts))
+
+
+async def _glance(guard: Guard, call: Call) -> Any:
+    result = await call.as_written()
+    guard.glances = [*guard.glances[-9:], (call.finder, result)]
+    return result
+
+
+async def _unguarded(guard: Guard, call: Call) -> Any:
+    if not guard.is_busy:
+        await guard.handle(call)
+    guard.note_unguarded(call.name)
+    return await call.as_written()
+
+
+def _guards_under(owner: Any) -> list[Guard]:
+    return [each for each in registry.guards if owner in (each.page, each.page.context, each.page.context.browser)]
+
+
+def _on_close(call: Call) -> Coroutine[Any, Any, Any] | None:
+    failure = sys.exception()
+
+    async def close(guards: list[Guard]) -> None:
+        try:
+            await registry.end(guards, failure)
+        finally:
+            await call.as_written()
+
+    if guards := _guards_under(call.owner):
+        return close(guards)
+    # A pop-up's last action is judged while it is still there.
+    guard = registry.guard_of(call.owner, create=False) if type(call.owner).__name__ == "Page" else None
+    call.page = call.owner
+    return _unguarded(guard, call) if guard else None
+
+
+def _on_notice(call: Call) -> None:
+    owner = call.owner
+    if call.name == "route":
+        registry.intercepting.add(owner)
+    for guard in filter(None, [registry.guard_of(owner)]) if type(owner).__name__ == "Page" else ():
+        if call.name == "expect_response":
+            guard.note_asking_for_reply()
+        guard.has_own_handlers |= call.name == "add_locator_handler"
+
+
+def _on_mock(call: Call) -> None:
+    """A reply that the script makes up says nothing of the site."""
+    for guard in registry.guards if not call.arguments.get("response") else ():
+        if guard.session:
+            guard.session.network.write_off(awaitable(call.owner.request))
+
+
+def _on_new_context(call: Call) -> Coroutine[Any, Any, Any] | None:
+    if not registry.script or not registry.script.policy.fresh_connections:
+        return None
+    return call.as_written(
+        extra_http_headers={"Connection": "close", **(call.arguments.get("extra_http_headers") or {})}
+    )
+
+
+def _on_launch(call: Call) -> Coroutine[Any, Any, Any] | None:
+    """Where Playwright's own Chromium was never downloaded, the machine's serves."""
+    from unstuck.agent.browser.discovery import installed_browser
+
+    chosen = call.arguments.get("executable_path") or call.arguments.get("channel")
+    if not registry.script or chosen or call.owner.name != "chromium" or Path(call.owner.executable_path).exists():
+        return None
+    return call.as_written(executable_path=installed_browser())
+
+
+def _end_guards_with_driver() -> None:
+    (blocking_kind, blocking_name), (waiting_kind, waiting_name) = internals.stoppers()
+    stop_blocking, stop_waiting = getattr(blocking_kind, blocking_name), getattr(waiting_kind, waiting_name)
+
+    def guards_of(stopper: Any) -> list[Guard]:
+        return [each for each in registry.guards if internals.loop_of(each.page) is internals.stopper_loop(stopper)]
+
+    def blocking(self: Any) -> None:
+        try:
+            registry.end_blocking([each for each in guards_of(self) if is_sync(each.page)], sys.exception())
+        finally:
+            stop_blocking(self)
+
+    async def waiting(self: Any) -> None:
+        try:
+            await registry.end(guards_of(self), sys.exception())
+        finally:
+            await stop_waiting(self)
+
+    setattr(blocking_kind, blocking_name, blocking)
+    setattr(waiting_kind, waiting_name, waiting)

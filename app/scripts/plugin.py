@@ -1,0 +1,93 @@
+"""`pytest --unstuck`. Pytest loads this for every suite, so it imports nothing until it is asked for."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from unstuck.scripts.script import Script
+
+_TOLD = "unstuck"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("unstuck")
+    group.addoption("--unstuck", action="store_true", help="Guard every Playwright page, and list the incidents.")
+    group.addoption("--unstuck-db", default="cases.db", metavar="PATH_OR_URL", help="The case base.")
+    group.addoption("--unstuck-strict", action="store_true", help="Diagnose, and never recover.")
+    group.addoption("--unstuck-allow", action="append", default=[], metavar="terms", help="What recovery may agree to.")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("unstuck"):
+        config.pluginmanager.register(_Guarding(config))
+
+
+class _Guarding:
+    def __init__(self, config: pytest.Config) -> None:
+        from unstuck.options import Options, home
+        from unstuck.scripts import patches
+
+        patches.install()
+        db, self._allow = config.getoption("unstuck_db"), config.getoption("unstuck_allow")
+        # Tests may change their folder.
+        db = db if "://" in db else config.invocation_params.dir / db
+        self._options = Options(db=db, strict=config.getoption("unstuck_strict"), home=home().absolute())
+        self._script: Script | None = None
+        self._incidents: list[tuple[str, dict[str, Any]]] = []
+        self._heals: list[dict[str, Any]] = []
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        from unstuck.scripts.registry import registry
+        from unstuck.scripts.script import Script
+
+        self._script = Script([str(item.path)], self._options, self._allow, item.nodeid)
+        with registry.guarding_all(self._script):
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, Any]:
+        """The last action is judged as a part of the test, and not of its teardown."""
+        from unstuck.scripts.registry import registry
+
+        __tracebackhide__ = True
+        try:
+            return (yield)
+        finally:
+            registry.end_blocking(registry.guards, sys.exception())
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+        """In the report, the incidents reach the summary from other processes too."""
+        report = yield
+        if call.when == "teardown" and self._script:
+            results = [each.to_dict() for each in self._script.results]
+            setattr(
+                report, _TOLD, {key: [item for each in results for item in each[key]] for key in ("incidents", "heals")}
+            )
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if told := getattr(report, _TOLD, None):
+            self._incidents += [(report.nodeid, each) for each in told["incidents"]]
+            self._heals += told["heals"]
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        from unstuck.heals import shown_diff
+        from unstuck.terminal import printable
+
+        recovered = sum(each["resolved"] for _, each in self._incidents)
+        terminalreporter.section(
+            f"unstuck: {len(self._incidents)} incident{'s' * (len(self._incidents) != 1)}, {recovered} recovered"
+        )
+        for test, incident in self._incidents:
+            outcome = "recovered" if incident["resolved"] else "not recovered"
+            terminalreporter.line(printable(f"{test}: {incident['action']}: {incident['cause']}, {outcome}"), bold=True)
+            terminalreporter.line(f"  {printable(incident['explanation'])}")
+        if diff := shown_diff(self._heals):
+            terminalreporter.line(f"\n{diff}")

@@ -1,0 +1,67 @@
+"""The pages that are guarded in this process."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+from weakref import WeakSet
+
+from unstuck.scripts import internals
+from unstuck.scripts.bridge import is_sync
+from unstuck.scripts.calls import End
+from unstuck.scripts.guarding import Guard
+from unstuck.scripts.script import Script
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.guards: list[Guard] = []
+        # While there is one, every page is guarded.
+        self.script: Script | None = None
+        # The pages and contexts that have routes of the script's own.
+        self.intercepting: WeakSet[Any] = WeakSet()
+
+    @property
+    def is_active(self) -> bool:
+        return bool(self.guards or self.script)
+
+    def guard_of(self, page: Any, *, create: bool = True) -> Guard | None:
+        if page.is_closed():
+            return None
+        if known := next((each for each in self.guards if each.owns(page)), None):
+            return None if known.has_ended else known
+        return self.add(page, self.script) if self.script and create else None
+
+    def add(self, page: Any, script: Script) -> Guard | None:
+        """The guard sees a page through its own script, so it stands aside where JavaScript is off."""
+        if not internals.runs_javascript(page):
+            return None
+        self.guards.append(guard := Guard(page, script, self.intercepting))
+        return guard
+
+    async def end(self, guards: Sequence[Guard], failure: BaseException | None) -> None:
+        """Judges each page's last action. That raises only in a script that was about to succeed."""
+        is_clean = failure is None or (isinstance(failure, SystemExit) and not failure.code)
+        reason = "" if is_clean else f"{type(failure).__name__}: {str(failure).partition(chr(10))[0]}"
+        async with contextlib.AsyncExitStack() as endings:
+            for guard in guards:
+                self.guards.remove(guard)
+                if not guard.has_ended:
+                    endings.push_async_callback(guard.handle, End(guard.page, failure=reason))
+
+    def end_blocking(self, guards: Sequence[Guard], failure: BaseException | None) -> None:
+        with contextlib.ExitStack() as endings:
+            for guard in (each for each in list(guards) if is_sync(each.page)):
+                endings.callback(lambda own: internals.run_blocking(own.page, self.end([own], failure)), guard)
+
+    @contextlib.contextmanager
+    def guarding_all(self, script: Script) -> Iterator[None]:
+        self.script = script
+        try:
+            yield
+        finally:
+            self.script = None
+
+
+registry = Registry()

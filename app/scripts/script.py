@@ -1,0 +1,112 @@
+"""One execution of a script or a test: its options, its place in the ledger, and the results of its pages."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import itertools
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from unstuck.core import lexicon
+from unstuck.core.errors import AlreadyRunning, SetupError
+from unstuck.core.incident import Result
+from unstuck.core.policy import load_policy
+from unstuck.core.redaction import Redactor
+from unstuck.core.task import Place, Step, Task
+from unstuck.engine.position import digest
+from unstuck.engine.preparation import Prepared
+from unstuck.options import Options
+from unstuck.tasks.grammar import ALLOWANCES
+
+if TYPE_CHECKING:
+    from unstuck.agent.browser.session import Session
+    from unstuck.engine.job import Work
+    from unstuck.recovery.store import Store
+    from unstuck.scripts.calls import Call
+
+_SECRET_NAME = re.compile(r"PASS(WORD|WD|PHRASE)|SECRET|TOKEN|API_?KEY|CREDENTIAL|(^|_)(PASS|PIN|OTP)$", re.IGNORECASE)
+
+
+class InDoubt(SetupError):
+    """An earlier run of the script left a write in doubt."""
+
+
+class Script:
+    def __init__(self, command: list[str], options: Options, allow: Iterable[str] = (), test: str = "") -> None:
+        """A test is known by its name. It starts afresh each time, as that is what tests are for."""
+        for word in sorted(set(allow) - set(ALLOWANCES)):
+            raise SetupError(f"`{word}` cannot be allowed", f"Give any of: {', '.join(ALLOWANCES)}.", "allow")
+        self._task = Task(test or Path(command[0]).name, (), allow=frozenset(allow), place=Place(command[0]))
+        self._test, self._options, self.policy = test, options, load_policy(options.policy)
+        self._job = digest(repr([test] if test else [str(Path(command[0]).absolute()), *command[1:]]), 12)
+        self._pages, self._is_checked = itertools.count(), False
+        self._places: dict[str, list[Place]] = defaultdict(list)
+        self._redactor = Redactor()
+        self.results: list[Result] = []
+
+    def check_ledger(self) -> None:
+        from unstuck.engine.job import alone
+        from unstuck.recovery.book import StoredBook, unsettled_jobs
+        from unstuck.recovery.store import Store
+
+        with contextlib.closing(Store(self._options.db)) as store:
+            for job in unsettled_jobs(store, self._job):
+                # The open entries of a run that is alive are its own business.
+                with contextlib.suppress(AlreadyRunning), alone(store, job):
+                    book = StoredBook(store, job, self._redactor)
+                    if self._test or self._options.fresh:
+                        book.clear()
+                    for entry in (each for each in book.read() if each.in_doubt):
+                        mend = "Look whether it took effect. Then run with --fresh, or with UNSTUCK_FRESH=1 set."
+                        raise InDoubt(f"an earlier run left {entry.action} in doubt", mend, self._task.place)
+        self._is_checked = True
+
+    async def run(self, session: Session, work: Work) -> Result:
+        from unstuck.engine.job import run_job
+        from unstuck.engine.kept_login import KeptLogin
+
+        with contextlib.closing(await asyncio.to_thread(self._open_store)) as store:
+            while True:
+                job = f"{self._job}{next(self._pages):08x}"
+                prepared = Prepared(
+                    self._task, replace(self._options, fresh=True), self.policy, {}, self._redactor, [], job
+                )
+                # Another process may be running the same script.
+                with contextlib.suppress(AlreadyRunning):
+                    self.results.append(result := await run_job(prepared, store, session, KeptLogin(None), work))
+                    return result
+
+    def _open_store(self) -> Store:
+        from unstuck.recovery.store import Store
+
+        if not self._is_checked:
+            self.check_ledger()
+        return Store(self._options.db)
+
+    def key_of(self, call: Call, step: Step) -> tuple[str, dict[str, str]]:
+        """The step's name in memory, which outlives edits to the script, and the words of its row."""
+        within = call.finder.reading.within if call.finder else ""
+        words = call.finder.selector if call.finder else step.value or ""
+        words = f"{step.verb} {words.replace(within, '${row}') if within else words}"
+        if call.place not in self._places[words]:
+            self._places[words].append(call.place)
+        nth = self._places[words].index(call.place) + 1
+        key = f"{words}{f' #{nth}' * (nth > 1)}{f' in {self._test}' * bool(self._test)}"
+        return self._redactor.clean(key), {"row": within} if within else {}
+
+    def masked(self, text: str) -> str:
+        return self._redactor.clean(text)
+
+    def hide_secrets(self, step: Step) -> None:
+        """A secret is what goes into a field for one, or comes from a variable that is named like one."""
+        if step.verb in ("fill", "type") and lexicon.says(str(step.target), "password"):
+            self._redactor.add(step.value or "")
+        for name, value in os.environ.items() if step.value else ():
+            if len(value) > 3 and value in (step.value or "") and _SECRET_NAME.search(name):
+                self._redactor.add(value)

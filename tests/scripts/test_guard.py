@@ -1,0 +1,172 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from fixtures.api_tour import PAGES, tour
+from fixtures.forms import in_form
+from fixtures.leaks import find_leak
+from fixtures.scenario import PASSWORD
+from fixtures.site import Site
+from unstuck.agent.browser.discovery import installed_browser
+
+WALL = "<div class=scrim><div>We use cookies. <button onclick=\"conceal('.scrim')\">Reject</button></div></div>"
+HEAD = """import asyncio, os, sys
+from playwright.FORM_api import FORM_playwright, expect, Error, TimeoutError
+from unstuck import guard
+
+ASYNC def main():
+    ASYNC with FORM_playwright() as playwright:
+        browser = AWAIT playwright.chromium.launch(executable_path=BROWSER)
+        page = GUARD(AWAIT browser.new_page())
+        AWAIT page.goto(sys.argv[1])
+"""
+
+
+def write(folder, body, form="sync", guarded=False):
+    head = HEAD.replace("FORM", form).replace("GUARD", "guard" * guarded).replace("BROWSER", repr(installed_browser()))
+    lines = "".join(f"        {line}\n" for line in body.strip().splitlines())
+    (folder / "job.py").write_text(in_form(head + lines, form))
+    return "job.py"
+
+
+def execute(unstuck, *args, python=False):
+    """Unlike `unstuck(…)`, it allows the script its traceback."""
+    if python:
+        return subprocess.run([sys.executable, *args], cwd=unstuck.folder, capture_output=True, text=True, check=False)
+    with unstuck.start("exec", *args) as process:
+        out, err = process.communicate(timeout=150)
+    return subprocess.CompletedProcess(args, process.returncode, out, err)
+
+
+@pytest.mark.parametrize("form", ["sync", "async"])
+def test_the_api_behaves_the_same_guarded_and_bare(unstuck, form):
+    (unstuck.folder / "tour.py").write_text(tour(form))
+    with Site(PAGES) as site:
+        args = ("tour.py", site.url, "0", installed_browser() or "")
+        bare, bare_writes = execute(unstuck, *args, python=True), site.writes
+        site.load(PAGES)
+        guarded = execute(unstuck, "--json", *args)
+    assert (bare.returncode, guarded.returncode) == (0, 0), bare.stderr + guarded.stderr
+    seen, result = map(json.loads, guarded.stdout.splitlines())
+    assert seen == json.loads(bare.stdout) and site.writes == bare_writes and len(bare_writes) == 5
+    first_mistake = tour(form).splitlines().index("    " + "await " * (form == "async") + "page.goto(base)")
+    assert all(int(each["place"].rpartition(":")[2]) > first_mistake for each in result["incidents"]), guarded.stderr
+
+
+def test_a_script_is_rescued_and_keeps_its_arguments_exit_code_and_secret(unstuck):
+    pages = {
+        "/": WALL
+        + "<form method=post action=/login><label>User <input name=u></label><label>Key <input type=password name=p></label><button>Log in</button></form>",
+        "POST /login": {"redirect": "/home", "write": False},
+        "/home": "<button id=b onclick=\"send('note','Noted')\">Continue</button><a href=/billing>Billing</a>",
+        "POST /note": [{"status": 429, "refused": True, "headers": {"Retry-After": 1}}, "ok"],
+        "/billing": [{"redirect": "/"}, "<button onclick=\"send('invoice','Sent')\">Send invoice</button>"],
+    }
+    body = """
+page.get_by_label("User").fill("ada")
+page.get_by_label("Key").fill(os.environ["PASSWORD"])
+page.get_by_role("button", name="Log in").click()
+page.get_by_role("button", name="Next").click()  # the second step
+expect(page.get_by_text("Noted")).to_be_visible()
+page.click("text=Billing")
+page.get_by_role("button", name="Send invoice").click()
+page.get_by_text("Sent").wait_for()
+print(sys.argv[2:], __name__)
+sys.exit(7)"""
+    with Site(pages) as site:
+        done = execute(unstuck, script := write(unstuck.folder, body), site.url, "--json", "-x")
+    assert (done.returncode, done.stdout) == (7, "['--json', '-x'] __main__\n"), done.stderr
+    assert site.writes == [{"to": "note"}, {"to": "invoice"}]
+    assert not find_leak(PASSWORD, unstuck.folder, done.stderr)
+    healed = 'page.get_by_role("button", name="Continue", exact=True).click()  # the second step'
+    assert f"+        {healed}" in done.stderr and healed not in (unstuck.folder / script).read_text()
+    unstuck("heal", "--apply")
+    assert healed in (unstuck.folder / script).read_text()
+
+
+@pytest.mark.parametrize("form", ["sync", "async"])
+def test_guard_in_one_line_recovers_and_judges_the_last_write(unstuck, form):
+    pages = {"/": WALL + "<button onclick=\"send('save','Saved')\">Save</button><form method=post action=/rename><button>Rename</button></form>",
+             "POST /rename": {"status": 422, "refused": True, "body": "<p role=alert>That slug is taken."}}  # fmt: skip
+    body = """
+AWAIT page.get_by_role("button", name="Save").click()
+AWAIT expect(page.get_by_text("Saved")).to_be_visible()
+AWAIT page.get_by_role("button", name="Rename").click()"""
+    with Site(pages) as site:
+        done = execute(unstuck, write(unstuck.folder, body, form, guarded=True), site.url, python=True)
+    assert done.returncode == 1 and "422" in done.stderr.splitlines()[-1] and site.writes == [{"to": "save"}], (
+        done.stderr
+    )
+
+
+def test_failures_are_playwrights_own_and_nothing_is_healed_wrongly(unstuck):
+    page = """<button onclick="send('out','Done')">Unsubscribe</button><h1>Log in</h1><div id=a></div>
+        <div id=b><button onclick="send('other','Done')">Continue</button></div>
+        <table><tr><td>Order 10420<td><button onclick="send('refund','Done')">Refund</button></table>"""
+    body = """
+for attempt in (
+    lambda: page.get_by_role("button", name="Subscribe").click(timeout=2500),
+    lambda: page.locator("tr", has_text="Order 1042").get_by_role("button").click(timeout=2500),
+    lambda: page.locator("#a").get_by_role("button", name="Next").click(timeout=2500),
+    lambda: expect(page.get_by_role("heading", name="Sign in")).to_be_visible(),
+):
+    try:
+        attempt()
+    except (TimeoutError, AssertionError) as error:
+        print(type(error).__name__, bool(error.incident.cause), "Diagnosis" in str(error))"""
+    with Site({"/": page}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert done.stdout == "TimeoutError True True\n" * 3 + "AssertionError True True\n", done.stderr
+    assert not site.writes
+
+
+def test_a_lost_reply_is_not_paid_again_by_a_retry_or_a_rerun(unstuck):
+    pages = {
+        "/": "<form method=post action=/pay><input name=n><button>Pay</button></form>",
+        "POST /pay": {"status": 504, "body": "Gateway Time-out"},
+    }
+    body = """
+for attempt in range(2):
+    try:
+        page.goto(sys.argv[1])
+        page.fill("input", "40")
+        page.click("button")
+        page.get_by_text("Payment received").wait_for()
+    except Error as error:
+        print(error.status)"""
+    with Site(pages) as site:
+        first = execute(unstuck, script := write(unstuck.folder, body), site.url)
+        assert first.stdout == "needs_human\n" * 2 and first.returncode == 1, first.stderr
+        assert execute(unstuck, script, site.url).returncode == 3
+    assert site.writes == [{"to": "pay", "n": "40"}]
+
+
+def test_a_click_with_no_effect_is_recovered_when_the_wait_shows_it(unstuck):
+    page = """<body onclick=""><button id=b>Publish</button>
+        <script>b.onpointerup = () => setTimeout(() => b.onclick = () => send('publish','Published'), 200)</script>"""
+    body = 'AWAIT page.click("#b")\nAWAIT expect(page.get_by_text("Published")).to_be_visible(timeout=1500)'
+    with Site({"/": page}) as site:
+        done = execute(unstuck, write(unstuck.folder, body, "async"), site.url)
+    assert done.returncode == 0 and site.writes == [{"to": "publish"}], done.stderr
+
+
+def test_pytest_guards_a_suite_and_lists_its_incidents(unstuck):
+    save = "<button onclick=\"fetch('/save',{method:'POST'}).then(() => say('Thank you'))\">Save</button>"
+    (unstuck.folder / "test_shop.py").write_text("""
+from playwright.sync_api import expect
+
+def test_covered(page):
+    page.goto("/")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Thank you")).to_be_visible()
+
+def test_false_thanks(page):
+    page.goto("/plain")
+    page.get_by_role("button", name="Save").click()
+""")
+    with Site({"/": save + WALL, "/plain": save, "POST /save": ["ok", {"status": 500, "refused": True}]}) as site:
+        done = execute(unstuck, "-m", "pytest", "--unstuck", "--base-url", site.url, python=True)
+    assert "1 failed, 1 passed" in done.stdout and "unstuck: 2 incidents, 1 recovered" in done.stdout, done.stdout
+    assert "test_covered[chromium]: click button" in done.stdout and site.writes == [{"to": "save"}]
