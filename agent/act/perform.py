@@ -97,6 +97,8 @@ async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
         await session.call(element.frame, "hold", ref=element.ref, key=goal.path)
         return None
     submits = step.verb in CLICKS and (not element.href or "#" in element.href) and element.role != "option"
+    # A radio button has cleared its neighbour by the time that its click can be checked.
+    submits &= not (element.is_toggle and element.tag == "input")
     submits |= step.verb == "press" and (step.value or "").endswith("Enter")
     if trouble := values_lost(world, goal, fields_too=submits) or pointer.obstacle(spot, element):
         return trouble

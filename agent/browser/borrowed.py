@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 from playwright.async_api import BrowserContext, Dialog, Error, Page
 
@@ -15,27 +15,30 @@ from unstuck.agent.page import script
 from unstuck.core.gate import origin_of
 from unstuck.core.policy import Policy
 
-_prepared: WeakSet[BrowserContext] = WeakSet()
+# How many sessions each context has now. One that is listed has the page script.
+_sessions: WeakKeyDictionary[BrowserContext, int] = WeakKeyDictionary()
 _SET_STORAGE = "items => { localStorage.clear(); for (const {name, value} of items) localStorage.setItem(name, value) }"
 
 
 class BorrowedSession(Session):
-    def __init__(self, policy: Policy, answers_dialogs: Callable[[Page], bool]) -> None:
+    def __init__(self, policy: Policy, dialog_listeners: Callable[[Page], int]) -> None:
         super().__init__(policy, follows_tabs=False)
-        self._answers_dialogs = answers_dialogs
+        self._dialog_listeners = dialog_listeners
 
     async def open(self, page: Page) -> None:
         self.context = page.context
         self.network.watch(self.context)
         self._on_tab(page)
-        if self.context not in _prepared:
-            _prepared.add(self.context)
+        self.context.on("dialog", self._before_dialog)
+        is_new, _sessions[self.context] = self.context not in _sessions, _sessions.get(self.context, 0) + 1
+        if is_new:
             await self.context.add_init_script(script())
 
     def close(self) -> None:
         self.network.stop_watching()
+        self.context.remove_listener("dialog", self._before_dialog)
+        _sessions[self.context] -= 1
         for tab in self.tabs:
-            tab.remove_listener("dialog", self._on_dialog)
             tab.remove_listener("popup", self._on_tab)
 
     async def renew(self, *, keep_state: bool = True, state: Any = None) -> Any:
@@ -59,9 +62,8 @@ class BorrowedSession(Session):
     def _on_tab(self, tab: Page) -> None:
         super()._on_tab(tab)
         tab.on("popup", self._on_tab)
-        tab.on("dialog", self._on_dialog)
 
-    async def _on_dialog(self, dialog: Dialog) -> None:
+    def _before_dialog(self, dialog: Dialog) -> None:
         """Playwright dismisses a dialog only when nobody listens, and now we do."""
-        if not (dialog.page and self._answers_dialogs(dialog.page)):
-            await super()._on_dialog(dialog)
+        if dialog.page and self._dialog_listeners(dialog.page) <= _sessions[self.context]:
+            self.in_background(self._on_dialog(dialog))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import itertools
+import threading
 from collections.abc import Container
 from contextvars import ContextVar
 from dataclasses import replace
@@ -42,6 +43,7 @@ class Guard:
 
     def __init__(self, page: Any, script: Script, intercepting: Container[Any]) -> None:
         self.page, self._script, self._intercepting = page, script, intercepting
+        self.thread = threading.get_ident()
         self.session: BorrowedSession | None = None
         # Whether the script is in a guarded call. Any other that it makes meanwhile goes straight to Playwright.
         self.is_busy = False
@@ -115,9 +117,7 @@ class Guard:
     async def _run(self) -> Result:
         inside.set(True)
         page = awaitable(self.page)
-        session = self.session = BorrowedSession(
-            self._script.policy, lambda tab: internals.dialog_listeners(real(tab)) > 1
-        )
+        session = self.session = BorrowedSession(self._script.policy, lambda tab: internals.dialog_listeners(real(tab)))
         session.network.ignores = self._is_anothers
         page.on("response", self._on_reply)
         try:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
+import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 from weakref import WeakSet
@@ -42,18 +44,20 @@ class Registry:
 
     async def end(self, guards: Sequence[Guard], failure: BaseException | None) -> None:
         """Judges each page's last action. That raises only in a script that was about to succeed."""
+        __tracebackhide__ = True
         is_clean = failure is None or (isinstance(failure, SystemExit) and not failure.code)
         reason = "" if is_clean else f"{type(failure).__name__}: {str(failure).partition(chr(10))[0]}"
-        async with contextlib.AsyncExitStack() as endings:
-            for guard in guards:
-                self.guards.remove(guard)
-                if not guard.has_ended:
-                    endings.push_async_callback(guard.handle, End(guard.page, failure=reason))
+        ending = [each for each in guards if not each.has_ended]
+        self.guards = [each for each in self.guards if each not in guards]
+        endings = (guard.handle(End(guard.page, failure=reason)) for guard in ending)
+        for error in filter(None, await asyncio.gather(*endings, return_exceptions=True)):
+            raise error.with_traceback(None)
 
     def end_blocking(self, guards: Sequence[Guard], failure: BaseException | None) -> None:
-        with contextlib.ExitStack() as endings:
-            for guard in (each for each in list(guards) if is_sync(each.page)):
-                endings.callback(lambda own: internals.run_blocking(own.page, self.end([own], failure)), guard)
+        """Those of this thread's Playwright. Another thread ends its own."""
+        __tracebackhide__ = True
+        if own := [each for each in guards if is_sync(each.page) and each.thread == threading.get_ident()]:
+            internals.run_blocking(own[0].page, self.end(own, failure))
 
     @contextlib.contextmanager
     def guarding_all(self, script: Script) -> Iterator[None]:

@@ -43,11 +43,7 @@ def read_selector(selector: str) -> Reading:
             read_selector(first),
             *(read_selector(_unquoted(each[12:])) for each in parts if each.startswith("internal:or=")),
         ]
-        agree = (
-            len({(each.words, each.scope) for each in ways}) == 1
-            and ways[0].words
-            and own[0].startswith("internal:or=")
-        )
+        agree = len({(each.words, each.scope) for each in ways}) == 1 and ways[0].words and first.endswith(own[0])
         return (
             replace(ways[0], role="", nth=nth)
             if agree

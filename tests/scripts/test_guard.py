@@ -153,7 +153,7 @@ def test_a_click_with_no_effect_is_recovered_when_the_wait_shows_it(unstuck):
 
 
 def test_pytest_guards_a_suite_and_lists_its_incidents(unstuck):
-    save = "<button onclick=\"fetch('/save',{method:'POST'}).then(() => say('Thank you'))\">Save</button>"
+    save = "<button onclick=\"fetch('/save',{method:'POST'}).then(() => flash('Thank you'))\">Save</button>"
     (unstuck.folder / "test_shop.py").write_text("""
 from playwright.sync_api import expect
 

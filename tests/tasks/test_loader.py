@@ -50,7 +50,7 @@ STEPS = {
 MISTAKES = [
     ("clik: Save", 3, "Did you mean `click`"),
     ("{clik: Save, expect: A}", 3, "Did you mean `click`"),
-    ("{type: A, with: B}", 3, "Did you mean `fill`"),
+    ("{input: A, with: B}", 3, "Did you mean `fill`"),
     ("click Save", 3, "needs a colon"),
     ("click:Save", 3, "needs a colon"),
     ("click:", 3, "is empty"),

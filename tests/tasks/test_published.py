@@ -45,6 +45,10 @@ BAD = [
     "{repeat: [], times: 2}",
     "{for_each: rows, steps: [back]}",
     "do: A",
+    "{click: A, at: [1]}",
+    "{click: A, holding: Tab}",
+    "viewport: wide",
+    "expect: {element: A, has: {colour: red}}",
     "back\nallow: [all]",
     "back\nstpes: []",
 ]
