@@ -99,6 +99,8 @@ class Goal:
     upcoming: tuple[Step, ...] = ()
     replays: Move | None = None
     caller: Caller | None = None
+    # A model chose its element, and the mandate passed that one alone.
+    is_proposed: bool = False
     # The step before its variables were put in.
     written: Step | None = None
     # The click of `paginate`, for which no effect means the last page.

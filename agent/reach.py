@@ -100,8 +100,7 @@ class Reacher:
         if field.is_toggle:
             verb = "check" if normal(value) in _YES else "uncheck" if normal(value) in _NO else None
             return self._as_step(verb, field) if verb else None
-        chosen = field.role in ("listbox", "radiogroup") or (field.role == "combobox" and field.tag != "input")
-        return self._as_step("upload" if field.role == "file" else "select" if chosen else "fill", field, value)
+        return self._as_step("upload" if field.role == "file" else "select" if field.is_list else "fill", field, value)
 
     def _agree(self, scene: Scene, box: Element) -> Choice | None:
         may = box.role == "checkbox" and allows(scene, Purpose.TICK, box, tell=True)

@@ -89,6 +89,9 @@ class Terminal:
     def _on_drift(self, event: Mapping[str, Any]) -> None:
         self._say(self._paint(f"  ~~ {event['step']:>3} drifting: {event['action']}: {event['drift']}", "warn"))
 
+    def _on_thought(self, event: Mapping[str, Any]) -> None:
+        self._detail("model", event["text"])
+
     def _on_note(self, event: Mapping[str, Any]) -> None:
         for line in event["text"].splitlines():
             self._say(f"     {printable(line)}")

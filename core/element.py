@@ -56,6 +56,13 @@ class Element:
         return self.role in FIELD_ROLES
 
     @property
+    def is_list(self) -> bool:
+        """A field that is chosen from, and cannot be typed into."""
+        return self.role in ("listbox", "radiogroup") or (
+            self.role == "combobox" and self.tag not in ("input", "textarea")
+        )
+
+    @property
     def is_toggle(self) -> bool:
         return self.role in TOGGLE_ROLES
 

@@ -122,6 +122,8 @@ class Result:
     drift: list[dict[str, Any]] = field(default_factory=list)
     # The edits that would make this run's recoveries permanent.
     heals: list[dict[str, Any]] = field(default_factory=list)
+    # What the language model was asked and what that took. Empty without one.
+    usage: dict[str, Any] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:

@@ -38,6 +38,14 @@ class Policy:
     ask_below: float
     case_half_life: float
     fresh_connections: bool
+    model_calls: int
+    model_tokens: int
+    model_seconds: float
+    model_timeout: float
+    do_actions: int
+    criticise_all: bool
+    probe_skills: bool
+    least_trust: float
 
 
 def load_policy(path: str | Path | None = None) -> Policy:

@@ -164,6 +164,8 @@ class Step:
         match self.verb:
             case "script":
                 return f"script `{_gist(self.value or '')}`"
+            case "do":
+                return f"do {self.value}"
             case "set":
                 return f"set {self.name}"
             case "press" | "mouse" if self.target:

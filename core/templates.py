@@ -39,7 +39,11 @@ def specialise(data: Any, words: Mapping[str, str]) -> Any:
 def as_written(data: Any, words: Mapping[str, str]) -> Any:
     """As `generalise`, in the task language's own `${name}`."""
     escaped = _map_texts(data, lambda text: text.replace("${", "$${"))
-    return _map_texts(generalise(escaped, words), lambda text: _PLACEHOLDER.sub(r"${\1}", text))
+    return with_references(generalise(escaped, words))
+
+
+def with_references(data: Any) -> Any:
+    return _map_texts(data, lambda text: _PLACEHOLDER.sub(r"${\1}", text))
 
 
 def _map_texts(data: Any, change: Callable[[str], str]) -> Any:

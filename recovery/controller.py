@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from unstuck.core.incident import Diagnosis
 from unstuck.core.policy import Policy
 from unstuck.recovery.cases import Case, Precedent
-from unstuck.recovery.strategies import LESSON, Strategy, strategies
+from unstuck.recovery.strategies import ASK_MODEL, LESSON, Strategy, strategies
 
 # How many outcomes the chance that the diagnosis gives is worth.
 _DIAGNOSIS_WEIGHT = 1.0
@@ -53,7 +53,7 @@ class Controller:
                 options += _lessons(strategy, own)
             elif symptom in strategy.symptoms and not _is_hopeless(strategy, own):
                 options.append(self._weigh(strategy, diagnosis, own))
-        return sorted(options, key=lambda each: (each.strategy.last, -each.chance / each.strategy.cost**0.3))
+        return sorted(options, key=_rank)
 
     def began(self, strategy: str) -> None:
         self.uses[strategy] += 1
@@ -81,6 +81,13 @@ class Controller:
         proven = [each for each in precedents if each.case.successes and each.weight >= _LEAST_WEIGHT]
         case = proven[0].case if proven else None
         return Option(strategy, chance * 0.5 ** self._failures[strategy.name], case, _persistence(precedents))
+
+
+def _rank(option: Option) -> tuple[float, float]:
+    """The last resorts go by their cost alone, unless one has a case to go by."""
+    strategy = option.strategy
+    is_known = strategy.name == ASK_MODEL and option.case and option.case.successes > option.case.failures
+    return strategy.cost if strategy.last and not is_known else 0, -option.chance / strategy.cost**0.3
 
 
 def cause_cured_by(strategy: str, diagnosis: Diagnosis) -> str | None:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, MetaData, String, Table, Text
 
-REVISION = "0002"
+REVISION = "0003"
 metadata = MetaData()
 
 cases = Table(
@@ -70,4 +70,29 @@ experiences = Table(
     Column("solution", Text, nullable=False),
     Column("worked", Boolean, nullable=False),
     Column("at", Float, nullable=False),
+)
+
+skills = Table(
+    "skills",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("site", Text, nullable=False),
+    Column("step", Text, nullable=False, index=True),
+    Column("card", JSON, nullable=False),
+    Column("body", JSON, nullable=False),
+    Column("trust", Float, nullable=False),
+    Column("successes", Integer, nullable=False),
+    Column("failures", Integer, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+reflections = Table(
+    "reflections",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("scope", Text, nullable=False, index=True),
+    Column("words", Text, nullable=False),
+    Column("numbers", JSON, nullable=False),
+    Column("times", Integer, nullable=False),
 )

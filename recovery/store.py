@@ -123,6 +123,11 @@ class Store:
             raise SetupError(f"the database cannot be used: {cause}", mend, self.name) from None
 
 
+def open_to_read(where: str) -> Store:
+    """Looking at a case base that is not there yet leaves no file behind."""
+    return Store(":memory:" if "://" not in where and not Path(where).expanduser().exists() else where)
+
+
 def migrate(connection: Connection, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-LESSON = "lesson"
+LESSON, ASK_MODEL = "lesson", "ask_model"
 
 
 @dataclass(frozen=True, slots=True)

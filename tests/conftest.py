@@ -12,6 +12,9 @@ from fixtures.scenario import PASSWORD
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A developer's own settings must not reach the tests, least of all a model that is paid for.
+for name in [each for each in os.environ if each.startswith(("UNSTUCK_", "OPENAI_")) and each != "UNSTUCK_BROWSER"]:
+    del os.environ[name]
 
 
 @pytest.fixture(scope="session")

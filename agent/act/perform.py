@@ -147,7 +147,7 @@ async def _enter(world: World, goal: Goal, element: Element) -> Trouble | None:
     step, value = goal.step, goal.step.value or ""
     assert goal.dispatch
     # A recorder has one word for entering a value, whatever the field.
-    if step.verb == "fill" and element.tag != "select" and element.role != "file":
+    if step.verb == "fill" and not element.is_list and element.role != "file":
         keys = goal.keystrokes or (world.keystrokes and element.type in fields.KEYED)
         return await fields.fill(world.session, element, value, keystrokes=keys)
     if step.verb == "upload" or element.role == "file":

@@ -82,6 +82,9 @@ async def move(session: Session, spot: Aim, then: str | None) -> None:
 
 async def click(session: Session, element: Element, seconds: float = 1.5) -> bool:
     """A guarded click that is one part of a larger action. False when it could not be made."""
+    if element.role == "pixels":
+        await press(session, await aim(session, element, "click"))
+        return True
     for _ in range(int(seconds / 0.05)):
         spot = await aim(session, element, "click")
         if spot["state"] == "ready" and await session.call(element.frame, "arm", ref=element.ref):

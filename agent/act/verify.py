@@ -266,10 +266,10 @@ async def _read_back(world: World, goal: Goal, dispatch: Dispatch, view: View) -
     assert element
     if shown is None or step.verb in ("upload", "type") or element.role == "file" or step.remove:
         return None
-    if step.verb == "select" and dispatch.label is None:
+    if element.is_list and step.verb in ("select", "fill") and dispatch.label is None:
         # A script's own call has made sure of its options.
         return None
-    if step.verb == "fill" and element.tag != "select":
+    if step.verb == "fill" and not element.is_list:
         right = same_value(step.value or "", shown)
     elif step.verb in ("select", "fill"):
         label = dispatch.label or ""

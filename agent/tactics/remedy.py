@@ -57,6 +57,8 @@ class Remedy:
     # What the task would have to say to need no such remedy: steps before this one, or another target.
     lead_in: tuple[Step, ...] = ()
     new_target: Target | None = None
+    # The cause that a model took the trouble for.
+    cause: str = ""
 
 
 def steps_on(verb: str, names: Iterable[str], *, optional: bool = False) -> tuple[Step, ...]:

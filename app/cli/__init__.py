@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from unstuck.cli import cases, existing, flags, running, sentinel, setup, watching
+from unstuck.cli import cases, existing, flags, running, sentinel, setup, skills, watching
 from unstuck.core.errors import UnstuckError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command("exec", context_settings={"allow_interspersed_args": False})(existin
 for tool in (existing.convert, existing.record, existing.heal, sentinel.analyze, sentinel.train, sentinel.mcp):
     app.command()(tool)
 app.add_typer(cases.app, name="cases")
+app.add_typer(skills.app, name="skills")
 
 
 def _show_version(asked: bool) -> None:

@@ -24,11 +24,9 @@ _LARGEST_FILE = 200_000_000
 @contextlib.contextmanager
 def _case_base(db: str, *, create: bool = False) -> Iterator[CaseBase]:
     from unstuck.recovery.cases import CaseBase
-    from unstuck.recovery.store import Store
+    from unstuck.recovery.store import Store, open_to_read
 
-    absent = "://" not in db and not Path(db).expanduser().exists()
-    # Looking at a case base that is not there yet leaves no file behind.
-    with contextlib.closing(Store(":memory:" if absent and not create else db)) as store:
+    with contextlib.closing(Store(db) if create else open_to_read(db)) as store:
         yield CaseBase(store)
 
 

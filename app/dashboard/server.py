@@ -111,11 +111,9 @@ class Dashboard:
 
     def _cases(self, request: Request) -> Response:
         from unstuck.recovery.cases import CaseBase
-        from unstuck.recovery.store import Store
+        from unstuck.recovery.store import open_to_read
 
-        if "://" not in self._db and not Path(self._db).expanduser().exists():
-            return _json([])
-        with contextlib.closing(Store(self._db)) as store:
+        with contextlib.closing(open_to_read(self._db)) as store:
             return _json([case.to_row() for case in CaseBase(store).all(500)])
 
     async def _answer(self, request: Request) -> Response:

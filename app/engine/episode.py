@@ -12,22 +12,24 @@ from unstuck.agent.journey import SIGNED_IN
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.catalogue import TACTICS
 from unstuck.agent.tactics.remedy import Advice, Remedy, withdraw
-from unstuck.core.incident import Alarm, Diagnosis, Incident, Trial
+from unstuck.core.incident import Alarm, Diagnosis, Hypothesis, Incident, Trial
 from unstuck.core.templates import generalise, specialise
 from unstuck.core.trace import Symptom
+from unstuck.engine.counsel import counsel
 from unstuck.engine.diagnosis import diagnose, note_diagnosis, problem_of, site_of
 from unstuck.engine.healing import note_heal
 from unstuck.engine.incidents import close_incident, open_incident
 from unstuck.engine.lessons import replay_lesson, telling_words
 from unstuck.engine.run import Run, Stuck
 from unstuck.engine.subgoals import Pursue
-from unstuck.metacog.abduction import lessons_of
+from unstuck.metacog.abduction import knowledge, lessons_of
 from unstuck.recovery.cases import Problem
 from unstuck.recovery.controller import Controller, Option, cause_cured_by
-from unstuck.recovery.strategies import LESSON, strategies
+from unstuck.recovery.strategies import ASK_MODEL, LESSON, strategies
 
 _WAITING = (Symptom.UNMET, Symptom.BUSY, Symptom.WRITE_PENDING)
 _SETBACKS = (Symptom.ERROR_PAGE, Symptom.UNRESPONSIVE, Symptom.BUSY, Symptom.LOGIN_PAGE)
+_FINDING_ANOTHER = ("relocate", "forage", "move_on", "vision", ASK_MODEL)
 HASTE = 0.1
 
 
@@ -122,6 +124,8 @@ class Episode:
                 continue
             if goal.caller and not goal.caller.permits(option.strategy.name):
                 continue
+            if goal.is_proposed and option.strategy.name in _FINDING_ANOTHER:
+                continue
             began, situation = time.monotonic(), (option.strategy.name, problem.symptom, goal.view.content)
             if situation not in self._in_vain and (remedy := await self._apply(option, scene)):
                 if not remedy.hopeful:
@@ -168,6 +172,8 @@ class Episode:
         uses = self._controller.uses
         advice = Advice(params, uses[name], frozenset(uses), option.persistence, self._deadline - time.monotonic())
         try:
+            if name == ASK_MODEL:
+                return await counsel(self._run, scene, advice)
             return await TACTICS[name](scene, advice)
         except (Interrupted, Unresponsive):
             # What it had done so far is unknown, so the page must be looked at again.
@@ -205,6 +211,11 @@ class Episode:
         incident.resolved = worked
         if not worked:
             self._controller.failed(attempt.trial.strategy)
+        elif cause := attempt.remedy.cause:
+            # The model's hypothesis counts once its remedy has worked.
+            own = knowledge()[0][cause]
+            incident.cause, incident.diagnosis = cause, own.family
+            incident.hypotheses.insert(0, Hypothesis(cause, own.family, incident.confidence, own.words))
         elif attempt.latest.best.cause == cause_cured_by(attempt.trial.strategy, attempt.latest):
             note_diagnosis(incident, attempt.latest)
         self._run.record.add("tried", step=self._goal.number, **asdict(attempt.trial))

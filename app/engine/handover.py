@@ -49,6 +49,16 @@ async def achieve(run: Run, goal: Goal) -> bool:
         return met
 
 
+async def hand_over(run: Run, goal: Goal, incident: Incident) -> None:
+    """For a goal that only a person can now bring about. They are asked until it is met or skipped."""
+    handover = _Handover(run, goal, incident)
+    while await handover.consult(incident) is None:
+        with contextlib.suppress(Stuck):
+            await pursue(run, goal)
+            handover.conclude(instead=False)
+            return
+
+
 class _Handover:
     def __init__(self, run: Run, goal: Goal, incident: Incident) -> None:
         self._run, self._goal, self._incident, self._teaching = run, goal, incident, Teaching(run, goal)
@@ -62,7 +72,9 @@ class _Handover:
         if goal.step.optional and not run.world.ledger.in_doubt():
             goal.dispatch = None
             return False
-        if run.options.strict or not run.desk.is_staffed or (goal.caller and not goal.caller.permits("ask_operator")):
+        # A proposal that fails goes back to the model, and a script's probe back to the script.
+        is_own_affair = (goal.is_proposed and not in_doubt) or (goal.caller and not goal.caller.permits("ask_operator"))
+        if run.options.strict or not run.desk.is_staffed or is_own_affair:
             status = escalation.status_for(incident, in_doubt=bool(run.world.ledger.in_doubt()))
             raise Stop("failed" if run.options.strict and not in_doubt else status, reason)
         question, showed_before = await self._question(incident, reason, in_doubt), await self._effect_shows()

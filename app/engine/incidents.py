@@ -17,17 +17,21 @@ from unstuck.recovery import escalation
 
 def open_incident(run: Run, goal: Goal, trouble: Trouble, diagnosis: Diagnosis, signals: Sequence[Signal]) -> Incident:
     step = goal.step
-    expected = str(step.condition) if step.verb in ("repeat", "reach") and step.condition else goal.expected
+    expected = str(step.condition) if step.verb in ("repeat", "reach", "do") and step.condition else goal.expected
     incident = Incident(goal.number, str(step), str(step.place), trouble.symptom.value, expected, trouble.seen)
     incident.detectors = [each.detector for each in signals] or ["plain_failure"]
     incident.measures = [each.measure for each in signals if each.measure != trouble.seen]
     note_diagnosis(incident, diagnosis)
     refuted = knowledge()[0][diagnosis.best.cause].refutes
     incident.retracted = [str(fact) for fact in run.mind.refute(goal, refuted)]
+    raise_alert(run, incident)
+    return incident
+
+
+def raise_alert(run: Run, incident: Incident) -> None:
     run.incidents.append(incident)
     incident.number = len(run.incidents)
     _tell(run, "alert", incident)
-    return incident
 
 
 def close_incident(run: Run, goal: Goal, incident: Incident) -> None:

@@ -18,6 +18,7 @@ from unstuck.core.task import Step, Task
 from unstuck.core.templates import flatten
 from unstuck.engine import loops, settings
 from unstuck.engine.aftermath import Aftermath
+from unstuck.engine.doing import check_means, do
 from unstuck.engine.handover import achieve
 from unstuck.engine.position import Outline, Position, segments, wording
 from unstuck.engine.reaching import reach
@@ -39,6 +40,7 @@ class Interpreter:
         self._soft_failures: list[str] = []
 
     async def carry_out(self) -> None:
+        check_means(self.run, self._task)
         if self._task.start:
             start = Step("goto", value=self._task.start, place=self._task.place)
             await self.achieve(self.goal(start, Position("start", self._task.steps[:_LOOK_AHEAD])))
@@ -148,6 +150,9 @@ class Interpreter:
                     await self._ask(step, at)
                 case "reach":
                     await reach(self, step, at)
+                case "do":
+                    await do(self, step, at)
+                    return
                 case "extract":
                     await self._extract(step, at)
                 case _ if step.verb in settings.VERBS:

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
+from unstuck.agent.model.client import Model
 from unstuck.agent.world import World
 from unstuck.core.errors import AlreadyRunning, SetupError, UnstuckError
 from unstuck.core.gate import Gate
@@ -57,6 +58,7 @@ async def run_job(
         cases, monitor = CaseBase(store, policy.case_half_life), StepMonitor(policy, learned, options.shadow)
         desk, camera = Desk(options, record, redactor, task.name), Camera(world, record)
         run = Run(world, options, record, store, cases, monitor, mind, dict(prepared.names), desk, camera, kept_login)
+        run.model = Model(prepared.model, policy, redactor, run.think) if prepared.model else None
         record.add(
             "started",
             version=VERSION,
@@ -71,7 +73,9 @@ async def run_job(
         left = [] if barred else take_over_parked(options.home, job)
         desk.left = left if options.resume else []
         Archive(options.home).prune(policy.keep_runs, policy.keep_days)
-        async with camera.rolling():
+        async with camera.rolling(), contextlib.AsyncExitStack() as stack:
+            if run.model:
+                stack.push_async_callback(run.model.close)
             result = await _to_the_end(run, prepared, work, barred=barred)
         if result.passed and _FINISHED not in world.ledger.earlier:
             # A crash after this moment must not make --resume do the whole job again.
@@ -152,6 +156,7 @@ def _result(run: Run, prepared: Prepared, status: str, reason: str | None) -> Re
         run.incidents,
         record.seconds,
         str(record.folder),
+        usage=run.model.usage if run.model else {},
     )
 
 

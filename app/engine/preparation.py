@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from unstuck.agent.model.client import configured_model
 from unstuck.core.errors import UnstuckError
 from unstuck.core.policy import Policy, load_policy
 from unstuck.core.redaction import Redactor
@@ -28,6 +29,7 @@ class Prepared:
     warnings: list[str]
     # Names its page of the ledger.
     job: str
+    model: str = field(default_factory=configured_model)
 
 
 def prepare(source: str | Path | Task, options: Options) -> Prepared:

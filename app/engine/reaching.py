@@ -34,7 +34,7 @@ async def reach(interpreter: Interpreter, step: Step, at: Position) -> None:
     run, whole = interpreter.run, interpreter.goal(step, at)
     if "planner" in run.options.without:
         raise Stop("failed", f"step {whole.number} at {step.place}: `reach` needs the planner, which is switched off")
-    if await _was_reached(interpreter, whole):
+    if await was_reached(interpreter, whole):
         return
     reacher, lacks = Reacher(whole.step), f"{_MOST_ACTIONS} actions did not lead there"
     stale = 0
@@ -44,7 +44,7 @@ async def reach(interpreter: Interpreter, step: Step, at: Position) -> None:
         whole.view = test.view
         if not number and whole.step.using and test.value:
             stale = test.view.text_count
-        if _is_met(whole, bool(test.value), stale, acted=number > 0):
+        if is_met(whole, bool(test.value), stale, acted=number > 0):
             run.world.ledger.done(at.path, str(whole.step), whole.number)
             return
         choice = await _choose(run, reacher, whole, stale)
@@ -70,8 +70,8 @@ async def reach(interpreter: Interpreter, step: Step, at: Position) -> None:
     raise await stop_for(run, whole, Trouble(Symptom.NO_PLAN, lacks), _NO_WAY)
 
 
-async def _was_reached(interpreter: Interpreter, whole: Goal) -> bool:
-    """On resuming: a `reach` that was cut short after a write cannot be started over."""
+async def was_reached(interpreter: Interpreter, whole: Goal) -> bool:
+    """On resuming: a `reach` or a `do` that was cut short after a write cannot be started over."""
     earlier = interpreter.run.world.ledger.earlier
     parts = [entry for path, entry in earlier.items() if path.startswith(f"{whole.path}/")]
     if whole.path in earlier and earlier[whole.path].standing is Standing.DONE:
@@ -86,7 +86,7 @@ async def _was_reached(interpreter: Interpreter, whole: Goal) -> bool:
     return False
 
 
-def _is_met(whole: Goal, shown: bool, stale: int, *, acted: bool) -> bool:
+def is_met(whole: Goal, shown: bool, stale: int, *, acted: bool) -> bool:
     condition, view = whole.step.condition, whole.view
     if not shown or not condition or (not acted and whole.step.using):
         return False
@@ -121,6 +121,6 @@ async def _choose(run: Run, reacher: Reacher, whole: Goal, stale: int) -> Choice
             await world.session.pause(0.2)
             waited += 0.2
             whole.view = await world.look(condition)
-            if _is_met(whole, await holds(world, condition, whole.view), stale, acted=True):
+            if is_met(whole, await holds(world, condition, whole.view), stale, acted=True):
                 return None
     return None

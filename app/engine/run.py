@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unstuck.agent.goal import Goal
+from unstuck.agent.model.client import Model
 from unstuck.agent.world import World
 from unstuck.core.incident import Incident
 from unstuck.engine.camera import Camera
@@ -51,6 +52,12 @@ class Run:
     depth: int = 0
     # Called before recovery sends any request of its own.
     before_remedy: Callable[[Goal], Awaitable[None]] | None = None
+
+    model: Model | None = None
+
+    def think(self, words: str, residual: float | None = None) -> None:
+        """Tells what a model, or the watch on it, is doing."""
+        self.record.add("thought", text=words.strip(), residual=residual)
 
     @property
     def learns(self) -> bool:

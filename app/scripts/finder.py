@@ -72,7 +72,7 @@ class Finder:
         outer, _, scope = self.reading.scope.rpartition("internal:control=enter-frame")
         scope = self.reading.scope if scope.strip(" >") else f"{self.reading.scope} >> :root" if outer else ":root"
         refs = await self._call(session, self._frame.locator(scope), "inside", [each.ref for each in candidates])
-        return [each for each in candidates if each.ref in (refs or ())]
+        return [each for each in candidates if each.ref in (refs or ()) or (each.role == "pixels" and scope == ":root")]
 
     async def _call(self, session: Session, locator: Any, name: str, options: object) -> Any:
         async def call() -> Any:

@@ -187,6 +187,11 @@ VERBS: Mapping[str, Verb] = {
         "{reach: You are all set, using: {Plan: Team}}",
         {"using": Key(Kind.USING, "using", "The values to enter, by their fields' labels.")},
     ),
+    "do": Verb(
+        Key(Kind.WORDS, "value", "Let a language model propose the steps."),
+        "{do: Refund the oldest open order, expect: Refunded}",
+        {"expect": Key(Kind.CONDITION, "expect", "What shows that it is done.", required=True)},
+    ),
     "set": Verb(
         Key(Kind.NAME, "name", "Give this variable a value."),
         "{set: city, to: Turin}",

@@ -92,9 +92,6 @@ def _verb_of(node: Map) -> str:
         raise TaskError(cause, f"Begin a new step with `- {verbs[1]}:`.", node.key_places[verbs[1]])
     if verbs:
         return verbs[0]
-    if "do" in node.values:
-        mend = "Write the steps out, or state the goal with `reach:` and its values with `using:`."
-        raise TaskError("`do` needs a language model, and this version cannot use one", mend, node.key_places["do"])
     strangers = [word for word in node.values if word not in _OPTIONS]
     unlike_options = [word for word in strangers if nearest(word, [*VERBS, *_OPTIONS]) not in _OPTIONS - {"expect"}]
     if "expect" in node.values and not unlike_options:

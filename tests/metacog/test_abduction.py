@@ -9,7 +9,7 @@ from unstuck.agent.tactics.catalogue import TACTICS
 from unstuck.core.incident import Finding
 from unstuck.core.trace import Symptom
 from unstuck.metacog.abduction import Inquiry, knowledge, lessons_of
-from unstuck.recovery.strategies import LESSON, strategies
+from unstuck.recovery.strategies import ASK_MODEL, LESSON, strategies
 
 CAUSES, BACKGROUND = knowledge()
 
@@ -71,7 +71,7 @@ def test_a_failed_remedy_counts_against_its_cause():
 
 def test_the_data_files_agree_with_each_other_and_with_the_code():
     assert set(BACKGROUND) == set(probes.PROBES)
-    assert set(strategies()) == {*TACTICS, LESSON}
+    assert set(strategies()) == {*TACTICS, LESSON, ASK_MODEL}
     assert {symptom for cause in CAUSES.values() for symptom in cause.seen} == set(Symptom)
     assert all(set(cause.predicts) <= set(BACKGROUND) for cause in CAUSES.values())
     assert all(set(each.cures) <= set(CAUSES) and set(each.symptoms) <= set(Symptom) for each in strategies().values())

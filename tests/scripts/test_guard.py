@@ -51,8 +51,8 @@ def test_the_api_behaves_the_same_guarded_and_bare(unstuck, form):
     assert (bare.returncode, guarded.returncode) == (0, 0), bare.stderr + guarded.stderr
     seen, result = map(json.loads, guarded.stdout.splitlines())
     assert seen == json.loads(bare.stdout) and site.writes == bare_writes and len(bare_writes) == 5
-    first_mistake = tour(form).splitlines().index("    " + "await " * (form == "async") + "page.goto(base)")
-    assert all(int(each["place"].rpartition(":")[2]) > first_mistake for each in result["incidents"]), guarded.stderr
+    mistakes = (".twin", "#absent", "Locked", "Never", "Other")
+    assert all(any(word in each["action"] + each["expected"] for word in mistakes) for each in result["incidents"])
 
 
 def test_a_script_is_rescued_and_keeps_its_arguments_exit_code_and_secret(unstuck):

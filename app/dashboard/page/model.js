@@ -5,7 +5,7 @@ const MOST_READINGS = 240;
 class RunModel {
   constructor(id) {
     Object.assign(this, {id, task: '', outline: [], current: null, url: '', at: 0, done: 0, live: false, parked: null, ending: null});
-    Object.assign(this, {steps: new Map(), rounds: new Map(), reached: 0, readings: [], alerts: [], notes: [], taught: [], drifts: [], subgoals: [], question: null, picture: null});
+    Object.assign(this, {steps: new Map(), rounds: new Map(), reached: 0, readings: [], alerts: [], notes: [], taught: [], drifts: [], thoughts: [], subgoals: [], question: null, picture: null});
   }
 
   get status() {
@@ -38,7 +38,7 @@ class RunModel {
         break;
       case 'event':
         this.url = entry.url;
-        if (this.readings.push(entry.scores) > MOST_READINGS) this.readings.shift();
+        if (this.readings.push({...entry.scores, ...this.mismatch !== undefined && {confidence_mismatch: this.mismatch}}) > MOST_READINGS) this.readings.shift();
         break;
       case 'alert': this.alerts[entry.number] = {...entry.incident, number: entry.number, pictures: {}, version: 0}; break;
       case 'closed': this.change(this.alerts[entry.number], {...entry.incident, number: entry.number, closed: true}); break;
@@ -55,6 +55,10 @@ class RunModel {
         break;
       case 'question': this.question = entry; break;
       case 'answered': [this.question, this.notes] = [null, []]; break;
+      case 'thought':
+        if (this.thoughts.push(entry.text) > MOST_READINGS) this.thoughts.shift();
+        if (entry.residual !== null) this.mismatch = Math.abs(entry.residual) / 2;
+        break;
       case 'drift': this.drifts.push(entry); break;
       case 'taught': this.taught.push(entry.action); break;
       case 'note': this.notes.push(entry.text); break;

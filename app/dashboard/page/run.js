@@ -28,11 +28,12 @@ async function showRun(view, id, isShown) {
   const picture = h('img', {alt: 'The browser', hidden: true, draggable: 'false'}), blank = h('span.soft', {}, 'No picture yet');
   const screen = h('div.screen', {role: 'group', 'aria-label': 'The browser'}, picture, blank), asking = askingPanel(model, screen, picture);
   const [ending, alertsTitle, noAlerts] = [h('div', {hidden: true}), h('h2'), h('p.card.empty', {}, 'No alerts.')];
+  const thoughts = h('section.card', {hidden: true});
   const browser = h('section.card', {}, h('div.row', {}, h('h2', {}, 'Browser'), address, asking.takeOver), screen, asking.extras);
   put(view, title, ending,
     h('div.columns', {},
       h('div.stack', {}, browser, h('section.card.later', {}, h('h2', {}, 'Detectors'), graphs)),
-      h('div.stack', {}, !report && asking.panel, h('section.card', {}, h('h2', {}, 'Plan'), progress, plan))),
+      h('div.stack', {}, !report && asking.panel, h('section.card', {}, h('h2', {}, 'Plan'), progress, plan), thoughts)),
     alertsTitle, noAlerts, alerts.list);
 
   const showPicture = source => { [picture.src, picture.hidden, blank.hidden] = [source, false, true]; };
@@ -45,6 +46,7 @@ async function showRun(view, id, isShown) {
     put(plan, model.outline.map(line => planLine(model, line)));
     const now = plan.querySelector('[aria-current]');
     if (now && !plan.matches(':hover,:focus')) plan.scrollTop = now.offsetTop - plan.clientHeight / 2;
+    put(thoughts, h('h2', {}, 'Model and skills'), model.thoughts.slice(-12).map(text => h('p.soft', {}, text))).hidden = !model.thoughts.length;
     put(graphs, plots(model.readings));
     put(alertsTitle, `Alerts${model.alerts.length > MOST_CARDS ? `, the latest ${MOST_CARDS} of ${model.alerts.length}` : ''}`);
     [address.textContent, noAlerts.hidden] = [model.url, model.alerts.length > 0];

@@ -1,0 +1,1 @@
+"""The adapter for language models: any endpoint that speaks OpenAI's protocol."""
