@@ -7,13 +7,16 @@ TEST_PINS ?= torch==2.13.0
 # The tests start the command some two hundred times, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install browser
+.PHONY: demo test lint install browser services
 
 demo: browser
 	$(BIN)/unstuck demo
 
-test: lint browser fixtures/widgets/node_modules .venv-browser-use
+test: lint browser fixtures/widgets/node_modules .venv-browser-use .services
 	$(BIN)/pytest -n 4 --maxschedchunk 1
+
+services: install .venv/.tools .services
+	$(BIN)/python -m fixtures.services
 
 lint: install .venv/.tools
 	$(BIN)/ruff check .
@@ -49,3 +52,10 @@ fixtures/widgets/node_modules: fixtures/widgets/package-lock.json | .venv/.tools
 .venv-browser-use: | .venv/.dependencies
 	$(PYTHON) -m venv --without-pip $@
 	$(BIN)/pip --python $@/bin/python install -q --no-compile 'browser-use~=0.13.14' || { rm -r $@; false; }
+
+# Temporal comes from conda-forge. PostgreSQL is Debian's where that is here or can be had, and otherwise conda-forge's.
+.services:
+	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || ! test "$$(id -u)" = 0 || ! command -v apt-get >/dev/null || \
+	  { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends postgresql >/dev/null; }
+	@command -v micromamba >/dev/null || { echo 'The tests need micromamba, to install Temporal from conda-forge.'; false; }
+	micromamba create -q -y -p "$(CURDIR)/$@" -c conda-forge temporalio-cli $$(ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo postgresql)

@@ -7,10 +7,12 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from unstuck.core.errors import SetupError
 from unstuck.core.policy import PARTS
 from unstuck.core.ports import Listener, Operator
+from unstuck.switchboard import Switchboard
 
 DEFAULT_DB = "cases.db"
 DEFAULT_HOLD = 900.0
@@ -43,6 +45,11 @@ class Options:
     keep_login: str | Path | None = None
     model: str | Path | None = None
     shadow: frozenset[str] = frozenset()
+    # In the fleet a question ends the attempt, and the next one brings its answers.
+    in_fleet: bool = False
+    answers: Sequence[dict[str, Any]] = ()
+    # Shared by the jobs of a batch.
+    switchboard: Switchboard | None = None
     home: Path = field(default_factory=home)
 
     @property

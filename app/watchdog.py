@@ -23,7 +23,7 @@ def watch(pid: int) -> None:
     beats, silent, last = queue.Queue[str | None](), 0, None
     threading.Thread(target=_listen, args=(beats,), daemon=True).start()
     # Silence is counted in turns and not by the clock, so that a suspended machine is not taken for a hang.
-    while not last or not last["folder"] or silent < last["within"]:
+    while not last or not last["folders"] or silent < last["within"]:
         try:
             if (line := beats.get(timeout=1)) is None:
                 return
@@ -36,10 +36,13 @@ def watch(pid: int) -> None:
     if hasattr(signal, "SIGSTOP"):
         os.kill(pid, signal.SIGSTOP)
     try:
-        result = close_record(last, f"the watchdog ended the run after {silent} s with no sign of life")
-        print(f"{result['status']}: {result['reason']}", file=sys.stderr, flush=True)
-        if last["json"]:
-            print(json.dumps(result), flush=True)
+        for folder in last["folders"]:
+            result = close_record(
+                folder, last["db"], f"the watchdog ended the run after {silent} s with no sign of life"
+            )
+            print(f"{result['status']}: {result['reason']}", file=sys.stderr, flush=True)
+            if last["json"]:
+                print(json.dumps(result), flush=True)
     finally:
         os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         os._exit(0)

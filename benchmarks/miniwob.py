@@ -22,8 +22,8 @@ STEPS = [
 ]
 # Those that clicks and typing can solve.
 USUAL = (
-    "click-test click-button click-link click-dialog click-checkboxes click-option click-tab click-collapsible choose-list "
-    "enter-text enter-password login-user focus-text search-engine social-media email-inbox"
+    "click-test click-button click-link click-dialog click-checkboxes click-option click-tab click-collapsible "
+    "choose-list enter-text enter-password login-user focus-text search-engine social-media email-inbox"
 )
 
 

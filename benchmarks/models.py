@@ -99,17 +99,18 @@ def monitors(runs: int, model: ScriptedModel | None) -> None:
             f"{counts['caught']} of {counts['wrong']} errors caught" if model else f"{counts['corrections']} objections"
         )
         print(
-            f"{os.environ['UNSTUCK_MODEL']}, critic on {label}: {counts['flagged']} of {counts['proposals']} proposals flagged, "
+            f"{os.environ['UNSTUCK_MODEL']}, critic on {label}: {counts['flagged']} of {counts['proposals']} flagged, "
             f"{caught}, {counts['critic_calls']} critic calls ({extra:.0%} extra), {counts['held']} held by the gate, "
-            f"{counts['passed']} of {runs} passed, {counts['wrong_row']} refunds of another row, {counts['seconds']:.0f} s in the model"
+            f"{counts['passed']} of {runs} passed, {counts['wrong_row']} refunds of another row"
         )
 
 
 def skills(model: ScriptedModel) -> None:
     """The site alternates between two first pages. Half way, it changes the page behind one of them for good."""
+    order = f"ORD-{shop(random.Random(3))[1]}"
 
     def think(asked: Asked) -> dict[str, Any]:
-        ways = (("Refund", "Ada"), ("Open orders",), ("Unshipped",), ('"Orders"',), ("Sales",))
+        ways = (("Refund", order), ("Open orders",), ("Unshipped",), ('"Orders"',), ("Sales",))
         return (
             {"is_right": True, "correction": ""}
             if asked.kind == "critic"
@@ -124,7 +125,7 @@ def skills(model: ScriptedModel) -> None:
                 pages, _ = shop(random.Random(3), ("Orders", "Sales")[night % 2])
                 if night >= 6 and not night % 2:
                     pages["/orders"] = pages["/orders"].replace("Open orders", "Unshipped")
-                result = run(pages, "Refund the order of Ada")
+                result = run(pages, f"Refund the order {order}")
                 counts.update(
                     calls=result["usage"]["calls"],
                     passed=result["status"] == "passed",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from unstuck.core import lexicon
@@ -19,6 +19,7 @@ _SUBMITS = re.compile(
 )
 _COMPOSES = re.compile(r"\b(copy|write|describe|summari[sz]e|reply|answer|calculate|solve|shown|below|above)\b")
 _IDENTIFIER = re.compile(r"[^\W_]*(?:-?\d)[\w-]*")
+_NAME = re.compile(r"(?<=\s)(?:[A-Z]\w+|\S+@\S+\w)")
 _FORBIDDEN = re.compile(r"\b(?:do not|don'?t|never|without|except|but not)\b[^.,;]*", re.IGNORECASE)
 
 
@@ -52,7 +53,7 @@ class Mandate:
     def note_write(self, element: Element) -> None:
         self._written.append((lexicon.plain(element.name), element.record))
 
-    def check_click(self, element: Element, heading: str, records: Iterable[str]) -> str | None:
+    def check_click(self, element: Element, heading: str, records: Mapping[str, str]) -> str | None:
         name, asked = lexicon.plain(element.name), f"{self._asked} {self.expected}"
         if objection := self.gate.check(Proposal(Purpose.REACH, element, context=asked)):
             return objection
@@ -77,7 +78,7 @@ class Mandate:
             return f"{element} has written once already"
         return self._another_record(element, heading, records)
 
-    def check_box(self, element: Element, records: Iterable[str]) -> str | None:
+    def check_box(self, element: Element, records: Mapping[str, str]) -> str | None:
         if lexicon.says(element.name, "challenge"):
             return "a check that is meant for people is never answered"
         if _MANY.search(lexicon.plain(element.name)) and not _MANY.search(self._asked.lower()):
@@ -88,7 +89,7 @@ class Mandate:
         costs = not is_named and lexicon.says(element.name, "costly", "marketing", "paying", "destructive")
         return f"{element} commits to something" if costs else self._another_record(element, "", records)
 
-    def check_value(self, element: Element, value: str, records: Iterable[str]) -> str | None:
+    def check_value(self, element: Element, value: str, records: Mapping[str, str]) -> str | None:
         if lexicon.says(f"{element.name} {element.section}", "challenge"):
             return "a check that is meant for people is never answered"
         if "${" in value:
@@ -121,7 +122,7 @@ class Mandate:
         asked = _meanings(f"{self._asked} {self.expected}") | {"confi", "yes", "now"}
         return bool(own) and all(_meanings(each) & asked for each in own)
 
-    def _another_record(self, element: Element, heading: str, records: Iterable[str]) -> str | None:
+    def _another_record(self, element: Element, heading: str, records: Mapping[str, str]) -> str | None:
         """Where the step names its record, by number or by name, no other will do."""
         named, about = _IDENTIFIER.findall(self._asked), f"{element.name} {element.record or heading}"
         if element.record and holds_whole(" ".join(_FORBIDDEN.findall(self.words)), element.record):
@@ -135,6 +136,12 @@ class Mandate:
             ),
             "",
         )
-        if not rival and element.record and not holds_whole(self._asked, element.record):
-            rival = element.record if any(holds_whole(self._asked, each) for each in records) else ""
+        names = [each for each in (*records, *_NAME.findall(self._asked), *named) if holds_whole(self._asked, each)]
+        telling = [each for each in names if any(holds_whole(row, each) for row in records.values())]
+        if (
+            telling
+            and element.record
+            and not any(holds_whole(records.get(element.record, ""), each) for each in telling)
+        ):
+            rival = element.record
         return f'{element} belongs to "{rival}", and the step names another' if rival else None

@@ -28,6 +28,7 @@ class Policy:
     loop_patience: float
     forage_seconds: float
     watchdog: float
+    site_patience: float
     failures_running: int
     resends: int
     remedies_per_step: int

@@ -85,3 +85,10 @@ class Operator(Protocol):
 class Listener(Protocol):
     def __call__(self, event: Mapping[str, Any]) -> None:
         """Receives each entry of a run's record as it is made, with secrets masked."""
+
+
+class FleetQuestions(Protocol):
+    async def open(self) -> list[dict[str, Any]]:
+        """Each is a Question's fields, with its `job`, `task` and `serial`."""
+
+    async def answer(self, job: str, lines: Sequence[str], serial: str | None = None) -> None: ...

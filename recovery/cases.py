@@ -116,7 +116,7 @@ class CaseBase:
         return self._select(select(cases).order_by(cases.c.used_at.desc()).limit(limit))
 
     def get(self, number: int) -> Case | None:
-        return next(iter(self._select(select(cases).where(cases.c.id == number))), None) if number < 2**63 else None
+        return next(iter(self._select(select(cases).where(cases.c.id == number))), None) if number < 2**31 else None
 
     def forget(self, numbers: Iterable[int]) -> None:
         with self._store.transaction() as connection:

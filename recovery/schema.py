@@ -1,17 +1,57 @@
 """The tables of `cases.db` as they are today. Any change here needs a migration and a new `REVISION`."""
 
-from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, MetaData, String, Table, Text
+import hashlib
 
-REVISION = "0003"
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Dialect,
+    Float,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+REVISION = "0004"
 metadata = MetaData()
+
+
+class Words(TypeDecorator[str]):
+    """Text from a page may hold half a surrogate pair, or a NUL, which PostgreSQL refuses."""
+
+    impl, cache_ok = Text, True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.encode(errors="replace").decode().replace(
+            "\0", "\0" if dialect.name == "sqlite" else "?"
+        )
+
+
+class Key(Words):
+    """PostgreSQL indexes some 2,700 bytes at most."""
+
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        value = super().process_bind_param(value, dialect)
+        if dialect.name == "sqlite" or not value or len(value) <= 300:
+            return value
+        return f"{value[:260]} {hashlib.blake2b(value.encode(), digest_size=16).hexdigest()}"
+
 
 cases = Table(
     "cases",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("fingerprint", String(32), nullable=False, unique=True),
-    Column("site", Text, nullable=False),
-    Column("step", Text, nullable=False),
+    Column("site", Key, nullable=False),
+    Column("step", Key, nullable=False),
     Column("symptom", Text, nullable=False),
     Column("cause", Text, nullable=False),
     Column("signs", JSON, nullable=False),
@@ -31,8 +71,8 @@ cases = Table(
 elements = Table(
     "elements",
     metadata,
-    Column("site", Text, primary_key=True),
-    Column("step", Text, primary_key=True),
+    Column("site", Key, primary_key=True),
+    Column("step", Key, primary_key=True),
     Column("seen", JSON, nullable=False),
 )
 
@@ -48,7 +88,7 @@ ledger = Table(
     metadata,
     Column("job", String(32), primary_key=True),
     Column("path", Text, primary_key=True),
-    Column("action", Text, nullable=False),
+    Column("action", Words, nullable=False),
     Column("standing", Text, nullable=False),
     Column("step", Integer, nullable=False),
     Column("data", JSON, nullable=False),
@@ -57,8 +97,8 @@ ledger = Table(
 charts = Table(
     "charts",
     metadata,
-    Column("site", Text, primary_key=True),
-    Column("step", Text, primary_key=True),
+    Column("site", Key, primary_key=True),
+    Column("step", Key, primary_key=True),
     Column("chart", JSON, nullable=False),
 )
 
@@ -66,8 +106,8 @@ experiences = Table(
     "experiences",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("problem", Text, nullable=False),
-    Column("solution", Text, nullable=False),
+    Column("problem", Words, nullable=False),
+    Column("solution", Words, nullable=False),
     Column("worked", Boolean, nullable=False),
     Column("at", Float, nullable=False),
 )
@@ -76,8 +116,8 @@ skills = Table(
     "skills",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("site", Text, nullable=False),
-    Column("step", Text, nullable=False, index=True),
+    Column("site", Key, nullable=False),
+    Column("step", Key, nullable=False, index=True),
     Column("card", JSON, nullable=False),
     Column("body", JSON, nullable=False),
     Column("trust", Float, nullable=False),
@@ -91,8 +131,24 @@ reflections = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("kind", Text, nullable=False),
-    Column("scope", Text, nullable=False, index=True),
-    Column("words", Text, nullable=False),
+    Column("scope", Key, nullable=False, index=True),
+    Column("words", Words, nullable=False),
     Column("numbers", JSON, nullable=False),
     Column("times", Integer, nullable=False),
+)
+
+# Which attempt has each of the fleet's jobs, and the files that its attempts have made.
+leases = Table(
+    "leases",
+    metadata,
+    Column("job", String(32), primary_key=True),
+    Column("holder", Text, nullable=False),
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("job", String(32), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
 )

@@ -1,40 +1,35 @@
-"""Opens `cases.db`, brings it up to date, and turns its failures into messages."""
+"""Opens the case base, brings it up to date, and turns its failures into messages."""
 
 from __future__ import annotations
 
 import contextlib
-import time
 from collections.abc import Iterator, Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Executable, Table, create_engine, inspect, make_url, select, text
-from sqlalchemy.dialects.sqlite import insert
-from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
+from sqlalchemy import Connection, CursorResult, Executable, Table, inspect, select, text
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from unstuck.core.errors import SetupError
 from unstuck.recovery import schema
+from unstuck.recovery.backends import backend_for
 
-_LOCK_WAIT = 15.0
 _MENDS = {
     "locked": "Another program holds it. Close that, or pass another --db.",
     "not a database": "It was left as it is. Move it away to start afresh, or pass another --db.",
     "malformed": "It was left as it is. Restore a backup, or move it away to start afresh.",
     "full": "Free some disk space.",
+    "I/O error": "Check that the disk has space, and is sound.",
+    "connection": "Check that the server is running, and the address, user and password in --db.",
 }
 
 
 class Store:
     def __init__(self, where: str | Path) -> None:
-        self._url = _address(str(where))
-        self.name = self._url.database or str(where)
+        self.backend = backend_for(str(where))
+        self.name, self._in_transaction = self.backend.name, False
         with self._explained():
-            if self._url.database:
-                Path(self._url.database).parent.mkdir(parents=True, exist_ok=True)
-            # Transactions are begun by hand, so that a writer takes its lock at once and DDL is atomic too.
-            options = {"timeout": _LOCK_WAIT, "check_same_thread": False}
-            self._engine = create_engine(self._url, connect_args=options, isolation_level="AUTOCOMMIT")
+            self._engine = self.backend.engine()
             self._connection = self._engine.connect()
             try:
                 self._prepare()
@@ -47,29 +42,45 @@ class Store:
         self._engine.dispose()
 
     def read(self, query: Executable) -> list[dict[str, Any]]:
-        with self._explained():
-            return [dict(row) for row in self._connection.execute(query).mappings()]
+        return [dict(row) for row in self.execute(query).mappings()]
 
-    def put(self, table: Table, row: Mapping[str, Any], *, durable: bool = False) -> None:
-        """Adds or replaces one row. Any row survives a killed process; a durable one survives a power cut too."""
+    def put(self, table: Table, row: Mapping[str, Any]) -> None:
+        """Adds or replaces one row."""
+        self.execute(self.backend.upsert(table), row)
+
+    def execute(
+        self, statement: Executable, values: Mapping[str, Any] | None = None, *, durable: bool = False
+    ) -> CursorResult[Any]:
+        """For one that may be made twice. Any write survives a killed process; a durable one survives a power cut."""
         with self._explained():
-            if durable:
-                self._connection.exec_driver_sql("PRAGMA synchronous=FULL")
-            self._connection.execute(_upsert(table), row)
-            if durable:
-                self._connection.exec_driver_sql("PRAGMA synchronous=NORMAL")
+            try:
+                with self.backend.durably(self._connection) if durable else contextlib.nullcontext():
+                    return self._connection.execute(statement, values)
+            except DBAPIError as error:
+                if not error.connection_invalidated or self._in_transaction:
+                    raise
+            self._connection.rollback()
+            return self._connection.execute(statement, values)
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Connection]:
+        """One writer at a time."""
         with self._explained():
-            self._connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self.execute(text(self.backend.begin))
+            self._in_transaction = True
             try:
                 yield self._connection
+                self._connection.exec_driver_sql("COMMIT")
             except BaseException:
                 with contextlib.suppress(SQLAlchemyError):
                     self._connection.exec_driver_sql("ROLLBACK")
                 raise
-            self._connection.exec_driver_sql("COMMIT")
+            finally:
+                self._in_transaction = False
+
+    def alone(self, job: str) -> contextlib.AbstractContextManager[None]:
+        """Raises AlreadyRunning for a job that another run has. A process that dies lets go."""
+        return self.backend.alone(self, job)
 
     def counts(self) -> dict[str, int]:
         return {row["name"]: row["count"] for row in self.read(select(schema.counts))}
@@ -87,17 +98,7 @@ class Store:
                     _create(connection)
                 elif found != schema.REVISION:
                     migrate(connection)
-        deadline = time.monotonic() + _LOCK_WAIT
-        while True:
-            try:
-                self._connection.exec_driver_sql("PRAGMA journal_mode=WAL").close()
-                break
-            except OperationalError as error:
-                # SQLite does not wait for this one lock by itself.
-                if "locked" not in str(error) or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.02)
-        self._connection.exec_driver_sql("PRAGMA synchronous=NORMAL")
+        self.backend.tune(self._connection)
 
     def _revision(self) -> str | None:
         tables = set(inspect(self._connection).get_table_names())
@@ -117,8 +118,11 @@ class Store:
         try:
             yield
         except (SQLAlchemyError, OSError) as error:
-            cause = str(getattr(error, "orig", None) or getattr(error, "strerror", None) or error)
-            fallback = "Check that it is a file in a folder that can be written to, or pass another --db."
+            if (connection := getattr(self, "_connection", None)) and connection.invalidated:
+                # The next use connects anew.
+                connection.rollback()
+            cause = str(getattr(error, "orig", None) or getattr(error, "strerror", None) or error).partition("\n")[0]
+            fallback = "Check that it can be written to, and its folder too, or pass another --db."
             mend = next((mend for word, mend in _MENDS.items() if word in cause), fallback)
             raise SetupError(f"the database cannot be used: {cause}", mend, self.name) from None
 
@@ -139,22 +143,6 @@ def migrate(connection: Connection, revision: str = "head") -> None:
 
 def _create(connection: Connection) -> None:
     """The same as migrating from nothing, without the time that importing Alembic takes."""
-    schema.metadata.create_all(connection)
+    schema.metadata.create_all(connection, checkfirst=False)
     connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
     connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": schema.REVISION})
-
-
-@cache
-def _upsert(table: Table) -> Executable:
-    statement = insert(table)
-    others = {column.name: statement.excluded[column.name] for column in table.columns if not column.primary_key}
-    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
-
-
-def _address(where: str) -> URL:
-    if "://" not in where:
-        return URL.create("sqlite", database=str(Path(where).expanduser()))
-    with contextlib.suppress(ArgumentError, ValueError):
-        if (url := make_url(where)).drivername == "sqlite":
-            return url
-    raise SetupError("--db takes a SQLite database", "Give a path, or an address such as sqlite:///cases.db.")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from fixtures import services
 from fixtures.inprocess import Product
 from fixtures.scenario import PASSWORD
 
@@ -21,6 +22,12 @@ for name in [each for each in os.environ if each.startswith(("UNSTUCK_", "OPENAI
 def product():
     with closing(Product()) as one:
         yield one
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with services.postgres() as server:
+        yield server
 
 
 class Command:

@@ -132,6 +132,9 @@ async def _effect(world: World, goal: Goal, dispatch: Dispatch, view: View) -> T
         return await _expectation(world, goal, step.expect, dispatch, view)
     if view.busy and step.verb != "hover" and age < world.policy.busy_patience * 0.9:
         return Trouble(Symptom.BUSY, "a request is under way")
+    if goal.is_proposed and not dispatch.wrote:
+        # The model sees for itself what the page made of it.
+        return None
     wants_error = lexicon.says(goal.next_asserts, "refusal")
     if not wants_error and (said := objections.in_page(world, goal, view)):
         return Trouble(Symptom.OBJECTION, said, definite=True)

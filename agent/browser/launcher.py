@@ -7,6 +7,7 @@ import contextlib
 import json
 import shutil
 import tempfile
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -38,58 +39,96 @@ _ARGUMENTS = [
 # Chromium counts a connection opened in advance as reused, and so resends a POST that is lost on it.
 _PREFERENCES = {"net": {"network_prediction_options": 2}}
 _CLOSE_WITHIN = 5.0
+# A browser grows with use, so it is replaced after this many contexts.
+_CONTEXTS_EACH = 150
+
+
+@dataclass(eq=False)
+class _Process:
+    holder: BrowserContext
+    profile: Path
+    contexts: set[BrowserContext] = field(default_factory=set)
+    served: int = 0
+    # It gets no more contexts, and ends with its last.
+    is_retired: bool = False
+
+    async def quit(self) -> None:
+        with contextlib.suppress(Error, TimeoutError):
+            await asyncio.wait_for(self.holder.close(), _CLOSE_WITHIN)
+        shutil.rmtree(self.profile, ignore_errors=True)
 
 
 class Launcher:
-    """One browser. Each run gets a context of its own, which keeps nothing on disk."""
+    """One browser at a time. Each run gets a context of its own, which keeps nothing on disk."""
 
     def __init__(self, *, headed: bool = False) -> None:
         self._headed = headed
         self._playwright: Playwright | None = None
-        self._holder: BrowserContext | None = None
-        self._profile: Path | None = None
+        self._processes: list[_Process] = []
         self.program = ""
         self._lock = asyncio.Lock()
 
     async def new_context(self, *, fresh_connections: bool, state: Any = None) -> BrowserContext:
-        async with self._lock:
-            if not (self._holder and self._holder.browser and self._holder.browser.is_connected()):
-                await self._launch()
-        assert self._holder and self._holder.browser
         headers = {"Connection": "close"} if fresh_connections else {}
-        context = await self._holder.browser.new_context(extra_http_headers=headers, storage_state=state)
+        async with self._lock:
+            process = self._processes[-1] if self._processes else None
+            if (
+                not process
+                or process.is_retired
+                or not (process.holder.browser and process.holder.browser.is_connected())
+            ):
+                self._processes.append(process := await self._launch())
+            assert process.holder.browser
+            context = await process.holder.browser.new_context(extra_http_headers=headers, storage_state=state)
+            process.contexts.add(context)
+            process.served += 1
+            process.is_retired |= process.served >= _CONTEXTS_EACH
         await context.add_init_script(script())
         return context
 
-    async def quit_browser(self) -> None:
-        holder, self._holder = self._holder, None
-        if holder:
-            with contextlib.suppress(Error, TimeoutError):
-                await asyncio.wait_for(holder.close(), _CLOSE_WITHIN)
-        if self._profile:
-            shutil.rmtree(self._profile, ignore_errors=True)
+    async def release(self, context: BrowserContext, *, hangs: bool = False) -> None:
+        """A browser in which one run hangs is left to the others that are using it."""
+        try:
+            await asyncio.wait_for(context.close(), 1 if hangs else _CLOSE_WITHIN)
+        except (Error, TimeoutError):
+            hangs = True
+        for process in list(self._processes):
+            process.is_retired |= hangs and context in process.contexts
+            process.contexts.discard(context)
+            is_over = process.is_retired or process is not self._processes[-1]
+            if is_over and not process.contexts and process in self._processes:
+                self._processes.remove(process)
+                await process.quit()
 
     async def close(self) -> None:
-        await self.quit_browser()
+        while self._processes:
+            await self._processes.pop().quit()
         if self._playwright:
             # The driver kills any browser that is left as it exits.
             await self._playwright.stop()
             self._playwright = None
 
-    async def _launch(self) -> None:
-        await self.quit_browser()
+    async def _launch(self) -> _Process:
         self._playwright = self._playwright or await async_playwright().start()
         chromium = self._playwright.chromium
         program = self.program = installed_browser() or chromium.executable_path
         if not Path(program).is_file():
             raise SetupError("no browser was found", HOW_TO_GET)
-        self._profile = Path(tempfile.mkdtemp(prefix="unstuck-profile-"))
-        (self._profile / "Default").mkdir()
-        (self._profile / "Default" / "Preferences").write_text(json.dumps(_PREFERENCES))
         try:
-            self._holder = await chromium.launch_persistent_context(
-                self._profile, executable_path=program, headless=not self._headed, args=_ARGUMENTS, handle_sigint=False
+            profile = Path(tempfile.mkdtemp(prefix="unstuck-profile-"))
+            (profile / "Default").mkdir()
+            (profile / "Default" / "Preferences").write_text(json.dumps(_PREFERENCES))
+        except OSError as error:
+            raise SetupError(
+                f"the browser's profile cannot be made: {error.strerror}", "Free some space, or set TMPDIR."
+            ) from None
+        try:
+            options: dict[str, Any] = {"headless": not self._headed, "handle_sigint": False, "handle_sigterm": False}
+            return _Process(
+                await chromium.launch_persistent_context(profile, executable_path=program, args=_ARGUMENTS, **options),
+                profile,
             )
         except Error as error:
-            mend = "--headed needs a display; try without it." if self._headed else "Run `unstuck doctor`."
+            shutil.rmtree(profile, ignore_errors=True)
+            mend = "A window needs a display." if self._headed else "Run `unstuck doctor`."
             raise SetupError(f"{program} did not start: {error.message.splitlines()[0]}", mend) from None

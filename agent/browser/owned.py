@@ -9,7 +9,7 @@ from typing import Any
 from playwright.async_api import Error
 
 from unstuck.agent.browser.launcher import Launcher
-from unstuck.agent.browser.session import Session
+from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
 from unstuck.core.policy import Policy
 
 
@@ -30,18 +30,24 @@ class OwnedSession(Session):
 
     async def renew(self, *, keep_state: bool = True, state: Any = None) -> Any:
         """Replaces the context, and the browser too if that hangs."""
-        old = None
         try:
             async with asyncio.timeout(6):
                 for tab in list(self.tabs):
                     await tab.close()
                 old = await self.context.storage_state()
-                await self.context.close()
         except (Error, TimeoutError):
-            await self._launcher.quit_browser()
+            old = None
+        await self._launcher.release(self.context, hangs=old is None)
         await self.open(state or (old if keep_state else None))
         return old
 
+    async def keep_fence(self) -> None:
+        """Each call moves the fence, and a step may make none for a long time."""
+        while self.fence:
+            await asyncio.sleep(2)
+            with contextlib.suppress(Interrupted, Unresponsive):
+                await self.call_all("scrollOffset")
+
     async def close(self) -> None:
-        with contextlib.suppress(Error, TimeoutError):
-            await asyncio.wait_for(self.context.close(), 3)
+        if hasattr(self, "context"):
+            await self._launcher.release(self.context)

@@ -8,7 +8,7 @@ import itertools
 import json
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -22,7 +22,9 @@ from unstuck.core.policy import Policy
 T = TypeVar("T")
 # One string each way is several times faster than Playwright's own serialisation.
 _CALL = """async text => { const calls = window[Symbol.for('unstuck')]; if (!calls) return null;
-  const [name, options] = JSON.parse(text), own = Array.prototype.toJSON, result = await calls[name](options);
+  const [name, options, until] = JSON.parse(text), own = Array.prototype.toJSON;
+  if (until) calls.fenceAt(until);
+  const result = await calls[name](options);
   delete Array.prototype.toJSON;
   try { return JSON.stringify(result ?? null) } finally { if (own) Array.prototype.toJSON = own } }"""
 
@@ -56,6 +58,8 @@ class Session(ABC):
         self.dialogs: list[NativeDialog] = []
         self.downloads: list[Download] = []
         self.accept_dialogs = False
+        # Gives the time after which a page may take no input and send no write, as its job may then be another's.
+        self.fence: Callable[[], float] | None = None
         # For a person at the window to answer.
         self.leaves_dialogs = False
         self.dialog_answer: str | None = None
@@ -111,7 +115,7 @@ class Session(ABC):
     async def call(self, frame: Frame | int | None, name: str, **options: Any) -> Any:
         """Calls a function of the page script. None stands for the current tab's top frame."""
         frame = self.frame(frame) if isinstance(frame, int) else frame or self.page.main_frame
-        request = json.dumps([name, options])
+        request = json.dumps([name, options, self.fence and self.fence() * 1000])
         reply = await self.bounded(frame.evaluate(_CALL, request))
         if reply is None:
             await self.bounded(frame.evaluate(script()))

@@ -44,5 +44,8 @@ def recall(memory: ElementMemory, goal: Goal, *, this_page_only: bool = False) -
 def without_numbered_address(element: Element, goal: Goal) -> Element:
     """A link that is named by its id, or met in a loop, may lead to another number each time."""
     target = goal.step.target
-    named = bool(target and (target.testid or re.fullmatch(r"\w*#[\w-]+", target.css or "")))
+    named = bool(target and (target.testid or re.fullmatch(r"\w*#[\w-]+|\[data-testid=[^]]+\]", target.css or "")))
+    if named and target and target.locator:
+        # A script has no way to say that the count in a label may change.
+        element = replace(element, name=re.sub(r"\d+", "0", element.name), aliases=())
     return replace(element, href=re.sub(r"\d+", "0", element.href)) if named or goal.in_loop else element

@@ -48,8 +48,8 @@ class Briefing:
     view: View
     text: str
     controls: list[Element]
-    # The keys of all the rows on the page.
-    records: frozenset[str]
+    # The words of each row on the page, by its key.
+    records: dict[str, str]
 
     def element(self, number: int) -> Element | None:
         return self.controls[number - 1] if 0 < number <= len(self.controls) else None
@@ -72,7 +72,7 @@ async def brief(world: World, about: str, controls: list[Element] | None = None)
         for line in world.redactor.clean("\n".join(texts)).splitlines()
     )
     found = await world.controls() if controls is None else controls
-    records = frozenset(each.record for each in found if each.record)
+    records = {each.record: f"{each.record} {each.neighbours.replace(each.name, ' ')}" for each in found if each.record}
     if len(found) > _MOST_CONTROLS:
         ranked = sorted(
             found,

@@ -62,8 +62,21 @@ function timersSince(action) {
   return [...timers.values()].filter(t => !t.background && t.action >= action).map(t => Math.max(1, Math.round(t.due - now())));
 }
 
+// A worker that was frozen wakes with its action half made. By then the job may be another's, and the page refuses.
+let fence = Infinity;
+const wallClock = Date.now.bind(Date);
+const fenceAt = time => { fence = time; };
+for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click', 'keydown', 'keyup', 'change', 'drop', 'submit']) {
+  listen.call(window, type, event => { if (wallClock() > fence) { event.preventDefault(); event.stopImmediatePropagation(); } }, true);
+}
+function refuseIfFenced() {
+  if (wallClock() > fence) throw new TypeError('Failed to fetch');
+}
+wrap(HTMLFormElement.prototype, 'submit', refuseIfFenced);
+
 function noteRequest(method, url) {
   if (/^(get|head)$/i.test(method || 'get')) return;
+  refuseIfFenced();
   if (activity.timer?.background) activity.tally.polls = [...activity.tally.polls.slice(-20), absolute(url)];
   else activity.tally.writes++;
 }
@@ -155,6 +168,7 @@ Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {
 // True when nothing is scheduled that could change the page within a few seconds.
 function isIdle() {
   if (cameLate || document.readyState !== 'complete' || activity.sockets || now() - activity.framedAt < 200) return false;
+  if (timersSince(activity.action).some(left => left < 15000)) return false;
   if ([...timers.values()].some(t => t.due - now() < 3000) || document.querySelector('meta[http-equiv=refresh i]')) return false;
   return !document.getAnimations().some(a => a.playState === 'running' && Number.isFinite(a.effect?.getComputedTiming().endTime));
 }

@@ -13,7 +13,7 @@ function start({text, ref, submits} = {}) {
 }
 
 const CALLS = {
-  adopt, aim, arm, bareSpot, blocker, blur, boxOf, choose, chosenText, controlAt, controls, deref, disarm, evidence, extract, find, focusedElement, handlers, hold, hoverables, inside, inspect,
+  adopt, aim, arm, bareSpot, blocker, blur, boxOf, choose, chosenText, controlAt, controls, deref, disarm, evidence, extract, fenceAt, find, focusedElement, handlers, hold, hoverables, inside, inspect,
   locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, original, paste, reading, refOf, refocus, scrollOffset, scrollPage, setValue, start, survey,
   takeFocus, textBoxes, throughFrame, volatileBoxes, waysTo, whatIsAt, wholeText, witness,
 };

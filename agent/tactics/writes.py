@@ -16,6 +16,8 @@ from unstuck.core.task import Confirm
 from unstuck.core.trace import Symptom
 from unstuck.core.writes import Fate
 
+_PAGE_BACKOFF = 15.0
+
 
 async def click_again(scene: Scene, advice: Advice) -> Remedy | None:
     """An unchanged page does not prove that a click did nothing, so this wants evidence."""
@@ -48,7 +50,7 @@ async def resend(scene: Scene, advice: Advice) -> Remedy | None:
     world, goal, dispatch = scene.world, scene.goal, scene.goal.dispatch
     if not dispatch or dispatch.verdict.ground == "signed_out":
         return None
-    verdict = dispatch.verdict
+    verdict, began = dispatch.verdict, time.monotonic()
     if verdict.fate is Fate.UNKNOWN and goal.step.confirm and "confirm_write" not in advice.tried:
         return None
     pause = (
@@ -57,12 +59,24 @@ async def resend(scene: Scene, advice: Advice) -> Remedy | None:
     if pause > world.policy.longest_retry_after:
         goal.withhold(f"the site asks for a pause of {pause:.0f} s")
         return None
+    if await _page_resends(world, goal, dispatch, pause):
+        return Remedy("let the page send it again itself", demanded=time.monotonic() - began)
     if not withdraw(world, goal):
         return None
-    await asyncio.sleep(pause + 0.05 * bool(pause))
+    await asyncio.sleep(max(0, began + pause + 0.05 * bool(pause) - time.monotonic()))
     waited = f"wait {pause:g} s, then " if pause else ""
     back = _way_back(world, goal, dispatch, fresh_form=verdict.ground == "stale_token")
     return Remedy(f"{waited}send it again" + " from a fresh form" * bool(back), gives_up=back, demanded=pause)
+
+
+async def _page_resends(world: World, goal: Goal, dispatch: Dispatch, pause: float) -> bool:
+    """A timer that the action set may be the page's own retry, so it is waited for."""
+    network, within = world.session.network, pause + _PAGE_BACKOFF
+    if dispatch.verdict.fate is not Fate.REFUSED or goal.view.doc != dispatch.before.doc:
+        return False
+    mark = network.count
+    await world.settled(within, timers=int(within * 1000))
+    return any(each.kind in ("write", "ambient") for each in network.since(mark))
 
 
 def _way_back(world: World, goal: Goal, dispatch: Dispatch, *, fresh_form: bool = False) -> tuple[Fact, ...]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from unstuck.cli import cases, existing, flags, running, sentinel, setup, skills, watching
+from unstuck.cli import cases, existing, flags, fleet, running, sentinel, setup, skills, watching
 from unstuck.core.errors import UnstuckError
 
 app = typer.Typer(
@@ -21,7 +21,16 @@ app = typer.Typer(
 for command in (running.run, running.check, watching.serve, watching.report, watching.answer, setup.demo, setup.doctor):
     app.command()(command)
 app.command("exec", context_settings={"allow_interspersed_args": False})(existing.execute)
-for tool in (existing.convert, existing.record, existing.heal, sentinel.analyze, sentinel.train, sentinel.mcp):
+for tool in (
+    existing.convert,
+    existing.record,
+    existing.heal,
+    fleet.worker,
+    fleet.submit,
+    sentinel.analyze,
+    sentinel.train,
+    sentinel.mcp,
+):
     app.command()(tool)
 app.add_typer(cases.app, name="cases")
 app.add_typer(skills.app, name="skills")

@@ -17,6 +17,7 @@ Vars = Annotated[list[str] | None, typer.Option("--var", metavar="NAME=VALUE", h
 Database = Annotated[str, typer.Option(metavar="PATH_OR_URL", envvar="UNSTUCK_DB", help="The case base.")]
 ModelFile = Annotated[str | None, typer.Option("--model", metavar="FILE", help="Detectors from `unstuck train`.")]
 Shadow = Annotated[list[str] | None, typer.Option(metavar="DETECTOR", help="Journal its votes, and count none.")]
+Rows = Annotated[str | None, typer.Option(metavar="FILE.csv", help="Run the task once for each row.")]
 Watch = Annotated[bool, typer.Option("--watch", help="Serve a live page of the run.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Start over, even after a write in doubt.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Diagnose, and never recover.")]

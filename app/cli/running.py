@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from unstuck.cli import flags
-from unstuck.core.errors import UnstuckError
+from unstuck.core.errors import TaskError, UnstuckError
 
 if TYPE_CHECKING:
-    from unstuck.engine.preparation import Prepared
+    from unstuck.batch.running import Batch
+    from unstuck.heartbeat import Heartbeat
 
 Tasks = Annotated[list[str], typer.Argument(metavar="TASK...", help="Task files, in YAML or JSON.")]
 
@@ -25,6 +26,13 @@ def run(
         str | None, typer.Option(metavar="none|prompt|web", help="Whom to ask. At a terminal the default is prompt.")
     ] = None,
     db: flags.Database = "cases.db",
+    workers: Annotated[int, typer.Option(min=1, metavar="N", help="How many jobs to run at once.")] = 1,
+    rows: flags.Rows = None,
+    results: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a row for each job, as .csv or .json.")
+    ] = None,
+    per_site: Annotated[int, typer.Option(min=0, metavar="N", help="At most this many jobs at once on a site.")] = 0,
+    rate: Annotated[float, typer.Option(min=0, metavar="N", help="Start at most this many a minute on a site.")] = 0,
     watch: flags.Watch = False,
     webhook: Annotated[
         str | None, typer.Option(metavar="URL", envvar="UNSTUCK_WEBHOOK", help="Call this when a person is needed.")
@@ -43,14 +51,14 @@ def run(
 ) -> None:
     """Run tasks. Exits 0 passed, 1 failed, 2 bad input or set-up, 3 needs a human."""
     import asyncio
-    from dataclasses import replace
 
     from unstuck.api import with_page
-    from unstuck.engine.preparation import prepare
+    from unstuck.batch.jobs import Jobs
+    from unstuck.batch.running import Batch, Limits
+    from unstuck.batch.telling import Teller
+    from unstuck.heartbeat import Heartbeat
     from unstuck.options import Options
     from unstuck.prompt import operator_named
-    from unstuck.recordings import load_each
-    from unstuck.terminal import Terminal
 
     person = operator_named(operator or ("prompt" if sys.stdin and sys.stdin.isatty() else "none"))
     parts = flags.parts(without)
@@ -58,59 +66,35 @@ def run(
     web = operator == "web" or (watch and operator is None and person is not None)
     helped: dict[str, Any] = {"web": web, "hold": hold, "webhook": webhook, "keep_login": keep_login}
     helped |= {"model": model, "shadow": frozenset(shadow or ())}
-    options = Options(
-        flags.variables(var), db, person, headed, strict, parts, resume, fresh, policy, [Terminal()], **helped
-    )
-    checked = [prepare(task, options) for path in tasks for task in load_each(path)]
-    with with_page(options, watch=watch) as options:
-        prepared = [replace(each, options=options) for each in checked]
-        try:
-            code = asyncio.run(_run_all(prepared, as_json, junit))
-        except KeyboardInterrupt:
-            code = 130
-        except asyncio.CancelledError:
-            code = 143
-    raise typer.Exit(code)
+    options = Options(flags.variables(var), db, person, headed, strict, parts, resume, fresh, policy, **helped)
+    if results and results.suffix.lower() not in (".csv", ".json"):
+        raise TaskError("cannot tell its format", "End it in .csv or .json.", "--results")
+    jobs = Jobs(tasks, rows, options)
+    teller = Teller(len(jobs), is_crowd=workers > 1 or jobs.are_rows, as_json=as_json, junit=junit, table=results)
+    try:
+        with with_page(options, watch=watch) as options, teller.telling():
+            heartbeat = Heartbeat(options, jobs.first.policy, as_json=as_json)
+            batch = Batch(jobs, options, Limits(workers, per_site, rate), teller, heartbeat.listener)
+            asyncio.run(_until_stopped(batch, heartbeat))
+    except KeyboardInterrupt:
+        raise typer.Exit(130) from None
+    except asyncio.CancelledError:
+        raise typer.Exit(143) from None
+    for result in teller.healed.values():
+        flags.offer_heals(result)
+    raise typer.Exit(teller.exit_code)
 
 
-async def _run_all(tasks: list[Prepared], as_json: bool, junit: Path | None) -> int:
+async def _until_stopped(batch: Batch, heartbeat: Heartbeat) -> None:
     import asyncio
     import contextlib
-    import json
     import signal
-    from dataclasses import replace
-
-    from unstuck.agent.browser.launcher import Launcher
-    from unstuck.core.incident import Result
-    from unstuck.engine.runner import run_task
-    from unstuck.heartbeat import Heartbeat
 
     if current := asyncio.current_task():
         with contextlib.suppress(NotImplementedError, RuntimeError):
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, current.cancel)
-    launcher, results = Launcher(headed=tasks[0].options.headed), list[Result]()
-    heartbeat, bad_input = Heartbeat(tasks[0].options, tasks[0].policy, as_json=as_json), False
-    try:
-        async with heartbeat.watched():
-            for prepared in tasks:
-                options = replace(prepared.options, listeners=[heartbeat, *prepared.options.listeners])
-                try:
-                    results.append(await run_task(replace(prepared, options=options), launcher))
-                except UnstuckError as error:
-                    if not error.result:
-                        raise
-                    results.append(error.result)
-                    bad_input = True
-                flags.offer_heals(results[-1])
-                if as_json:
-                    print(json.dumps(results[-1].to_dict()), flush=True)
-    finally:
-        await launcher.close()
-        if junit:
-            from unstuck.runs.junit import write_junit
-
-            write_junit(junit, results)
-    return 2 if bad_input else max(result.exit_code for result in results)
+    async with heartbeat.watched():
+        await batch.run()
 
 
 def check(tasks: Tasks, var: flags.Vars = None) -> None:

@@ -8,19 +8,25 @@ from typing import Annotated
 import typer
 
 from unstuck.cli.flags import Database
+from unstuck.cli.fleet import need_extra
 
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, a part of it, its folder, or `last`.")]
+Fleet = Annotated[str | None, typer.Option("--temporal", metavar="HOST:PORT", help="For the fleet's questions.")]
 
 
 def serve(
     port: Annotated[int, typer.Option(help="The port on 127.0.0.1. 0 takes any that is free.")] = 8787,
     db: Database = "cases.db",
+    temporal: Fleet = None,
 ) -> None:
     """Serve a page of this folder's runs, present and past, and its cases."""
     from unstuck.dashboard import hosting
     from unstuck.options import home
 
-    hosting.serve(home(), db, port)
+    if temporal:
+        need_extra()
+        from unstuck.fleet.client import Questions
+    hosting.serve(home(), db, port, Questions(temporal) if temporal else None)
 
 
 def report(
@@ -41,8 +47,10 @@ def answer(
     run: Run,
     lines: Annotated[list[str], typer.Argument(metavar="ANSWER...", help="Steps, or retry, skip, done or abort.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print the resumed run's result.")] = False,
+    temporal: Fleet = None,
 ) -> None:
     """Answer a run that is asking, or answer a parked one and resume it here."""
+    import asyncio
     import os
     import subprocess
 
@@ -53,6 +61,12 @@ def answer(
     from unstuck.runs.files import read_json
     from unstuck.runs.inbox import Inbox
 
+    if temporal:
+        need_extra()
+        from unstuck.fleet.client import Questions
+
+        asyncio.run(Questions(temporal).answer(run, lines))
+        return
     stored = Archive(home()).find(run)
     if stored.is_live and (asking := read_json(stored.folder / "question.json")):
         if len(lines) > 1:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from unstuck.runs.archive import StoredRun
 
-_SCRIPTS = ("dom", "model", "plots", "alerts", "asking", "run", "lists", "main")
+_SCRIPTS = ("dom", "model", "plots", "alerts", "asking", "run", "lists", "fleet", "main")
 
 
 def _read(name: str) -> str:

@@ -17,6 +17,7 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from unstuck.core.errors import SetupError
+from unstuck.core.ports import FleetQuestions
 from unstuck.dashboard.server import Dashboard
 from unstuck.options import Options
 from unstuck.runs.archive import Archive
@@ -54,7 +55,7 @@ def served_address(home: Path) -> str:
         return ""
 
 
-def serve(home: Path, db: str, port: int) -> None:
+def serve(home: Path, db: str, port: int, fleet: FleetQuestions | None = None) -> None:
     """The token is kept, so that links sent earlier still work after a restart."""
     if address := served_address(home):
         raise SetupError(f"this folder is being served already, at {address}", "Open that, or stop it first.")
@@ -69,7 +70,7 @@ def serve(home: Path, db: str, port: int) -> None:
             ) from None
         with _serve_lock(home), contextlib.suppress(KeyboardInterrupt):
             print(f"Runs and cases: {address}", flush=True)
-            _server(Dashboard(home, db, token)).run([listener])
+            _server(Dashboard(home, db, token, fleet)).run([listener])
 
 
 @contextlib.contextmanager

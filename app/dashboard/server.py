@@ -21,7 +21,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 
 from unstuck.core.errors import UnstuckError
-from unstuck.core.ports import Gesture
+from unstuck.core.ports import FleetQuestions, Gesture
 from unstuck.dashboard import assets
 from unstuck.runs import parking
 from unstuck.runs.archive import Archive, StoredRun
@@ -35,7 +35,8 @@ _HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "same-origin", "X-Co
 
 
 class Dashboard:
-    def __init__(self, home: Path, db: str | Path, token: str) -> None:
+    def __init__(self, home: Path, db: str | Path, token: str, fleet: FleetQuestions | None = None) -> None:
+        self._fleet = fleet
         self._archive, self._db, self._token = Archive(home), str(db), token
         # The run that the page opens on, when the server belongs to one.
         self.own_run: str | None = None
@@ -47,6 +48,7 @@ class Dashboard:
             Route("/api/runs/{run}", self._run),
             Route("/api/runs/{run}/pictures/{name}", self._picture),
             Route("/api/runs/{run}/answer", self._answer, methods=["POST"]),
+            Route("/api/fleet", self._questions, methods=["GET", "POST"]),
             Route("/api/cases", self._cases),
             Route("/api/trouble", lambda request: _json(self._archive.troubled_steps())),
         ]
@@ -76,7 +78,7 @@ class Dashboard:
         only_own = "own" in request.query_params
         runs = [] if only_own else [run.summary() for run in self._archive.runs()[:300]]
         rows = [{**each, "troubles": len(each["troubles"])} for each in runs]
-        return _json({"own": self.own_run, "follows": self.follows_own, "runs": rows})
+        return _json({"own": self.own_run, "follows": self.follows_own, "fleet": bool(self._fleet), "runs": rows})
 
     def _run(self, request: Request) -> Response:
         run, start = self._stored(request), request.query_params.get("from", "0")
@@ -116,19 +118,17 @@ class Dashboard:
         with contextlib.closing(open_to_read(self._db)) as store:
             return _json([case.to_row() for case in CaseBase(store).all(500)])
 
+    async def _questions(self, request: Request) -> Response:
+        if not self._fleet:
+            raise HTTPException(404, "Start `unstuck serve` with --temporal.")
+        if request.method != "POST":
+            return _json(await self._fleet.open())
+        sent, said = await _said(request)
+        await self._fleet.answer(str(sent.get("job")), [str(said.get("text", ""))], str(sent.get("serial")))
+        return _json({})
+
     async def _answer(self, request: Request) -> Response:
-        run, length = self._stored(request), request.headers.get("content-length", "")
-        if (
-            request.headers.get("content-type") != "application/json"
-            or not length.isdigit()
-            or int(length) > _LARGEST_ANSWER
-        ):
-            raise HTTPException(400, "Send a short JSON body.")
-        try:
-            sent = json.loads(await request.body())
-            said = {"text": sent["text"].strip()} if "text" in sent else {"gesture": Gesture.checked(sent["gesture"])}
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-            raise HTTPException(400, "Send a `text` or a `gesture`.") from None
+        run, (sent, said) = self._stored(request), await _said(request)
         asking = read_json(run.folder / "question.json") if run.is_live else None
         if asking and sent.get("serial") == asking["serial"]:
             Inbox(run.folder).put({"serial": asking["serial"], **said})
@@ -154,6 +154,21 @@ class Dashboard:
                 stderr=log,
                 start_new_session=True,
             )
+
+
+async def _said(request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The body, and its checked `text` or `gesture`."""
+    length, is_json = (
+        request.headers.get("content-length", ""),
+        request.headers.get("content-type") == "application/json",
+    )
+    if not is_json or not length.isdigit() or int(length) > _LARGEST_ANSWER:
+        raise HTTPException(400, "Send a short JSON body.")
+    try:
+        sent = json.loads(await request.body())
+        return sent, {"text": sent["text"].strip()} if "text" in sent else {"gesture": Gesture.checked(sent["gesture"])}
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        raise HTTPException(400, "Send a `text` or a `gesture`.") from None
 
 
 def _json(data: object) -> Response:

@@ -23,7 +23,7 @@ class Desk:
     def __init__(self, options: Options, record: Record, redactor: Redactor, task: str) -> None:
         self._options, self._record, self._redactor, self._task = options, record, redactor, task
         self._inbox, self._serial, self._called = Inbox(record.folder), 0, set[str]()
-        self._was_left = False
+        self._was_left = self._has_line = False
         # Answers that were given to a parked run of the same job.
         self.left: list[dict[str, Any]] = []
         # The question that nobody answered in time.
@@ -52,9 +52,30 @@ class Desk:
             return bool(self.left)
         return bool(self._options.operator and await self._options.operator.has_more())
 
+    async def take_line(self) -> bool:
+        """In a batch, waits until no other job is talking to the operator. False if this one had the line already."""
+        if not (board := self._options.switchboard) or self._has_line:
+            return False
+        await board.line.acquire()
+        self._has_line = True
+        return True
+
+    def hang_up(self) -> None:
+        if self._has_line and self._options.switchboard:
+            self._options.switchboard.line.release()
+        self._has_line = False
+
     async def ask(self, question: Question, on_gesture: OnGesture | None = None) -> str | None:
         if not self.is_staffed and not self._was_left:
             return None
+        took_line = await self.take_line()
+        try:
+            return await self._ask(question, on_gesture)
+        finally:
+            if took_line:
+                self.hang_up()
+
+    async def _ask(self, question: Question, on_gesture: OnGesture | None) -> str | None:
         clean = self._redactor.clean
         choices = tuple((clean(answer), meaning) for answer, meaning in question.choices)
         question = replace(question, text=clean(question.text), tried=tuple(clean(question.tried)), choices=choices)

@@ -23,6 +23,7 @@ from unstuck.engine.run import Run, Stuck
 from unstuck.engine.teaching import Teaching
 from unstuck.metacog.explain import trial_words
 from unstuck.recovery import escalation
+from unstuck.switchboard import Outcome
 
 HAND_BACK = "hand back"
 
@@ -32,6 +33,13 @@ async def achieve(run: Run, goal: Goal) -> bool:
     if run.desk.was_told_to_skip(escalation.stuck_key(goal.path)):
         enter(run, goal, skipped=True)
         return False
+    try:
+        return await _with_help(run, goal)
+    finally:
+        run.desk.hang_up()
+
+
+async def _with_help(run: Run, goal: Goal) -> bool:
     handover: _Handover | None = None
     while True:
         try:
@@ -52,11 +60,14 @@ async def achieve(run: Run, goal: Goal) -> bool:
 async def hand_over(run: Run, goal: Goal, incident: Incident) -> None:
     """For a goal that only a person can now bring about. They are asked until it is met or skipped."""
     handover = _Handover(run, goal, incident)
-    while await handover.consult(incident) is None:
-        with contextlib.suppress(Stuck):
-            await pursue(run, goal)
-            handover.conclude(instead=False)
-            return
+    try:
+        while await handover.consult(incident) is None:
+            with contextlib.suppress(Stuck):
+                await pursue(run, goal)
+                handover.conclude(instead=False)
+                return
+    finally:
+        run.desk.hang_up()
 
 
 class _Handover:
@@ -64,6 +75,7 @@ class _Handover:
         self._run, self._goal, self._incident, self._teaching = run, goal, incident, Teaching(run, goal)
         self._scene = Scene(run.world, goal, goal.trouble or Trouble(Symptom.MISSING, ""))
         self._site = site_of(run.world, goal)
+        self._was_asked = False
 
     async def consult(self, incident: Incident) -> bool | None:
         """True when the goal is met, False to skip it, None to pursue it again."""
@@ -74,12 +86,30 @@ class _Handover:
             return False
         # A proposal that fails goes back to the model, and a script's probe back to the script.
         is_own_affair = (goal.is_proposed and not in_doubt) or (goal.caller and not goal.caller.permits("ask_operator"))
-        if run.options.strict or not run.desk.is_staffed or is_own_affair:
-            status = escalation.status_for(incident, in_doubt=bool(run.world.ledger.in_doubt()))
+        status = escalation.status_for(incident, in_doubt=bool(run.world.ledger.in_doubt()))
+        if (
+            run.options.strict
+            or not run.desk.is_staffed
+            or is_own_affair
+            or (run.options.in_fleet and status == "failed")
+        ):
             raise Stop("failed" if run.options.strict and not in_doubt else status, reason)
+        await run.desk.take_line()
+        match None if in_doubt or goal.dispatch else self._told_to_another():
+            case "helped":
+                run.desk.hang_up()
+                self._again(incident, in_doubt=False)
+                return None
+            case "skip":
+                return self._settle(False, met=False)
+            case "abort":
+                raise Stop("failed", f"the operator ended another job at {reason}", final=True)
+            case "unanswered":
+                raise Stop("needs_human", reason)
         question, showed_before = await self._question(incident, reason, in_doubt), await self._effect_shows()
         while (answer := await run.desk.ask(question, teaching.gesture)) is not None:
             word = answer.strip().lower()
+            self._share(word if word == "abort" or (word == "skip" and not teaching.acted) else "helped")
             if word == "abort":
                 raise Stop("failed", f"the operator ended the run at {reason}", final=True)
             await teaching.hand_back()
@@ -107,7 +137,19 @@ class _Handover:
                 return None
             elif not in_doubt:
                 run.record.add("note", text="The step still cannot go on. Do more, or answer retry or skip.")
+        self._share("unanswered")
         raise Stop("needs_human", reason)
+
+    def _told_to_another(self) -> str | None:
+        board, goal = self._run.options.switchboard, self._goal
+        if not board or self._was_asked:
+            return None
+        return board.earlier((self._site, goal.key, self._incident.symptom), str(goal.step), goal.began)
+
+    def _share(self, word: str) -> None:
+        self._was_asked = True
+        if board := self._run.options.switchboard:
+            board.outcomes[self._site, self._goal.key, self._incident.symptom] = Outcome(word, str(self._goal.step))
 
     async def _question(self, incident: Incident, reason: str, in_doubt: bool) -> Question:
         tried, path = list(dict.fromkeys(trial_words(trial) for trial in incident.tried)), self._goal.path

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Iterator
-from pathlib import Path
-
-from filelock import FileLock, Timeout
+from collections.abc import Awaitable, Callable
 
 from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
 from unstuck.agent.model.client import Model
 from unstuck.agent.world import World
-from unstuck.core.errors import AlreadyRunning, SetupError, UnstuckError
+from unstuck.core.errors import SetupError, UnstuckError
 from unstuck.core.gate import Gate
 from unstuck.core.incident import Result, Stop
 from unstuck.core.ledger import Entry, Ledger, Standing
@@ -26,27 +23,31 @@ from unstuck.engine.preparation import Prepared
 from unstuck.engine.run import Run
 from unstuck.metacog.monitor import StepMonitor
 from unstuck.metacog.sentinel.learned import Learned
-from unstuck.recovery.book import StoredBook
+from unstuck.recovery.book import FINISHED, StoredBook
 from unstuck.recovery.cases import CaseBase
 from unstuck.recovery.memory import StoredElements
 from unstuck.recovery.store import Store
-from unstuck.runs.archive import VERSION, Archive
+from unstuck.runs.archive import VERSION
 from unstuck.runs.journal import Journal
 from unstuck.runs.parking import park, take_over_parked
 from unstuck.runs.record import Record
 
 Work = Callable[[Interpreter], Awaitable[None]]
-_FINISHED = "finished"
-SETTLE_FIRST = "Look whether it took effect. Then run with --resume to settle it and go on, or --fresh to start over"
+_SETTLE_FIRST = "Look whether it took effect. Then run with --resume to settle it and go on, or --fresh to start over"
 
 
 async def run_job(
-    prepared: Prepared, store: Store, session: Session, kept_login: KeptLogin, work: Work = Interpreter.carry_out
+    prepared: Prepared,
+    store: Store,
+    session: Session,
+    kept_login: KeptLogin,
+    work: Work = Interpreter.carry_out,
+    book: StoredBook | None = None,
 ) -> Result:
     task, options, redactor, policy = prepared.task, prepared.options, prepared.redactor, prepared.policy
     job, learned = prepared.job, Learned(options.model, lstm="lstm" not in options.without)
-    with alone(store, job):
-        book = StoredBook(store, job, redactor)
+    book = book or StoredBook(store, job, redactor)
+    with book.held():
         barred = not (options.fresh or options.resume) and any(entry.in_doubt for entry in book.read())
         if not (options.resume or barred):
             book.clear()
@@ -71,15 +72,14 @@ async def run_job(
         for warning in prepared.warnings:
             record.add("note", text=warning)
         left = [] if barred else take_over_parked(options.home, job)
-        desk.left = left if options.resume else []
-        Archive(options.home).prune(policy.keep_runs, policy.keep_days)
+        desk.left = [*left, *options.answers] if options.resume else []
         async with camera.rolling(), contextlib.AsyncExitStack() as stack:
             if run.model:
                 stack.push_async_callback(run.model.close)
             result = await _to_the_end(run, prepared, work, barred=barred)
-        if result.passed and _FINISHED not in world.ledger.earlier:
+        if result.passed and FINISHED not in world.ledger.earlier:
             # A crash after this moment must not make --resume do the whole job again.
-            book.clear(but=Entry(_FINISHED, record.id, Standing.DONE, data={"value": result.outputs}))
+            book.clear(but=Entry(FINISHED, record.id, Standing.DONE, data={"value": result.outputs}))
         return result
 
 
@@ -88,9 +88,9 @@ async def _to_the_end(run: Run, prepared: Prepared, work: Work, *, barred: bool)
         if barred:
             doubt = run.world.ledger.in_doubt()[0]
             raise Stop(
-                "needs_human", f"an earlier run left step {doubt.step}, {doubt.action}, in doubt. {SETTLE_FIRST}"
+                "needs_human", f"an earlier run left step {doubt.step}, {doubt.action}, in doubt. {_SETTLE_FIRST}"
             )
-        if finished := run.world.ledger.earlier.get(_FINISHED):
+        if finished := run.world.ledger.earlier.get(FINISHED):
             run.outputs = finished.data["value"]
             run.record.add("note", text=f"Run {finished.action} finished this job, so there is nothing to resume.")
             return run.record.close(_result(run, prepared, "passed", None))
@@ -98,7 +98,7 @@ async def _to_the_end(run: Run, prepared: Prepared, work: Work, *, barred: bool)
             raise Stop("failed", "the operator ended the parked run")
         await work(Interpreter(run, prepared.task))
         if doubts := run.world.ledger.in_doubt():
-            raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {SETTLE_FIRST}")
+            raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {_SETTLE_FIRST}")
     except Stop as stop:
         return await _close(run, prepared, stop.status, stop.reason)
     except (Interrupted, Unresponsive) as error:
@@ -109,14 +109,19 @@ async def _to_the_end(run: Run, prepared: Prepared, work: Work, *, barred: bool)
         with contextlib.suppress(SetupError):
             masked.result = await _close(run, prepared, "failed", str(error))
         raise masked from None
-    except asyncio.CancelledError:
-        run.record.close(_result(run, prepared, "failed", "the run was interrupted"))
+    except BaseException as error:
+        # The record is closed whatever went wrong, with the writes that are in doubt.
+        reason = (
+            "the run was interrupted" if isinstance(error, asyncio.CancelledError) else f"the run crashed: {error!r}"
+        )
+        with contextlib.suppress(SetupError):
+            vars(error)["result"] = run.record.close(_result(run, prepared, "failed", reason))
         raise
     return await _close(run, prepared, "passed", None)
 
 
 async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) -> Result:
-    if question := run.desk.unanswered:
+    if (question := run.desk.unanswered) and not prepared.options.in_fleet:
         task = prepared.task
         park(
             run.record.stored,
@@ -158,23 +163,3 @@ def _result(run: Run, prepared: Prepared, status: str, reason: str | None) -> Re
         str(record.folder),
         usage=run.model.usage if run.model else {},
     )
-
-
-@contextlib.contextmanager
-def alone(store: Store, job: str) -> Iterator[None]:
-    """The operating system lets go of the lock when its process dies."""
-    lock = FileLock(Path(store.name).absolute().parent / ".unstuck" / "locks" / job, timeout=0, thread_local=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise AlreadyRunning(
-            "this task is already running with the same variables", "Wait for that run to end."
-        ) from None
-    except OSError as error:
-        raise SetupError(
-            f"cannot write {lock.lock_file}: {error.strerror}", "Pass a --db in a writable folder."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,6 +42,9 @@ def prepare(source: str | Path | Task, options: Options) -> Prepared:
         warnings = [*task.notes, *check_task(task, names)]
     except UnstuckError as error:
         raise error.masked(redactor) from None
+    return Prepared(task, options, policy, names, redactor, warnings, job_of(task, names, redactor))
+
+
+def job_of(task: Task, names: Mapping[str, object], redactor: Redactor) -> str:
     public = redactor.clean({name: value for name, value in names.items() if name not in task.secrets})
-    job = digest(json.dumps([task.name, task.start, public], sort_keys=True, default=str), 16)
-    return Prepared(task, options, policy, names, redactor, warnings, job)
+    return digest(json.dumps([task.name, task.start, public], sort_keys=True, default=str), 16)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -31,7 +32,10 @@ def park(
     flags = [f"--var={name}={value}" for name, value in options.vars.items() if name not in secrets]
     flags += [f"--without={part}" for part in sorted(options.without)]
     paths = {"db": options.db, "policy": options.policy, "keep-login": options.keep_login, "model": options.model}
-    flags += [f"--{name}={value}" for name, value in paths.items() if value]
+    # An address with a password in it must come from UNSTUCK_DB.
+    flags += [
+        f"--{name}={value}" for name, value in paths.items() if value and not re.search(r"://[^/]*:[^/]*@", str(value))
+    ]
     # A list or a mapping, given from Python, cannot be put on a command line.
     plain = all(isinstance(value, str) for value in options.vars.values())
     command = ["run", "--resume", f"--hold={options.hold}", *flags, "--", task]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,8 @@ from unstuck.runs.archive import VERSION, StoredRun
 from unstuck.runs.files import write_json
 
 
-def close_record(beat: Mapping[str, Any], reason: str) -> dict[str, Any]:
-    run = StoredRun(Path(beat["folder"]))
+def close_record(folder: str, db: str, reason: str) -> dict[str, Any]:
+    run = StoredRun(Path(folder))
     entries, whole = run.entries(size=-1)
     result = Result("failed", reason, run.id, entries[0]["task"], seconds=entries[-1]["at"], folder=str(run.folder))
     result.steps = [
@@ -31,7 +30,7 @@ def close_record(beat: Mapping[str, Any], reason: str) -> dict[str, Any]:
     for each in (each for each in entries if each["type"] == "output"):
         appends = isinstance(each["value"], list) and isinstance(result.outputs.get(each["name"]), list)
         result.outputs[each["name"]] = result.outputs[each["name"]] + each["value"] if appends else each["value"]
-    with contextlib.suppress(SetupError), contextlib.closing(Store(beat["db"])) as store:
+    with contextlib.suppress(SetupError), contextlib.closing(Store(db)) as store:
         result.in_doubt = [
             entry.as_doubt() for entry in StoredBook(store, entries[0]["job"], Redactor()).read() if entry.in_doubt
         ]

@@ -122,8 +122,10 @@ class Action(Call):
             if "not attached" in error.message and not (typing and name != "fill"):
                 return Trouble(Symptom.BUSY, f"{element} was redrawn")
             # Whether the click was made is for the look after it to say.
-            if re.search("not attached|did not change its state", error.message) and name in _FORCEABLE:
+            if "not attached" in error.message:
                 raise Interrupted from None
+            if await session.call(element.frame, "disarm") in ("missed", "stale", "slipped"):
+                return Trouble(Symptom.BUSY, f"the click did not reach {element}")
             raise type(error)(error.message.replace(f"ElementHandle.{name}", self.title, 1)) from None
         finally:
             session.in_background(handle.dispose())

@@ -50,9 +50,9 @@ class Finder:
         return self.reading.selector or self.reading.words
 
     def may_drift(self, found: Element) -> bool:
-        return "nth=" not in self.selector and normal(self.reading.words) not in map(
-            normal, (found.name, *found.aliases)
-        )
+        return not re.search(r"nth=|:(first|last)-(child|of-type)", self.selector) and normal(
+            self.reading.words
+        ) not in map(normal, (found.name, *found.aliases))
 
     async def search(self, session: Session, verb: str, look: dict[str, Any]) -> list[tuple[int, Any]]:
         read = self.reading

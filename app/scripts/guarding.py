@@ -207,6 +207,8 @@ class Guard:
         if not unguarded:
             return
         self._interpreter.disown_writes()
+        if "clear_cookies" in unguarded:
+            world.journey.login = None
         with contextlib.suppress(Interrupted):
             view = await world.look()
             if view.doc != world.journey.leg.doc or unguarded & set(_LOADS):

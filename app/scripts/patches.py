@@ -42,7 +42,11 @@ def install() -> None:
                 _on_page,
             ),
             (("Page", "BrowserContext", "Browser"), ("close",), _on_close),
-            (("Page", "BrowserContext"), ("route", "add_locator_handler", "expect_response"), _on_notice),
+            (
+                ("Page", "BrowserContext"),
+                ("route", "add_locator_handler", "expect_response", "clear_cookies"),
+                _on_notice,
+            ),
             (("Route",), ("fulfill", "abort"), _on_mock),
             (("Browser",), ("new_context", "new_page"), _on_new_context),
             (("BrowserType",), ("launch", "launch_persistent_context"), _on_launch),
@@ -160,6 +164,8 @@ def _on_close(call: Call) -> Coroutine[Any, Any, Any] | None:
 
 def _on_notice(call: Call) -> None:
     owner = call.owner
+    for each in _guards_under(owner) if call.name == "clear_cookies" else ():
+        each.note_unguarded(call.name)
     if call.name == "route":
         registry.intercepting.add(owner)
     for guard in filter(None, [registry.guard_of(owner)]) if type(owner).__name__ == "Page" else ():

@@ -22,6 +22,7 @@ from unstuck.core.task import Place, Step, Task
 from unstuck.engine.position import digest
 from unstuck.engine.preparation import Prepared
 from unstuck.options import Options
+from unstuck.runs.archive import Archive
 from unstuck.tasks.grammar import ALLOWANCES
 
 if TYPE_CHECKING:
@@ -51,20 +52,20 @@ class Script:
         self.results: list[Result] = []
 
     def check_ledger(self) -> None:
-        from unstuck.engine.job import alone
         from unstuck.recovery.book import StoredBook, unsettled_jobs
         from unstuck.recovery.store import Store
 
         with contextlib.closing(Store(self._options.db)) as store:
             for job in unsettled_jobs(store, self._job):
                 # The open entries of a run that is alive are its own business.
-                with contextlib.suppress(AlreadyRunning), alone(store, job):
+                with contextlib.suppress(AlreadyRunning), store.alone(job):
                     book = StoredBook(store, job, self._redactor)
                     if self._test or self._options.fresh:
                         book.clear()
                     for entry in (each for each in book.read() if each.in_doubt):
                         mend = "Look whether it took effect. Then run with --fresh, or with UNSTUCK_FRESH=1 set."
                         raise InDoubt(f"an earlier run left {entry.action} in doubt", mend, self._task.place)
+        Archive(self._options.home).prune(self.policy.keep_runs, self.policy.keep_days)
         self._is_checked = True
 
     async def run(self, session: Session, work: Work) -> Result:

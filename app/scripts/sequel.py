@@ -7,11 +7,13 @@ does in Playwright, and stays open until the script has seen its outcome or move
 from __future__ import annotations
 
 import contextlib
+import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from playwright.async_api import Error
 
+from unstuck.agent.act.sent import is_login
 from unstuck.agent.goal import TYPING, Goal, Trouble
 from unstuck.core import lexicon
 from unstuck.core.gate import acts
@@ -55,9 +57,13 @@ class Sequel:
         self._may_go_on = self._is_owed_time = False
         # The script has seen the failure for itself.
         self._knows = False
+        self._began = time.monotonic()
 
     @property
     def is_overdue(self) -> bool:
+        if isinstance(self.call, Action) and self.call.name == "goto" and self.call.result:
+            # A script that checks statuses is not kept long.
+            return time.monotonic() - self._began > _PROBE
         if not isinstance(self.call, Wait) or not self.call.has_failed:
             return False
         return not self._is_owed_time or (self.call.age > 2 * _PROBE and not self._world.ledger.in_doubt())
@@ -122,12 +128,21 @@ class Sequel:
             if trouble:
                 return trouble
             action.error, action.result = None, self._guard.last_reply
+        elif (
+            trouble
+            and goal.view.status in _PASSING
+            and not goal.dispatch.wrote
+            and goal.view.doc != goal.dispatch.before.doc
+        ):
+            # The script would take the error page for an empty list, or for the last page.
+            return trouble
         self._may_go_on = trouble is not None or goal.step.verb not in TYPING
         return trouble
 
     async def _during_wait(self, goal: Goal, trouble: Trouble | None, wait: Wait) -> Trouble | None:
         if not trouble:
             return None
+        self._knows |= trouble.symptom is Symptom.WRITE_REFUSED and self._guard.reads_replies
         symptom, cheers = (
             trouble.symptom,
             lexicon.says(wait.words, "success") and not lexicon.says(wait.words, "refusal"),
@@ -172,7 +187,12 @@ class Sequel:
             return False
         if symptom is Symptom.VALUE_REFUSED:
             return not guard.glances
-        if symptom is Symptom.WRITE_REJECTED and guard.reads_replies:
+        if symptom in (Symptom.WRITE_REJECTED, Symptom.WRITE_REFUSED) and guard.reads_replies:
+            return False
+        tries_again = isinstance(following, Action) and (
+            str(following.step) == str(goal.step) or is_login(self._world, goal)
+        )
+        if symptom is Symptom.WRITE_REFUSED and tries_again:
             return False
         for finder, result in guard.glances:
             if _complains(f"{result} {await text_of(finder) if result else ''}", trouble.seen):

@@ -1,5 +1,4 @@
 import asyncio
-import contextlib
 import json
 import os
 import signal
@@ -12,6 +11,7 @@ import pytest
 from PIL import Image
 
 import unstuck as api
+from fixtures.processes import descendants, is_alive
 from fixtures.scenario import PASSWORD
 from fixtures.site import Site
 
@@ -104,20 +104,6 @@ def test_a_secret_is_painted_over_and_page_text_cannot_steer_the_terminal(unstuc
     assert PASSWORD[:6] not in done.stdout + done.stderr
     colours = Image.open(json.loads(done.stdout)["screenshot"]).getcolors(1 << 20)
     assert not any(red > 180 and green < 90 for _, (red, green, _) in colours)
-
-
-def descendants(pid):
-    children = []
-    for file in Path(f"/proc/{pid}/task").glob("*/children"):
-        with contextlib.suppress(OSError):
-            children += map(int, file.read_text().split())
-    return children + [each for child in children for each in descendants(child)]
-
-
-def is_alive(pid):
-    with contextlib.suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    return False
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -2,17 +2,20 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
+from fixtures.services import new_database
 from unstuck.core.element import Element
-from unstuck.core.errors import SetupError
+from unstuck.core.errors import AlreadyRunning, SetupError
 from unstuck.core.ledger import Ledger
 from unstuck.core.redaction import Redactor
 from unstuck.recovery import schema
 from unstuck.recovery.book import StoredBook
+from unstuck.recovery.lease import LeasedBook, LeaseLost
 from unstuck.recovery.memory import StoredElements
 from unstuck.recovery.store import Store, migrate
 
@@ -22,26 +25,59 @@ def sql(path, statement):
         return connection.execute(statement).fetchall()
 
 
-def test_the_migrations_arrive_at_the_schema(tmp_path):
-    engine = create_engine(f"sqlite:///{tmp_path}/migrated.db")
+def test_the_migrations_arrive_at_the_schema_and_lose_nothing(address):
+    engine = create_engine(address.replace("postgresql", "postgresql+psycopg"))
     with engine.begin() as connection:
-        migrate(connection)
+        migrate(connection, "0001")
+        connection.exec_driver_sql("INSERT INTO counts VALUES ('kept', 3)")
+    with closing(Store(address)) as store:
+        assert store.counts() == {"kept": 3}
+    with engine.begin() as connection:
         context = MigrationContext.configure(connection)
         assert context.get_current_revision() == schema.REVISION
         assert compare_metadata(context, schema.metadata) == []
     engine.dispose()
-    Store(tmp_path / "migrated.db").close()
-    assert sql(tmp_path / "migrated.db", "PRAGMA journal_mode") == [("wal",)]
 
 
-def test_a_database_of_the_first_revision_opens_whole(tmp_path):
-    engine = create_engine(f"sqlite:///{tmp_path}/old.db")
-    with engine.begin() as connection:
-        migrate(connection, "0001")
-        connection.exec_driver_sql("INSERT INTO counts VALUES ('kept', 3)")
-    engine.dispose()
-    with closing(Store(tmp_path / "old.db")) as store:
-        assert store.counts() == {"kept": 3} and store.read(schema.charts.select()) == []
+def test_only_the_latest_claim_can_write(store):
+    first, second = (LeasedBook(store, "job", Redactor()) for _ in range(2))
+    first.claim()
+    Ledger(first).open("/1", "click Pay", 1, before=2)
+    second.claim()
+    for refused in (first.check, lambda: Ledger(first).done("/1", "click Pay", 1), lambda: first.keep_file("a", b"")):
+        with pytest.raises(LeaseLost):
+            refused()
+    second.discard()
+    assert [(entry.in_doubt, entry.data) for entry in second.read()] == [(True, {"before": 2})]
+
+
+def test_a_job_has_one_run_at_a_time(store, address):
+    with closing(Store(address)) as other:
+        with store.alone("job"), other.alone("another"):
+            for rival in (store, other):
+                with pytest.raises(AlreadyRunning), rival.alone("job"):
+                    pass
+        with other.alone("job"):
+            assert other.counts() == {}
+
+
+def test_any_text_can_be_a_key(store):
+    step = "\0\ud800" + "".join(chr(0x4E00 + n * 7) for n in range(2000))
+    StoredElements(store, Redactor()).remember("site", step, "/", Element(name="a\0"))
+    assert StoredElements(store, Redactor()).recall("site", step)[0][1].name == "a\0"
+
+
+def test_a_dropped_connection_is_made_again(postgres):
+    with closing(Store(address := new_database(postgres))) as store, psycopg.connect(postgres) as admin:
+        admin.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s",
+            [address.rpartition("/")[2]],
+        )
+        store.add_counts({"after": 1})
+        assert store.counts() == {"after": 1}
+    with pytest.raises(SetupError, match="server is running") as refusal:
+        Store(postgres.replace("unstuck@", "stranger:kelp-forest@"))
+    assert "kelp" not in str(refusal.value)
 
 
 @pytest.mark.parametrize(

@@ -170,3 +170,33 @@ def test_false_thanks(page):
         done = execute(unstuck, "-m", "pytest", "--unstuck", "--base-url", site.url, python=True)
     assert "1 failed, 1 passed" in done.stdout and "unstuck: 2 incidents, 1 recovered" in done.stdout, done.stdout
     assert "test_covered[chromium]: click button" in done.stdout and site.writes == [{"to": "save"}]
+
+
+def test_what_a_script_or_a_page_handles_itself_is_left_to_it(unstuck):
+    busy = {"status": 429, "refused": True, "headers": {"Retry-After": 1}}
+    pages = {
+        "/": """<button id=a onclick="post('a')">Save</button><button id=b onclick="again()">Send</button><input type=checkbox onclick="return false">
+            <button id=c onclick="setTimeout(() => reveal('a'), 4500)">Generate</button><a hidden href=/list>Report</a>
+            <script>const again = () => post('b').then(reply => reply.ok ? flash('Done') : setTimeout(again, 3500))</script>""",
+        "POST /a": [busy, "ok"],
+        "POST /b": [busy, "ok"],
+        "/list": [{"status": 502, "body": "Bad Gateway"}, "<li>row"],
+    }
+    body = """
+for _ in range(3):
+    with page.expect_response("**/a") as reply:
+        page.click("#a")
+    if reply.value.ok:
+        break
+page.click("#b")
+expect(page.get_by_text("Done")).to_be_visible()
+try:
+    page.check("input")
+except Error:
+    print("refused")
+page.click("#c")
+page.get_by_role("link").click()
+print(page.locator("li").all_inner_texts())"""
+    with Site(pages) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert (done.stdout, site.writes) == ("refused\n['row']\n", [{"to": "a"}, {"to": "b"}]), done.stderr

@@ -9,11 +9,13 @@ async function route() {
   if (report) return showRun(view, report.run, isShown);
   showProblem('');
   try {
-    let {own, follows} = await api('runs?own');
+    let {own, follows, fleet} = await api('runs?own');
+    document.getElementById('to-fleet').hidden = !fleet;
     document.getElementById('to-live').hidden = !follows;
-    for (const link of document.querySelectorAll('nav a')) link.ariaCurrent = link.hash === `#/${kind || (follows ? '' : 'runs')}` ? 'page' : null;
+    for (const link of document.querySelectorAll('nav a')) link.ariaCurrent = link.hash === `#/${kind || (follows ? '' : fleet ? 'fleet' : 'runs')}` ? 'page' : null;
     document.title = 'unstuck';
     if (kind === 'run' && /^[\w-]+$/.test(id)) return await showRun(view, id, isShown);
+    if (fleet && (kind || 'fleet') === 'fleet') return await showFleet(view, isShown);
     if (kind === 'cases') return await showCases(view, id);
     if (kind === 'trouble') return await showTrouble(view);
     if (kind || !follows) return await showRuns(view, isShown);

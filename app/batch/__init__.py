@@ -1,0 +1,1 @@
+"""Many jobs on one machine, in one browser."""

@@ -1,0 +1,125 @@
+"""Runs jobs side by side. What befalls one, a crash included, is only that one's result."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol
+from weakref import WeakValueDictionary
+
+from unstuck.agent.browser.launcher import Launcher
+from unstuck.batch.jobs import Job, Jobs
+from unstuck.batch.sites import Site, SiteIsDown, is_down
+from unstuck.core.errors import AlreadyRunning, UnstuckError
+from unstuck.core.incident import Result
+from unstuck.core.ports import Listener
+from unstuck.engine.runner import Runner
+from unstuck.options import Options
+from unstuck.switchboard import Switchboard
+
+_LOOK_AHEAD = 64
+_MOST_TRIES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    workers: int = 1
+    per_site: int = 0
+    per_minute: float = 0.0
+
+
+class Audience(Protocol):
+    def listener(self, job: Job) -> Listener: ...
+
+    def finished(self, job: Job, result: Result, *, bad_input: bool) -> None: ...
+
+    def note(self, words: str) -> None: ...
+
+
+class Batch:
+    def __init__(
+        self, jobs: Jobs, options: Options, limits: Limits, audience: Audience, watched: Callable[[], Listener]
+    ) -> None:
+        self._jobs, self._limits, self._audience, self._watched = jobs, limits, audience, watched
+        # Tasks that take turns are each reported as they end, as a script of them would.
+        self._is_crowd = limits.workers > 1 or jobs.are_rows
+        self._options = replace(options, switchboard=Switchboard() if self._is_crowd else None)
+        self._launcher = Launcher(headed=options.headed)
+        self._runner, self._workers = Runner(self._launcher, options.db), asyncio.Semaphore(limits.workers)
+        self._sites: dict[str, Site] = {}
+        self._twins: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def run(self) -> None:
+        lanes: list[asyncio.Task[None]] = []
+        try:
+            if len(self._jobs) > 1 and not self._options.resume:
+                await self._forget_finished()
+            queue = iter(self._jobs)
+            count = min(len(self._jobs), self._limits.workers + _LOOK_AHEAD) if self._is_crowd else 1
+            lanes += [asyncio.create_task(self._lane(queue)) for _ in range(count)]
+            await asyncio.gather(*lanes)
+        finally:
+            for lane in lanes:
+                lane.cancel()
+            await asyncio.gather(*lanes, return_exceptions=True)
+            await self._launcher.close()
+            self._runner.close()
+
+    async def _forget_finished(self) -> None:
+        from unstuck.recovery.book import forget_finished
+
+        forget_finished(await self._runner.store(), (job.prepared.job for job in self._jobs))
+
+    async def _lane(self, queue: Iterator[Job]) -> None:
+        for job in queue:
+            async with self._twins.setdefault(job.prepared.job, asyncio.Lock()):
+                result, bad_input = await self._finished_before(job) or await self._run(job)
+            self._audience.finished(job, result, bad_input=bad_input)
+
+    async def _finished_before(self, job: Job) -> tuple[Result, bool] | None:
+        """It needs no browser, and leaves no record."""
+        from unstuck.recovery.book import FINISHED, StoredBook
+
+        if not (self._options.resume and self._is_crowd):
+            return None
+        entries = StoredBook(await self._runner.store(), job.prepared.job, job.prepared.redactor).read()
+        done = next((each for each in entries if each.path == FINISHED), None)
+        return (
+            (Result("passed", None, done.action, job.prepared.task.name, done.data["value"]), False) if done else None
+        )
+
+    async def _run(self, job: Job) -> tuple[Result, bool]:
+        site, prepared = self._site(job), job.prepared
+        result = Result("failed", f"it was not started, as {job.site} is down", task=prepared.task.name)
+        listeners = [self._watched(), *self._options.listeners, self._audience.listener(job)]
+        options = replace(self._options, vars=prepared.options.vars, listeners=listeners)
+        try:
+            with contextlib.suppress(SiteIsDown):
+                tries = 0
+                while tries < _MOST_TRIES:
+                    async with site.turn(self._workers):
+                        site.note(result := await self._runner.run(replace(prepared, options=options)))
+                    if not (self._is_crowd and is_down(result)):
+                        break
+                    # The ledger keeps it from doing again what it has done.
+                    tries, options = tries + (not site.is_paused), replace(options, resume=True, fresh=False)
+        except UnstuckError as error:
+            # With no record, it is the set-up that fails, and would for every job.
+            if not error.result and not (self._is_crowd and isinstance(error, AlreadyRunning)):
+                raise
+            return error.result or replace(result, reason=str(error)), True
+        except Exception as error:  # noqa: BLE001 (it is this job's result)
+            crashed = replace(result, reason=prepared.redactor.clean(f"the run crashed: {error!r}"))
+            return getattr(error, "result", crashed), False
+        return result, False
+
+    def _site(self, job: Job) -> Site:
+        if (name := job.site) not in self._sites:
+            limits, patience = self._limits, job.prepared.policy.site_patience
+            at_once = limits.per_site or limits.workers
+            self._sites[name] = Site(
+                at_once, limits.per_minute, patience, lambda words: self._audience.note(f"{name} {words}.")
+            )
+        return self._sites[name]

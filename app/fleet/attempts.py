@@ -1,0 +1,195 @@
+"""One attempt at a job, as an activity. Temporal may start it twice; the lease and the ledger make that harmless."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import os
+import tempfile
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+
+from unstuck.batch.sites import is_down
+from unstuck.core.errors import TaskError, UnstuckError
+from unstuck.core.incident import Result
+from unstuck.core.ledger import Standing
+from unstuck.core.redaction import Redactor
+from unstuck.engine.position import digest
+from unstuck.engine.preparation import Prepared, prepare
+from unstuck.engine.runner import Runner
+from unstuck.fleet import bundle
+from unstuck.fleet.metrics import Observer
+from unstuck.fleet.workflow import ATTEMPT, TIDY, VERSION, Attempt, Order, Outcome
+from unstuck.heartbeat import Pulse
+from unstuck.options import Options
+from unstuck.recovery.book import unsettled_jobs
+from unstuck.recovery.lease import LeasedBook, LeaseLost
+from unstuck.recovery.store import Store
+
+# For this long after its lease was last seen to hold, an attempt's pages may write.
+_LEASE = 12.0
+_BEAT = 2.0
+_TRIES_WHILE_DOWN = 12
+_MOST_LISTED = 500
+
+
+class Attempts:
+    def __init__(self, runner: Runner, options: Options, observer: Observer) -> None:
+        self._runner, self._options, self._observer = runner, options, observer
+
+    @activity.defn(name=ATTEMPT)
+    async def attempt(self, attempt: Attempt) -> Outcome:
+        order, store = attempt.order, await self._runner.store()
+        if order.version > VERSION:
+            raise ApplicationError("a newer release submitted this job; upgrade the workers")
+        with tempfile.TemporaryDirectory(prefix="unstuck-job-") as name:
+            try:
+                return await _Attempt(attempt, Path(name), store, self._observer).carry_out(self._runner, self._options)
+            except TaskError as error:
+                result = error.result or Result("failed", str(error), task=order.name)
+                return Outcome(_told(result, Path(name)), bad_input=True)
+            except (UnstuckError, LeaseLost) as error:
+                # The database, the disk or the browser of this worker. Another may do better.
+                raise ApplicationError(str(error) or "the lease was lost") from None
+
+    @activity.defn(name=TIDY)
+    async def tidy(self, job: str) -> None:
+        LeasedBook(await self._runner.store(), _own_job(job), Redactor()).discard()
+
+
+def _own_job(job: str) -> str:
+    """Each workflow has a page of its own, beside those of the same task and variables."""
+    return job[:24] + digest(activity.info().workflow_run_id or "")
+
+
+class _Attempt:
+    def __init__(self, attempt: Attempt, folder: Path, store: Store, observer: Observer) -> None:
+        self._attempt, self._order, self._folder, self._store = attempt, attempt.order, folder, store
+        self._observer, self._info = observer, activity.info()
+        self._question: dict[str, Any] | None = None
+        self._seen: dict[Path, int] = {}
+        self._until = 0.0
+
+    async def carry_out(self, runner: Runner, options: Options) -> Outcome:
+        bundle.place(bundle.unpack(self._order.files), self._folder)
+        prepared = self._prepared(options)
+        book = self._book = LeasedBook(self._store, prepared.job, prepared.redactor)
+        book.claim()
+        self._pulse = Pulse(prepared.policy)
+        if not book.read() and (reason := self._barred(self._order)):
+            return Outcome(Result("needs_human", reason, task=self._order.name).to_dict())
+        bundle.place(book.files(), self._folder)
+        self._seen = self._files()
+        work = asyncio.ensure_future(self._run(runner, prepared))
+        try:
+            await self._keep_lease(work)
+        finally:
+            work.cancel()
+            await asyncio.wait([work])
+        try:
+            result = work.result()
+        except (UnstuckError, LeaseLost):
+            raise
+        except Exception as error:  # noqa: BLE001 (its words may hold a secret, and would enter the history)
+            raise ApplicationError(prepared.redactor.clean(f"the attempt crashed: {error!r}")) from None
+        if is_down(result) and self._info.attempt < _TRIES_WHILE_DOWN:
+            raise ApplicationError(f"the site is down: {result.reason}")
+        return self._outcome(result, prepared.redactor)
+
+    def _prepared(self, options: Options) -> Prepared:
+        order = self._order
+        # An attempt that is made again must not act on "send it again" twice.
+        answers = self._attempt.answers if self._info.attempt == 1 else []
+        listeners = [self._listen, self._observer.listener(self._info.workflow_id or "", self._info.attempt)]
+        options = replace(
+            options,
+            vars=order.vars,
+            strict=order.strict,
+            web=order.hold > 0,
+            hold=0,
+            answers=answers,
+            listeners=listeners,
+        )
+        return replace(
+            prepare(self._folder / order.task, replace(options, resume=True, in_fleet=True)), job=_own_job(order.job)
+        )
+
+    def _barred(self, order: Order) -> str:
+        for job in unsettled_jobs(self._store, order.job[:24]):
+            earlier = LeasedBook(self._store, job, Redactor())
+            for entry in (each for each in earlier.read() if each.standing is Standing.DOUBT):
+                if not order.fresh:
+                    return f"an earlier job left {entry.action} in doubt. Look, then submit with --fresh"
+                earlier.discard(even_doubts=True)
+        return ""
+
+    async def _run(self, runner: Runner, prepared: Prepared) -> Result:
+        if self._info.attempt > 1 and any(entry.in_doubt for entry in self._book.read()):
+            # The attempt before may still be able to make its write.
+            await asyncio.sleep(_LEASE)
+        return await runner.run(prepared, self._book, lambda: self._until)
+
+    async def _keep_lease(self, work: asyncio.Future[Result]) -> None:
+        while not work.done():
+            asked = time.time()
+            self._book.check()
+            self._until = asked + _LEASE
+            if not self._pulse.is_alive:
+                raise ApplicationError("the attempt hangs")
+            activity.heartbeat()
+            await asyncio.wait([work], timeout=_BEAT)
+
+    def _listen(self, event: Mapping[str, Any]) -> None:
+        self._pulse(event)
+        if event["type"] == "question":
+            serial = digest(f"{self._info.activity_id} {self._info.attempt}")
+            self._question = {**event["question"], "task": self._order.name, "serial": serial}
+        elif event["type"] == "answered" and event["answered"]:
+            self._question = None
+        elif event["type"] == "ended" or (
+            event["type"] == "step" and event["action"].startswith(("download", "screenshot"))
+        ):
+            # A later attempt, on another machine, does not take these steps again.
+            now = self._files()
+            with contextlib.suppress(LeaseLost):
+                for path in (each for each in now if now[each] != self._seen.get(each)):
+                    self._book.keep_file(path.relative_to(self._folder).as_posix(), path.read_bytes())
+            self._seen = now
+
+    def _files(self) -> dict[Path, int]:
+        return {path: path.stat().st_mtime_ns for path in self._folder.rglob("*") if path.is_file()}
+
+    def _outcome(self, result: Result, redactor: Redactor) -> Outcome:
+        files, told = self._book.files(), _told(result, self._folder)
+        sent = {
+            name: content
+            for name, content in files.items()
+            if not redactor.holds_secret(content.decode(errors="replace"))
+        }
+        while len(packed := bundle.pack(sent)) > bundle.LARGEST // 2:
+            del sent[max(sent, key=lambda name: len(sent[name]))]
+        if left := {name: content for name, content in files.items() if name not in sent}:
+            bundle.place(left, Path(result.folder, "outputs"))
+            told["left_on_worker"] = told.get("left_on_worker", []) + [
+                str(Path(result.folder, "outputs", name)) for name in left
+            ]
+        return Outcome(told, packed if sent else "", self._question if result.status == "needs_human" else None)
+
+
+def _told(result: Result, folder: Path) -> dict[str, Any]:
+    """Short enough for Temporal, and with places as the task's author knows them."""
+    listed = replace(
+        result, steps=result.steps[-_MOST_LISTED:], incidents=result.incidents[-_MOST_LISTED // 5 :], heals=[]
+    )
+    text = json.dumps(listed.to_dict()).replace(json.dumps(f"{folder}{os.sep}")[1:-1], "")
+    told: dict[str, Any] = json.loads(text)
+    if len(text) > bundle.LARGEST // 2:
+        told |= {"outputs": {}, "left_on_worker": [str(Path(result.folder, "result.json"))]}
+    return told

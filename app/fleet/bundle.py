@@ -1,0 +1,76 @@
+"""The files that travel with a job, and those that come back."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import io
+import os
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
+
+from unstuck.core.errors import TaskError
+from unstuck.core.task import Step, Task, walk
+from unstuck.runs.files import write_whole
+from unstuck.tasks.grammar import TABLE_SUFFIXES
+from unstuck.tasks.tables import items_of
+from unstuck.tasks.variables import expand
+
+# Temporal takes 2 MB in one payload.
+LARGEST = 1_500_000
+_LARGEST_UNPACKED = 200_000_000
+
+
+def pack(files: Mapping[str, bytes]) -> str:
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in sorted(files.items()):
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return base64.b64encode(buffer.getvalue()).decode()
+
+
+def unpack(packed: str) -> dict[str, bytes]:
+    if not packed:
+        return {}
+    with zipfile.ZipFile(io.BytesIO(base64.b64decode(packed))) as archive:
+        if sum(each.file_size for each in archive.infolist()) > _LARGEST_UNPACKED:
+            raise TaskError("the job's files are too large", "Split the job up.")
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def place(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts or "\\" in name or ":" in name:
+            raise TaskError(f"the job's file {name} lies outside its folder", "Name files relative to the task.")
+        write_whole(folder / name, content)
+
+
+def inputs_of(
+    task: Task, path: Path, names: Mapping[str, object], more: Iterable[Path]
+) -> tuple[Path, dict[str, bytes]]:
+    """The folder that holds them all, and each by its path from there. A path from the root is the worker's own."""
+    sources = {Path(step.place.file) for step in walk(task.steps)}
+    named = (task.folder / name for name in _files_read(task, task.steps, names) if not Path(name).is_absolute())
+    paths = {Path(os.path.abspath(each)) for each in (path, *sources, *more, *(one for one in named if one.is_file()))}  # noqa: PTH100 (links stay)
+    root = Path(os.path.commonpath([each.parent for each in paths]))
+    try:
+        return root, {each.relative_to(root).as_posix(): each.read_bytes() for each in paths}
+    except OSError as error:
+        raise TaskError(f"cannot read it: {error.strerror}", "Check the path.", error.filename) from None
+
+
+def _files_read(task: Task, steps: tuple[Step, ...], names: Mapping[str, object]) -> Iterator[str]:
+    for step in steps:
+        # What only the run will know cannot be found now.
+        with contextlib.suppress(TaskError):
+            if step.value and step.verb in ("upload", "for_each"):
+                name = expand(step.value, names, step.place)
+                yield from [name] if step.verb == "upload" or name.lower().endswith(TABLE_SUFFIXES) else []
+        rounds = [names]
+        if step.verb == "for_each" and any(
+            "${" in (each.value or "") and each.verb in ("upload", "for_each") for each in walk(step.steps)
+        ):
+            with contextlib.suppress(TaskError):
+                rounds = [{**names, step.name or "item": item} for item in items_of(step, names, task.folder)]
+        for own in rounds:
+            yield from _files_read(task, step.steps + step.otherwise, own)

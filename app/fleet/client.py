@@ -1,0 +1,156 @@
+"""Submitting jobs, waiting for them, and their questions."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from temporalio.client import (
+    Client,
+    Schedule,
+    ScheduleActionStartWorkflow,
+    ScheduleAlreadyRunningError,
+    ScheduleSpec,
+    WorkflowFailureError,
+)
+from temporalio.envconfig import ClientConfig
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError
+
+from unstuck.core.errors import AlreadyRunning, SetupError, TaskError
+from unstuck.core.incident import Result
+from unstuck.core.redaction import Redactor
+from unstuck.core.task import Task
+from unstuck.engine.preparation import job_of
+from unstuck.fleet import bundle
+from unstuck.fleet.workflow import NAME, Job, Order, Outcome
+from unstuck.tasks.check import check_task
+from unstuck.tasks.variables import resolve_names
+
+_MOST_QUESTIONS = 500
+
+
+async def connect(address: str) -> Client:
+    """The namespace, TLS and keys come from Temporal's own settings, such as TEMPORAL_NAMESPACE."""
+    try:
+        settings: dict[str, Any] = {**ClientConfig.load_client_connect_config(), "target_host": address}
+        return await asyncio.wait_for(Client.connect(**settings), 15)
+    except (RuntimeError, ValueError, TimeoutError):
+        raise SetupError(
+            f"Temporal does not answer at {address}", "Give the HOST:PORT of a running server.", "--temporal"
+        ) from None
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        raise SetupError(
+            f"Temporal said: {error.message}", "Check the job's id, the server and its namespace."
+        ) from None
+
+
+def order_for(task: Task, path: Path, variables: Mapping[str, object], more: Sequence[Path]) -> tuple[Order, Path]:
+    """The order, and the folder that its files are relative to."""
+    if task.recorded_secrets:
+        raise TaskError("this recording holds a password", "Run `unstuck convert`, and submit the task.", path)
+    known = Redactor({name: os.environ[name] for name in task.secrets if len(os.environ.get(name, "")) > 3})
+    names, _ = resolve_names(task, variables, {name: f"<{name}>" for name in task.secrets})
+    check_task(task, names)
+    root, files = bundle.inputs_of(task, path, names, more)
+    texts = {name: content.decode(errors="replace") for name, content in files.items()} | {
+        "a variable": json.dumps(variables)
+    }
+    for name in [*(each for each in texts if known.holds_secret(texts[each])), *(set(variables) & set(task.secrets))]:
+        raise TaskError(
+            f"{name} holds a secret, which would enter Temporal's history", "Set secrets on the workers.", path
+        )
+    if len(packed := bundle.pack(files)) > bundle.LARGEST:
+        raise TaskError(
+            "the task's files are over 1 MB when zipped", "Name large ones by a full path that the workers have.", path
+        )
+    own = Path(os.path.abspath(path)).relative_to(root).as_posix()  # noqa: PTH100 (as the bundle names it)
+    return Order(task.name, own, packed, dict(variables), job_of(task, names, Redactor())), root
+
+
+async def submit(client: Client, order: Order, queue: str) -> str:
+    try:
+        with _explained():
+            return (await client.start_workflow(Job.run, order, id=f"unstuck-{order.job[:16]}", task_queue=queue)).id
+    except WorkflowAlreadyStartedError as error:
+        cause = f"this task is already in the fleet with the same variables, as {error.workflow_id}"
+        raise AlreadyRunning(cause, "Wait for it to end, or answer it.") from None
+
+
+async def schedule(client: Client, order: Order, queue: str, cron: str) -> str:
+    """Temporal skips a start while the last job is still running or waiting."""
+    name = f"unstuck-{order.job[:16]}"
+    action = ScheduleActionStartWorkflow(Job.run, order, id=name, task_queue=queue)
+    try:
+        with _explained():
+            return (await client.create_schedule(name, Schedule(action, ScheduleSpec(cron_expressions=[cron])))).id
+    except ScheduleAlreadyRunningError:
+        raise AlreadyRunning(
+            "it has a schedule already", f"Run: temporal schedule delete --schedule-id {name}"
+        ) from None
+
+
+async def outcome_of(client: Client, job: str) -> Outcome:
+    """When it has ended, or has begun to wait for a person."""
+    handle = client.get_workflow_handle_for(Job.run, job)
+    ending = asyncio.ensure_future(handle.result())
+    try:
+        with _explained():
+            while not (await asyncio.wait([ending], timeout=2))[0]:
+                if await (await handle.describe()).memo_value("question", None):
+                    with contextlib.suppress(RPCError):
+                        if waiting := await handle.query(Job.waiting):
+                            return waiting
+            return ending.result()
+    except WorkflowFailureError as failure:
+        cause: BaseException = failure
+        while cause.__cause__:
+            cause = cause.__cause__
+        return Outcome(Result("failed", f"the job was given up, and may have written: {cause}").to_dict())
+    finally:
+        ending.cancel()
+
+
+class Questions:
+    """The jobs that wait for a person."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+        self._client: Client | None = None
+
+    async def open(self) -> list[dict[str, Any]]:
+        found = []
+        with _explained():
+            async for job in (await self._server()).list_workflows(
+                f"WorkflowType = '{NAME}' AND ExecutionStatus = 'Running'"
+            ):
+                if question := await job.memo_value("question", None):
+                    found.append({**question, "job": job.id})
+                if len(found) >= _MOST_QUESTIONS:
+                    break
+        return found
+
+    async def answer(self, job: str, lines: Sequence[str], serial: str | None = None) -> None:
+        with _explained():
+            handle = (await self._server()).get_workflow_handle_for(Job.run, job)
+            question = await (await handle.describe()).memo_value("question", None)
+            if not question or serial not in (None, question["serial"]):
+                raise TaskError(
+                    f"{job} is not waiting for that answer", "`unstuck serve --temporal` lists the questions."
+                )
+            await handle.signal(Job.answer, args=[list(lines), question["serial"]])
+
+    async def _server(self) -> Client:
+        self._client = self._client or await connect(self._address)
+        return self._client

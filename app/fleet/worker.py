@@ -1,0 +1,57 @@
+"""A process that takes jobs from Temporal until it is told to stop."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import signal
+from datetime import timedelta
+
+from temporalio.worker import Worker
+
+from unstuck.agent.browser.launcher import Launcher
+from unstuck.engine.runner import Runner
+from unstuck.fleet.attempts import Attempts
+from unstuck.fleet.client import connect
+from unstuck.fleet.metrics import JsonLines, Observer, log
+from unstuck.fleet.workflow import Job
+from unstuck.options import Options
+
+_GRACE = timedelta(seconds=25)
+
+
+async def work(
+    address: str, queue: str, options: Options, at_once: int, per_minute: float, metrics: str | None
+) -> None:
+    (handler := logging.StreamHandler()).setFormatter(JsonLines())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    log.setLevel(logging.INFO)
+    runner, observer, stop = Runner(launcher := Launcher(), options.db), Observer(), asyncio.Event()
+    attempts = Attempts(runner, options, observer)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with contextlib.suppress(NotImplementedError):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    try:
+        client, store = await connect(address), await runner.store()
+        # A worker with no browser must not take jobs.
+        await launcher.release(await launcher.new_context(fresh_connections=False))
+        if metrics:
+            observer.serve(metrics)
+        async with Worker(
+            client,
+            task_queue=queue,
+            workflows=[Job],
+            activities=[attempts.attempt, attempts.tidy],
+            max_concurrent_activities=at_once,
+            max_task_queue_activities_per_second=per_minute / 30 or None,
+            max_heartbeat_throttle_interval=timedelta(seconds=4),
+            graceful_shutdown_timeout=_GRACE,
+            # A job's few events are replayed faster than a dead worker's cache is given up.
+            max_cached_workflows=0,
+        ):
+            log.info("ready", extra={"facts": {"queue": queue, "db": store.name, "workers": at_once}})
+            await stop.wait()
+    finally:
+        await launcher.close()
+        runner.close()
