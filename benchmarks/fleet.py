@@ -69,26 +69,22 @@ def main() -> None:
             for bare in (True, False):
                 seconds, samples, _ = measured(jobs := given.jobs or 40, workers, bare=bare)
                 peak, name = max(whole for _, whole in samples), "Playwright" if bare else "unstuck"
-                print(
-                    f"{workers} at once, {name}: {jobs / seconds * 60:.0f} jobs a minute, {peak:.0f} MB, {peak / workers:.0f} MB a job",
-                    flush=True,
-                )
+                memory = f"{peak:.0f} MB, {peak / workers:.0f} MB a job"
+                print(f"{workers} at once, {name}: {jobs / seconds * 60:.0f} jobs a minute, {memory}", flush=True)
     elif given.what == "long":
         seconds, samples, left = measured(jobs := given.jobs or 1000, 4, bare=False)
         fifths = [samples[len(samples) * n // 5 : len(samples) * (n + 1) // 5] for n in range(5)]
         for column, name in enumerate(("Python", "with the browser")):
-            print(
-                f"{name}, the peak in each fifth: {', '.join(f'{max(each[column] for each in part):.0f}' for part in fifths)} MB"
-            )
+            peaks = [round(max(each[column] for each in part)) for part in fifths]
+            print(f"{name}, the peak in each fifth: {peaks} MB")
         print(f"{jobs} jobs in {seconds:.0f} s, {left} processes left behind")
     else:
         invoices = [f"INV-{n:04}" for n in range(given.jobs or 200)]
         with services.postgres() as db, services.temporal() as address, tempfile.TemporaryDirectory() as folder:
             report = run_chaos(Path(folder), address, db, invoices, workers=3, every=15, blows=99)
         print(f"{dict(Counter(each['status'] for each in report.results))}, {report.paid.total()} payments")
-        print(
-            f"{report.kills} kills, {report.freezes} freezes, the slowest takeover in {max(report.takeovers, default=0):.0f} s"
-        )
+        slowest = max(report.takeovers, default=0)
+        print(f"{report.kills} kills, {report.freezes} freezes, the slowest takeover in {slowest:.0f} s")
         print("\n".join(report.faults(invoices)) or "No repeated write, no lost job, and every doubt reported.")
 
 

@@ -84,9 +84,8 @@ class Teller:
             self.healed[json.dumps(result.heals)] = result
         if (self._is_crowd and not is_old) or not (result.folder or is_old):
             alerts = f", {len(result.incidents)} alert{'s' * (len(result.incidents) > 1)}" * bool(result.incidents)
-            self.note(
-                f"{result.status.replace('_', ' a '):13} {job.label}  {result.seconds:.1f} s{alerts}  {result.reason or ''}".rstrip()
-            )
+            status = result.status.replace("_", " a ")
+            self.note(f"{status:13} {job.label}  {result.seconds:.1f} s{alerts}  {result.reason or ''}".rstrip())
         if self._bar:
             self._bar.advance(self._bar.task_ids[0])
         if self._junit:
