@@ -42,11 +42,10 @@ class View:
     content: str = ""
     sketch: tuple[int, ...] = ()
     size: int = 0
-    # How the document came: its status, whether by POST, and the address asked for before any redirect.
+    # How the document came: its status, and whether by POST.
     status: int = 200
     failure: str = ""
     posted: bool = False
-    asked_for: str = ""
     retry_after: float | None = None
     passwords: int = 0
     password_buttons: tuple[str, ...] = ()
@@ -78,8 +77,7 @@ class View:
         view = cls(top["doc"], top["url"], top["title"], top["heading"], loading=top["loading"], busy=network.busy)
         view.subject = without_counts(top["subject"])
         view.idle = not view.busy and all(look["idle"] for look in looks)
-        if loaded := network.document(top["url"] if top["url"].startswith("chrome-error:") else top["loaded"]):
-            exchange, view.asked_for = loaded
+        if exchange := network.document(top["url"] if top["url"].startswith("chrome-error:") else top["loaded"]):
             view.status, view.failure, view.posted = exchange.status, exchange.error, exchange.method != "GET"
             view.retry_after = exchange.retry_after
             if top["url"].startswith("chrome-error:"):

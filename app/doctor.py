@@ -12,9 +12,9 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
-from unstuck.agent import ocr
 from unstuck.agent.browser.launcher import Launcher
 from unstuck.core.errors import SetupError
 from unstuck.options import home
@@ -27,6 +27,11 @@ _PACKAGE_MANAGERS = {
     "apk": (["add", "chromium"],),
     "pacman": (["-S", "--noconfirm", "chromium"],),
     "brew": (["install", "--cask", "google-chrome"],),
+}
+_EXTRAS = {
+    "vision": ("rapidocr", "controls drawn as pixels"),
+    "llm": ("openai", "steps in plain words"),
+    "fleet": ("temporalio", "many machines"),
 }
 _DOWNLOAD_WITHIN = 240
 
@@ -48,10 +53,11 @@ def examine(db: str, *, install: bool) -> bool:
         except SetupError as error:
             _tell("no", name, f"{f'{error.place}: ' if error.place else ''}{error.cause}. {error.mend}")
             sound = False
-    if ocr.is_installed():
-        _tell("ok", "vision", "RapidOCR")
-    else:
-        _tell("--", "vision", "optional, for controls drawn as pixels: pip install 'unstuck[vision]'")
+    for extra, (module, use) in _EXTRAS.items():
+        if find_spec(module):
+            _tell("ok", extra, f"for {use}")
+        else:
+            _tell("--", extra, f"optional, for {use}: pip install 'unstuck[{extra}]'")
     return sound
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import subprocess
 import sys
 import tempfile
@@ -52,7 +53,8 @@ def measured(jobs: int, workers: int, *, bare: bool) -> tuple[float, list[tuple[
                 family = [process.pid, *descendants(process.pid)]
                 samples.append((megabytes(process.pid, "VmRSS"), sum(map(megabytes, family))))
                 seen.update(family)
-                time.sleep(1)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(1)
         seconds = time.monotonic() - began
         assert not process.returncode and len({each["n"] for each in site.writes}) == len(site.writes) == jobs
     time.sleep(1)

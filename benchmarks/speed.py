@@ -1,67 +1,88 @@
-"""A healthy run of 120 actions, whole process, beside a bare Playwright script in the same browser."""
+"""Whole processes, in turn: unstuck, a bare Playwright script and the peers, all in the same browser."""
 
 from __future__ import annotations
 
 import argparse
 import json
-import subprocess
+import os
 import sys
-import tempfile
-import time
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from statistics import median
 
+from benchmarks.timing import UNSTUCK, Timing, timed
+from benchmarks.workloads import WORKLOADS, Workload
+from fixtures import api_tour
+from fixtures.browser_use_setting import PYTHON, QUIET
 from fixtures.site import Site
 from unstuck.agent.browser.discovery import installed_browser
 
-ROUNDS = 40
-FORM = """<form onsubmit="event.preventDefault();send('save','Saved '+n.value,{n:n.value})">
-<label>Name <input id=n></label>
-<label>Size <select><option>Small<option>Large</select></label><button>Save</button></form>"""
-ROWS = "".join(f"<tr><td>Order {n}<td>Customer {n}<td><button>Open {n}</button>" for n in range(1000))
-PAGES = {"small form": FORM, "1,000 rows": f"{FORM}<table>{ROWS}</table>"}
-BARE = """
-import sys
-from playwright.sync_api import sync_playwright
-with sync_playwright() as playwright:
-    page = playwright.chromium.launch(executable_path=sys.argv[3] or None).new_page()
-    page.goto(sys.argv[1])
-    for n in range(int(sys.argv[2])):
-        page.get_by_label("Name").fill(f"item-{n}.")
-        page.get_by_label("Size").select_option(label="Large")
-        page.get_by_role("button", name="Save", exact=True).click()
-        page.get_by_text(f"Saved item-{n}.").wait_for()
-"""
-STEPS = [
-    {"fill": "Name", "with": "${n}"},
-    {"select": "Size", "option": "Large"},
-    {"click": "Save", "expect": "Saved ${n}"},
-]
+ROOT = Path(__file__).parents[1]
+BROWSER = installed_browser() or ""
+PARTS = (*WORKLOADS, "tour", "help", "browser-use")
+Runners = Mapping[str, Callable[[], Timing]]
 
 
-def timed(command: list[str], site: Site, task: dict[str, object]) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "task.json").write_text(json.dumps(task))
-        written, began = len(site.writes), time.monotonic()
-        subprocess.run(command, cwd=folder, check=True, capture_output=True, stdin=subprocess.DEVNULL)
-        seconds = time.monotonic() - began
-    assert len(site.writes) == written + ROUNDS
-    return seconds
+def script_runners(script: str, *args: object) -> Runners:
+    return {
+        name: partial(timed, [*program, "script.py", *args], {"script.py": script})
+        for name, program in (("Playwright", [sys.executable]), ("unstuck exec", [*UNSTUCK, "exec"]))
+    }
+
+
+def runners(work: Workload) -> Runners:
+    replay = ["node", ROOT / "fixtures/widgets/replay.mjs", "flow.json", BROWSER]
+    return {
+        **script_runners(work.as_script(), BROWSER),
+        "unstuck run": partial(timed, [*UNSTUCK, "run", "task.json"], {"task.json": json.dumps(work.as_task())}),
+        "@puppeteer/replay": partial(timed, replay, {"flow.json": json.dumps(work.as_recording())}),
+    }
+
+
+def compare(title: str, contenders: Runners, times: int, work: Workload | None = None) -> None:
+    """Each is measured against the first."""
+    timings: dict[str, list[Timing]] = {name: [] for name in contenders}
+    for _ in range(times):
+        for name, run in contenders.items():
+            timings[name].append(run())
+            assert not work or work.take_writes() == work.owed, f"{name} did not make each write once"
+    first = median(each.seconds for each in next(iter(timings.values())))
+    for name, runs in timings.items():
+        seconds = [each.seconds for each in runs]
+        spread = f"{median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f})"
+        peak = max(each.megabytes for each in runs)
+        print(f"{title:12} {name:18} {spread}, {median(seconds) / first:.2f} times, {peak:.0f} MB", flush=True)
+
+
+def measure(part: str, times: int, only: list[str]) -> None:
+    if part == "help":
+        compare(part, {"unstuck --help": partial(timed, [*UNSTUCK, "--help"])}, times * 3)
+    elif part == "tour":
+        with Site(api_tour.PAGES) as site:
+            for form in ("sync", "async"):
+                compare(f"tour, {form}", script_runners(api_tour.tour(form), site.url, 2, BROWSER), times)
+    elif part == "browser-use":
+        with WORKLOADS["form"]() as work:
+            command = [PYTHON, "-P", ROOT / "benchmarks/browser_use_job.py", work.url, BROWSER, work.owed]
+            agent = partial(timed, command, env={**os.environ, **QUIET})
+            compare("form", {"Playwright": runners(work)["Playwright"], part: agent}, 1, work)
+    else:
+        with WORKLOADS[part]() as work:
+            chosen = {name: run for name, run in runners(work).items() if any(word in name for word in only)}
+            compare(part, chosen, times, work)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"by default all of: {', '.join(PARTS)}")
     parser.add_argument("--pairs", type=int, default=5, help="how many times to run each, in turn")
-    pairs = parser.parse_args().pairs
-    for name, page in PAGES.items():
-        with Site({"/": page}) as site:
-            items = [f"item-{n}." for n in range(ROUNDS)]
-            task = {"start": site.url, "steps": [{"for_each": items, "as": "n", "steps": STEPS}]}
-            bare = [sys.executable, "-c", BARE, site.url, str(ROUNDS), installed_browser() or ""]
-            ours = [sys.executable, "-m", "unstuck", "run", "task.json"]
-            times = [(timed(bare, site, task), timed(ours, site, task)) for _ in range(pairs)]
-        theirs, mine = (median(column) for column in zip(*times, strict=True))
-        print(f"{name}: Playwright {theirs:.2f} s, unstuck {mine:.2f} s, {mine / theirs:.2f} times")
+    parser.add_argument("--only", nargs="+", default=[""], metavar="WORD", help="the contenders with such a name")
+    given = parser.parse_args()
+    if unknown := set(given.parts) - set(PARTS):
+        parser.error(f"{unknown.pop()} is none of: {', '.join(PARTS)}")
+    for part in given.parts or PARTS:
+        measure(part, given.pairs, given.only)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from contextlib import closing
@@ -16,6 +17,8 @@ settings.load_profile("seeded")
 # A developer's own settings must not reach the tests, least of all a model that is paid for.
 for name in [each for each in os.environ if each.startswith(("UNSTUCK_", "OPENAI_")) and each != "UNSTUCK_BROWSER"]:
     del os.environ[name]
+# A run in the background ignores Ctrl-C, and the commands that it starts would too.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

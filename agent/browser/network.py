@@ -28,8 +28,7 @@ class Network:
     def __init__(self) -> None:
         self._log: deque[tuple[int, Exchange]] = deque(maxlen=2000)
         self._open: dict[Request, Exchange] = {}
-        self._documents: dict[str, tuple[Exchange, str]] = {}
-        self._asked_for: dict[Request, str] = {}
+        self._documents: dict[str, Exchange] = {}
         self._polled: set[str] = set()
         self._long_polls: set[str] = set()
         self._readers: set[asyncio.Task[None]] = set()
@@ -102,8 +101,8 @@ class Network:
                 return True
         return False
 
-    def document(self, url: str) -> tuple[Exchange, str] | None:
-        """The request that loaded the document at `url`, and the address first asked for, before any redirect."""
+    def document(self, url: str) -> Exchange | None:
+        """The request that loaded the document at `url`."""
         return self._documents.get("failed" if url.startswith("chrome-error:") else urldefrag(url).url)
 
     def last_address(self, mark: int) -> str:
@@ -179,10 +178,6 @@ class Network:
             # What a new page sends as it loads is its own business, unless its address names an action.
             if self._arrived and not exchange.document and not writes_on_arrival(request.url):
                 exchange.kind = "read"
-        if exchange.document:
-            earlier = request.redirected_from
-            asked = self._asked_for.pop(earlier, "") if earlier else ""
-            self._asked_for[request] = asked or (request.url if request.method == "GET" else "")
         self._count += 1
         self._log.append((self._count, exchange))
         self._open[request] = exchange
@@ -200,7 +195,7 @@ class Network:
         elif (
             exchange.document and response.status != 204 and "attachment" not in headers.get("content-disposition", "")
         ):
-            self._keep_document(urldefrag(request.url).url, request, exchange)
+            self._keep_document(urldefrag(request.url).url, exchange)
         if (
             exchange.kind in ("write", "ambient")
             and not exchange.location
@@ -229,15 +224,15 @@ class Network:
         if not exchange.status:
             exchange.error = request.failure or "failed"
             if exchange.document and "ERR_ABORTED" not in exchange.error:
-                self._keep_document("failed", request, exchange)
+                self._keep_document("failed", exchange)
         elif exchange.document and exchange.status >= 400:
             # Chromium shows its own page for an error that has no body.
-            self._documents["failed"] = self._documents.get(urldefrag(request.url).url, (exchange, request.url))
+            self._documents["failed"] = self._documents.get(urldefrag(request.url).url, exchange)
         self._finish(request)
 
-    def _keep_document(self, key: str, request: Request, exchange: Exchange) -> None:
+    def _keep_document(self, key: str, exchange: Exchange) -> None:
         self._documents.pop(key, None)
-        self._documents[key] = exchange, self._asked_for.pop(request, "")
+        self._documents[key] = exchange
         if len(self._documents) > 200:
             del self._documents[next(iter(self._documents))]
 

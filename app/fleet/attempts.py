@@ -19,7 +19,6 @@ from temporalio.exceptions import ApplicationError
 from unstuck.batch.sites import is_down
 from unstuck.core.errors import TaskError, UnstuckError
 from unstuck.core.incident import Result
-from unstuck.core.ledger import Standing
 from unstuck.core.redaction import Redactor
 from unstuck.engine.position import digest
 from unstuck.engine.preparation import Prepared, prepare
@@ -124,7 +123,8 @@ class _Attempt:
     def _barred(self, order: Order) -> str:
         for job in unsettled_jobs(self._store, order.job[:24]):
             earlier = LeasedBook(self._store, job, Redactor())
-            for entry in (each for each in earlier.read() if each.standing is Standing.DOUBT):
+            # One that is still open was left by a job that was cancelled or given up.
+            for entry in (each for each in earlier.read() if each.in_doubt):
                 if not order.fresh:
                     return f"an earlier job left {entry.action} in doubt. Look, then submit with --fresh"
                 earlier.discard(even_doubts=True)

@@ -11,6 +11,7 @@ from datetime import timedelta
 from temporalio.worker import Worker
 
 from unstuck.agent.browser.launcher import Launcher
+from unstuck.core.errors import SetupError
 from unstuck.engine.runner import Runner
 from unstuck.fleet.attempts import Attempts
 from unstuck.fleet.client import connect
@@ -52,6 +53,8 @@ async def work(
         ):
             log.info("ready", extra={"facts": {"queue": queue, "db": store.name, "workers": at_once}})
             await stop.wait()
+    except RuntimeError as error:
+        raise SetupError(f"Temporal said: {error}", "Check the server, and TEMPORAL_NAMESPACE.", "--temporal") from None
     finally:
         await launcher.close()
         runner.close()

@@ -15,10 +15,6 @@ from unstuck.tasks import limits
 from unstuck.tasks.grammar import MODIFIERS
 from unstuck.tasks.keyboard import normal_key
 
-TYPES = (
-    *("change", "click", "close", "customStep", "doubleClick", "emulateNetworkConditions", "hover", "keyDown", "keyUp"),
-    *("navigate", "scroll", "setViewport", "waitForElement", "waitForExpression"),
-)
 _LIGHTHOUSE = ("startTimespan", "endTimespan", "snapshot", "startNavigation", "endNavigation")
 _BUTTONS = {"primary": None, "secondary": "right", "auxiliary": "middle"}
 _USUAL_TIMEOUT = 5000

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 
 from unstuck.core.errors import SetupError
@@ -32,5 +33,6 @@ def save(draft: Draft, path: Path | None) -> list[str]:
     if path:
         write_whole(path, text.encode())
     else:
-        print(text, end="")
+        # A task is UTF-8, whatever the terminal is.
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     return told

@@ -6,18 +6,11 @@ from pathlib import Path
 import pytest
 
 import unstuck as package
+from fixtures.browser_use_setting import PYTHON, QUIET
 from fixtures.site import Site
 from unstuck.agent.browser.discovery import installed_browser
 
 ROOT = Path(__file__).parents[2]
-PYTHON = Path(os.environ.get("BROWSER_USE_PYTHON") or ROOT / ".venv-browser-use" / "bin" / "python")
-QUIET = {
-    "ANONYMIZED_TELEMETRY": "false",
-    "BROWSER_USE_CLOUD_SYNC": "false",
-    "BROWSER_USE_VERSION_CHECK": "false",
-    "BROWSER_USE_DISABLE_EXTENSIONS": "1",
-    "BROWSER_USE_LOGGING_LEVEL": "result",
-}
 PAGE = "<button>Continue</button><time></time><script>setInterval(()=>q('time').textContent=Date(),200)</script>"
 
 
@@ -28,7 +21,7 @@ PAGE = "<button>Continue</button><time></time><script>setInterval(()=>q('time').
 def test_the_hook_advises_or_stops_a_real_agent(unstuck, mode):
     # The hook needs none of our dependencies, so the package alone is put on the path.
     path = str(Path(package.__file__).parents[1])
-    environment = {**os.environ, **QUIET, "PYTHONPATH": path, "BROWSER_USE_CONFIG_DIR": str(unstuck.folder)}
+    environment = {**os.environ, **QUIET, "PYTHONPATH": path}
     with Site({"/": PAGE}) as site:
         command = [PYTHON, "-P", ROOT / "fixtures" / "browser_use_agent.py", site.url, installed_browser(), mode]
         done = subprocess.run(command, cwd=unstuck.folder, env=environment, capture_output=True, text=True, timeout=240)

@@ -99,6 +99,22 @@ def test_a_job_takes_its_files_waits_for_a_person_through_a_restart_and_brings_b
     assert unstuck(*submit, "--cron", "0 2 * * *").stdout.strip() in fleet.ask("schedule", "describe", "-s", job)
 
 
+def test_a_job_that_is_terminated_during_its_write_bars_the_next(fleet, unstuck):
+    refused = unstuck("worker", *fleet.at, "--db", fleet.db, env={"TEMPORAL_NAMESPACE": "absent"})
+    assert refused.returncode == 2 and "TEMPORAL_NAMESPACE" in refused.stderr
+    first = fleet.start()
+    with Site({"/": "<button onclick=\"send('pay','Paid')\">Pay</button>", "POST /pay": [{"delay": 30}, {}]}) as site:
+        submit = ("submit", unstuck.write(site, "[{click: Pay, expect: Paid}]"), *fleet.at)
+        job, deadline = unstuck(*submit).stdout.strip(), time.monotonic() + 90
+        while not site.writes and time.monotonic() < deadline:
+            time.sleep(0.05)
+        first.kill()
+        fleet.ask("workflow", "terminate", "-w", job)
+        fleet.start()
+        assert "in doubt" in unstuck(*submit, "--wait").stderr and len(site.writes) == 1
+        assert unstuck(*submit, "--wait", "--fresh").returncode == 0 and len(site.writes) == 2
+
+
 def test_killed_and_frozen_workers_repeat_no_write_and_lose_no_job(fleet):
     invoices = [f"INV-{n:04}" for n in range(14)]
     report = run_chaos(fleet.folder, fleet.address, fleet.db, invoices, workers=2, every=1.5, blows=2)

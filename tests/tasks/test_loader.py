@@ -97,7 +97,7 @@ MISTAKES = [
     ("{repeat: [back]}", 3, "`times`, `until`"),
     ("{for_each: orders, steps: [back]}", 3, "list or a CSV"),
     ("{click: A, confirm: {at: /h}}", 3, "needs `text`"),
-    ("do: Book a table", 3, "language model"),
+    ("do: Book a table", 3, "needs `expect`"),
     ("include: nowhere.yaml", 3, "no file"),
     ("include: task.yaml", 3, "cycle"),
     ("back\nallow: [cookies]", 4, "`terms`"),

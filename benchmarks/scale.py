@@ -1,0 +1,77 @@
+"""The usual size and ten times it: steps, cases, nodes and CSV rows."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import json
+import tempfile
+import time
+from pathlib import Path
+from statistics import fmean
+
+from benchmarks.timing import UNSTUCK, timed
+from benchmarks.workloads import form_beside, nodes
+from unstuck.recovery.cases import Case, CaseBase, Problem
+from unstuck.recovery.store import Store
+
+
+def run(task: dict[str, object], **files: str) -> str:
+    timing = timed([*UNSTUCK, "run", "task.json", "--json"], {"task.json": json.dumps(task), **files})
+    result = json.loads(next(line for line in timing.output.splitlines() if line.startswith('{"')))
+    seconds = [step["seconds"] * 1000 for step in result["steps"][1:]]
+    tenth = max(3, len(seconds) // 10)
+    ends = f"{fmean(seconds[:tenth]):.1f} ms a step in the first tenth, {fmean(seconds[-tenth:]):.1f} in the last"
+    return f"{timing.seconds:.1f} s, {timing.megabytes:.0f} MB, {ends}"
+
+
+def with_steps(count: int) -> str:
+    with form_beside("", rounds=count // 3 + 1) as work:
+        told = run(work.as_task())
+        assert work.take_writes() == work.owed
+    return told
+
+
+def with_nodes(count: int) -> str:
+    with form_beside(nodes(count), rounds=5) as work:
+        return run(work.as_task())
+
+
+def with_rows(count: int) -> str:
+    """Its step touches no page, so that what is measured is the cost of a row."""
+    table = "name,town\n" + "".join(f"Customer {n},Town {n % 90}\n" for n in range(count))
+    steps = [{"for_each": "rows.csv", "steps": [{"set": "last", "to": "${item.name}"}]}]
+    with form_beside("") as work:
+        return run({"start": work.url, "steps": steps}, **{"rows.csv": table})
+
+
+def with_cases(count: int) -> str:
+    problems = [Problem(f"https://{n % 50}.example", f"click {n}", "covered", "overlay") for n in range(count)]
+    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Store(Path(folder, "cases.db"))) as store:
+        (base := CaseBase(store)).add(Case(each, "dismiss_blocker", successes=1, used_at=1e9) for each in problems)
+        began = time.monotonic()
+        for problem in problems[:100]:
+            base.retrieve(problem)
+            base.retain(problem, "dismiss_blocker", {}, True, 0.1)
+        return f"{(time.monotonic() - began) * 10:.1f} ms to retrieve and retain"
+
+
+SIZES = {
+    "steps": (with_steps, 1000),
+    "cases": (with_cases, 10_000),
+    "nodes": (with_nodes, 20_000),
+    "rows": (with_rows, 10_000),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"by default all of: {', '.join(SIZES)}")
+    for name in parser.parse_args().parts or SIZES:
+        measure, usual = SIZES[name]
+        for count in (usual, usual * 10):
+            print(f"{count:,} {name}: {measure(count)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
