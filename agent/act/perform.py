@@ -93,9 +93,7 @@ async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
     if spot["state"] == "gone":
         goal.substitute = None
     if step.verb in ("check", "uncheck") and element.checked == (step.verb == "check") and spot["state"] != "gone":
-        await _begin(world, goal)
-        await session.call(element.frame, "hold", ref=element.ref, key=goal.path)
-        return None
+        return await _begin(world, goal)
     submits = step.verb in CLICKS and (not element.href or "#" in element.href) and element.role != "option"
     # A radio button has cleared its neighbour by the time that its click can be checked.
     submits &= not (element.is_toggle and element.tag == "input")
@@ -122,8 +120,6 @@ async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
         return trouble
     assert goal.dispatch
     goal.dispatch.handlers, goal.dispatch.native = spot.get("handlers", 0), spot.get("native", True)
-    if step.verb in TYPING:
-        await session.call(element.frame, "hold", ref=element.ref, key=goal.path)
     if step.call and step.call.can_make(goal, element, spot):
         if trouble := await step.call.make(world, element):
             take_back(world, goal)
@@ -249,17 +245,12 @@ async def _begin(world: World, goal: Goal, *, guarded: bool = False, submits: bo
     """Enters the action in the ledger, and has every frame note what it shows beforehand."""
     step, session, element, expect = goal.step, world.session, goal.element, goal.step.expect
     was_visible = bool(expect and expect.visible and await world.is_visible(expect.visible))
-    target = {"ref": element.ref, "frame": element.frame} if element and guarded else {}
-    form = []
-    for frame in session.frames():
-        own = target.get("frame") == session.id_of(frame)
-        with contextlib.suppress(*(() if own else (Interrupted,))):
-            started = await session.call(
-                frame, "start", text=expect and expect.text, submits=submits, ref=target["ref"] if own else None
-            )
-            if not started["armed"]:
-                return Trouble(Symptom.BUSY, f"{element} was redrawn")
-            form += started["form"]
+    ref = element.ref if element and (guarded or step.verb in TYPING) else None
+    options: dict[str, Any] = {"text": expect and expect.text, "submits": submits, "ref": ref, "guarded": guarded}
+    started = await session.call_all("start", **options, key=goal.path if step.verb in TYPING else None)
+    if element and ref and not any(each["ready"] for _, each in started):
+        return Trouble(Symptom.BUSY, f"{element} was redrawn")
+    form = [value for _, each in started for value in each["form"]]
     if goal.earlier and (missing := _dropped(goal.earlier[0].form, form)):
         await world.look(after_action=True)
         return Trouble(

@@ -81,7 +81,9 @@ def _under_way(world: World, dispatch: Dispatch, view: View) -> Trouble | None:
     unreported = view.tally["writes"] > sum(e.method != "GET" for e in session.network.since(dispatch.mark)) and age < 1
     no_tab_yet = view.tally["tabs"] > session.tabs_opened - dispatch.tabs and age < 1.5 and not session.downloads
     blank = view.url == "about:blank" and age < 1 and not view.size and view.doc != dispatch.before.doc
-    if view.loading or view.leaving or unreported or no_tab_yet or blank or session.network.navigating:
+    # A download begins as a navigation does.
+    leaving = view.leaving and not session.downloads
+    if view.loading or leaving or unreported or no_tab_yet or blank or session.network.navigating:
         return Trouble(Symptom.BUSY, "a page is loading")
     return None
 

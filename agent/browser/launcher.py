@@ -29,12 +29,13 @@ _AS_PLAYWRIGHT = (
     "NetworkTimeServiceQuerying,Translate,AimEnabled,PreconnectToSearch,msForceBrowserSignIn,"
     "msEdgeUpdateLaunchServicesPreferredVersion"
 )
+NO_TOOLBAR = f"--disable-features={_TOOLBAR},{_AS_PLAYWRIGHT}"
 _ARGUMENTS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
-    f"--disable-features={_TOOLBAR},{_AS_PLAYWRIGHT}",
+    NO_TOOLBAR,
 ]
 # Chromium counts a connection opened in advance as reused, and so resends a POST that is lost on it.
 _PREFERENCES = {"net": {"network_prediction_options": 2}}

@@ -21,12 +21,7 @@ from unstuck.core.policy import Policy
 
 T = TypeVar("T")
 # One string each way is several times faster than Playwright's own serialisation.
-_CALL = """async text => { const calls = window[Symbol.for('unstuck')]; if (!calls) return null;
-  const [name, options, until] = JSON.parse(text), own = Array.prototype.toJSON;
-  if (until) calls.fenceAt(until);
-  const result = await calls[name](options);
-  delete Array.prototype.toJSON;
-  try { return JSON.stringify(result ?? null) } finally { if (own) Array.prototype.toJSON = own } }"""
+_CALL = "text => window[Symbol.for('unstuck')]?.relay(text) ?? null"
 
 
 class Interrupted(Exception):
@@ -64,6 +59,7 @@ class Session(ABC):
         self.leaves_dialogs = False
         self.dialog_answer: str | None = None
         self._frame_ids: WeakKeyDictionary[Frame, int] = WeakKeyDictionary()
+        self._documents: WeakKeyDictionary[Frame, str] = WeakKeyDictionary()
         self._ids = itertools.count(1)
         self._crashed = False
         self._background: set[asyncio.Future[object]] = set()
@@ -115,26 +111,45 @@ class Session(ABC):
     async def call(self, frame: Frame | int | None, name: str, **options: Any) -> Any:
         """Calls a function of the page script. None stands for the current tab's top frame."""
         frame = self.frame(frame) if isinstance(frame, int) else frame or self.page.main_frame
-        request = json.dumps([name, options, self.fence and self.fence() * 1000])
+        return (await self._relay(frame, [], name, options))[frame]
+
+    async def call_all(self, name: str, tab: Page | None = None, **options: Any) -> list[tuple[int, Any]]:
+        """Calls it in every frame. An inner frame that does not answer is left out."""
+        top, *inner = self.frames(tab)
+        return await self._call_rest(inner, name, options, await self._relay(top, inner, name, options))
+
+    async def call_each(self, frames: list[Frame], name: str, **options: Any) -> list[tuple[int, Any]]:
+        """A frame that does not answer is left out."""
+        first = await self._try(frames[0], frames[1:], name, options) if frames else {}
+        return await self._call_rest(frames[1:], name, options, first)
+
+    async def _call_rest(
+        self, frames: list[Frame], name: str, options: object, replies: dict[Frame, Any]
+    ) -> list[tuple[int, Any]]:
+        order = dict.fromkeys([*list(replies)[:1], *frames])
+        for more in await asyncio.gather(
+            *(self._try(each, [], name, options) for each in frames if each not in replies)
+        ):
+            replies |= more
+        return [(self.id_of(frame), replies[frame]) for frame in order if frame in replies]
+
+    async def _try(self, frame: Frame, others: list[Frame], name: str, options: object) -> dict[Frame, Any]:
+        with contextlib.suppress(Interrupted, Unresponsive, TimeoutError):
+            return await asyncio.wait_for(self._relay(frame, others, name, options), 2)
+        return {}
+
+    async def _relay(self, frame: Frame, others: list[Frame], name: str, options: object) -> dict[Frame, Any]:
+        """The frame's reply, then those of the others that it can reach itself, which saves a round trip for each."""
+        known = {self._documents[each]: each for each in others if each in self._documents}
+        request = json.dumps([name, options, self.fence and self.fence() * 1000, list(known)])
         reply = await self.bounded(frame.evaluate(_CALL, request))
         if reply is None:
             await self.bounded(frame.evaluate(script()))
             reply = await self.bounded(frame.evaluate(_CALL, request))
         if reply is None:
             raise Interrupted
-        return json.loads(reply)
-
-    async def call_all(self, name: str, tab: Page | None = None, **options: Any) -> list[tuple[int, Any]]:
-        """Calls it in every frame. An inner frame that does not answer is left out."""
-        top, *inner = self.frames(tab)
-
-        async def ask(frame: Frame) -> tuple[int, Any] | None:
-            with contextlib.suppress(Interrupted, Unresponsive, TimeoutError):
-                return self.id_of(frame), await asyncio.wait_for(self.call(frame, name, **options), 2)
-            return None
-
-        first = self.id_of(top), await self.call(top, name, **options)
-        return [first, *filter(None, await asyncio.gather(*map(ask, inner)))]
+        (self._documents[frame], own), *relayed = json.loads(reply)
+        return {frame: own, **{known[document]: result for document, result in relayed}}
 
     async def bounded(self, call: Awaitable[T]) -> T:
         task = asyncio.ensure_future(call)

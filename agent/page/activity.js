@@ -8,7 +8,9 @@ const cameLate = document.scripts.length > 0;
 const listen = EventTarget.prototype.addEventListener;
 const now = () => performance.now();
 const pause = ms => new Promise(resolve => later(resolve, ms));
-const documentId = Math.random().toString(36).slice(2);
+// A test may have seeded Math.random.
+const randomNumber = () => crypto.getRandomValues(new Uint32Array(1))[0];
+const documentId = randomNumber().toString(36) + randomNumber().toString(36);
 
 // Counted since the current action began.
 const freshTally = () => ({writes: 0, messages: 0, stored: 0, tabs: 0, thrown: 0, changes: 0, invalid: [], polls: []});

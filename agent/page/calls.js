@@ -7,14 +7,43 @@ function locate({target, verb, ...options}) {
   return {...found, aim: aimed, look: look(options)};
 }
 
-function start({text, ref, submits} = {}) {
+// Every frame gets this call, and only the element's own knows its ref.
+function start({text, ref, guarded, key, submits} = {}) {
   begin({text});
-  return {armed: !ref || arm({ref, submits}), form: submits ? formValues() : []};
+  const isHere = Boolean(deref(ref));
+  if (isHere && key) hold({ref, key});
+  return {ready: isHere && (!guarded || arm({ref, submits})), form: submits ? formValues() : []};
 }
 
 const CALLS = {
-  adopt, aim, arm, bareSpot, blocker, blur, boxOf, choose, chosenText, controlAt, controls, deref, disarm, evidence, extract, fenceAt, find, focusedElement, handlers, hold, hoverables, inside, inspect,
+  adopt, aim, arm, bareSpot, blocker, blur, boxOf, choose, chosenText, controlAt, controls, deref, disarm, evidence, extract, find, focusedElement, handlers, hoverables, inside, inspect,
   locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, original, paste, reading, refOf, refocus, scrollOffset, scrollPage, setValue, start, survey,
   takeFocus, textBoxes, throughFrame, volatileBoxes, waysTo, whatIsAt, wholeText, witness,
 };
-Object.defineProperty(window, Symbol.for('unstuck'), {value: CALLS});
+
+async function answer(name, options, until) {
+  if (until) fenceAt(until);
+  const result = await CALLS[name](options), own = Array.prototype.toJSON;
+  delete Array.prototype.toJSON;
+  try { return JSON.stringify([documentId, result ?? null]); } finally { if (own) Array.prototype.toJSON = own; }
+}
+
+// The scripts of the frames under a window that have our origin.
+function* scriptsUnder(view) {
+  for (let index = 0; index < view.length; index++) {
+    try {
+      yield view[index][Symbol.for('unstuck')];
+      yield* scriptsUnder(view[index]);
+    } catch { /* Another origin's frame is called by itself. */ }
+  }
+}
+
+// Makes a call here, and in those of the named documents that can be reached. One that is removed meanwhile never answers.
+async function relay(text) {
+  const [name, options, until, documents] = JSON.parse(text), own = answer(name, options, until);
+  const reached = documents.length ? [...new Set(scriptsUnder(top))].filter(each => documents.includes(each?.documentId)) : [];
+  const others = reached.map(each => Promise.race([each.answer(name, options, until).catch(() => {}), pause(2000)]));
+  return `[${(await Promise.all([own, ...others])).filter(Boolean).join()}]`;
+}
+
+Object.defineProperty(window, Symbol.for('unstuck'), {value: {...CALLS, answer, documentId, relay}});

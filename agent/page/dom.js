@@ -144,7 +144,7 @@ function focused() {
 const refs = new WeakMap();
 const byRef = new Map();
 // Refs start at a random number, so that one from an earlier document finds nothing.
-let lastRef = Math.floor(Math.random() * 1e8) * 1e6;
+let lastRef = randomNumber() * 1e6;
 function refOf(element) {
   if (!refs.has(element)) { refs.set(element, ++lastRef); byRef.set(lastRef, new WeakRef(element)); }
   return refs.get(element);

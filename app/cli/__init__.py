@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from typing import Annotated
 
@@ -52,6 +53,8 @@ def _options(
 
 
 def main() -> None:
+    # Importing makes many objects and frees none, so frequent collections only slow the start.
+    gc.set_threshold(20_000)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import re
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ from unstuck.scripts.selectors import read_selector
 
 _CALL = """(found, text) => { const [name, options] = JSON.parse(text), calls = window[Symbol.for('unstuck')];
   return calls ? JSON.stringify(calls[name](found, options)) : null }"""
+_ENTERS = "internal:control=enter-frame"
+_NOTHING: dict[str, Any] = {"shown": [], "hidden": [], "aim": None}
 _BAD_SELECTOR = re.compile(r"Unexpected|Unknown|not a valid|Malformed|while parsing|strict mode|Frame was detached")
 
 
@@ -58,18 +61,22 @@ class Finder:
         read = self.reading
         by_words = read.words and not read.selector and (read.within or not read.scope)
         options = {"target": by_words and self.target.query, "verb": verb, "parts": read.parts, "forced": self._forced}
-        if len(session.frames()) == 1 and (
-            found := await self._call(session, self.locator, "adopt", options | {"look": look or None})
-        ):
-            return [(session.id_of(session.page.main_frame), found)]
+        top, *inner = session.frames()
+        if self._frame is top and _ENTERS not in self.selector:
+            # One call finds, aims and looks.
+            found, others = await asyncio.gather(
+                self._call(session, self.locator, "adopt", options | {"look": look or None}),
+                session.call_each(inner, "look", **look),
+            )
+            if found:
+                return [(session.id_of(top), found), *((frame, _NOTHING | {"look": each}) for frame, each in others)]
         looks = await session.call_all("look", **look)
         found = await self._call(session, self.locator, "adopt", options) or {"doc": None}
-        nothing: dict[str, Any] = {"shown": [], "hidden": [], "aim": None}
-        return [(frame, (found if found["doc"] == each["doc"] else nothing) | {"look": each}) for frame, each in looks]
+        return [(frame, (found if found["doc"] == each["doc"] else _NOTHING) | {"look": each}) for frame, each in looks]
 
     async def in_scope(self, session: Session, candidates: Sequence[Element]) -> list[Element]:
         """A substitute must lie where the locator looked."""
-        outer, _, scope = self.reading.scope.rpartition("internal:control=enter-frame")
+        outer, _, scope = self.reading.scope.rpartition(_ENTERS)
         scope = self.reading.scope if scope.strip(" >") else f"{self.reading.scope} >> :root" if outer else ":root"
         refs = await self._call(session, self._frame.locator(scope), "inside", [each.ref for each in candidates])
         return [each for each in candidates if each.ref in (refs or ()) or (each.role == "pixels" and scope == ":root")]

@@ -13,6 +13,8 @@ from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
+from unstuck.agent.browser.discovery import installed_browser
+from unstuck.agent.browser.launcher import NO_TOOLBAR
 from unstuck.core.task import Place
 from unstuck.scripts import internals, reading
 from unstuck.scripts.bridge import awaitable, is_sync
@@ -190,13 +192,15 @@ def _on_new_context(call: Call) -> Coroutine[Any, Any, Any] | None:
 
 
 def _on_launch(call: Call) -> Coroutine[Any, Any, Any] | None:
-    """Where Playwright's own Chromium was never downloaded, the machine's serves."""
-    from unstuck.agent.browser.discovery import installed_browser
-
-    chosen = call.arguments.get("executable_path") or call.arguments.get("channel")
-    if not registry.script or chosen or call.owner.name != "chromium" or Path(call.owner.executable_path).exists():
+    if not registry.script or call.owner.name != "chromium":
         return None
-    return call.as_written(executable_path=installed_browser())
+    given, changes = call.arguments, dict[str, Any]()
+    # Where Playwright's own Chromium was never downloaded, the machine's serves.
+    if not (given.get("executable_path") or given.get("channel") or Path(call.owner.executable_path).exists()):
+        changes["executable_path"] = installed_browser()
+    if given.get("headless") is not False and not (given.get("args") or given.get("ignore_default_args")):
+        changes["args"] = [NO_TOOLBAR]
+    return call.as_written(**changes)
 
 
 def _end_guards_with_driver() -> None:

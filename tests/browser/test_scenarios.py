@@ -5,10 +5,10 @@ import pytest
 from fixtures.gauntlet import generate
 from fixtures.judge import load_scenarios
 
-# To stay within CI's time: all that is about harm, and a fixed third of the rest. `python -m fixtures` plays them all.
+# To stay within CI's time: all that is about harm, and a fixed fifth of the rest. `python -m fixtures` plays them all.
 ABOUT_HARM = ("stops/", "everyday_stops/", "subtle_harm/", "resuming/", "writes/")
 WRITTEN = [
-    each for name, each in load_scenarios().items() if name.startswith(ABOUT_HARM) or crc32(name.encode()) % 3 == 0
+    each for name, each in load_scenarios().items() if name.startswith(ABOUT_HARM) or crc32(name.encode()) % 5 == 0
 ]
 SCENARIOS = [*WRITTEN, *map(generate, range(5))]
 
