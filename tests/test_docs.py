@@ -1,3 +1,4 @@
+import ast
 import os
 import re
 import subprocess
@@ -45,7 +46,7 @@ def test_examples_are_sound(page, tmp_path):
         (tmp_path / "task.yaml").write_text(text)
         assert load_task(tmp_path / "task.yaml").steps
     for text in blocks(page, "python"):
-        compile(text, page.name, "exec")
+        compile(text, page.name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     commands = typer.main.get_command(app).commands
     for name, rest in re.findall(
         r"(?:^|`|… )unstuck ([a-z]+)\b([^`#\n]*)", "\n".join(blocks(page, "(?:sh)?")), re.MULTILINE

@@ -75,8 +75,7 @@ class Repertoire:
             )
             self._skills.keep(self._site, self._key, card, body)
             self._run.think(
-                f"its {len(body)} steps are kept as a skill"
-                + ", of low trust, as the page addressed the model" * was_addressed
+                "what it did is kept as a skill" + ", of low trust, as the page addressed the model" * was_addressed
             )
 
     async def _probe(self, skill: Skill) -> bool:

@@ -150,7 +150,7 @@ class _Attempt:
         self._pulse(event)
         if event["type"] == "question":
             serial = digest(f"{self._info.activity_id} {self._info.attempt}")
-            self._question = {**event["question"], "task": self._order.name, "serial": serial}
+            self._question = {**_at_home(event["question"], self._folder), "task": self._order.name, "serial": serial}
         elif event["type"] == "answered" and event["answered"]:
             self._question = None
         elif event["type"] == "ended" or (
@@ -184,12 +184,16 @@ class _Attempt:
 
 
 def _told(result: Result, folder: Path) -> dict[str, Any]:
-    """Short enough for Temporal, and with places as the task's author knows them."""
+    """Short enough for Temporal."""
     listed = replace(
         result, steps=result.steps[-_MOST_LISTED:], incidents=result.incidents[-_MOST_LISTED // 5 :], heals=[]
     )
-    text = json.dumps(listed.to_dict()).replace(json.dumps(f"{folder}{os.sep}")[1:-1], "")
-    told: dict[str, Any] = json.loads(text)
-    if len(text) > bundle.LARGEST // 2:
+    told = _at_home(listed.to_dict(), folder)
+    if len(json.dumps(told)) > bundle.LARGEST // 2:
         told |= {"outputs": {}, "left_on_worker": [str(Path(result.folder, "result.json"))]}
     return told
+
+
+def _at_home(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """With places as the task's author knows them."""
+    return dict(json.loads(json.dumps(data).replace(json.dumps(f"{folder}{os.sep}")[1:-1], "")))

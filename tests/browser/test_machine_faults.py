@@ -39,8 +39,8 @@ def struck(unstuck):
                     hit.set()
                     told = process.communicate(timeout=140)[1]
             assert "Traceback" not in told, told
-            assert [each["to"] for each in site.writes] == ["Save", "Pay"], told
             assert json.loads(unstuck("run", task, "--json").stdout)["in_doubt"][0]["step"] == 2
+            assert [each["to"] for each in site.writes] == ["Save", "Pay"], told
             assert unstuck("run", task, "--resume", "--operator=prompt", answers="done\n").returncode == 0
             assert [each["to"] for each in site.writes] == ["Save", "Pay", "Ship"]
         return process.returncode, told
