@@ -72,6 +72,7 @@ class _Attempt:
     def __init__(self, attempt: Attempt, folder: Path, store: Store, observer: Observer) -> None:
         self._attempt, self._order, self._folder, self._store = attempt, attempt.order, folder, store
         self._observer, self._info = observer, activity.info()
+        self._number = attempt.earlier + self._info.attempt
         self._question: dict[str, Any] | None = None
         self._seen: dict[Path, int] = {}
         self._until = 0.0
@@ -98,22 +99,20 @@ class _Attempt:
             raise
         except Exception as error:  # noqa: BLE001 (its words may hold a secret, and would enter the history)
             raise ApplicationError(prepared.redactor.clean(f"the attempt crashed: {error!r}")) from None
-        if is_down(result) and self._info.attempt < _TRIES_WHILE_DOWN:
+        if is_down(result) and self._number < _TRIES_WHILE_DOWN:
             raise ApplicationError(f"the site is down: {result.reason}")
         return self._outcome(result, prepared.redactor)
 
     def _prepared(self, options: Options) -> Prepared:
         order = self._order
-        # An attempt that is made again must not act on "send it again" twice.
-        answers = self._attempt.answers if self._info.attempt == 1 else []
-        listeners = [self._listen, self._observer.listener(self._info.workflow_id or "", self._info.attempt)]
+        listeners = [self._listen, self._observer.listener(self._info.workflow_id or "", self._number)]
         options = replace(
             options,
             vars=order.vars,
             strict=order.strict,
             web=order.hold > 0,
             hold=0,
-            answers=answers,
+            answers=self._attempt.answers,
             listeners=listeners,
         )
         return replace(
@@ -131,7 +130,7 @@ class _Attempt:
         return ""
 
     async def _run(self, runner: Runner, prepared: Prepared) -> Result:
-        if self._info.attempt > 1 and any(entry.in_doubt for entry in self._book.read()):
+        if self._number > 1 and any(entry.in_doubt for entry in self._book.read()):
             # The attempt before may still be able to make its write.
             await asyncio.sleep(_LEASE)
         return await runner.run(prepared, self._book, lambda: self._until)
@@ -149,7 +148,7 @@ class _Attempt:
     def _listen(self, event: Mapping[str, Any]) -> None:
         self._pulse(event)
         if event["type"] == "question":
-            serial = digest(f"{self._info.activity_id} {self._info.attempt}")
+            serial = digest(f"{self._info.activity_id} {self._number}")
             self._question = {**_at_home(event["question"], self._folder), "task": self._order.name, "serial": serial}
         elif event["type"] == "answered" and event["answered"]:
             self._question = None

@@ -11,12 +11,14 @@ from datetime import timedelta
 from typing import Any
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
+from temporalio.common import Priority, RetryPolicy
+from temporalio.exceptions import ActivityError, is_cancelled_exception
 
 VERSION = 1
 NAME, ATTEMPT, TIDY = "unstuck-job", "unstuck-attempt", "unstuck-tidy"
 # A worker that is silent for this long has lost its jobs.
 SILENCE = timedelta(seconds=20)
+_ONCE, _URGENT = RetryPolicy(maximum_attempts=1), Priority(priority_key=1)
 _RETRIES = RetryPolicy(maximum_interval=timedelta(seconds=30), backoff_coefficient=1.5, maximum_attempts=60)
 
 
@@ -40,6 +42,8 @@ class Order:
 class Attempt:
     order: Order
     answers: list[dict[str, Any]] = field(default_factory=list)
+    # How many were made before this activity's first.
+    earlier: int = 0
 
 
 @dataclass
@@ -49,6 +53,19 @@ class Outcome:
     files: str = ""
     question: dict[str, Any] | None = None
     bad_input: bool = False
+
+
+async def _make(attempt: Attempt, retries: RetryPolicy, *, is_urgent: bool) -> Outcome:
+    outcome: Outcome = await workflow.execute_activity(
+        ATTEMPT,
+        attempt,
+        result_type=Outcome,
+        start_to_close_timeout=timedelta(days=2),
+        heartbeat_timeout=SILENCE,
+        retry_policy=retries,
+        priority=_URGENT if is_urgent else Priority(),
+    )
+    return outcome
 
 
 @workflow.defn(name=NAME)
@@ -61,17 +78,17 @@ class Job:
     async def run(self, order: Order) -> Outcome:
         while True:
             attempt, self._answers = Attempt(order, self._answers), []
-            outcome: Outcome = await workflow.execute_activity(
-                ATTEMPT,
-                attempt,
-                result_type=Outcome,
-                start_to_close_timeout=timedelta(days=2),
-                heartbeat_timeout=SILENCE,
-                retry_policy=_RETRIES,
-            )
+            try:
+                outcome = await _make(attempt, _ONCE, is_urgent=bool(attempt.answers))
+            except ActivityError as error:
+                if is_cancelled_exception(error):
+                    raise
+                # A retry of the same activity would wait behind every job that has not begun.
+                # The answers are left out, so that "send it again" is not acted on twice.
+                outcome = await _make(Attempt(order, earlier=1), _RETRIES, is_urgent=True)
             if not (outcome.question and await self._is_answered(order, outcome)):
                 break
-        await workflow.execute_activity(TIDY, order.job, start_to_close_timeout=SILENCE)
+        await workflow.execute_activity(TIDY, order.job, start_to_close_timeout=SILENCE, priority=_URGENT)
         return outcome
 
     @workflow.signal
