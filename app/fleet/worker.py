@@ -8,6 +8,7 @@ import logging
 import signal
 from datetime import timedelta
 
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.worker import Worker
 
 from unstuck.agent.browser.launcher import Launcher
@@ -28,6 +29,10 @@ async def work(
     (handler := logging.StreamHandler()).setFormatter(JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     log.setLevel(logging.INFO)
+    # Temporal's core would print its own lines, in colour, on standard output.
+    forwarding = LogForwardingConfig(logging.getLogger("temporalio.core"), append_log_fields_to_message=False)
+    telemetry = TelemetryConfig(logging=LoggingConfig(LoggingConfig.default.filter, forwarding))
+    Runtime.set_default(Runtime(telemetry=telemetry))
     runner, observer, stop = Runner(launcher := Launcher(), options.db), Observer(), asyncio.Event()
     attempts = Attempts(runner, options, observer)
     for number in (signal.SIGINT, signal.SIGTERM):
