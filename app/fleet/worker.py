@@ -30,7 +30,7 @@ async def work(
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     log.setLevel(logging.INFO)
     # Temporal's core would print its own lines, in colour, on standard output.
-    forwarding = LogForwardingConfig(logging.getLogger("temporalio.core"), append_log_fields_to_message=False)
+    forwarding = LogForwardingConfig(logging.getLogger("temporalio.core"), prepend_target_on_message=False)
     telemetry = TelemetryConfig(logging=LoggingConfig(LoggingConfig.default.filter, forwarding))
     Runtime.set_default(Runtime(telemetry=telemetry))
     runner, observer, stop = Runner(launcher := Launcher(), options.db), Observer(), asyncio.Event()
@@ -55,6 +55,8 @@ async def work(
             graceful_shutdown_timeout=_GRACE,
             # A job's few events are replayed faster than a dead worker's cache is given up.
             max_cached_workflows=0,
+            # A busy worker that took more would let them time out.
+            max_concurrent_workflow_tasks=4,
         ):
             log.info("ready", extra={"facts": {"queue": queue, "db": store.name, "workers": at_once}})
             await stop.wait()
