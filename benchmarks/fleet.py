@@ -13,7 +13,7 @@ from pathlib import Path
 
 from fixtures import services
 from fixtures.chaos import COMMAND, run_chaos
-from fixtures.processes import descendants, is_alive, megabytes
+from fixtures.processes import birth_of, descendants, is_alive, megabytes
 from fixtures.site import Site
 from unstuck.agent.browser.discovery import installed_browser
 
@@ -52,13 +52,13 @@ def measured(jobs: int, workers: int, *, bare: bool) -> tuple[float, list[tuple[
             while process.poll() is None:
                 family = [process.pid, *descendants(process.pid)]
                 samples.append((megabytes(process.pid, "VmRSS"), sum(map(megabytes, family))))
-                seen.update(family)
+                seen.update((pid, birth_of(pid)) for pid in family)
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(1)
         seconds = time.monotonic() - began
         assert not process.returncode and len({each["n"] for each in site.writes}) == len(site.writes) == jobs
     time.sleep(1)
-    return seconds, samples, sum(map(is_alive, seen))
+    return seconds, samples, sum(is_alive(pid) and birth_of(pid) == birth for pid, birth in seen)
 
 
 def main() -> None:
