@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 import shlex
 import subprocess
 import sys
@@ -37,6 +38,20 @@ def seconds_to_recover(outcomes: Iterable[Outcome]) -> list[float]:
     return [
         step["seconds"] for each in outcomes for step in each.result.get("steps", []) if step["status"] == "recovered"
     ]
+
+
+def seconds_without_waits(outcomes: Iterable[Outcome]) -> list[float]:
+    """The same, of the steps that met no slow site and no status that asks for a pause."""
+    seconds = []
+    for result in (each.result for each in outcomes):
+        waited = {
+            each["step"]
+            for each in result["incidents"]
+            if re.search(r"\b(429|503)\b", each["seen"]) or any("wait" in trial["strategy"] for trial in each["tried"])
+        }
+        steps = (each for each in result["steps"] if each["status"] == "recovered" and each["step"] not in waited)
+        seconds += [each["seconds"] for each in steps]
+    return seconds
 
 
 def report_whole(seeds: range, jobs: int) -> None:
@@ -75,10 +90,9 @@ def report_memory(seeds: range, jobs: int) -> None:
         outcomes = [verdict.runs[index] for verdict in verdicts]
         incidents = [incident for each in outcomes for incident in each.result["incidents"]]
         tried, reused = sum(len(each["tried"]) for each in incidents), sum(bool(each["case"]) for each in incidents)
-        seconds = median(seconds_to_recover(outcomes))
-        print(
-            f"{name}: {len(incidents)} incidents, {tried} remedies tried, {reused} from a case, median {seconds:.2f} s"
-        )
+        whole, own = median(seconds_to_recover(outcomes)), median(seconds_without_waits(outcomes))
+        print(f"{name}: {len(incidents)} incidents, {tried} remedies tried, {reused} from a case")
+        print(f"  median {whole:.2f} s, and {own:.2f} s where the site demanded no wait")
 
 
 def report_parts(seeds: range, jobs: int) -> None:
