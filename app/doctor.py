@@ -15,10 +15,11 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
+from unstuck.agent import ocr
 from unstuck.agent.browser.launcher import Launcher
 from unstuck.core.errors import SetupError
 from unstuck.options import home
-from unstuck.recovery.store import Store
+from unstuck.recovery.store import Store, is_absent
 from unstuck.terminal import printable
 
 _PACKAGE_MANAGERS = {
@@ -28,10 +29,10 @@ _PACKAGE_MANAGERS = {
     "pacman": (["-S", "--noconfirm", "chromium"],),
     "brew": (["install", "--cask", "google-chrome"],),
 }
-_EXTRAS = {
-    "vision": ("rapidocr", "controls drawn as pixels"),
-    "llm": ("openai", "steps in plain words"),
-    "fleet": ("temporalio", "many machines"),
+_EXTRAS: dict[str, tuple[Callable[[], object], str]] = {
+    "vision": (ocr.is_installed, "controls drawn as pixels"),
+    "llm": (partial(find_spec, "openai"), "steps in plain words"),
+    "fleet": (partial(find_spec, "temporalio"), "many machines"),
 }
 _DOWNLOAD_WITHIN = 240
 
@@ -53,8 +54,8 @@ def examine(db: str, *, install: bool) -> bool:
         except SetupError as error:
             _tell("no", name, f"{f'{error.place}: ' if error.place else ''}{error.cause}. {error.mend}")
             sound = False
-    for extra, (module, use) in _EXTRAS.items():
-        if find_spec(module):
+    for extra, (is_installed, use) in _EXTRAS.items():
+        if is_installed():
             _tell("ok", extra, f"for {use}")
         else:
             _tell("--", extra, f"optional, for {use}: pip install 'unstuck[{extra}]'")
@@ -102,7 +103,7 @@ def _install_package() -> None:
 
 
 def _database(db: str) -> str:
-    if "://" not in db and not Path(db).expanduser().exists():
+    if is_absent(db):
         return f"{_writable(Path(db).expanduser())} will be made on first use"
     Store(db).close()
     return db

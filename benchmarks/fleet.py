@@ -12,8 +12,8 @@ from collections import Counter
 from pathlib import Path
 
 from fixtures import services
-from fixtures.chaos import COMMAND, run_chaos
-from fixtures.processes import birth_of, descendants, is_alive, megabytes
+from fixtures.chaos import run_chaos
+from fixtures.processes import UNSTUCK, birth_of, descendants, is_alive, megabytes
 from fixtures.site import Site
 from unstuck.agent.browser.discovery import installed_browser
 
@@ -43,7 +43,7 @@ def measured(jobs: int, workers: int, *, bare: bool) -> tuple[float, list[tuple[
     with Site({"/": PAGE}) as site, tempfile.TemporaryDirectory() as folder:
         Path(folder, "task.yaml").write_text(TASK)
         Path(folder, "rows.csv").write_text("name\n" + "".join(f"{n}\n" for n in range(jobs)))
-        ours = [*COMMAND, "run", "task.yaml", "--rows=rows.csv", f"--workers={workers}", f"--var=base={site.url}"]
+        ours = [*UNSTUCK, "run", "task.yaml", "--rows=rows.csv", f"--workers={workers}", f"--var=base={site.url}"]
         theirs = [sys.executable, "-c", BARE, site.url, str(jobs), str(workers), installed_browser() or ""]
         samples, seen, began = [], set(), time.monotonic()
         with subprocess.Popen(

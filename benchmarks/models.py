@@ -7,7 +7,6 @@ import contextlib
 import os
 import random
 import re
-import socket
 import subprocess
 import tempfile
 import time
@@ -20,6 +19,7 @@ from typing import Any
 from fixtures.inprocess import Product
 from fixtures.models import Asked, ScriptedModel, act
 from fixtures.scenario import Run, Truth
+from fixtures.services import free_port
 from fixtures.site import Site
 
 NAMES = ("Ada", "Bo", "Cy", "Di", "Ed")
@@ -137,8 +137,7 @@ def skills(model: ScriptedModel) -> None:
 
 @contextlib.contextmanager
 def served(gguf: Path, program: str) -> Iterator[None]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = str(probe.getsockname()[1])
+    port = str(free_port())
     command = [program, "-m", str(gguf), "--host", "127.0.0.1", "--port", port, "-c", "4096"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:

@@ -10,8 +10,9 @@ import time
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.timing import UNSTUCK, timed
+from benchmarks.timing import timed
 from benchmarks.workloads import form_beside, nodes
+from fixtures.processes import UNSTUCK
 from unstuck.recovery.cases import Case, CaseBase, Problem
 from unstuck.recovery.store import Store
 

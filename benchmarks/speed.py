@@ -11,10 +11,11 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks.timing import UNSTUCK, Timing, timed
+from benchmarks.timing import Timing, timed
 from benchmarks.workloads import WORKLOADS, Workload
 from fixtures import api_tour
 from fixtures.browser_use_setting import PYTHON, QUIET
+from fixtures.processes import UNSTUCK
 from fixtures.site import Site
 from unstuck.agent.browser.discovery import installed_browser
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -12,8 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fixtures.processes import megabytes
-
-UNSTUCK = [sys.executable, "-m", "unstuck"]
 
 
 class Timing(NamedTuple):

@@ -10,6 +10,11 @@ from unstuck.core.redaction import Redactor
 EXIT_CODES = {"passed": 0, "failed": 1, "needs_human": 3}
 
 
+def worst_exit_code(*codes: int) -> int:
+    """For several jobs. Bad input comes first, as nothing else can be judged until it is mended."""
+    return 2 if 2 in codes else max(codes)
+
+
 @dataclass(frozen=True, slots=True)
 class Signal:
     """One detector's reading. From 1 up it is a vote for an alert."""

@@ -127,9 +127,14 @@ class Store:
             raise SetupError(f"the database cannot be used: {cause}", mend, self.name) from None
 
 
+def is_absent(where: str) -> bool:
+    """Whether it names a file that is not there yet."""
+    return "://" not in where and not Path(where).expanduser().exists()
+
+
 def open_to_read(where: str) -> Store:
     """Looking at a case base that is not there yet leaves no file behind."""
-    return Store(":memory:" if "://" not in where and not Path(where).expanduser().exists() else where)
+    return Store(":memory:" if is_absent(where) else where)
 
 
 def migrate(connection: Connection, revision: str = "head") -> None:

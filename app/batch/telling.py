@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unstuck.batch.jobs import Job
-from unstuck.core.incident import Result
+from unstuck.core.incident import Result, worst_exit_code
 from unstuck.core.ports import Listener
 from unstuck.terminal import Terminal, printable
 
@@ -79,7 +79,7 @@ class Teller:
         is_old = result.passed and not result.folder
         self._counts.update(["done before" if is_old else result.status])
         self._counts.update({"in doubt": len(result.in_doubt), "recovered": bool(result.passed and result.incidents)})
-        self.exit_code = 2 if bad_input or self.exit_code == 2 else max(self.exit_code, result.exit_code)
+        self.exit_code = worst_exit_code(self.exit_code, 2 if bad_input else result.exit_code)
         if result.heals and len(self.healed) < 20:
             self.healed[json.dumps(result.heals)] = result
         if (self._is_crowd and not is_old) or not (result.folder or is_old):

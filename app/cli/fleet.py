@@ -63,7 +63,7 @@ def submit(
 
     need_extra()
     from unstuck.batch.jobs import each_row, read_rows
-    from unstuck.core.incident import EXIT_CODES
+    from unstuck.core.incident import EXIT_CODES, worst_exit_code
     from unstuck.fleet import bundle, client
     from unstuck.recordings import load_whole
 
@@ -100,7 +100,7 @@ def submit(
             flags.tell(told)
             if as_json:
                 print(json.dumps(result), flush=True)
-            code = 2 if outcome.bad_input or code == 2 else max(code, EXIT_CODES[result["status"]])
+            code = worst_exit_code(code, 2 if outcome.bad_input else EXIT_CODES[result["status"]])
         return code
 
     raise typer.Exit(asyncio.run(send()))
