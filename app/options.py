@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +55,11 @@ class Options:
     @property
     def takes_answers(self) -> bool:
         return self.web or bool(self.webhook)
+
+    def anchored(self) -> Options:
+        """With whole paths, for a script or a test that may change its folder."""
+        db = self.db if "://" in str(self.db) or self.db == ":memory:" else Path(self.db).expanduser().absolute()
+        return replace(self, db=db, home=self.home.absolute())
 
     def __post_init__(self) -> None:
         if self.webhook and not self.webhook.startswith(("http://", "https://")):

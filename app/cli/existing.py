@@ -41,9 +41,8 @@ def execute(
     from unstuck.terminal import Terminal
 
     chosen = {"operator": operator, "fresh": fresh, "strict": strict, "without": flags.parts(without), "policy": policy}
-    # The script may change its folder.
-    options = options_of({}, {"db": db if "://" in db else Path(db).expanduser().absolute(), **chosen})  # type: ignore[typeddict-item]
-    options = replace(options, listeners=[Terminal(alerts_only=True)], home=options.home.absolute())
+    options = options_of({}, {"db": db, **chosen})  # type: ignore[typeddict-item]
+    options = replace(options.anchored(), listeners=[Terminal(alerts_only=True)])
     with with_page(options, watch=watch) as options:
         try:
             code = execute(script := Script(command, options, allow or ()), command)

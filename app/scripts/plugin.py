@@ -29,14 +29,12 @@ def pytest_configure(config: pytest.Config) -> None:
 
 class _Guarding:
     def __init__(self, config: pytest.Config) -> None:
-        from unstuck.options import Options, home
+        from unstuck.options import Options
         from unstuck.scripts import patches
 
         patches.install()
         db, self._allow = config.getoption("unstuck_db"), config.getoption("unstuck_allow")
-        # Tests may change their folder.
-        db = db if "://" in db else config.invocation_params.dir / db
-        self._options = Options(db=db, strict=config.getoption("unstuck_strict"), home=home().absolute())
+        self._options = Options(db=db, strict=config.getoption("unstuck_strict")).anchored()
         self._script: Script | None = None
         self._incidents: list[tuple[str, dict[str, Any]]] = []
         self._heals: list[dict[str, Any]] = []

@@ -170,7 +170,8 @@ class Sequel:
             return trouble if self._action else None
         if symptom in _OF_THE_ACTION or (symptom is Symptom.BUSY and self._is_owed_time):
             self._is_owed_time = True
-        elif self._is_owed_time and wait.has_failed and not failed:
+        elif self._is_owed_time and not failed:
+            # The action is through, and the wait gets its whole time from here.
             self._is_owed_time = False
             wait.start()
         return trouble
