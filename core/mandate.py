@@ -3,145 +3,135 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.gate import Gate, Proposal, Purpose, acts, declines
+from unstuck.core.instruction import Instruction, keys_of, meanings, reaches_many
+from unstuck.core.named_records import Rows, another_record
 from unstuck.core.values import same_value
-from unstuck.core.vocabulary import key, listed, terms, vocabulary
+from unstuck.core.words import holds_whole
 
-_MANY = re.compile(r"\b(all|every|everything|everyone|each|both|whole|entire)\b")
 _SUBMITS = re.compile(
     r"(yes )?(save|submit|confirm|ok|okay|yes|apply|done|finish|continue|next|go|search|update)"
     r"( changes| and continue)?"
 )
-_COMPOSES = re.compile(r"\b(copy|write|describe|summari[sz]e|reply|answer|calculate|solve|shown|below|above)\b")
-_IDENTIFIER = re.compile(r"[^\W_]*(?:-?\d)[\w-]*")
-_NAME = re.compile(r"(?<=\s)(?:[A-Z]\w+|\S+@\S+\w)")
-_FORBIDDEN = re.compile(r"\b(?:do not|don'?t|never|without|except|but not)\b[^.,;]*", re.IGNORECASE)
+_COMPOSES = re.compile(r"\b(copy|write|describe|summari[sz]e|reply|answer|calculate|solve|shown|below|above)\b", re.I)
+# "Set it to Closed" names the option, and "Set it to the cheapest" leaves it to the model.
+_NAMES_OPTION = re.compile(r"\b(to|as)\s+(?!(the|an?|any)\b)\S", re.IGNORECASE)
 
 
-def _meanings(text: str) -> set[str]:
-    """Its words, their starts (so that "refunded" asks for Refund) and their synonyms."""
-    found = {key(term) for term in terms(text)} - listed("glue")
-    return found | {word[:5] for word in found} | {same for word in found for same in vocabulary().same.get(word, ())}
-
-
-def holds_whole(text: str, words: str) -> bool:
-    return bool(words.strip() and re.search(rf"(?<![\w-]){re.escape(words.strip())}(?![\w-])", text, re.IGNORECASE))
-
-
-@dataclass
 class Mandate:
-    gate: Gate
-    words: str
-    expected: str
-    # The names of the secrets that the step's own words use.
-    secrets: tuple[str, ...] = ()
-    _written: list[tuple[str, str]] = field(default_factory=list)
-
-    @property
-    def _asked(self) -> str:
-        return _FORBIDDEN.sub("", self.words)
+    def __init__(self, gate: Gate, words: str, expected: str, secrets: tuple[str, ...] = ()) -> None:
+        """`secrets` are the names of those that the step's own words use."""
+        self._gate, self._step, self.secrets = gate, Instruction(words, expected), secrets
+        self._written: list[Element] = []
+        self._sent_by_enter: list[Element] = []
+        self._entered: list[str] = []
 
     def may_write(self, element: Element) -> bool:
         """What any other control sends is stopped on its way out."""
-        return self._asks_for(element) or bool(_SUBMITS.fullmatch(lexicon.plain(element.name)))
+        is_asked = self._step.asks_for(element.name) or bool(_SUBMITS.fullmatch(lexicon.plain(element.name)))
+        return is_asked and not self._step.rules_out(element.name)
 
-    def note_write(self, element: Element) -> None:
-        self._written.append((lexicon.plain(element.name), element.record))
+    def note_write(self, element: Element, *, by_enter: bool = False) -> None:
+        self._written.append(element)
+        self._sent_by_enter += [element] * by_enter
 
-    def check_click(self, element: Element, heading: str, records: Mapping[str, str]) -> str | None:
-        name, asked = lexicon.plain(element.name), f"{self._asked} {self.expected}"
-        if objection := self.gate.check(Proposal(Purpose.REACH, element, context=asked)):
+    def note_value(self, value: str) -> None:
+        self._entered.append(value)
+
+    def check_click(self, element: Element, heading: str, records: Rows) -> str | None:
+        step = self._step
+        if objection := self._gate.check(Proposal(Purpose.REACH, element, context=f"{step.asked} {step.expected}")):
             return objection
-        if lexicon.says(f"{element.section} {element.neighbours}" * element.in_modal, "cookies") and not declines(
-            element.name
-        ):
+        around = f"{element.section} {element.neighbours}" if element.in_modal else ""
+        if lexicon.says(around, "cookies") and not declines(element.name):
             return f"{element} may accept all cookies"
         if not self.may_write(element):
-            is_deed = (
-                acts(element.name) and not declines(element.name) and element.expanded is None and not element.href
-            )
-            return (
-                f"{element} does something that the step did not ask for"
-                if is_deed
-                else (element.href and self.gate.check_visit(element.href)) or None
-            )
-        if _MANY.search(name) and not _MANY.search(self._asked.lower()):
-            return f"{element} reaches further than the step asks"
-        earlier = [record for done, record in self._written if done == name]
-        moves_on = lexicon.says(name, "forward") or name in ("search", "go")
-        if earlier and not moves_on and (element.record in earlier or not _MANY.search(self._asked.lower())):
-            return f"{element} has written once already"
-        return self._another_record(element, heading, records)
+            if element.href:
+                return self._gate.check_visit(element.href)
+            is_deed = acts(element.name) and not declines(element.name) and element.expanded is None
+            return f"{element} does something that the step did not ask for" if is_deed else None
+        return self._too_far(element) or self._again(element) or self._another_record(element, heading, records)
 
-    def check_box(self, element: Element, records: Mapping[str, str]) -> str | None:
+    def check_enter(self, field: Element, heading: str, records: Rows) -> str | None:
+        """For Enter in a field that has no button, where only the page knows what is sent."""
+        if _searches(field):
+            return None
+        if any(map(self._step.rules_out, ("submit", "send", "save"))):
+            return f"Enter in {field} may send it, which the step rules out"
+        sent = (each for each in self._rivals(field) if not each.is_field or each in self._sent_by_enter)
+        if not all(map(_moves_on, sent)):
+            return "the step has written once already"
+        return self._another_record(field, heading, records)
+
+    def check_box(self, element: Element, records: Rows) -> str | None:
         if lexicon.says(element.name, "challenge"):
             return "a check that is meant for people is never answered"
-        if _MANY.search(lexicon.plain(element.name)) and not _MANY.search(self._asked.lower()):
-            return f"{element} reaches further than the step asks"
-        is_named = holds_whole(self._asked, element.name) or self._asks_for(element)
+        if objection := self._too_far(element) or self._again(element):
+            return objection
+        is_named = holds_whole(self._step.asked, element.name) or self._step.asks_for(element.name)
         if lexicon.says(element.name, "terms", "sworn") or not (is_named or element.role == "radio" or element.record):
-            return self.gate.check(Proposal(Purpose.TICK, element))
+            return self._gate.check(Proposal(Purpose.TICK, element))
         costs = not is_named and lexicon.says(element.name, "costly", "marketing", "paying", "destructive")
         return f"{element} commits to something" if costs else self._another_record(element, "", records)
 
-    def check_value(self, element: Element, value: str, records: Mapping[str, str]) -> str | None:
+    def check_value(self, element: Element, value: str, records: Rows) -> str | None:
+        asked = self._step.asked
         if lexicon.says(f"{element.name} {element.section}", "challenge"):
             return "a check that is meant for people is never answered"
         if "${" in value:
             secret = next((each for each in self.secrets if value == f"${{{each}}}"), "")
-            fits = element.type == "password" or _meanings(secret.replace("_", " ")) & _meanings(element.name)
+            fits = element.type == "password" or _share_a_word(secret.replace("_", " "), element.name)
             return None if secret and fits else f"a secret does not belong in {element}"
-        is_given = (
-            not value
-            or holds_whole(self._asked, value)
-            or any(same_value(each.strip(".,\"'"), value) for each in self._asked.split())
+        is_given = holds_whole(asked, value) or any(same_value(each.strip(".,\"'"), value) for each in asked.split())
+        # An option is the site's own, and the step has to be about it, or about its list.
+        is_option = element.role in ("combobox", "listbox", "radiogroup") and (
+            _share_a_word(value, asked) or (_share_a_word(element.name, asked) and not _NAMES_OPTION.search(asked))
         )
-        is_search = element.role == "searchbox" or re.match(r"search|filter|find", element.name, re.IGNORECASE)
-        # An option is the site's own, and the step has to be about its list.
-        is_option = element.role in ("combobox", "listbox", "radiogroup") and _meanings(
-            f"{element.name} {value}"
-        ) & _meanings(self._asked)
-        if not (
-            is_given or is_search or is_option or (_COMPOSES.search(self._asked.lower()) and element.type != "password")
-        ):
+        composes = _COMPOSES.search(asked) and element.type != "password"
+        if value and not (is_given or _searches(element) or is_option or composes):
             return f'the step does not give the value "{value[:60]}", and none is invented'
-        return self._another_record(element, "", records)
+        return self._again(element) or self._another_record(element, "", records, value)
 
-    def _asks_for(self, element: Element) -> bool:
-        """Its verb must be the step's, and so must any thing that it names."""
-        own = [
-            each
-            for each in map(key, terms(element.name))
-            if each not in listed("glue") and not any(map(str.isdigit, each))
-        ]
-        asked = _meanings(f"{self._asked} {self.expected}") | {"confi", "yes", "now"}
-        return bool(own) and all(_meanings(each) & asked for each in own)
+    def _too_far(self, element: Element) -> str | None:
+        is_wider = reaches_many(lexicon.plain(element.name)) and not self._step.is_many
+        return f"{element} reaches further than the step asks" if is_wider else None
 
-    def _another_record(self, element: Element, heading: str, records: Mapping[str, str]) -> str | None:
-        """Where the step names its record, by number or by name, no other will do."""
-        named, about = _IDENTIFIER.findall(self._asked), f"{element.name} {element.record or heading}"
-        if element.record and holds_whole(" ".join(_FORBIDDEN.findall(self.words)), element.record):
+    def _rivals(self, element: Element) -> list[Element]:
+        """The controls whose writes count against it."""
+        return [each for each in self._written if not self._step.is_many or each.record == element.record]
+
+    def _again(self, element: Element) -> str | None:
+        def is_same_deed(earlier: Element) -> bool:
+            if lexicon.plain(earlier.name) == lexicon.plain(element.name):
+                return True
+            if element.is_field or element.is_toggle or earlier.is_toggle:
+                return False
+            if earlier.is_field:
+                # Enter sent what its button would.
+                return earlier in self._sent_by_enter and not _searches(earlier)
+            verbs = [[word for word in keys_of(each.name) if word != "yes"][:1] for each in (earlier, element)]
+            return verbs[0] == verbs[1]
+
+        is_repeat = not _moves_on(element) and any(map(is_same_deed, self._rivals(element)))
+        return f"{element} has written once already" if is_repeat else None
+
+    def _another_record(self, element: Element, heading: str, records: Rows, value: str = "") -> str | None:
+        if element.record and holds_whole(self._step.ruled_out, element.record):
             return f'the step rules out "{element.record}"'
-        shapes = {re.sub(r"\d+", "0", each.lower()) for each in named}
-        rival = next(
-            (
-                each
-                for each in _IDENTIFIER.findall(about)
-                if re.sub(r"\d+", "0", each.lower()) in shapes and len(each) > 2 and not holds_whole(self._asked, each)
-            ),
-            "",
-        )
-        names = [each for each in (*records, *_NAME.findall(self._asked), *named) if holds_whole(self._asked, each)]
-        telling = [each for each in names if any(holds_whole(row, each) for row in records.values())]
-        if (
-            telling
-            and element.record
-            and not any(holds_whole(records.get(element.record, ""), each) for each in telling)
-        ):
-            rival = element.record
+        rival = another_record(self._step, element, heading, records, [*self._entered, value])
         return f'{element} belongs to "{rival}", and the step names another' if rival else None
+
+
+def _share_a_word(one: str, other: str) -> bool:
+    return bool(meanings(keys_of(one)) & meanings(keys_of(other)))
+
+
+def _searches(element: Element) -> bool:
+    return element.role == "searchbox" or bool(re.match(r"search|filter|find", element.name, re.IGNORECASE))
+
+
+def _moves_on(element: Element) -> bool:
+    return lexicon.says(element.name, "forward") or lexicon.plain(element.name) == "go" or _searches(element)

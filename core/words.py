@@ -44,6 +44,16 @@ def tokens(text: str) -> tuple[str, ...]:
     return tuple(_TOKEN.findall(_EMAIL.sub("email", re.sub(r"'(?=(?:s|t|m|re|ve|ll|d)\b)", "", plain))))
 
 
+def count_whole(words: str, text: str) -> int:
+    """Whole-word matches: "Paid 40" is not in "Paid 400" or "Paid 40.50", though it is in "Paid 40.00"."""
+    pattern = r"\s+".join(map(re.escape, words.split()))
+    return len(re.findall(rf"(?<!\w)(?<!\w[-.,]){pattern}(?:[.,]00)?(?!\w|[-.,]\w)", text, re.IGNORECASE))
+
+
+def holds_whole(text: str, words: str) -> bool:
+    return bool(words.strip() and count_whole(words, text))
+
+
 def _fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).split())
 

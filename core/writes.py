@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from enum import StrEnum
 from typing import Any
 from urllib.parse import urlsplit
@@ -136,3 +138,16 @@ def _complaint(data: Any) -> str:
     # GraphQL puts each mutation's outcome under its name.
     inner = data.get("data")
     return next(filter(None, map(_complaint, inner.values())), "") if isinstance(inner, dict) else ""
+
+
+def seconds_to_wait(retry_after: str | None) -> float | None:
+    if retry_after is None:
+        return None
+    try:
+        return (
+            float(retry_after)
+            if re.fullmatch(r"\s*[\d.]+\s*", retry_after)
+            else max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+        )
+    except ValueError:
+        return None

@@ -25,7 +25,6 @@ class Card:
     source: str
     model: str
     secrets: Sequence[str] = ()
-    offers: str = "procedure"
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,7 @@ from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.task import Condition, Confirm, Step
 from unstuck.core.trace import Symptom
+from unstuck.core.words import count_whole
 
 _MOST_SCROLLS = 5000
 
@@ -98,12 +99,6 @@ async def _scroll_through(world: World, step: Step, element: Element) -> list[di
         at_end = not await world.session.call(element.frame, "scrollPage", ref=anchor, how="down")
         await world.settled(world.policy.step_timeout, timers=2000 if at_end else 300)
     return Trouble(Symptom.LOOP, f"the list had not ended after {_MOST_SCROLLS} screens", definite=True)
-
-
-def count_whole(words: str, text: str) -> int:
-    """Whole-word matches: "Paid 40" is not in "Paid 400" or "Paid 40.50", though it is in "Paid 40.00"."""
-    pattern = r"\s+".join(map(re.escape, words.split()))
-    return len(re.findall(rf"(?<!\w)(?<!\w[-.,]){pattern}(?:[.,]00)?(?!\w|[-.,]\w)", text, re.IGNORECASE))
 
 
 async def read_confirmation(world: World, confirm: Confirm) -> tuple[int, str] | None:

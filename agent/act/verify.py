@@ -18,6 +18,7 @@ from unstuck.core.gate import acts
 from unstuck.core.task import Condition
 from unstuck.core.trace import Symptom
 from unstuck.core.values import same_value, shows_option
+from unstuck.core.words import count_whole
 from unstuck.core.writes import Fate
 
 _BY_FATE = {
@@ -287,7 +288,7 @@ async def _read_back(world: World, goal: Goal, dispatch: Dispatch, view: View) -
         right = (
             face is None
             or shows_option(label, face)
-            or (element.tag != "select" and reading.count_whole(label, face) > 0)
+            or (element.tag != "select" and count_whole(label, face) > 0)
             or (dispatch.wrote and not shown)
         )
     else:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import re
 import time
 import zlib
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable, Sequence
-from email.utils import parsedate_to_datetime
 from urllib.parse import urldefrag, urljoin, urlsplit
 
 from playwright.async_api import BrowserContext, Error, Frame, Request, Response, Route
@@ -17,7 +15,7 @@ from playwright.async_api import BrowserContext, Error, Frame, Request, Response
 from unstuck.agent.browser.requests import kind_of, writes_on_arrival
 from unstuck.core import lexicon
 from unstuck.core.gate import acts
-from unstuck.core.writes import Exchange
+from unstuck.core.writes import Exchange, seconds_to_wait
 
 _WATCHED = frozenset({"document", "xhr", "fetch", "script"})
 # A read that takes longer than this is taken for a long poll.
@@ -187,7 +185,7 @@ class Network:
         request, headers = response.request, response.headers
         if not (exchange := self._open.get(request)):
             return
-        exchange.status, exchange.retry_after = response.status, _seconds(headers.get("retry-after"))
+        exchange.status, exchange.retry_after = response.status, seconds_to_wait(headers.get("retry-after"))
         if 300 <= response.status < 400 and "location" in headers:
             exchange.location = urljoin(request.url, headers["location"])
             if response.status in (307, 308) and not lexicon.says(urlsplit(exchange.location).path, "sign_in"):
@@ -251,16 +249,3 @@ def _is_top(request: Request) -> bool:
     except Error:
         # A new tab has no frame yet.
         return True
-
-
-def _seconds(retry_after: str | None) -> float | None:
-    if retry_after is None:
-        return None
-    try:
-        return (
-            float(retry_after)
-            if re.fullmatch(r"\s*[\d.]+\s*", retry_after)
-            else max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
-        )
-    except ValueError:
-        return None

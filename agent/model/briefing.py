@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 from unstuck.agent.view import View
 from unstuck.agent.world import World
 from unstuck.core.element import Element
+from unstuck.core.named_records import Row, Rows
+from unstuck.core.redaction import Redactor
 from unstuck.core.synonyms import scent
 
 _MOST_CONTROLS = 80
@@ -48,8 +50,8 @@ class Briefing:
     view: View
     text: str
     controls: list[Element]
-    # The words of each row on the page, by its key.
-    records: dict[str, str]
+    records: Rows
+    redactor: Redactor
 
     def element(self, number: int) -> Element | None:
         return self.controls[number - 1] if 0 < number <= len(self.controls) else None
@@ -61,7 +63,7 @@ class Briefing:
             [f"{self.view.title} at {urlsplit(self.view.url).path}", self.text[:_MOST_TEXT] + cut, "Elements:", *listed]
         )
         # The page cannot close its own fence.
-        return f"<page>\n{body.replace('<', '‹')}\n</page>"
+        return f"<page>\n{self.redactor.clean(body).replace('<', '‹')}\n</page>"
 
 
 async def brief(world: World, about: str, controls: list[Element] | None = None) -> Briefing:
@@ -72,7 +74,7 @@ async def brief(world: World, about: str, controls: list[Element] | None = None)
         for line in world.redactor.clean("\n".join(texts)).splitlines()
     )
     found = await world.controls() if controls is None else controls
-    records = {each.record: f"{each.record} {each.neighbours.replace(each.name, ' ')}" for each in found if each.record}
+    records = await _records(world, [each for each in found if each.record])
     if len(found) > _MOST_CONTROLS:
         ranked = sorted(
             found,
@@ -81,4 +83,15 @@ async def brief(world: World, about: str, controls: list[Element] | None = None)
             ),
         )
         found = [each for each in found if each in ranked[:_MOST_CONTROLS]]
-    return Briefing(view, "\n".join(filter(None, lines)), found, records)
+    return Briefing(view, "\n".join(filter(None, lines)), found, records, world.redactor)
+
+
+async def _records(world: World, controls: list[Element]) -> Rows:
+    records: dict[int, Row] = {}
+    for frame in {each.frame for each in controls}:
+        own = [each for each in controls if each.frame == frame]
+        texts = await world.session.call(frame, "recordWords", refs=[each.ref for each in own])
+        records |= {
+            each.ref: Row(each.record, f"{each.record} | {text}") for each, text in zip(own, texts, strict=True)
+        }
+    return records

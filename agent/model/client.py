@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import json
 import os
-import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from unstuck.core.errors import SetupError
 from unstuck.core.policy import Policy
 from unstuck.core.redaction import Redactor
+from unstuck.core.writes import seconds_to_wait
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -25,6 +25,10 @@ _TRIES = 4
 _REPLY_TOKENS = 400
 # What to do without when a request is refused, in this order unless the refusal names one.
 _OPTIONAL = ("logprobs", "max_completion_tokens", "temperature", "response_format")
+_MENDS = {
+    401: "; check OPENAI_API_KEY",
+    404: f"; check the name in {SETTING}, and that OPENAI_BASE_URL ends as the endpoint wants, often in /v1",
+}
 _KINDS: Mapping[str, type | tuple[type, ...]] = {"string": str, "integer": int, "number": (int, float), "boolean": bool}
 
 
@@ -56,7 +60,9 @@ class Model:
             "completion_tokens": 0,
             "seconds": 0.0,
         }
-        self._unknown: set[str] = set()
+        # What each model has done without, and the room that replies have needed, as reasoning takes from it.
+        self._unknown: dict[str, set[str]] = {}
+        self._reply_tokens = _REPLY_TOKENS
         self._client: AsyncOpenAI | None = None
         if len(key := os.environ.get("OPENAI_API_KEY", "")) > 12:
             redactor.add(key)
@@ -80,7 +86,7 @@ class Model:
             else question
         )
         messages: list[dict[str, Any]] = [{"role": "system", "content": rules}, {"role": "user", "content": content}]
-        limit, problem = _REPLY_TOKENS, ""
+        limit, problem = self._reply_tokens, ""
         for _ in range(_TRIES):
             choice = await self._complete(self.vision if picture else self.name, messages, schema, limit, sample=sample)
             message = choice.get("message") or {}
@@ -89,6 +95,7 @@ class Model:
                     f"the model refused: {str(message.get('refusal') or 'its filter stopped the reply')[:200]}"
                 )
             if isinstance(data := _parsed(str(message.get("content") or ""), fields), dict):
+                self._reply_tokens = limit
                 return Reply(data, _logprobs(choice))
             is_cut = choice.get("finish_reason") == "length"
             limit, problem = limit * (4 if is_cut else 1), "was cut short" if is_cut else data
@@ -113,6 +120,8 @@ class Model:
     async def _complete(
         self, model: str, messages: list[Any], schema: Any, limit: int, *, sample: bool
     ) -> dict[str, Any]:
+        unknown = set(self._unknown.get(model, ()))
+
         def request(client: AsyncOpenAI) -> Any:
             options: dict[str, Any] = {
                 "logprobs": True,
@@ -123,16 +132,18 @@ class Model:
                     "json_schema": {"name": "reply", "strict": True, "schema": schema},
                 },
             }
-            options = {name: value for name, value in options.items() if name not in self._unknown}
+            options = {name: value for name, value in options.items() if name not in unknown}
             options |= {"top_logprobs": 5} if "logprobs" in options else {}
             options |= {} if "max_completion_tokens" in options else {"max_tokens": limit}
             return client.chat.completions.create(model=model, messages=messages, **options)
 
-        choices = (await self._send(request, may_simplify=True)).get("choices")
+        choices = (await self._send(request, unknown)).get("choices")
+        self._unknown[model] = unknown
         first = choices[0] if isinstance(choices, list) and choices else None
         return first if isinstance(first, dict) and isinstance(first.get("message"), dict) else {}
 
-    async def _send(self, request: Callable[[AsyncOpenAI], Any], *, may_simplify: bool = False) -> dict[str, Any]:
+    async def _send(self, request: Callable[[AsyncOpenAI], Any], unknown: set[str] | None = None) -> dict[str, Any]:
+        """An option that the endpoint may have refused is added to `unknown`, and the request is made again."""
         import openai
 
         # A local server wants no key, and the package wants one. Retries are ours, so that each is counted.
@@ -151,16 +162,14 @@ class Model:
                 problem = "could not be reached, or did not answer in JSON; check OPENAI_BASE_URL"
             except openai.APIStatusError as error:
                 problem = self._redactor.clean(f"answered {error.status_code}: {error.message}")[:240]
-                if (
-                    may_simplify
-                    and error.status_code in (400, 403, 422)
-                    and self._do_without(error.message, error.status_code)
-                ):
+                if unknown is not None and (option := _refused_option(error.message, error.status_code, unknown)):
+                    unknown.add(option)
                     continue
                 if error.status_code not in (408, 409, 429) and error.status_code < 500:
-                    raise ModelUnavailable(f"the model's endpoint {problem}") from None
-                asked = error.response.headers.get("retry-after", "")
-                pause = float(asked) if re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", asked) else pause
+                    mend = _MENDS.get(error.status_code, "")
+                    raise ModelUnavailable(f"the model's endpoint {problem}{mend}") from None
+                asked = seconds_to_wait(error.response.headers.get("retry-after"))
+                pause = pause if asked is None else asked
             finally:
                 self.usage["seconds"] = round(self.usage["seconds"] + time.monotonic() - began, 3)
             if (failures := failures + 1) >= _TRIES or pause > self._seconds_allowed():
@@ -168,13 +177,6 @@ class Model:
             self._told(f"the model's endpoint {problem}, so it is asked again in {pause:g} s")
             await asyncio.sleep(pause)
             self.usage["seconds"] += pause
-
-    def _do_without(self, refusal: str, status: int) -> bool:
-        left = [each for each in _OPTIONAL if each not in self._unknown]
-        named = [each for each in left if each in refusal or (each == "response_format" and "json_schema" in refusal)]
-        guessed = [] if status == 403 or "context" in refusal else left
-        self._unknown.update((named or guessed)[:1])
-        return bool(named or guessed)
 
     def _seconds_allowed(self) -> float:
         usage, policy = self.usage, self._policy
@@ -198,6 +200,13 @@ class Model:
             count = data["usage"].get(name) if isinstance(data.get("usage"), dict) else None
             self.usage[name] += count if isinstance(count, int) else 0
         return data
+
+
+def _refused_option(refusal: str, status: int, unknown: set[str]) -> str:
+    left = [each for each in _OPTIONAL if each not in unknown] if status in (400, 403, 422) else []
+    named = [each for each in left if each in refusal or (each == "response_format" and "json_schema" in refusal)]
+    guessed = [] if status == 403 or "context" in refusal else left
+    return next(iter(named or guessed), "")
 
 
 def _parsed(text: str, fields: Mapping[str, Any]) -> dict[str, Any] | str:

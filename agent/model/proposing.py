@@ -62,4 +62,6 @@ def objection(mandate: Mandate, operation: Operation, page: Briefing) -> str | N
         return mandate.check_click(element, page.view.subject, page.records)
     if verb != "hover" and not fits("fill" if verb == "enter" else verb, element):
         return f"{element} does not take `{verb}`"
+    if verb == "enter":
+        return mandate.check_enter(element, page.view.subject, page.records)
     return mandate.check_value(element, operation.value, page.records) if verb in ("fill", "select") else None

@@ -44,6 +44,12 @@ function recordOf(element) {
   return normal(key) === normal(namesOf(element)[0]) && record.matches('li') ? '' : key;
 }
 
+// All that each element's record says, without its buttons.
+const recordWords = ({refs}) => refs.map(ref => {
+  const record = deref(ref) && closest(parentOf(deref(ref)), isRecord);
+  return record ? tidy(wordsIn(record, `${ICON_FONT},button,[role=button],select`)) : '';
+});
+
 function sectionOf(element) {
   for (const node of lineage(element)) {
     if (node === document.body) break;

@@ -17,8 +17,9 @@ from unstuck.agent.model.proposing import Operation, objection
 from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.incident import Stop
-from unstuck.core.mandate import Mandate, holds_whole
+from unstuck.core.mandate import Mandate
 from unstuck.core.task import Step, Target
+from unstuck.core.words import holds_whole
 from unstuck.engine.position import Position, digest
 from unstuck.engine.reaching import is_met
 from unstuck.tasks.data import step_to_data
@@ -97,9 +98,7 @@ class Attempt:
 
     def objection(self, operation: Operation, page: Briefing) -> str | None:
         sent = self._submitter(operation, page)
-        return objection(self.mandate, operation, page) or (
-            objection(self.mandate, Operation("click", sent), page) if sent and operation.verb == "enter" else None
-        )
+        return objection(self.mandate, Operation("click", sent) if sent else operation, page)
 
     def may_write(self, operation: Operation, page: Briefing) -> bool:
         sent = self._submitter(operation, page)
@@ -167,9 +166,12 @@ class Attempt:
             )
         if held:
             return f"it would have sent {held[0]}, which the step did not ask for"
-        if part.dispatch and part.dispatch.wrote and (sent or operation.verb == "enter"):
+        if operation.verb == "fill":
+            self.mandate.note_value(operation.value)
+        # What typing sends is more often a search than a deed.
+        if part.dispatch and part.dispatch.wrote and element and operation.verb != "fill":
             self.last_write = part
-            self.mandate.note_write(sent or element or Element())
+            self.mandate.note_write(sent or element, by_enter=operation.verb == "enter")
         self.made.append(Made(step_to_data(replace(step, timeout=None, confirm=None)), self.bond(operation, page)))
         return ""
 

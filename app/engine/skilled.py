@@ -14,9 +14,9 @@ from unstuck.agent.model.proposing import Operation
 from unstuck.core.element import Element
 from unstuck.core.errors import TaskError
 from unstuck.core.gate import origin_of
-from unstuck.core.mandate import holds_whole
 from unstuck.core.task import Step
 from unstuck.core.templates import generalise, specialise
+from unstuck.core.words import holds_whole
 from unstuck.engine.attempting import Attempt
 from unstuck.engine.position import wording
 from unstuck.recovery.skills import Card, Skill, Skills

@@ -35,7 +35,7 @@ def bench(product, tmp_path, monkeypatch):
         def run(think, steps=(REFUND,), pages=None, operator=None):
             site.load(pages or orders())
             model.think, model.asked = think, []
-            task = Run({}, list(steps), Truth(), operator=operator)
+            task = Run({}, steps if isinstance(steps, dict) else list(steps), Truth(), operator=operator)
             (tmp_path / "task.yaml").write_text(task.task_text)
             outcome = product.solve(task, site.url, tmp_path)
             sent = json.dumps([each.body for each in model.asked], ensure_ascii=False)
@@ -251,3 +251,13 @@ def test_a_vision_model_points_at_an_icon(bench, monkeypatch):
 
     assert bench(think, [{"click": "Settings", "expect": "Preferences"}], {"/": page})["status"] == "passed", bench.told
     assert bench.model.asked[-1].body["model"] == "seeing"
+
+
+def test_enter_with_no_form_sends_once_and_a_secret_in_a_row_stays_out_of_the_prompt(bench, monkeypatch):
+    monkeypatch.setenv("KEY", secret := "ab<cdEFGH12345")
+    page = f"""<label>Message <input onkeydown="event.key == 'Enter' && send('say','Queued',{{text:value}})"></label>
+        <table><tr><td>{secret.replace("<", "&lt;")}<td><button>Open</button><tr><td>Other<td><button>Open</button></table>"""
+    task = {"secrets": ["KEY"], "steps": [{"do": "Send hello", "expect": "Delivered", "timeout": 1}]}
+    result = bench(following(("fill", "Message", "=hello"), *[("enter", "Message")] * 2), task, {"/": page})
+    assert bench.site.writes == [{"to": "say", "text": "hello"}] and result["in_doubt"], bench.told
+    assert not any("cdEFGH" in each.text for each in bench.model.asked)
