@@ -26,19 +26,21 @@ class PromptOperator:
     def __init__(self) -> None:
         self._lines: deque[str] = deque()
         self._reader: threading.Thread | None = None
-        self._last: Question | None = None
+        self._last_key: str | None = None
 
     @property
     def is_finished(self) -> bool:
         return not self._lines and self._reader is not None and not self._reader.is_alive()
 
     async def ask(self, question: Question) -> str | None:
-        if question != self._last:
-            lines = [f"\n? {question.text}", *(f"  tried: {each}" for each in question.tried)]
-            lines += [f"    {answer:28} {meaning}" for answer, meaning in question.choices]
-            print("\n".join(map(printable, lines)), file=sys.stderr)
-        self._last = question
-        print("> ", end="" if sys.stdin and sys.stdin.isatty() else "\n", file=sys.stderr, flush=True)
+        is_typed = bool(sys.stdin and sys.stdin.isatty())
+        if is_typed and (question.key != self._last_key or question.kind == "doubt"):
+            self._drop_early_lines()
+        self._last_key = question.key
+        lines = [f"\n? {question.text}", *(f"  tried: {each}" for each in question.tried)]
+        lines += [f"    {answer:28} {meaning}" for answer, meaning in question.choices]
+        print("\n".join(map(printable, lines)), file=sys.stderr)
+        print("> ", end="" if is_typed else "\n", file=sys.stderr, flush=True)
         if not self._reader:
             self._reader = threading.Thread(target=self._read, daemon=True)
             self._reader.start()
@@ -50,6 +52,14 @@ class PromptOperator:
         if not self._lines:
             await asyncio.sleep(5 * _POLL)
         return bool(self._lines)
+
+    def _drop_early_lines(self) -> None:
+        """What was typed before a question was shown is no answer to it."""
+        self._lines.clear()
+        if sys.platform != "win32":
+            import termios
+
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
     def _read(self) -> None:
         """Reads the descriptor itself: a thread that is blocked in `sys.stdin` would hang the interpreter's exit."""

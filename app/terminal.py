@@ -98,7 +98,7 @@ class Terminal:
 
     def _on_ended(self, event: Mapping[str, Any]) -> None:
         status = event["status"].replace("_", " a ")
-        counts = f"{_counted(self._steps, 'step')}, {_counted(self._alerts, 'alert')}, {event['at']:.1f} s"
+        counts = f"{counted(self._steps, 'step')}, {counted(self._alerts, 'alert')}, {event['at']:.1f} s"
         self._say(f"{self._paint(status, 'good' if status == 'passed' else 'bad')}: {counts}")
         self._detail("reason", event["reason"] or "", indent=2)
         for doubt in event["in_doubt"]:
@@ -124,5 +124,5 @@ class Terminal:
         return f"\x1b[{_COLOURS[colour]}m{printable(text)}\x1b[0m" if self._colours else printable(text)
 
 
-def _counted(count: int, thing: str) -> str:
+def counted(count: int, thing: str) -> str:
     return f"{count} {thing}{'s' * (count != 1)}"

@@ -31,6 +31,12 @@ class Entry:
     def in_doubt(self) -> bool:
         return self.standing is Standing.DOUBT or (self.standing is Standing.OPEN and not self.data.get("harmless"))
 
+    @property
+    def wrote(self) -> bool:
+        """A login does not count."""
+        arrival = self.data.get("arrival", {})
+        return bool(arrival.get("wrote") and not arrival.get("signed_in"))
+
     def as_doubt(self) -> dict[str, Any]:
         reason = self.data.get("reason", "the run ended while it was under way")
         return {"step": self.step, "action": self.action, "reason": reason}

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, Engine, Executable, Table, create_engine, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, Executable, Table, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 from unstuck.core.errors import AlreadyRunning, SetupError
@@ -100,7 +100,7 @@ class Sqlite(Backend):
 
 class Postgres(Backend):
     dialect = "postgresql"
-    begin = "BEGIN; SELECT pg_advisory_xact_lock(0)"
+    begin = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('unstuck'))"
 
     def __init__(self, url: URL) -> None:
         if not find_spec("psycopg"):
@@ -113,11 +113,21 @@ class Postgres(Backend):
         limits = f"-c idle_in_transaction_session_timeout=8s -c lock_timeout={_LOCK_WAIT}s"
         limits += f" {self._url.query.get('options', '')}"
         options = {"connect_timeout": 10, "options": limits, "prepare_threshold": None}
-        return create_engine(self._url, connect_args=options, isolation_level="AUTOCOMMIT")
+        # A connection that is dropped in silence must not stall a worker's heartbeats for minutes.
+        options |= {"tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
+        engine = create_engine(self._url, connect_args=options, isolation_level="AUTOCOMMIT")
+        event.listen(engine, "connect", self._lock_again)
+        return engine
+
+    def _lock_again(self, connection: Any, _: object) -> None:
+        """The locks of the jobs under way ended with the last connection."""
+        for job in self._jobs:
+            if not connection.execute("SELECT pg_try_advisory_lock(%s)", [_lock_key(job)]).fetchone()[0]:
+                raise _taken()
 
     @contextlib.contextmanager
     def alone(self, store: Store, job: str) -> Iterator[None]:
-        key = int.from_bytes(hashlib.blake2b(job.encode(), digest_size=8).digest(), signed=True)
+        key = _lock_key(job)
         # The server would grant one connection its own lock twice.
         if job in self._jobs or not store.execute(select(func.pg_try_advisory_lock(key))).scalar():
             raise _taken()
@@ -156,6 +166,10 @@ def _insert(dialect: str, table: Table) -> Any:
 @cache
 def _upsert(dialect: str, table: Table) -> Executable:
     return replacing(_insert(dialect, table), table)
+
+
+def _lock_key(job: str) -> int:
+    return int.from_bytes(hashlib.blake2b(job.encode(), digest_size=8).digest(), signed=True)
 
 
 def _taken() -> AlreadyRunning:

@@ -20,13 +20,18 @@ class LeaseLost(Exception):
 
 
 class LeasedBook(StoredBook):
-    def __init__(self, store: Store, job: str, redactor: Redactor) -> None:
+    def __init__(self, store: Store, job: str, redactor: Redactor, owner: str = "") -> None:
         super().__init__(store, job, redactor)
-        self._holder = os.urandom(12).hex()
+        self._holder = f"{os.urandom(12).hex()} {owner}"
         self._ours = (leases.c.job == job) & (leases.c.holder == self._holder)
 
     def claim(self) -> None:
         self._store.put(leases, {"job": self._job, "holder": self._holder})
+
+    def rivals(self, prefix: str) -> list[str]:
+        """The owners of the other leases whose jobs start so."""
+        query = select(leases.c.holder).where(leases.c.job.between(prefix, f"{prefix}g"), leases.c.job != self._job)
+        return [row["holder"].partition(" ")[2] for row in self._store.read(query)]
 
     def check(self) -> None:
         if not self._store.read(select(leases.c.job).where(self._ours)):
@@ -54,7 +59,8 @@ class LeasedBook(StoredBook):
 
     def discard(self, *, even_doubts: bool = False) -> None:
         """With no lease, no attempt can write. A write in doubt stays, and bars the job."""
+        self._store.execute(delete(leases).where(leases.c.job == self._job))
         doubted = not even_doubts and any(entry.in_doubt for entry in self.read())
         with self._store.transaction() as connection:
-            for table in (leases, files, *[ledger] * (not doubted)):
+            for table in (files, *[ledger] * (not doubted)):
                 connection.execute(delete(table).where(table.c.job == self._job))

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, CursorResult, Executable, Table, inspect, select, text
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from unstuck.core.errors import SetupError
+from unstuck.core.errors import AlreadyRunning, SetupError
 from unstuck.recovery import schema
 from unstuck.recovery.backends import backend_for
 
@@ -20,6 +20,7 @@ _MENDS = {
     "malformed": "It was left as it is. Restore a backup, or move it away to start afresh.",
     "full": "Free some disk space.",
     "I/O error": "Check that the disk has space, and is sound.",
+    "does not exist": "Make the database or the role first, as with `createdb cases`, or correct --db.",
     "connection": "Check that the server is running, and the address, user and password in --db.",
 }
 
@@ -66,9 +67,9 @@ class Store:
     def transaction(self) -> Iterator[Connection]:
         """One writer at a time."""
         with self._explained():
-            self.execute(text(self.backend.begin))
-            self._in_transaction = True
             try:
+                self.execute(text(self.backend.begin))
+                self._in_transaction = True
                 yield self._connection
                 self._connection.exec_driver_sql("COMMIT")
             except BaseException:
@@ -121,6 +122,8 @@ class Store:
             if (connection := getattr(self, "_connection", None)) and connection.invalidated:
                 # The next use connects anew.
                 connection.rollback()
+            if isinstance(taken := getattr(error, "orig", None), AlreadyRunning):
+                raise taken from None
             cause = str(getattr(error, "orig", None) or getattr(error, "strerror", None) or error).partition("\n")[0]
             fallback = "Check that it can be written to, and its folder too, or pass another --db."
             mend = next((mend for word, mend in _MENDS.items() if word in cause), fallback)

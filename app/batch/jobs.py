@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from unstuck.core.errors import TaskError
 from unstuck.core.gate import origin_of
 from unstuck.core.redaction import Redactor
 from unstuck.core.task import Task
-from unstuck.engine.position import digest
+from unstuck.engine.position import digest, segments
 from unstuck.engine.preparation import Prepared, job_of, prepare
 from unstuck.options import Options
 from unstuck.recordings import load_each
@@ -43,17 +42,23 @@ class Job:
 
     @property
     def label(self) -> str:
-        cell = next(iter(self.row.values()), "") if self.row else ""
-        return self.prepared.redactor.clean(f"row {self.number} ({cell[:40]})") if self.row else self.prepared.task.name
+        return self.prepared.redactor.clean(row_label(self.number, self.row)) if self.row else self.prepared.task.name
 
 
-def each_row(rows: Iterable[Mapping[str, str]], given: Mapping[str, object]) -> Iterator[dict[str, object]]:
-    """A column is a variable by its own name, unless --var names it too, and is always a part of `row`."""
-    seen = Counter[str]()
-    for row in rows:
-        seen[key := digest(json.dumps(row), 8)] += 1
-        # Rows that are alike are jobs of their own.
-        yield {**row, ROW: row, **given} | ({"copy of the row": str(seen[key])} if seen[key] > 1 else {})
+def row_label(number: int, row: Mapping[str, str]) -> str:
+    return f"row {number} ({next(iter(row.values()), '')[:40]})"
+
+
+def each_row(
+    rows: Sequence[Mapping[str, str]], given: Mapping[str, object], secrets: Container[str] = ()
+) -> Iterator[dict[str, object]]:
+    """A column is a variable by its own name, and a part of `row`."""
+    for name in sorted(given.keys() & {ROW, *rows[0]}):
+        raise TaskError(f"--rows sets `{name}` too", "Leave out that --var, or rename the column.", "--var")
+    # A job's name leaves secrets out, so rows that differ only in those are alike too.
+    names = segments(json.dumps([cell for name, cell in row.items() if name not in secrets]) for row in rows)
+    for row, name in zip(rows, names, strict=True):
+        yield {**row, ROW: row, **given} | ({"copy of the row": name} if "-" in name else {})
 
 
 def read_rows(path: str) -> list[dict[str, str]]:
@@ -68,6 +73,14 @@ def only_task(tasks: list[Task]) -> Task:
     return tasks[0]
 
 
+def _told_apart(jobs: Iterable[Prepared]) -> Iterator[Prepared]:
+    """Two files may hold different tasks of one name, which must not share a ledger."""
+    first_of: dict[str, str] = {}
+    for each in jobs:
+        is_first = first_of.setdefault(each.job, file := os.path.realpath(each.task.place.file)) == file
+        yield each if is_first else replace(each, job=digest(f"{each.job} {file}", 16))
+
+
 class Jobs:
     """All is checked when it is made. A row's job is made only when its turn nears."""
 
@@ -77,8 +90,8 @@ class Jobs:
         if self._rows:
             self._checked = [prepare(only_task(tasks), replace(options, vars=next(each_row(self._rows, options.vars))))]
         else:
-            self._checked = [prepare(task, options) for task in tasks]
-        self._given, self.first = options.vars, self._checked[0]
+            self._checked = list(_told_apart(prepare(task, options) for task in tasks))
+        self._given, self.first, self.table = options.vars, self._checked[0], rows
 
     def __len__(self) -> int:
         return len(self._rows or self._checked)
@@ -87,11 +100,19 @@ class Jobs:
     def are_rows(self) -> bool:
         return bool(self._rows)
 
+    @property
+    def name(self) -> str:
+        """The same for each run of this task over this file, whatever its rows are by then."""
+        names = {**self._given, "rows": os.path.realpath(self.table or "")}
+        return job_of(self.first.task, names, self.first.redactor)
+
     def __iter__(self) -> Iterator[Job]:
         if not self._rows:
             yield from (Job(number, each) for number, each in enumerate(self._checked, 1))
+            return
         first = self.first
-        for number, (row, given) in enumerate(zip(self._rows, each_row(self._rows, self._given), strict=True), 1):
+        variables = each_row(self._rows, self._given, first.task.secrets)
+        for number, (row, given) in enumerate(zip(self._rows, variables, strict=True), 1):
             names, secrets = resolve_names(first.task, given, os.environ)
             # A column may itself be a secret.
             redactor = Redactor(secrets) if secrets.keys() & row.keys() else first.redactor

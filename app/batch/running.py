@@ -54,6 +54,10 @@ class Batch:
     async def run(self) -> None:
         lanes: list[asyncio.Task[None]] = []
         try:
+            if self._jobs.are_rows:
+                from unstuck.batch.roll import call_roll
+
+                call_roll(await self._runner.store(), self._jobs, self._options)
             if len(self._jobs) > 1 and not self._options.resume:
                 await self._forget_finished()
             queue = iter(self._jobs)
@@ -75,17 +79,24 @@ class Batch:
     async def _lane(self, queue: Iterator[Job]) -> None:
         for job in queue:
             async with self._twins.setdefault(job.prepared.job, asyncio.Lock()):
-                result, bad_input = await self._finished_before(job) or await self._run(job)
+                try:
+                    result, bad_input = await self._finished_before(job) or await self._run(job)
+                except asyncio.CancelledError as stop:
+                    # It may have left a write in doubt.
+                    if self._is_crowd and hasattr(stop, "result"):
+                        self._audience.finished(job, stop.result, bad_input=False)
+                    raise
             self._audience.finished(job, result, bad_input=bad_input)
 
     async def _finished_before(self, job: Job) -> tuple[Result, bool] | None:
         """It needs no browser, and leaves no record."""
-        from unstuck.recovery.book import FINISHED, StoredBook
+        from unstuck.engine.job import finished_before
+        from unstuck.recovery.book import StoredBook
 
         if not (self._options.resume and self._is_crowd):
             return None
         entries = StoredBook(await self._runner.store(), job.prepared.job, job.prepared.redactor).read()
-        done = next((each for each in entries if each.path == FINISHED), None)
+        done = finished_before(entries, job.prepared.task)
         return (
             (Result("passed", None, done.action, job.prepared.task.name, done.data["value"]), False) if done else None
         )

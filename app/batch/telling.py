@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from unstuck.batch.jobs import Job
 from unstuck.core.incident import Result, worst_exit_code
 from unstuck.core.ports import Listener
-from unstuck.terminal import Terminal, printable
+from unstuck.terminal import Terminal, counted, printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -36,6 +36,8 @@ class Teller:
         # Results are printed in the order of their jobs.
         self._early: dict[int, str] = {}
         self._printed = self.exit_code = 0
+        # While a person is typing an answer, other jobs' lines wait.
+        self._held: list[str] | None = None
         # The latest result that has each heal.
         self.healed: dict[str, Result] = {}
 
@@ -66,14 +68,26 @@ class Teller:
                 event["type"] == "note" and event["text"] not in job.prepared.warnings[: None if job.number > 1 else 0]
             ):
                 self.note(f"{job.label}: {event['text']}")
+            if event["type"] == "question" and not event["on_page"]:
+                self._held = []
+            elif event["type"] == "answered":
+                self._release()
             if self._bar and event["type"] in ("question", "answered"):
                 (self._bar.stop if event["type"] == "question" else self._bar.start)()
 
         return tell if self._is_crowd else Terminal()
 
     def note(self, words: str) -> None:
+        if self._held is not None:
+            self._held.append(words)
+            return
         with contextlib.suppress(OSError):
             print(printable(words), file=sys.stderr, flush=True)
+
+    def _release(self) -> None:
+        held, self._held = self._held or [], None
+        for words in held:
+            self.note(words)
 
     def finished(self, job: Job, result: Result, *, bad_input: bool) -> None:
         is_old = result.passed and not result.folder
@@ -83,7 +97,7 @@ class Teller:
         if result.heals and len(self.healed) < 20:
             self.healed[json.dumps(result.heals)] = result
         if (self._is_crowd and not is_old) or not (result.folder or is_old):
-            alerts = f", {len(result.incidents)} alert{'s' * (len(result.incidents) > 1)}" * bool(result.incidents)
+            alerts = f", {counted(len(result.incidents), 'alert')}" * bool(result.incidents)
             status = result.status.replace("_", " a ")
             self.note(f"{status:13} {job.label}  {result.seconds:.1f} s{alerts}  {result.reason or ''}".rstrip())
         if self._bar:
@@ -101,7 +115,10 @@ class Teller:
                 "in doubt": len(result.in_doubt),
                 "run": result.run,
             }
-            self._rows.append((job.number, {**(row or {"task": result.task}), **outputs, **told}))
+            cells: dict[str, object] = {**row} or {"task": result.task}
+            for source, more in (("output", outputs), ("result", told)):
+                cells = cells | {f"{name} ({source})" if name in cells else name: more[name] for name in more}
+            self._rows.append((job.number, cells))
         self._early[job.number] = json.dumps(result.to_dict() | ({"row": row} if row else {})) if self._json else ""
         while self._printed + 1 in self._early:
             self._printed += 1
@@ -112,18 +129,27 @@ class Teller:
             print(line, flush=True)
 
     def _conclude(self) -> None:
+        self._release()
         for number in sorted(self._early):
             self._print(self._early[number])
         if self._junit:
             self._junit.write()
-        if self._table:
+        if self._table and self._rows:
             from unstuck.tasks.tables import write_output
 
             write_output(self._table, [row for _, row in sorted(self._rows, key=lambda each: each[0])])
-        if self._is_crowd:
-            counts = self._counts
-            left = self._total - counts["passed"] - counts["done before"]
-            told = ", ".join(f"{count} {name.replace('needs_', 'need a ')}" for name, count in counts.items() if count)
-            self.note(f"{self._total} jobs in {time.monotonic() - self._began:.0f} s: {told or 'none ended'}")
-            if left:
-                self.note(f"To run only the {left} unfinished, give the same command with --resume.")
+        if self._is_crowd and self._counts:
+            self._summarise()
+
+    def _summarise(self) -> None:
+        counts = self._counts
+        endings = {each: counts[each] for each in ("passed", "done before", "failed", "needs_human")}
+        endings["not started"] = self._total - sum(endings.values())
+        told = ", ".join(f"{count} {name.replace('needs_', 'for a ')}" for name, count in endings.items() if count)
+        self.note(f"{counted(self._total, 'job')} in {time.monotonic() - self._began:.0f} s: {told}")
+        if counts["recovered"]:
+            self.note(f"Of those that passed, {counts['recovered']} needed recovery.")
+        if counts["in doubt"]:
+            self.note(f"{counted(counts['in doubt'], 'write')} in doubt: look at the site before going on.")
+        if left := self._total - counts["passed"] - counts["done before"]:
+            self.note(f"To run only the {left} unfinished, give the same command with --resume.")

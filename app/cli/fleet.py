@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
+import json
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from unstuck.cli import flags
-from unstuck.core.errors import AlreadyRunning, SetupError
+from unstuck.core.errors import SetupError
+
+if TYPE_CHECKING:
+    from unstuck.fleet.workflow import Order, Outcome
 
 Temporal = Annotated[str, typer.Option(metavar="HOST:PORT", envvar="TEMPORAL_ADDRESS", help="The Temporal server.")]
 Queue = Annotated[str, typer.Option(metavar="NAME", help="Temporal's task queue.")]
 _WEEK = 7 * 86400
+
+
+class _Sending(NamedTuple):
+    order: Order
+    # The folder that its files are relative to.
+    root: Path
+    label: str
 
 
 def need_extra() -> None:
@@ -53,54 +64,66 @@ def submit(
     cron: Annotated[str | None, typer.Option(metavar="'0 2 * * *'", help="Make a schedule, in UTC.")] = None,
     hold: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long it may wait for a person.")] = _WEEK,
     queue: Queue = "unstuck",
+    resume: Annotated[bool, typer.Option("--resume", help="Submit only the jobs that Temporal has not had.")] = False,
     fresh: flags.Fresh = False,
     strict: flags.Strict = False,
 ) -> None:
     """Give a task to the fleet. With --wait, exits as `run` does."""
     import asyncio
-    import json
     from dataclasses import replace
 
     need_extra()
-    from unstuck.batch.jobs import each_row, read_rows
-    from unstuck.core.incident import EXIT_CODES, worst_exit_code
-    from unstuck.fleet import bundle, client
+    from unstuck.batch.jobs import each_row, read_rows, row_label
+    from unstuck.fleet.client import order_for
     from unstuck.recordings import load_whole
 
-    if cron and (wait or fresh):
-        raise SetupError("a schedule takes neither --wait nor --fresh", "Leave that out.", "--cron")
-    loaded, given = load_whole(task), flags.variables(var)
-    orders = [
-        client.order_for(loaded, task, each, file or [])
-        for each in (each_row(read_rows(rows), given) if rows else [given])
-    ]
+    if cron and (wait or fresh or resume):
+        raise SetupError("a schedule takes none of --wait, --fresh and --resume", "Leave that out.", "--cron")
+    loaded, given, table = load_whole(task), flags.variables(var), read_rows(rows) if rows else []
+    sendings = []
+    for number, variables in enumerate(each_row(table, given) if table else [given], 1):
+        order, root = order_for(loaded, task, variables, file or [])
+        label = row_label(number, table[number - 1]) if table else order.name
+        sendings.append(_Sending(replace(order, fresh=fresh, strict=strict, hold=hold), root, label))
+    raise typer.Exit(asyncio.run(_send(sendings, temporal, queue, cron, resume=resume, wait=wait, as_json=as_json)))
 
-    async def send() -> int:
-        server, jobs, code = await client.connect(temporal), [], 0
-        for order, root in orders:
-            order = replace(order, fresh=fresh, strict=strict, hold=hold)
-            try:
-                job = await (
-                    client.schedule(server, order, queue, cron) if cron else client.submit(server, order, queue)
-                )
-            except AlreadyRunning as error:
-                flags.report(error)
-                code = 2
-                continue
-            jobs.append((job, root))
-            if not wait:
-                print(json.dumps({"job": job}) if as_json else job, flush=True)
-        for job, root in jobs if wait else ():
-            outcome = await client.outcome_of(server, job)
-            result = outcome.result | {"job": job}
-            bundle.place(bundle.unpack(outcome.files), root)
-            told = [f"{result['status'].replace('_', ' a ')}: {job}  {result['reason'] or ''}".rstrip()]
-            told += [f"  left on the worker: {each}" for each in result.get("left_on_worker", ())]
-            told += [f"  It waits for: unstuck answer --temporal {temporal} {job} ANSWER"] * bool(outcome.question)
-            flags.tell(told)
-            if as_json:
-                print(json.dumps(result), flush=True)
-            code = worst_exit_code(code, 2 if outcome.bad_input else EXIT_CODES[result["status"]])
-        return code
 
-    raise typer.Exit(asyncio.run(send()))
+async def _send(
+    sendings: list[_Sending], address: str, queue: str, cron: str | None, *, resume: bool, wait: bool, as_json: bool
+) -> int:
+    from unstuck.core.incident import worst_exit_code
+    from unstuck.fleet import client
+
+    server = await client.connect(address)
+    if len(sendings) > 1 and not (cron or resume):
+        await client.check_idle(server, (each.order for each in sendings))
+    for order, _, _ in sendings:
+        job = await (
+            client.schedule(server, order, queue, cron) if cron else client.submit(server, order, queue, resume=resume)
+        )
+        if not wait:
+            print(json.dumps({"job": job}) if as_json else job, flush=True)
+    if not await client.has_workers(server, queue):
+        flags.tell([f"No worker serves the queue `{queue}` yet. What was submitted waits there until one does."])
+    codes = [0]
+    for each in sendings if wait else ():
+        codes.append(_tell(each, await client.outcome_of(server, client.id_of(each.order)), address, as_json=as_json))
+    return worst_exit_code(*codes)
+
+
+def _tell(sending: _Sending, outcome: Outcome, address: str, *, as_json: bool) -> int:
+    """Puts its files in place, and returns its exit code."""
+    from unstuck.core.incident import EXIT_CODES
+    from unstuck.fleet import bundle, client
+
+    result = outcome.result | {"job": (job := client.id_of(sending.order))}
+    bundle.place(bundle.unpack(outcome.files), sending.root)
+    told = f"{result['status'].replace('_', ' a ')}: {sending.label}, {job}  {result['reason'] or ''}".rstrip()
+    lines = [*told.split("\n"), *(f"  left on the worker: {each}" for each in result.get("left_on_worker", ()))]
+    if outcome.question:
+        lines += [f"  It waits for: unstuck answer --temporal {address} {job} ANSWER"]
+        lines += [f"    {answer:28} {meaning}" for answer, meaning in outcome.question["choices"]]
+    flags.tell(lines)
+    if as_json:
+        print(json.dumps(result), flush=True)
+    return 2 if outcome.bad_input else EXIT_CODES[result["status"]]

@@ -69,6 +69,9 @@ def run(
     options = Options(flags.variables(var), db, person, headed, strict, parts, resume, fresh, policy, **helped)
     if results and results.suffix.lower() not in (".csv", ".json"):
         raise TaskError("cannot tell its format", "End it in .csv or .json.", "--results")
+    for flag, path in (("--results", results), ("--junit", junit)):
+        if path and path.resolve() in (Path(each).resolve() for each in (*tasks, rows) if each):
+            raise TaskError(f"it would replace the input {path}", "Name another file.", flag)
     jobs = Jobs(tasks, rows, options)
     teller = Teller(len(jobs), is_crowd=workers > 1 or jobs.are_rows, as_json=as_json, junit=junit, table=results)
     try:
@@ -97,21 +100,24 @@ async def _until_stopped(batch: Batch, heartbeat: Heartbeat) -> None:
         await batch.run()
 
 
-def check(tasks: Tasks, var: flags.Vars = None) -> None:
+def check(tasks: Tasks, var: flags.Vars = None, rows: flags.Rows = None) -> None:
     """Find the mistakes in tasks, without a browser."""
     from unstuck.core.task import walk
     from unstuck.recordings import load_whole
     from unstuck.tasks.check import check_task
-    from unstuck.terminal import printable
+    from unstuck.terminal import counted, printable
 
     variables, sound = flags.variables(var), True
+    if rows:
+        from unstuck.batch.jobs import each_row, read_rows
+
+        variables = next(each_row(read_rows(rows), variables))
     for path in tasks:
         try:
             task = load_whole(path)
             for warning in check_task(task, variables, strict_names=False):
                 print(f"warning: {printable(warning)}", file=sys.stderr)
-            count = sum(1 for _ in walk(task.steps))
-            print(f"{printable(path)}: ok, {count} step{'s' * (count != 1)}")
+            print(f"{printable(path)}: ok, {counted(sum(1 for _ in walk(task.steps)), 'step')}")
         except UnstuckError as error:
             flags.report(error)
             sound = False

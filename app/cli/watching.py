@@ -66,6 +66,7 @@ def answer(
         from unstuck.fleet.client import Questions
 
         asyncio.run(Questions(temporal).answer(run, lines))
+        print("The answer is sent, and a worker will go on with the job.")
         return
     stored = Archive(home()).find(run)
     if stored.is_live and (asking := read_json(stored.folder / "question.json")):

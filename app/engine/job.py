@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+import os
+from collections.abc import Awaitable, Callable, Iterable
 
 from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
 from unstuck.agent.model.client import Model
@@ -13,12 +14,13 @@ from unstuck.core.errors import SetupError, UnstuckError
 from unstuck.core.gate import Gate
 from unstuck.core.incident import Result, Stop
 from unstuck.core.ledger import Entry, Ledger, Standing
+from unstuck.core.task import Task, walk
 from unstuck.engine.camera import Camera
 from unstuck.engine.desk import Desk
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.mind import Mind
-from unstuck.engine.position import outline
+from unstuck.engine.position import digest, outline
 from unstuck.engine.preparation import Prepared
 from unstuck.engine.run import Run
 from unstuck.metacog.monitor import StepMonitor
@@ -79,8 +81,24 @@ async def run_job(
             result = await _to_the_end(run, prepared, work, barred=barred)
         if result.passed and FINISHED not in world.ledger.earlier:
             # A crash after this moment must not make --resume do the whole job again.
-            book.clear(but=Entry(FINISHED, record.id, Standing.DONE, data={"value": result.outputs}))
+            book.clear(but=Entry(FINISHED, record.id, Standing.DONE, data={"value": result.outputs, **_marks(task)}))
         return result
+
+
+def _marks(task: Task) -> dict[str, str]:
+    return {
+        "file": digest(os.path.realpath(task.place.file)),
+        "steps": digest("\n".join(map(str, walk(task.steps)))),
+    }
+
+
+def finished_before(entries: Iterable[Entry], task: Task) -> Entry | None:
+    """A task may have been moved or edited since. With both, it is taken for another of the same name."""
+    finished = next((each for each in entries if each.path == FINISHED), None)
+    if finished and all(finished.data.get(name, mark) != mark for name, mark in _marks(task).items()):
+        cause = f"run {finished.action} finished another task with this name, start and variables"
+        raise SetupError(cause, "Give each task a `name` of its own, or run without --resume.", task.place.file)
+    return finished
 
 
 async def _to_the_end(run: Run, prepared: Prepared, work: Work, *, barred: bool) -> Result:
@@ -90,7 +108,7 @@ async def _to_the_end(run: Run, prepared: Prepared, work: Work, *, barred: bool)
             raise Stop(
                 "needs_human", f"an earlier run left step {doubt.step}, {doubt.action}, in doubt. {_SETTLE_FIRST}"
             )
-        if finished := run.world.ledger.earlier.get(FINISHED):
+        if finished := finished_before(run.world.ledger.earlier.values(), prepared.task):
             run.outputs = finished.data["value"]
             run.record.add("note", text=f"Run {finished.action} finished this job, so there is nothing to resume.")
             return run.record.close(_result(run, prepared, "passed", None))

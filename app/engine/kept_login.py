@@ -80,7 +80,7 @@ class KeptLogin:
                 "account": _account(steps),
             }
         try:
-            write_json(self._path, {**kept, "state": await session.bounded(session.context.storage_state())})
+            write_json(self._path, {**kept, "state": await session.bounded(session.saved_state())})
         except (Interrupted, Unresponsive, OSError) as error:
             run.record.add("note", text=f"The login could not be kept in {self._path}: {error}")
 

@@ -21,10 +21,7 @@ class Resumption:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._adrift = self._signed_in = False
-        arrivals = ((entry, entry.data.get("arrival", {})) for entry in run.world.ledger.earlier.values())
-        self._writes = [
-            entry for entry, at in arrivals if entry.in_doubt or (at.get("wrote") and not at.get("signed_in"))
-        ]
+        self._writes = [entry for entry in run.world.ledger.earlier.values() if entry.in_doubt or entry.wrote]
 
     def check(self, path: str, segments: list[str]) -> None:
         """A write whose step or row has changed since would not be recognised, and so be made again."""

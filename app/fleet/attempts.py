@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from temporalio import activity
+from temporalio.client import WorkflowExecutionStatus
 from temporalio.exceptions import ApplicationError
+from temporalio.service import RPCError, RPCStatusCode
 
 from unstuck.batch.sites import is_down
 from unstuck.core.errors import TaskError, UnstuckError
@@ -52,7 +54,7 @@ class Attempts:
             try:
                 return await _Attempt(attempt, Path(name), store, self._observer).carry_out(self._runner, self._options)
             except TaskError as error:
-                result = error.result or Result("failed", str(error), task=order.name)
+                result = replace(error.result or Result("failed", task=order.name), reason=f"on the worker: {error}")
                 return Outcome(_told(result, Path(name)), bad_input=True)
             except (UnstuckError, LeaseLost) as error:
                 # The database, the disk or the browser of this worker. Another may do better.
@@ -75,16 +77,21 @@ class _Attempt:
         self._number = attempt.earlier + self._info.attempt
         self._question: dict[str, Any] | None = None
         self._seen: dict[Path, int] = {}
+        # Files that hold a secret, and so never leave this worker.
+        self._private: dict[str, bytes] = {}
         self._until = 0.0
 
     async def carry_out(self, runner: Runner, options: Options) -> Outcome:
         bundle.place(bundle.unpack(self._order.files), self._folder)
         prepared = self._prepared(options)
-        book = self._book = LeasedBook(self._store, prepared.job, prepared.redactor)
+        owner, self._redactor = f"{self._info.workflow_run_id} {self._info.workflow_id}", prepared.redactor
+        book = self._book = LeasedBook(self._store, prepared.job, prepared.redactor, owner)
         book.claim()
         self._pulse = Pulse(prepared.policy)
-        if not book.read() and (reason := self._barred(self._order)):
-            return Outcome(Result("needs_human", reason, task=self._order.name).to_dict())
+        if not book.read():
+            await self._check_alone()
+            if reason := self._barred(self._order):
+                return Outcome(Result("needs_human", reason, task=self._order.name).to_dict())
         bundle.place(book.files(), self._folder)
         self._seen = self._files()
         work = asyncio.ensure_future(self._run(runner, prepared))
@@ -101,7 +108,7 @@ class _Attempt:
             raise ApplicationError(prepared.redactor.clean(f"the attempt crashed: {error!r}")) from None
         if is_down(result) and self._number < _TRIES_WHILE_DOWN:
             raise ApplicationError(f"the site is down: {result.reason}")
-        return self._outcome(result, prepared.redactor)
+        return self._outcome(result)
 
     def _prepared(self, options: Options) -> Prepared:
         order = self._order
@@ -118,6 +125,21 @@ class _Attempt:
         return replace(
             prepare(self._folder / order.task, replace(options, resume=True, in_fleet=True)), job=_own_job(order.job)
         )
+
+    async def _check_alone(self) -> None:
+        """Temporal keeps submitted jobs apart by their id, but a schedule gives each of its own another."""
+        for owner in self._book.rivals(self._order.job[:24]):
+            run, _, job = owner.partition(" ")
+            try:
+                status = (await activity.client().get_workflow_handle(job, run_id=run).describe()).status
+            except RPCError as error:
+                if error.status is not RPCStatusCode.NOT_FOUND:
+                    raise
+                continue
+            if status is WorkflowExecutionStatus.RUNNING:
+                raise TaskError(
+                    f"this task is already running with the same variables, as {job}", "Wait for it to end."
+                )
 
     def _barred(self, order: Order) -> str:
         for job in unsettled_jobs(self._store, order.job[:24]):
@@ -159,19 +181,21 @@ class _Attempt:
             now = self._files()
             with contextlib.suppress(LeaseLost):
                 for path in (each for each in now if now[each] != self._seen.get(each)):
-                    self._book.keep_file(path.relative_to(self._folder).as_posix(), path.read_bytes())
+                    self._keep(path.relative_to(self._folder).as_posix(), path.read_bytes())
             self._seen = now
+
+    def _keep(self, name: str, content: bytes) -> None:
+        if self._redactor.holds_secret(content.decode(errors="replace")):
+            self._private[name] = content
+        else:
+            self._book.keep_file(name, content)
 
     def _files(self) -> dict[Path, int]:
         return {path: path.stat().st_mtime_ns for path in self._folder.rglob("*") if path.is_file()}
 
-    def _outcome(self, result: Result, redactor: Redactor) -> Outcome:
-        files, told = self._book.files(), _told(result, self._folder)
-        sent = {
-            name: content
-            for name, content in files.items()
-            if not redactor.holds_secret(content.decode(errors="replace"))
-        }
+    def _outcome(self, result: Result) -> Outcome:
+        files, told = self._book.files() | self._private, _told(result, self._folder)
+        sent = {name: content for name, content in files.items() if name not in self._private}
         while len(packed := bundle.pack(sent)) > bundle.LARGEST // 2:
             del sent[max(sent, key=lambda name: len(sent[name]))]
         if left := {name: content for name, content in files.items() if name not in sent}:

@@ -8,7 +8,7 @@ import io
 import os
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from unstuck.core.errors import TaskError
 from unstuck.core.task import Step, Task, walk
@@ -40,7 +40,7 @@ def unpack(packed: str) -> dict[str, bytes]:
 
 def place(files: Mapping[str, bytes], folder: Path) -> None:
     for name, content in files.items():
-        if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts or "\\" in name or ":" in name:
+        if Path(name).anchor or ".." in Path(name).parts:
             raise TaskError(f"the job's file {name} lies outside its folder", "Name files relative to the task.")
         write_whole(folder / name, content)
 

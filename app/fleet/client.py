@@ -6,10 +6,12 @@ import asyncio
 import contextlib
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import (
     Client,
     Schedule,
@@ -18,6 +20,7 @@ from temporalio.client import (
     ScheduleSpec,
     WorkflowFailureError,
 )
+from temporalio.common import WorkflowIDReusePolicy
 from temporalio.envconfig import ClientConfig
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
@@ -33,6 +36,7 @@ from unstuck.tasks.check import check_task
 from unstuck.tasks.variables import resolve_names
 
 _MOST_QUESTIONS = 500
+_RUNNING = f"WorkflowType = '{NAME}' AND ExecutionStatus = 'Running'"
 
 
 async def connect(address: str) -> Client:
@@ -47,13 +51,11 @@ async def connect(address: str) -> Client:
 
 
 @contextlib.contextmanager
-def _explained() -> Iterator[None]:
+def _explained(mend: str = "Check the job's id, the server and its namespace.") -> Iterator[None]:
     try:
         yield
     except RPCError as error:
-        raise SetupError(
-            f"Temporal said: {error.message}", "Check the job's id, the server and its namespace."
-        ) from None
+        raise SetupError(f"Temporal said: {error.message}", mend) from None
 
 
 def order_for(task: Task, path: Path, variables: Mapping[str, object], more: Sequence[Path]) -> tuple[Order, Path]:
@@ -79,21 +81,49 @@ def order_for(task: Task, path: Path, variables: Mapping[str, object], more: Seq
     return Order(task.name, own, packed, dict(variables), job_of(task, names, Redactor())), root
 
 
-async def submit(client: Client, order: Order, queue: str) -> str:
+def id_of(order: Order) -> str:
+    return f"unstuck-{order.job[:16]}"
+
+
+async def check_idle(client: Client, orders: Iterable[Order]) -> None:
+    """Before any is submitted, as the rest of a batch that is under way would be done again."""
+    jobs = set(map(id_of, orders))
+    with _explained():
+        async for job in client.list_workflows(_RUNNING):
+            if job.id in jobs and (await client.get_workflow_handle(job.id).describe()).close_time is None:
+                raise _taken(job.id)
+
+
+async def submit(client: Client, order: Order, queue: str, *, resume: bool) -> str:
+    """With `resume`, a job that Temporal knows of, ended or not, is not started again."""
+    reuse = WorkflowIDReusePolicy.REJECT_DUPLICATE if resume else WorkflowIDReusePolicy.ALLOW_DUPLICATE
     try:
         with _explained():
-            return (await client.start_workflow(Job.run, order, id=f"unstuck-{order.job[:16]}", task_queue=queue)).id
-    except WorkflowAlreadyStartedError as error:
-        cause = f"this task is already in the fleet with the same variables, as {error.workflow_id}"
-        raise AlreadyRunning(cause, "Wait for it to end, or answer it.") from None
+            await client.start_workflow(Job.run, order, id=id_of(order), task_queue=queue, id_reuse_policy=reuse)
+    except WorkflowAlreadyStartedError:
+        if not resume:
+            raise _taken(id_of(order)) from None
+    return id_of(order)
+
+
+def _taken(job: str) -> AlreadyRunning:
+    cause = f"this task is already in the fleet with the same variables, as {job}"
+    return AlreadyRunning(cause, "Wait for it to end, or answer it. With --resume, only what was never submitted is.")
+
+
+async def has_workers(client: Client, queue: str) -> bool:
+    """Whether one has asked for work in the last few minutes."""
+    asked = DescribeTaskQueueRequest(namespace=client.namespace, task_queue=TaskQueue(name=queue))
+    with _explained():
+        return bool((await client.workflow_service.describe_task_queue(asked)).pollers)
 
 
 async def schedule(client: Client, order: Order, queue: str, cron: str) -> str:
     """Temporal skips a start while the last job is still running or waiting."""
-    name = f"unstuck-{order.job[:16]}"
+    name = id_of(order)
     action = ScheduleActionStartWorkflow(Job.run, order, id=name, task_queue=queue)
     try:
-        with _explained():
+        with _explained("Give --cron five fields: '0 2 * * *' is every night at two, in UTC."):
             return (await client.create_schedule(name, Schedule(action, ScheduleSpec(cron_expressions=[cron])))).id
     except ScheduleAlreadyRunningError:
         raise AlreadyRunning(
@@ -132,9 +162,7 @@ class Questions:
     async def open(self) -> list[dict[str, Any]]:
         found = []
         with _explained():
-            async for job in (await self._server()).list_workflows(
-                f"WorkflowType = '{NAME}' AND ExecutionStatus = 'Running'"
-            ):
+            async for job in (await self._server()).list_workflows(_RUNNING):
                 if question := await job.memo_value("question", None):
                     found.append({**question, "job": job.id})
                 if len(found) >= _MOST_QUESTIONS:
@@ -149,6 +177,9 @@ class Questions:
                 raise TaskError(
                     f"{job} is not waiting for that answer", "`unstuck serve --temporal` lists the questions."
                 )
+            choices = [answer for answer, _ in question["choices"]]
+            if question["kind"] == "doubt" and lines[0].strip().lower() not in (*choices, "skip"):
+                raise TaskError(f"`{lines[0]}` does not settle a write in doubt", f"Answer {', '.join(choices)}.", job)
             await handle.signal(Job.answer, args=[list(lines), question["serial"]])
 
     async def _server(self) -> Client:

@@ -5,6 +5,7 @@ All here enters workflow history, so it holds no secret, and a change to its ord
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -68,6 +69,11 @@ async def _make(attempt: Attempt, retries: RetryPolicy, *, is_urgent: bool) -> O
     return outcome
 
 
+async def _tidy(order: Order) -> None:
+    """A local activity, as any other would wait for a browser's place."""
+    await workflow.execute_local_activity(TIDY, order.job, start_to_close_timeout=SILENCE)
+
+
 @workflow.defn(name=NAME)
 class Job:
     def __init__(self) -> None:
@@ -76,6 +82,15 @@ class Job:
 
     @workflow.run
     async def run(self, order: Order) -> Outcome:
+        try:
+            outcome = await self._attempts(order)
+        except (ActivityError, asyncio.CancelledError):
+            await _tidy(order)
+            raise
+        await _tidy(order)
+        return outcome
+
+    async def _attempts(self, order: Order) -> Outcome:
         while True:
             attempt, self._answers = Attempt(order, self._answers), []
             try:
@@ -87,9 +102,7 @@ class Job:
                 # The answers are left out, so that "send it again" is not acted on twice.
                 outcome = await _make(Attempt(order, earlier=1), _RETRIES, is_urgent=True)
             if not (outcome.question and await self._is_answered(order, outcome)):
-                break
-        await workflow.execute_activity(TIDY, order.job, start_to_close_timeout=SILENCE, priority=_URGENT)
-        return outcome
+                return outcome
 
     @workflow.signal
     def answer(self, lines: list[str], serial: str = "") -> None:

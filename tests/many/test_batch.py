@@ -1,8 +1,11 @@
 import asyncio
 import csv
 import json
+import os
+import pty
 
 from fixtures.site import Site
+from unstuck.batch.jobs import each_row
 from unstuck.batch.sites import Site as Limited
 from unstuck.core.incident import Result
 
@@ -84,3 +87,46 @@ def test_a_site_gets_so_many_at_once_and_so_many_a_minute():
 
     assert asyncio.run(crowd(Limited(2, 0, 0, print)))[0] == 2
     assert asyncio.run(crowd(Limited(8, 600, 0, print)))[1] >= 0.49
+
+
+def test_a_row_that_wrote_is_not_done_again_because_its_table_was_edited(unstuck):
+    table = unstuck.folder / "rows.csv"
+    lost = {"when": {"n": "b"}, "status": 504, "otherwise": "ok"}
+    with Site({"/": FORM, "POST /save": lost}) as site:
+        command = ("run", unstuck.write(site, STEPS), "--rows", table.name)
+        table.write_text(before := "name,status\na,new\nb,new")
+        assert "1 write in doubt" in unstuck(*command, "--results", "out.csv").stderr
+        assert (unstuck.folder / "out.csv").read_text().startswith("name,status,said,status (result)")
+        for flags, words in ((("--results", table.name), "replace the input"), (("--var", "name=z"), "--rows sets")):
+            assert words in unstuck(*command, *flags).stderr and table.read_text() == before
+        table.write_text("name,status,note\na,new,\nb,new,")
+        assert [unstuck(*command, *flags).returncode for flags in ((), ("--resume",))] == [2, 2]
+        table.write_text(f"{before}\nc,new")
+        assert unstuck(*command, "--resume").returncode == 3
+    assert [each["n"] for each in site.writes] == ["a", "b", "c"]
+
+
+def test_jobs_that_are_named_alike_are_not_taken_for_each_other(unstuck):
+    for place in ("eu", "us"):
+        (unstuck.folder / place).mkdir()
+    with Site({"/": FORM}) as site:
+        eu, us = (
+            unstuck.write(site, f"[{{fill: Name, with: {each}}}, {{click: Save}}]", f"{each}/pay.yaml")
+            for each in ("eu", "us")
+        )
+        assert unstuck("run", eu).returncode == 0 and unstuck("run", us, "--resume").returncode == 2
+        assert unstuck("run", eu, us, "--resume").returncode == 0
+    assert [each["n"] for each in site.writes] == ["eu", "us"]
+    masked = [each_row([{"KEY": key} for key in keys], {}, ["KEY"]) for keys in ("x", "xy")]
+    assert len({each.get("copy of the row") for rows in masked for each in rows}) == 3
+
+
+def test_what_is_typed_before_a_question_is_shown_does_not_answer_it(unstuck):
+    keyboard, terminal = pty.openpty()
+    with Site({"/": FORM, "POST /save": {"status": 504}}) as site:
+        os.write(keyboard, b"retry\n")
+        with unstuck.start("run", unstuck.write(site, STEPS), "--var", "name=a", stdin=terminal) as run:
+            assert any("Did its write take effect?" in line for line in run.stderr)
+            os.write(keyboard, b"abort\n")
+            run.communicate(timeout=60)
+    assert run.returncode == 1 and len(site.writes) == 1

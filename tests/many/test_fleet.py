@@ -144,3 +144,20 @@ def test_a_page_whose_lease_has_run_out_takes_no_click_and_sends_no_late_write()
         assert not site.writes
         asyncio.run(wake(site.url, 600))
         assert site.writes == [{"to": "late"}, {"to": "pay"}]
+
+
+def test_a_job_never_overlaps_its_schedule_and_a_batch_is_not_submitted_twice(fleet, unstuck):
+    (unstuck.folder / "rows.csv").write_text("name\na\nb")
+    with Site({"/": "<button onclick=\"send('pay','Paid')\">Pay</button>"}) as site:
+        batch = ("submit", unstuck.write(site, "[{click: Pay, expect: Paid}]"), *fleet.at, "--rows", "rows.csv")
+        assert "No worker serves" in unstuck(*batch).stderr
+        fleet.start()
+        assert unstuck(*batch, "--resume", "--wait").stderr.count("passed: row") == 2 == len(site.writes)
+        steps = "[{click: Pay, expect: Paid}, {ask: 'Go on?', as: word}]"
+        submit = ("submit", unstuck.write(site, steps, "nightly.yaml"), *fleet.at)
+        fleet.ask("schedule", "trigger", "-s", unstuck(*submit, "--cron", "0 2 * * *").stdout.strip())
+        deadline = time.monotonic() + 90
+        while len(site.writes) < 3 and time.monotonic() < deadline:
+            time.sleep(0.05)
+        refused = unstuck(*submit, "--wait", "--fresh")
+        assert refused.returncode == 2 and "already running" in refused.stderr and len(site.writes) == 3

@@ -6,7 +6,7 @@ import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine
+from sqlalchemy import create_engine, text
 
 from fixtures.services import new_database
 from unstuck.core.element import Element
@@ -75,7 +75,7 @@ def test_a_dropped_connection_is_made_again(postgres):
         )
         store.add_counts({"after": 1})
         assert store.counts() == {"after": 1}
-    with pytest.raises(SetupError, match="server is running") as refusal:
+    with pytest.raises(SetupError, match="Make the database or the role") as refusal:
         Store(postgres.replace("unstuck@", "stranger:kelp-forest@"))
     assert "kelp" not in str(refusal.value)
 
@@ -125,3 +125,26 @@ def test_elements_are_recalled_by_later_runs_unless_their_row_varies(store):
     later = StoredElements(store, Redactor())
     assert not memory.recall("site", "fixed")
     assert later.recall("site", "fixed") == [("/", edit)] and not later.recall("site", "top row")
+
+
+def test_a_job_stays_locked_when_the_connection_is_lost(postgres):
+    address = new_database(postgres)
+    cut = text("SELECT pg_terminate_backend(pid, 5000) FROM pg_locks WHERE locktype = 'advisory' AND database = :id")
+    with closing(Store(address)) as store, closing(Store(address)) as other, store.alone("job"):
+        database = other.execute(text("SELECT oid FROM pg_database WHERE datname = current_database()")).scalar()
+        other.execute(cut, {"id": database})
+        assert store.counts() == {}
+        with pytest.raises(AlreadyRunning), other.alone("job"):
+            pass
+        other.execute(cut, {"id": database})
+        with other.alone("job"), pytest.raises(AlreadyRunning):
+            store.counts()
+
+
+def test_a_lock_that_was_waited_for_in_vain_leaves_the_connection_usable(postgres):
+    address = new_database(postgres)
+    with closing(Store(address)) as store, closing(Store(address)) as other:
+        store.execute(text("SET lock_timeout = 50"))
+        with other.transaction(), pytest.raises(SetupError):
+            store.add_counts({"seen": 1})
+        assert store.counts() == {}
