@@ -85,7 +85,7 @@ def complete(world: World, goal: Goal) -> tuple[Move, Arrival] | None:
     move.subject = view.subject if goal.step.verb in CLICKS and view.subject != dispatch.before.subject else ""
     held_before, move.reading = move.reading, None
     if view.doc == dispatch.before.doc and not arrival.signed_in and not goal.replays:
-        journey.release(view, goal.step, goal.name)
+        journey.release(view, goal.step, goal.name, is_local=not world.session.network.since(dispatch.mark))
     if goal.step.verb in TYPING and (held_before is not None or not goal.replays):
         move.reading = view.held.get(goal.path)
     journey.record(move, arrival)

@@ -166,8 +166,8 @@ class Journey:
         elif move not in leg.moves and (verb in TYPING | TRIGGERS - {"download"} or verb == "hover"):
             self._append(move)
 
-    def release(self, view: View, step: Step, name: str) -> None:
-        """Lets go of values that the step itself was meant to change."""
+    def release(self, view: View, step: Step, name: str, *, is_local: bool) -> None:
+        """Lets go of values that the step itself was meant to change. A local step made no request."""
         for move in self.held:
             reading = view.held.get(move.key)
             if reading is not None and move.accepts(reading):
@@ -177,9 +177,11 @@ class Journey:
                 reading or used_up or step.verb == "press" or move.element.is_toggle
             )
             by_toggle = step.verb in ("check", "uncheck") and move.element.is_toggle
+            # A script was written against the form's own rules, such as a country that clears the postcode.
+            by_rule = step.call and is_local and step.verb in ("select", "check", "uncheck")
             if move.soft:
                 self.leg.moves.remove(move)
-            elif reading is None or by_trigger or by_toggle:
+            elif reading is None or by_trigger or by_toggle or by_rule:
                 move.reading = None
 
     def lost(self, view: View, replaying: Move | None) -> list[Move]:

@@ -33,6 +33,8 @@ _EXTRAS: dict[str, tuple[Callable[[], object], str]] = {
     "vision": (ocr.is_installed, "controls drawn as pixels"),
     "llm": (partial(find_spec, "openai"), "steps in plain words"),
     "fleet": (partial(find_spec, "temporalio"), "many machines"),
+    "mcp": (partial(find_spec, "mcp"), "serving other agents"),
+    "train": (lambda: find_spec("torch") and find_spec("sklearn"), "fitting the learned detectors"),
 }
 _DOWNLOAD_WITHIN = 240
 

@@ -101,6 +101,11 @@ class Launcher:
                 self._processes.remove(process)
                 await process.quit()
 
+    async def close_spare_window(self) -> None:
+        """The empty one that keeps a browser with windows alive between contexts."""
+        for page in self._processes[-1].holder.pages:
+            await page.close()
+
     async def close(self) -> None:
         while self._processes:
             await self._processes.pop().quit()

@@ -31,10 +31,10 @@ class OwnedSession(Session):
     async def renew(self, *, keep_state: bool = True, state: Any = None) -> Any:
         """Replaces the context, and the browser too if that hangs."""
         try:
-            async with asyncio.timeout(6):
+            async with asyncio.timeout(8):
                 for tab in list(self.tabs):
                     await tab.close()
-                old = await self.context.storage_state()
+                old = await self.saved_state()
         except (Error, TimeoutError):
             old = None
         await self._launcher.release(self.context, hangs=old is None)

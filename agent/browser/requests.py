@@ -16,16 +16,19 @@ _GRAPHQL_READ = re.compile(r"\s*(\{|query\b)")
 _PREFIXES = re.compile(
     r"(/(api|v\d+|\w|_\w*|ajax|internal|app|js|client|web|cdn-cgi|events?|sessions?|users?)(?=/))*", re.I
 )
-_PLAINLY_TELEMETRY = re.compile(
-    r"analytics|telemetry|beacon|heartbeat|keep-?alive|sentry|envelope|vitals|/rum\b|/ping\b", re.I
-)
+_PLAINLY_TELEMETRY = re.compile(r"analytics|telemetry|beacon|sentry|vitals|/rum\b", re.I)
+# These may concern a record, and still change nothing in it.
+_SIGN_OF_LIFE = re.compile(r"heartbeat|keep-?alive|/ping\b|^/api/\d+/envelope/?$", re.I)
+_RECORD = re.compile(r"/[a-z_-]{3,}s/(\d+|[\da-f-]{16,})(/|$)", re.I)
 _DEALINGS = re.compile(r"/(orders?|payments?|charges?|bookings?|transfers?|purchases?|checkout|refunds?)/?$", re.I)
 
 
 def kind_of(request: Request) -> str:
     parts = urlsplit(request.url)
-    if request.resource_type in ("ping", "cspviolationreport") or request.method in ("OPTIONS", "HEAD"):
+    if request.resource_type == "cspviolationreport" or request.method in ("OPTIONS", "HEAD"):
         return "beacon"
+    if request.resource_type == "ping":
+        return "write" if _RECORD.search(parts.path) and acts(parts.path.rpartition("/")[2]) else "beacon"
     if not request.is_navigation_request() and _only_reports(parts.hostname or "", parts.path):
         return "beacon"
     if request.method == "GET":
@@ -55,7 +58,8 @@ def _only_reports(host: str, path: str) -> bool:
         return False
     prefix = _PREFIXES.match(path)
     first = path[prefix.end() if prefix else 0 :].strip("/").partition("/")[0]
-    return bool(_PLAINLY_TELEMETRY.search(path)) or lexicon.says(host, "telemetry") or lexicon.says(first, "telemetry")
+    is_plain = _SIGN_OF_LIFE.search(path) or (_PLAINLY_TELEMETRY.search(path) and not _RECORD.search(path))
+    return bool(is_plain) or lexicon.says(host, "telemetry") or lexicon.says(first, "telemetry")
 
 
 def writes_on_arrival(url: str) -> bool:

@@ -74,6 +74,12 @@ class Session(ABC):
             raise Unresponsive("the tab has crashed" if self._crashed else "the browser has closed")
         return self.tabs[-1]
 
+    async def saved_state(self) -> Any:
+        """Cookies and storage. IndexedDB, where some sites keep the login, may hold what cannot be copied."""
+        with contextlib.suppress(Error, TimeoutError):
+            return await asyncio.wait_for(self.context.storage_state(indexed_db=True), 3)
+        return await self.context.storage_state()
+
     def switch_to(self, tab: Page) -> None:
         self.tabs.sort(key=lambda each: each is tab)
 

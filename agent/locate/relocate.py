@@ -159,6 +159,8 @@ def _by_memory(wanted: Element, candidate: Element, page_words: str) -> _Match |
     proof = _proof(wanted, candidate)
     if proof:
         grounds = f"has the same {proof} as before"
+    elif words >= ALIKE and label(wanted) == label(candidate):
+        grounds = "is what this step used before"
     elif words >= ALIKE:
         grounds = f'means the same as "{label(wanted)}" and resembles it most'
     elif same_stable_id(wanted, candidate) and (words >= _PARTLY_ALIKE or not (label(wanted) and label(candidate))):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import asdict, dataclass, replace
 from typing import Any
-from urllib.parse import urldefrag
+from urllib.parse import urldefrag, urlsplit
 
 from playwright.async_api import Page
 
@@ -95,7 +96,8 @@ async def _in_tab(world: World, goal: Goal, tab: Page | None) -> Match | Trouble
         return Trouble(
             Symptom.AMBIGUOUS, f"{len(shown)} different elements match {target}: in {places}", elements=tuple(shown)
         )
-    return _drift(world, goal, target, chosen) or Match(chosen, next(r["aim"] for f, r in replies if f == chosen.frame))
+    trouble = _numbered_otherwise(goal, target, chosen) or _drift(world, goal, target, chosen)
+    return trouble or Match(chosen, next(r["aim"] for f, r in replies if f == chosen.frame))
 
 
 async def _across_frames(world: World, shown: list[Element]) -> list[Element]:
@@ -155,6 +157,19 @@ def _single(world: World, goal: Goal, shown: list[Element]) -> Element | None:
         return next((each for each in shown if not each.in_nav), shown[0])
     remembered = [] if "cases" in world.without else recall(world.memory, goal)
     return pick_remembered(remembered[0], shown) if remembered else None
+
+
+def _numbered_otherwise(goal: Goal, target: Target, found: Element) -> Trouble | None:
+    """A recording of `#delete-1` does not mean the `#delete-2` of the one row that is left."""
+    if not (target.recorded and found.record) or target.within or target.nth or goal.step.positional or goal.in_loop:
+        return None
+    noted = [part for each in target.recorded for part in re.findall(r"""[#="']([\w/.?=&-]*\d[\w/.-]*)""", each)]
+    own = [each for each in (found.id, found.testid, found.key, urlsplit(found.href).path) if each]
+    for old in () if set(noted) & set(own) else noted:
+        if any(re.sub(r"\d+", "0", old) == re.sub(r"\d+", "0", each) for each in own):
+            seen = f'{target} was recorded as {old}, and now matches only {found} in "{found.record}"'
+            return Trouble(Symptom.AMBIGUOUS, seen, elements=(found,))
+    return None
 
 
 def _drift(world: World, goal: Goal, target: Target, found: Element) -> Trouble | None:

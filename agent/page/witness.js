@@ -1,24 +1,39 @@
 // Tells what a person does, for `unstuck record`. Each deed is named at once, as the page may be gone a moment later.
 
+function placeInRow(element) {
+  const steps = [];
+  for (let node = element; node.parentElement && (node === element || !isRecord(node)); node = node.parentElement) {
+    steps.unshift(`${node.localName}:nth-child(${[...node.parentElement.children].indexOf(node) + 1})`);
+  }
+  return steps.join(' > ');
+}
+
 function nameFor(element, verb) {
   const {name, record, section, id, key, testid, xpath} = describe(element);
   const selectors = [testid && {testid}, id && !/\d{3}/.test(id) && {css: `#${CSS.escape(id)}`}, key && {css: `[name="${CSS.escape(key)}"]`}, {xpath}];
   const places = record ? [record, null] : [null, section];
-  const targets = [...name && name.length < 80 ? places.map(within => within ? {text: name, within} : {text: name}) : [], ...selectors.filter(Boolean)];
+  // In a row, a selector counts only beside the row's words, as the rows may shift.
+  const inRow = record ? [testid && {testid}, ...[...element.classList].map(each => ({css: `.${CSS.escape(each)}`})), {css: element.localName}, {css: placeInRow(element)}] : selectors;
+  const scoped = inRow.filter(Boolean).map(each => record ? {...each, within: record} : each);
+  const targets = [...name && name.length < 80 ? places.map(within => within ? {text: name, within} : {text: name}) : [], ...scoped];
   const names = target => { const {shown} = match(target, verb); return shown.length === 1 && (contains(element, shown[0]) || contains(shown[0], element)); };
   return targets.find(names) || null;
 }
 
 function witness() {
-  let typing = null, dragged = null, pressedEnterAt = -Infinity;
+  let typing = null, dragged = null, pressed = null, pressedEnterAt = -Infinity;
+  // A Show button turns one into a plain field.
+  const passwords = new WeakSet();
   const tell = deed => window.unstuckWitness(JSON.stringify(deed));
   const about = (verb, element, more) => tell({verb, target: nameFor(element, verb), name: String(describe(element).name), ...more});
-  function finishTyping() {
-    if (!typing) return;
-    const {field, target, name} = typing, secret = field.type === 'password';
-    typing = null;
+  function tellTyping(unfinished) {
+    const {field, target, name} = typing, secret = passwords.has(field);
     // A password never leaves the page. Its hash tells the same one from another.
-    tell({verb: 'fill', target, name, secret, value: secret ? String(hash(field.value)) : valueOf(field)});
+    tell({verb: 'fill', target, name, secret, unfinished, value: secret ? String(hash(field.value)) : valueOf(field)});
+  }
+  function finishTyping() {
+    if (typing) tellTyping(false);
+    typing = null;
   }
   function act(verb, element, more) {
     finishTyping();
@@ -34,9 +49,11 @@ function witness() {
   on('change', onChange);
   on('input', hit => {
     const field = closest(hit, FIELDS);
-    if (!field || field.matches('select,[type=file],[type=checkbox],[type=radio]') || typing?.field === field) return;
-    finishTyping();
-    typing = {field, target: nameFor(field, 'fill'), name: namesOf(field)[0] || field.name || ''};
+    if (!field || field.matches('select,[type=file],[type=checkbox],[type=radio]')) return;
+    if (field.type === 'password') passwords.add(field);
+    if (typing?.field !== field) finishTyping();
+    typing ??= {field, target: nameFor(field, 'fill'), name: namesOf(field)[0] || field.name || ''};
+    tellTyping(true);
   });
   on('focusout', finishTyping);
   on('keydown', (hit, event) => {
@@ -44,9 +61,28 @@ function witness() {
     if (event.key === 'Escape' || (event.key === 'Enter' && !writes && !event.isComposing && !closest(hit, PRESSABLE))) {
       pressedEnterAt = now();
       act('press', null, {value: event.key});
+    } else if (/^Arrow(Up|Down)$/.test(event.key) && !writes && !hit.matches('body,select,input:is([type=radio],[type=number],[type=range],[type*=date],[type=time])')) {
+      act('press', null, {value: event.key});
+    } else if ((event.ctrlKey || event.metaKey || event.altKey) && /^(Key|Digit|Enter)/.test(event.code) && !event.getModifierState('AltGraph')) {
+      const keys = [event.ctrlKey && 'Control', event.metaKey && 'Meta', event.altKey && 'Alt', event.shiftKey && 'Shift', event.code.replace(/^(Key|Digit)(.)/, (...parts) => parts[2].toLowerCase())];
+      // A shortcut is the page's only if the page takes it, and an editor's own show in its value.
+      later(() => { if (event.defaultPrevented && !(writes && /^Key[ACVXYZBIU]$/.test(event.code))) act('press', null, {value: keys.filter(Boolean).join('+')}); });
     }
   });
+  // Some menus act as the button goes down, and are gone before any click.
+  on('pointerdown', (hit, event) => {
+    const control = !event.button && (closest(hit, PRESSABLE) || closest(hit, looksClickable));
+    pressed = control && !control.matches(FIELDS) ? {control, target: nameFor(control, 'click'), name: String(describe(control).name)} : null;
+  });
+  on('pointerup', () => {
+    const {control, ...deed} = pressed || {};
+    if (!control || (control.isConnected && isRendered(control))) { pressed = null; return; }
+    finishTyping();
+    tell({verb: 'click', ...deed});
+    later(() => { pressed = null; });
+  });
   on('click', (hit, event) => {
+    if (pressed) return;
     const control = closest(hit, CONTROLS) || closest(hit, looksClickable);
     // The click that Enter makes on a form's button, and those that only reach a field, are told otherwise.
     if ((!event.detail && now() - pressedEnterAt < 100) || hit.closest('label')?.control || control?.matches('input,select,textarea') && !control.matches(PRESSABLE) || hit.isContentEditable) return;
@@ -57,6 +93,7 @@ function witness() {
   on('dragstart', hit => { dragged = nameFor(hit, 'drag'); });
   on('drop', hit => { if (dragged) tell({verb: 'drag', target: dragged, name: '', to: nameFor(hit, 'hover')}); });
   listen.call(window, 'pagehide', finishTyping);
+  wrap(window, 'close', () => tell({verb: 'closes'}));
   for (const kind of ['confirm', 'prompt']) {
     const ask = window[kind].bind(window);
     window[kind] = (...args) => { const answer = ask(...args); tell({verb: 'dialog', answer}); return answer; };

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
+import functools
 import json
+import threading
+from collections.abc import Callable
 from importlib.metadata import version
 
+import anyio
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
@@ -29,11 +34,23 @@ _INSTRUCTIONS = "Call start_monitoring, then process_trace_update after each act
 def serve(db: str) -> None:
     server = MCPServer("unstuck", instructions=_INSTRUCTIONS, version=version("unstuck"))
     reasoner = Reasoner(Experiences(Store(db)))
+    turn = threading.Lock()
+
+    def in_turn(tool: Callable[..., str]) -> Callable[..., str]:
+        """The SDK calls tools in threads, and these share one connection and one monitor."""
+
+        @functools.wraps(tool)
+        def locked(**arguments: object) -> str:
+            with turn:
+                return tool(**arguments)
+
+        return locked
+
     for name in (*_READING, *_CHANGING):
         hints = ToolAnnotations(
             read_only_hint=name in _READING, destructive_hint=name == "reset_engine", open_world_hint=False
         )
-        server.add_tool(getattr(reasoner, name), annotations=hints, structured_output=False)
+        server.add_tool(in_turn(getattr(reasoner, name)), annotations=hints, structured_output=False)
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
     def check_task(path: str, vars: dict[str, str] | None = None) -> str:
@@ -52,9 +69,15 @@ def serve(db: str) -> None:
         """Run a task file in a headless browser and return its result. A write in doubt is left for a person."""
         from unstuck.api import arun
 
+        running = asyncio.ensure_future(arun(path, vars, db=db, resume=resume))
         try:
-            return json.dumps((await arun(path, vars, db=db, resume=resume)).to_dict())
+            return json.dumps((await asyncio.shield(running)).to_dict())
         except UnstuckError as error:
             raise ToolError(str(error)) from None
+        finally:
+            # The SDK would cancel each wait of the run's clean-up too, and so leave the browser running.
+            if running.cancel():
+                with anyio.CancelScope(shield=True):
+                    await asyncio.wait([running])
 
     server.run("stdio")

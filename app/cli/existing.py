@@ -101,6 +101,7 @@ def record(url: Annotated[str, typer.Argument(metavar="URL")], output: Output = 
         session = OwnedSession(launcher := Launcher(headed=True), load_policy())
         try:
             await session.open()
+            await launcher.close_spare_window()
             await Watcher(session, draft, lambda step: flags.tell([f"  {inline(step)[1:-1]}"])).watch(url)
         except Error as error:
             raise SetupError(f"the page did not open: {error.message.splitlines()[0]}", "Check the address.") from None
@@ -124,5 +125,7 @@ def heal(run: Run = "last", apply: Annotated[bool, typer.Option("--apply", help=
         print(change.diff)
         if apply:
             change.apply()
-    nothing = "There is no edit to make. A recording must be converted before it can be edited."
+    nothing = "There is no edit to make."
+    if result.get("heals"):
+        nothing += " Its steps have been edited since, or are computed, or are in a recording, which must be converted."
     print(nothing if not found else "Applied." if apply else "To make these edits, add --apply.", file=sys.stderr)

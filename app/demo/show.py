@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import secrets
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -37,7 +38,9 @@ def show(*, headed: bool) -> int:
         reused = sum(incident.case is not None for incident in result.incidents)
         lost = sum(step["seconds"] for step in result.steps if step["status"] == "recovered")
         print(f"{name:8}{len(result.incidents):>7}{reused:>12}{lost:>10.1f} s   {', '.join(writes)}")
-    print(f"\nThe task is {TASK}\nRun your own with: unstuck run task.yaml")
+    # `make demo` runs it from an environment that is not on the PATH.
+    program = "unstuck" if shutil.which("unstuck") or not sys.argv[0].endswith("unstuck") else sys.argv[0]
+    print(f"\nThe task is {TASK}\nRun your own with: {program} run task.yaml")
     return int(not all(result.passed and writes == _OWED for result, writes in runs))
 
 

@@ -6,6 +6,7 @@ import ast
 import io
 import itertools
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ _LOCATORS = (
     "get_by_title",
     "get_by_alt_text",
 )
+_LAST_WORDS = re.compile(r"""(.*:(?:has-text|text|text-is)\()(?:"[^"]*"|'[^']*')\)""")
 _BY_SELECTOR = (
     "click",
     "dblclick",
@@ -60,8 +62,10 @@ def script_edits(text: str, heals: Sequence[Mapping[str, Any]]) -> set[Edit]:
         call, literal = here[0]
         assert isinstance(call.func, ast.Attribute)
         has_role = role in ROLES and role not in ("file", "clickable", "text", "pixels")
-        if call.func.attr in _BY_SELECTOR:
-            selector = f"role={role}[name={name}]" if has_role else f"text={name}"
+        # CSS with words keeps all else that it says, as that may name a record.
+        worded = _LAST_WORDS.fullmatch(str(literal.value))
+        if worded or call.func.attr in _BY_SELECTOR:
+            selector = f"{worded[1]}{name})" if worded else f"role={role}[name={name}]" if has_role else f"text={name}"
             edits.add(
                 (
                     offset(literal.lineno, literal.col_offset),
@@ -93,5 +97,5 @@ def _calls_naming(tree: ast.AST, source: str) -> Iterator[tuple[ast.Call, ast.Co
         is_plain = call.func.attr in _BY_SELECTOR or set(keywords) <= {"name", "exact"}
         if is_plain and isinstance(literal, ast.Constant) and isinstance(value := literal.value, str):
             spellings = (value, value.removeprefix("text=").strip("'\""), f'[data-testid="{value}"]')
-            if source in spellings:
+            if source in spellings or (_LAST_WORDS.fullmatch(source) and value.endswith(source)):
                 yield call, literal

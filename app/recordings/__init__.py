@@ -30,10 +30,12 @@ def is_recording(path: str | Path) -> bool:
 
 def load_each(path: str | Path) -> list[Task]:
     """One task, or for a Selenium project one for each test."""
+    _refuse_script(path)
     return [task_of(each) for each in drafts(path, apart=True)] if is_recording(path) else [load_task(path)]
 
 
 def load_whole(path: str | Path) -> Task:
+    _refuse_script(path)
     return task_of(drafts(path)[0]) if is_recording(path) else load_task(path)
 
 
@@ -42,6 +44,7 @@ def drafts(path: str | Path, *, apart: bool = False, test: str | None = None) ->
     from unstuck.recordings.selenium import Project
     from unstuck.recordings.source import read_entry
 
+    _refuse_script(path)
     root = read_entry(_text(path), str(path))
     if "tests" in root:
         return Project(root).sessions() if apart else [Project(root).whole(test)]
@@ -60,6 +63,11 @@ def task_of(draft: Draft, *, with_gaps: bool = False) -> Task:
     task = load_task(draft.place.file, from_plain(draft.as_task(), draft.place))
     secrets = {name: value for name, value in draft.secrets.items() if value is not None}
     return replace(task, recorded_secrets=secrets, notes=tuple(draft.notes))
+
+
+def _refuse_script(path: str | Path) -> None:
+    if Path(path).suffix == ".py":
+        raise TaskError("this is a Python script", f"Run it as it is: unstuck exec {path}", path)
 
 
 def _text(path: str | Path) -> str:

@@ -172,7 +172,9 @@ class Commands:
         if check := _CHECK.fullmatch(name):
             return [_check(check, _by_place(target), value) | {"soft": soft}]
         if name in _STORED:
-            return [{"extract": self.store(value), "from": _by_place(target), "read": _STORED[name]}]
+            steps: list[Keys] = [{"extract": self.store(value), "from": _by_place(target), "read": _STORED[name]}]
+            # To the IDE's scripts a count is a number.
+            return steps + [{"script": f"return Number(${{{value}}})", "as": value}] * (_STORED[name] == "count")
         match name:
             case "open":
                 self._frames = []

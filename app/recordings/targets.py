@@ -74,7 +74,7 @@ def from_selenium(locator: str, fallbacks: Sequence[str]) -> Any:
     own = _selenium_selector(locator)
     others = (
         [_selenium_selector(each) for each in fallbacks if "${" not in each and _is_known(each)]
-        if locator in fallbacks
+        if locator in fallbacks and "${" not in locator
         else []
     )
     # One that was written by hand may name only a part of the words.

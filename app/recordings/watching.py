@@ -17,8 +17,10 @@ from unstuck.agent.browser.owned import OwnedSession
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.view import View
 from unstuck.core import lexicon
+from unstuck.core.errors import TaskError
 from unstuck.recordings.draft import Draft, Unsupported, is_private, literal, step_at
 from unstuck.recordings.source import Entry
+from unstuck.tasks.keyboard import normal_key
 
 _START = "window[Symbol.for('unstuck')].witness()"
 _LOOK_EVERY = 0.15
@@ -31,8 +33,12 @@ class Watcher:
     def __init__(self, session: OwnedSession, draft: Draft, told: Callable[[Entry], None]) -> None:
         self._session, self._draft, self._told = session, draft, told
         self._view = self._before = View()
-        self._acted_at = 0.0
+        self._acted_at = self._closed_itself_at = 0.0
         self._mark = 0
+        # A field that is still being typed in, the documents seen so far, and how many tabs were open.
+        self._typing: dict[str, Any] | None = None
+        self._docs: set[str] = set()
+        self._tabs = 1
 
     async def watch(self, url: str) -> None:
         """Until the last tab is closed."""
@@ -42,25 +48,34 @@ class Watcher:
         await session.context.add_init_script(_START)
         self._add({"goto": self._draft.address(literal(url))})
         await session.page.goto(url, wait_until="commit")
-        while session.tabs:
-            with contextlib.suppress(Interrupted, Unresponsive, Error):
-                await self._look()
-            await asyncio.sleep(_LOOK_EVERY)
+        try:
+            while session.tabs:
+                with contextlib.suppress(Interrupted, Unresponsive, Error):
+                    await self._look()
+                await asyncio.sleep(_LOOK_EVERY)
+        finally:
+            if self._typing:
+                self._on_deed(json.dumps(self._typing | {"unfinished": False}))
 
     def _on_deed(self, text: str) -> None:
         """The page could call this too, so what it says is checked like any input, and a person reads the result."""
-        with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError):
+        with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, TaskError):
             self._note(json.loads(text))
 
     def _note(self, deed: dict[str, Any]) -> None:
         verb, steps, value = deed["verb"], self._draft.steps, str(deed.get("value", ""))
-        if verb == "dialog":
+        self._typing = deed if deed.get("unfinished") else None
+        if self._typing:
+            return
+        if verb == "closes":
+            self._closed_itself_at = time.monotonic()
+        elif verb == "dialog":
             answer = deed.get("answer")
             steps[-1]["dialog"] = "dismiss" if answer in (None, False) else "accept"
             steps[-1] |= {"answer": literal(answer)} if isinstance(answer, str) else {}
             self._acted_at = time.monotonic()
         elif verb == "press":
-            self._add({"press": {"Enter": "Enter", "Escape": "Escape"}[value]})
+            self._add({"press": normal_key(value, self._draft.place)})
         elif verb not in (*_VALUE_KEYS, "click", "double_click", "check", "uncheck", "drag"):
             return
         elif not deed["target"] or (verb == "drag" and not deed["to"]):
@@ -83,17 +98,25 @@ class Watcher:
         self._told(step)
 
     async def _look(self) -> None:
-        session, earlier = self._session, self._view
+        session, earlier, tabs_before = self._session, self._view, self._tabs
         view = View.merge([look for _, look in await session.call_all("look")], session.network)
         if view.loading or view.url == "about:blank":
             return
-        self._view, last = view, self._draft.steps[-1]
+        self._view, self._tabs, last, is_new = (
+            view,
+            len(session.tabs),
+            self._draft.steps[-1],
+            view.doc not in self._docs,
+        )
+        self._docs.add(view.doc)
         if session.network.busy:
             self._acted_at = time.monotonic()
         if session.downloads and "click" in last:
             name = literal(re.sub(r"[/\\]", "_", session.downloads.pop().suggested_filename))
             self._draft.steps[-1] = step_at(last.place, {"download": last["click"], "to": name})
-        elif earlier.doc and view.doc != earlier.doc and await self._was_typed_in(view):
+        elif self._tabs < tabs_before and not is_new and time.monotonic() - self._closed_itself_at > _EFFECT_WITHIN:
+            self._add({"close_tab": ""})
+        elif earlier.doc and is_new and await self._was_typed_in(view):
             with contextlib.suppress(Unsupported):
                 self._add({"goto": self._draft.address(literal(view.url))})
         elif time.monotonic() - self._acted_at < _EFFECT_WITHIN and not isinstance(last.get("expect"), str):

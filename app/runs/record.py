@@ -47,14 +47,15 @@ class Record:
         # Words that programs match on are never masked, even where a secret happens to spell one.
         kept = {name: data.pop(name) for name in ("status", "run", "folder", "screenshot")}
         outputs = self._redactor.clean_output(data.pop("outputs"))
-        data = {**self._redactor.clean(data), **kept, "outputs": outputs}
+        data = {**kept, **self._redactor.clean(data), "outputs": outputs}
         clean = Result(**{**data, "incidents": [Incident.from_json(each) for each in data["incidents"]]})
         try:
             told = {name: getattr(clean, name) for name in ("status", "reason", "in_doubt", "screenshot", "outputs")}
             self.add("ended", **told)
             with self._explained():
-                draft = self.folder / "result.json.part"
-                draft.write_text(json.dumps({"version": VERSION, **clean.to_dict()}, indent=1), encoding="ascii")
+                # Streamed, as a long run's result is the largest thing that it holds.
+                with (draft := self.folder / "result.json.part").open("w", encoding="ascii") as file:
+                    json.dump({"version": VERSION, **data}, file, indent=1)
                 draft.replace(self.folder / "result.json")
         finally:
             with contextlib.suppress(OSError):

@@ -17,7 +17,7 @@ from playwright import async_api, sync_api
 
 from unstuck.api import Settings, options_of, with_page
 from unstuck.core.errors import TaskError
-from unstuck.options import DEFAULT_DB
+from unstuck.options import DEFAULT_DB, Options
 from unstuck.scripts import patches
 from unstuck.scripts.registry import registry
 from unstuck.scripts.script import Script
@@ -44,7 +44,7 @@ def guard(page: Page, *, allow: Iterable[str] = (), **settings: Unpack[Settings]
     )
     if (key := repr([allow, test, settings])) not in _scripts:
         settings.setdefault("db", os.environ.get("UNSTUCK_DB", DEFAULT_DB))
-        options = options_of({}, settings).anchored()
+        options: Options = options_of({}, settings).anchored()
         fresh = options.fresh or os.environ.get("UNSTUCK_FRESH") == "1"
         options = replace(options, fresh=fresh, listeners=[Terminal(alerts_only=True), *options.listeners])
         options = _until_exit.enter_context(with_page(options, watch=settings.get("watch", False)))

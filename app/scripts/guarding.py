@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import itertools
 import threading
+import time
 from collections.abc import Container
 from contextvars import ContextVar
 from dataclasses import replace
@@ -15,7 +16,7 @@ from playwright.async_api import Error, Response
 
 from unstuck.agent.browser.borrowed import BorrowedSession
 from unstuck.agent.browser.session import Interrupted, Unresponsive
-from unstuck.agent.goal import TRIGGERS, Goal
+from unstuck.agent.goal import Goal
 from unstuck.agent.journey import Arrival
 from unstuck.agent.world import World
 from unstuck.core.errors import UnstuckError
@@ -27,6 +28,7 @@ from unstuck.engine.interpreter import Interpreter
 from unstuck.scripts import failures, internals
 from unstuck.scripts.bridge import awaitable, is_sync, real
 from unstuck.scripts.calls import Action, Call, End, Wait
+from unstuck.scripts.doubts import Unproved
 from unstuck.scripts.finder import Finder, Unguardable
 from unstuck.scripts.script import Script
 from unstuck.scripts.sequel import Sequel
@@ -34,6 +36,7 @@ from unstuck.scripts.sequel import Sequel
 # True within the engine, whose own calls to Playwright are not guarded.
 inside: ContextVar[bool] = ContextVar("inside", default=False)
 _HEALTHY_WAIT = 0.3
+_LOGIN = "_unstuck_login"
 _BY_WAITING = (Symptom.UNMET, Symptom.NO_EFFECT, Symptom.BUSY, Symptom.WRITE_PENDING)
 _LOADS = ("reload", "go_back", "go_forward", "set_content")
 
@@ -58,8 +61,7 @@ class Guard:
         self._unguarded: set[str] = set()
         self._numbers = itertools.count(1)
         self._failure: Stop | None = None
-        # The write whose effect the script waited for in vain, or whose fate is unknown, and what tells it from others.
-        self._unproved: tuple[Goal, object] | None = None
+        self._unproved: Unproved | None = None
 
     def owns(self, page: Any) -> bool:
         return page is self.page or bool(self.session and awaitable(page) in self.session.tabs)
@@ -140,14 +142,25 @@ class Guard:
 
     async def _serve(self, interpreter: Interpreter) -> None:
         self._interpreter, self.world = interpreter, interpreter.run.world
+        self._recall_login()
         call: Call | None = None
         while not isinstance(call := call or await self.next_call(), End):
             call = await self._take(call)
+        vars(self.page)[_LOGIN] = self.world.journey.login
         self._let_write_stand(unless=bool(call.failure))
         if self._failure or call.failure:
             raise self._failure or Stop("failed", call.failure)
         with contextlib.suppress(Unresponsive):
             await interpreter.finish()
+
+    def _recall_login(self) -> None:
+        """A page of a session's fixture signs in once, and has a new guard in each test."""
+        if login := vars(self.page).get(_LOGIN):
+            self.world.journey.login = login
+            self.world.gate.admit(login.start)
+            for move in login.moves:
+                self._script.hide_secrets(move.step)
+                self.world.redactor.add((move.step.value or "") * (move.element.type == "password"))
 
     async def _take(self, call: Call) -> Call | None:
         """Returns the script's next call, if that has come meanwhile and is still to be taken."""
@@ -159,7 +172,7 @@ class Guard:
             await self._deliver(call, None)
             return None
         sequel, incidents = Sequel(self, call), self._interpreter.run.incidents
-        known, goal = len(incidents), self._goal(call, sequel)
+        known, goal, began = len(incidents), self._goal(call, sequel), time.monotonic()
         try:
             await self._catch_up(call)
             self._refuse_repeat(goal)
@@ -168,6 +181,8 @@ class Guard:
             if isinstance(sequel.call, End):
                 self._failure = None
                 raise
+            if sequel.call is call and await self._comes_in_time(call, goal, began):
+                return await self._take(call)
             return await self._fail(goal, sequel.call, stop, incidents[-1] if len(incidents) > known else None)
         except (Unguardable, Error, UnstuckError) as error:
             self.world.ledger.void(goal.path)
@@ -201,10 +216,14 @@ class Guard:
     async def _catch_up(self, call: Call) -> None:
         """Takes the page as the script's unguarded calls have left it."""
         world, unguarded, self._unguarded = self.world, self._unguarded, set()
+        is_elsewhere = world.session.tabs[-1:] != [awaitable(call.page)]
         world.session.switch_to(awaitable(call.page))
         if not world.journey.leg.anchor or unguarded:
             world.gate.admit(call.page.url)
         if not unguarded:
+            with contextlib.suppress(Interrupted):
+                if is_elsewhere and not (view := await world.look()).loading and view.doc != world.journey.leg.doc:
+                    world.journey.follow(Arrival.at(view))
             return
         self._interpreter.disown_writes()
         if "clear_cookies" in unguarded:
@@ -218,32 +237,38 @@ class Guard:
             move.reading = None
         world.journey.leg.replayable &= unguarded <= set(_LOADS) - {"set_content"}
 
-    def _signature(self, goal: Goal) -> object:
-        return str(goal.step), [move.reading for move in self.world.journey.held if not move.soft] or None
-
     def _refuse_repeat(self, goal: Goal) -> None:
-        """A script's own loop of retries would make a write in doubt again."""
-        if not self._unproved or goal.step.verb not in TRIGGERS:
-            return
-        earlier, signature = self._unproved
-        assert earlier.dispatch
-        is_same_place = self.world.session.page.url == earlier.dispatch.before.url
-        if is_same_place and self._signature(goal) in (signature, (str(earlier.step), None)):
+        for earlier in (each.goal for each in self._script.unproved if each.is_repeated_by(self.world, goal)):
             raise Stop(
                 "needs_human", f"{goal.step} is not made again, as its write at {earlier.step.place} is in doubt"
             )
 
     def _let_write_stand(self, *, unless: bool) -> None:
         """The site accepted it, and the script has got over the wait that failed."""
-        goal = self._unproved[0] if self._unproved else None
-        if goal and goal.dispatch and goal.dispatch.verdict.fate is Fate.ACCEPTED and not unless:
+        goal = self._unproved.goal if self._unproved else None
+        if self._unproved and goal and goal.dispatch and goal.dispatch.verdict.fate is Fate.ACCEPTED and not unless:
             self.world.ledger.done(goal.path, str(goal.step), goal.number)
+            self._script.unproved.remove(self._unproved)
             self._unproved = None
+
+    async def _comes_in_time(self, call: Call, goal: Goal, began: float) -> bool:
+        """A time that the script gave by name is its own, whatever recovery has concluded."""
+        left = began + (call.timeout or 0) - time.monotonic()
+        is_absent = goal.trouble and goal.trouble.symptom in (Symptom.MISSING, Symptom.HIDDEN) and not goal.dispatch
+        if not (isinstance(call, Action) and call.finder and is_absent and left > 0):
+            return False
+        with contextlib.suppress(Error):
+            # What is there already has been turned down.
+            if not await call.finder.locator.is_visible():
+                await call.finder.locator.wait_for(timeout=left * 1000)
+                return True
+        return False
 
     async def _fail(self, goal: Goal, call: Call, stop: Exception, incident: Incident | None) -> Call | None:
         if any(entry.path == goal.path for entry in self.world.ledger.in_doubt()):
             self._let_write_stand(unless=False)
-            self._unproved = goal, self._signature(goal)
+            self._unproved = Unproved.of(self.world, goal)
+            self._script.unproved.append(self._unproved)
         self._interpreter.disown_writes()
         symptom, status = incident.symptom if incident else None, stop.status if isinstance(stop, Stop) else "failed"
         is_own = call is goal.step.call

@@ -23,6 +23,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "no_unstuck: leave this test's pages unguarded")
     if config.getoption("unstuck"):
         config.pluginmanager.register(_Guarding(config))
 
@@ -44,6 +45,9 @@ class _Guarding:
         from unstuck.scripts.registry import registry
         from unstuck.scripts.script import Script
 
+        if item.get_closest_marker("no_unstuck"):
+            self._script = None
+            return (yield)
         self._script = Script([str(item.path)], self._options, self._allow, item.nodeid)
         with registry.guarding_all(self._script):
             return (yield)
@@ -77,12 +81,10 @@ class _Guarding:
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         from unstuck.heals import shown_diff
-        from unstuck.terminal import printable
+        from unstuck.terminal import counted, printable
 
         recovered = sum(each["resolved"] for _, each in self._incidents)
-        terminalreporter.section(
-            f"unstuck: {len(self._incidents)} incident{'s' * (len(self._incidents) != 1)}, {recovered} recovered"
-        )
+        terminalreporter.section(f"unstuck: {counted(len(self._incidents), 'incident')}, {recovered} recovered")
         for test, incident in self._incidents:
             outcome = "recovered" if incident["resolved"] else "not recovered"
             terminalreporter.line(printable(f"{test}: {incident['action']}: {incident['cause']}, {outcome}"), bold=True)

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from unstuck.engine.job import Work
     from unstuck.recovery.store import Store
     from unstuck.scripts.calls import Call
+    from unstuck.scripts.doubts import Unproved
 
 _SECRET_NAME = re.compile(r"PASS(WORD|WD|PHRASE)|SECRET|TOKEN|API_?KEY|CREDENTIAL|(^|_)(PASS|PIN|OTP)$", re.IGNORECASE)
 
@@ -50,6 +51,7 @@ class Script:
         self._places: dict[str, list[Place]] = defaultdict(list)
         self._redactor = Redactor()
         self.results: list[Result] = []
+        self.unproved: list[Unproved] = []
 
     def check_ledger(self) -> None:
         from unstuck.recovery.book import StoredBook, unsettled_jobs

@@ -9,6 +9,10 @@ from itertools import takewhile
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _PART = re.compile(rf"(?:>>)?((?:{_QUOTED}|(?!>>).)*)", re.DOTALL)
 _STRING = re.compile(rf"({_QUOTED})([is]?)", re.DOTALL)
+_CSS_WORDS = re.compile(rf":(?:has-text|text|text-is)\(\s*(?:{_QUOTED})\s*\)")
+_BRACKETED = rf"\[(?:{_QUOTED}|[^\]\"'])*\]|\((?:{_QUOTED}|\((?:{_QUOTED}|[^()\"'])*\)|[^()\"'])*\)"
+_COMPOUND = re.compile(rf"(?:{_BRACKETED}|\\.|[^\s>+~,])+|[>+~,]")
+_PLAIN_PATTERN = re.compile(r"/\^?([\w ]+)\$?/i?(?:\]|$)")
 _BY_WORDS = re.compile(r"(internal:)?(text|label|attr)=")
 _NARROWING = re.compile(r"nth=|visible=|internal:(has|and|or=|describe|control)")
 
@@ -29,7 +33,7 @@ class Reading:
 
 
 def read_selector(selector: str) -> Reading:
-    parts = [each.strip() for each in _PART.findall(selector) if each.strip()]
+    parts = [piece for each in _PART.findall(selector) if each.strip() for piece in _chained(each.strip())]
     last = max((index for index, each in enumerate(parts) if not _NARROWING.match(each)), default=0)
     before, own = parts[:last], parts[last:] or [""]
     worded = [found for each in parts if (found := _words(each))]
@@ -49,15 +53,28 @@ def read_selector(selector: str) -> Reading:
             if agree
             else Reading(selector=selector, scope=" >> ".join(before), nth=nth)
         )
+    # What else CSS says of the element, as in `#refund-12:has-text("Refund")`, must hold for a substitute too.
+    rest = [_CSS_WORDS.sub("", own[0]) or "*"] if _is_worded_css(own[0]) else []
     return Reading(
         words,
         role[1] if role else "",
         "" if role or _BY_WORDS.match(own[0]) else re.sub(r"^internal:testid=|(?<=\")s(?=\]$)", "", own[0]),
         next((found[0] for each in reversed(before) if (found := _words(each))), ""),
-        " >> ".join(before),
+        " >> ".join(before + [each for each in rest if not re.fullmatch(r"[a-z*]+", each)]),
         tuple(text for text, is_part in worded if is_part),
         nth,
     )
+
+
+def _is_worded_css(part: str) -> bool:
+    return not re.match(r"[\w:-]+=|//", part) and bool(_CSS_WORDS.search(part))
+
+
+def _chained(part: str) -> list[str]:
+    """CSS that has words in it is read as the chain that it stands for, so that its ancestors are a scope."""
+    compounds = _COMPOUND.findall(part) if _is_worded_css(part) else []
+    # With siblings or alternatives it is no chain.
+    return [each for each in compounds if each != ">"] if compounds and not {"+", "~", ","} & set(compounds) else [part]
 
 
 def _words(part: str) -> tuple[str, bool] | None:
@@ -66,9 +83,13 @@ def _words(part: str) -> tuple[str, bool] | None:
         inner = read_selector(_unquoted(part.removeprefix("internal:has=")))
         return (inner.words, inner.words in inner.parts) if inner.words else None
     lead = re.match(r"internal:(?:text|label|has-text)=|internal:attr=\[\w+=|(?:internal:)?role=.*?\[name=|text=", part)
-    lead = lead or re.match(r"(?!internal:).*?:(?:has-text|text|text-is)\(", part)
+    # Words inside `:has()` or `:not()`, or beside a combinator, are not the element's own.
+    is_one = len(_COMPOUND.findall(part)) == 1
+    lead = lead or (re.match(r"(?!internal:)[^(]*?:(?:has-text|text|text-is)\(", part) if is_one else None)
     if not lead:
         return None
+    if plain := _PLAIN_PATTERN.match(part, lead.end()):
+        return plain[1], False
     if found := _STRING.match(part, lead.end()):
         is_part = found[2] == "i" or lead[0].endswith(("has-text(", ":text("))
         return (text, is_part) if (text := _unquoted(found[1]).strip()) else None

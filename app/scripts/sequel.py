@@ -21,6 +21,7 @@ from unstuck.core.task import Condition, Step
 from unstuck.core.trace import Symptom
 from unstuck.recovery.strategies import strategies
 from unstuck.scripts.calls import Action, Call, End, Wait, text_of
+from unstuck.scripts.reading import is_meant_to_fail
 
 if TYPE_CHECKING:
     from unstuck.scripts.guarding import Guard
@@ -70,7 +71,7 @@ class Sequel:
 
     def permits(self, strategy: str) -> bool:
         call, leg = self.call, self._world.journey.leg
-        if strategy == "restart_browser":
+        if strategy == "restart_browser" or (strategy not in ("wait", "outwait") and is_meant_to_fail(call.place)):
             return False
         # What the script did unguarded, or put in the page itself, would not survive a reload.
         leaves = strategy == "forage" or (

@@ -71,6 +71,9 @@ def test_monitoring(unstuck):
     async def later(call, session):
         (case,) = await call("retrieve_similar_cases", problem_description="button blocked by a banner")
         assert (case["solution"], case["outcome"]) == ("Decline", True)
+        together = ({"problem_description": f"p{n}", "solution": "s", "outcome": True} for n in range(30))
+        replies = await asyncio.gather(*(session.call_tool("store_experience", each) for each in together))
+        assert not any(reply.is_error for reply in replies)
 
     converse(unstuck, talk)
     converse(unstuck, later)

@@ -200,3 +200,79 @@ print(page.locator("li").all_inner_texts())"""
     with Site(pages) as site:
         done = execute(unstuck, write(unstuck.folder, body), site.url)
     assert (done.stdout, site.writes) == ("refused\n['row']\n", [{"to": "a"}, {"to": "b"}]), done.stderr
+
+
+def test_a_substitute_stays_inside_what_the_css_names_and_so_does_its_heal(unstuck):
+    page = """<div id=order-1041><button onclick="send('refund','Done')">Refund</button>
+        <button onclick="send('save','Saved')">Save changes</button></div>"""
+    body = """
+page.click("#order-1041 > button:text-is('Save')")
+page.click("#order-1042 button:has-text('Refund')")"""
+    with Site({"/": page}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert done.returncode == 1 and site.writes == [{"to": "save"}], done.stderr
+    assert """page.click('#order-1041 > button:text-is("Save changes")')""" in done.stderr
+
+
+def test_a_forms_own_rules_stand_and_a_write_in_doubt_binds_every_page_and_key(unstuck):
+    page = """<form onsubmit="event.preventDefault();send('pay','Paid',{n:n.value})"><input id=n>
+        <select onchange="n.value=1"><option>Single<option>Case</select><button>Pay</button></form>"""
+    body = """
+for send in (lambda: page.click("button"), lambda: page.press("#n", "Enter"), lambda: page.click("button")):
+    try:
+        page.fill("#n", "10")
+        page.select_option("select", "Case")
+        send()
+        expect(page.get_by_text("Paid")).to_be_visible(timeout=1000)
+    except (Error, AssertionError):
+        page = browser.new_page()
+        page.goto(sys.argv[1])"""
+    with Site({"/": page, "POST /pay": {"status": 504}}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert site.writes == [{"to": "pay", "n": "1"}], done.stderr
+
+
+def test_pytest_leaves_a_wanted_failure_alone_and_knows_a_sessions_login(unstuck):
+    home = "<button onclick=\"send('save','Saved')\">Save</button>"
+    pages = {
+        "/login": "<form method=post><label>User <input name=u></label><label>Key <input type=password name=p></label><button>Log in</button></form>",
+        "POST /login": {"redirect": "/", "write": False},
+        "/": [home, {"redirect": "/login"}, home],
+        "/walled": home + WALL,
+    }
+    (unstuck.folder / "test_shop.py").write_text("""
+import pytest
+from playwright.sync_api import TimeoutError, expect
+
+@pytest.fixture(scope="session")
+def app(browser, base_url):
+    page = browser.new_page(base_url=base_url)
+    page.goto("/login")
+    page.get_by_label("User").fill("ada")
+    page.get_by_label("Key").fill("hunter2200")
+    page.get_by_role("button").click()
+    return page
+
+def test_signed_in(app):
+    expect(app.get_by_text("Save")).to_be_visible()
+
+def test_lapsed(app):
+    app.goto("/")
+    app.get_by_role("button", name="Save").click()
+
+def test_blocked(app):
+    app.goto("/walled")
+    with pytest.raises(TimeoutError):
+        app.get_by_role("button", name="Save").click(timeout=2000)
+
+@pytest.mark.no_unstuck
+def test_unguarded(app):
+    try:
+        app.get_by_role("button", name="Save").click(timeout=2000)
+    except TimeoutError:
+        pass
+""")
+    with Site(pages) as site:
+        done = execute(unstuck, "-m", "pytest", "--unstuck", "--base-url", site.url, python=True)
+    assert "4 passed" in done.stdout and site.writes == [{"to": "save"}], done.stdout
+    assert not find_leak("hunter2200", unstuck.folder / ".unstuck", done.stdout)

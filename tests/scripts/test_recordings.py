@@ -229,6 +229,52 @@ def test_recorded_selectors_are_evidence_and_not_answers(product):
     assert verdict.verdict == "ok", verdict.reason
 
 
+def test_a_recorded_row_that_is_gone_is_not_the_row_that_is_left(product):
+    steps = [{"click": {"text": "Delete", "recorded": ["#delete-1"]}}]
+    page = """<table><tr><td>ORD-2<td><button id=delete-2 onclick="post('delete')">Delete</button></table>"""
+    verdict = product.play(Scenario("row gone", "", [Run({"/": page}, steps, Truth(stops=True))]))
+    assert verdict.verdict == "ok", verdict.reason
+
+
+def test_keys_icons_vanishing_menus_and_a_closed_tab_are_recorded():
+    page = """<label>City <input onkeydown="event.ctrlKey && event.preventDefault()"></label><a href=/help target=_blank>Help</a>
+        <button onmousedown="hidden = true">Archive</button><ul><li>Milk <button class=bin></button><li>Eggs <button class=bin></button></ul>"""
+
+    async def record(url):
+        session, draft = OwnedSession(launcher := Launcher(), load_policy()), Draft("t", Place("t"), is_recording=False)
+        await session.open()
+        page, watching = session.page, asyncio.create_task(Watcher(session, draft, print).watch(url))
+        for control in (page.get_by_text("Archive"), page.locator(".bin").last):
+            await control.click()
+        async with page.expect_popup() as opened:
+            await page.get_by_text("Help").click()
+        while "expect" not in draft.steps[-1]:
+            await asyncio.sleep(0.05)
+        await (await opened.value).close()
+        while "close_tab" not in draft.steps[-1]:
+            await asyncio.sleep(0.05)
+        for key in ("ArrowDown", "Control+s"):
+            await page.get_by_label("City").press(key)
+            await asyncio.sleep(0.1)
+        await page.keyboard.type("Turin", delay=20)
+        await page.evaluate("0")
+        watching.cancel()
+        await asyncio.wait([watching])
+        await launcher.close()
+        return draft.steps[1:]
+
+    with Site({"/": page, "/help": "<h1>Help</h1>"}) as site:
+        assert asyncio.run(asyncio.wait_for(record(site.url), 90)) == [
+            {"click": "Archive"},
+            {"click": {"in": "Eggs", "css": ".bin"}},
+            {"click": "Help", "expect": {"url": "/help"}},
+            {"close_tab": ""},
+            {"press": "ArrowDown"},
+            {"press": "Control+s"},
+            {"fill": "City", "with": "Turin"},
+        ]
+
+
 def test_what_a_person_does_becomes_a_task_that_does_it_again(unstuck):
     pages = {
         "/": "<form method=post action=/login><label>User <input name=u></label><label>Key <input type=password name=p></label><button>Log in</button></form>",
