@@ -7,8 +7,8 @@ import re
 from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.gate import Gate, Proposal, Purpose, acts, declines
-from unstuck.core.instruction import Instruction, keys_of, meanings, reaches_many
-from unstuck.core.named_records import Rows, another_record
+from unstuck.core.instruction import Instruction, keys_of, meanings, reaches_many, verb_of
+from unstuck.core.named_records import Rows, another_record, is_ruled_out
 from unstuck.core.values import same_value
 from unstuck.core.words import holds_whole
 
@@ -16,6 +16,7 @@ _SUBMITS = re.compile(
     r"(yes )?(save|submit|confirm|ok|okay|yes|apply|done|finish|continue|next|go|search|update)"
     r"( changes| and continue)?"
 )
+_SENDS_THE_FORM = re.compile(r"(save|submit|done|finish|update)( changes)?")
 _COMPOSES = re.compile(r"\b(copy|write|describe|summari[sz]e|reply|answer|calculate|solve|shown|below|above)\b", re.I)
 # "Set it to Closed" names the option, and "Set it to the cheapest" leaves it to the model.
 _NAMES_OPTION = re.compile(r"\b(to|as)\s+(?!(the|an?|any)\b)\S", re.IGNORECASE)
@@ -28,6 +29,8 @@ class Mandate:
         self._written: list[Element] = []
         self._sent_by_enter: list[Element] = []
         self._entered: list[str] = []
+        # The heading of the page that each control was last proposed on.
+        self._headings: dict[Element, str] = {}
 
     def may_write(self, element: Element) -> bool:
         """What any other control sends is stopped on its way out."""
@@ -42,7 +45,7 @@ class Mandate:
         self._entered.append(value)
 
     def check_click(self, element: Element, heading: str, records: Rows) -> str | None:
-        step = self._step
+        step, self._headings[element] = self._step, heading
         if objection := self._gate.check(Proposal(Purpose.REACH, element, context=f"{step.asked} {step.expected}")):
             return objection
         around = f"{element.section} {element.neighbours}" if element.in_modal else ""
@@ -96,7 +99,7 @@ class Mandate:
         return self._again(element) or self._another_record(element, "", records, value)
 
     def _too_far(self, element: Element) -> str | None:
-        is_wider = reaches_many(lexicon.plain(element.name)) and not self._step.is_many
+        is_wider = reaches_many(lexicon.plain(element.name)) and not reaches_many(self._step.asked)
         return f"{element} reaches further than the step asks" if is_wider else None
 
     def _rivals(self, element: Element) -> list[Element]:
@@ -113,14 +116,23 @@ class Mandate:
                 # Enter sent what its button would.
                 return earlier in self._sent_by_enter and not _searches(earlier)
             verbs = [[word for word in keys_of(each.name) if word != "yes"][:1] for each in (earlier, element)]
-            return verbs[0] == verbs[1]
+            return verbs[0] == verbs[1] or self._are_alternatives(earlier, element)
 
         is_repeat = not _moves_on(element) and any(map(is_same_deed, self._rivals(element)))
         return f"{element} has written once already" if is_repeat else None
 
+    def _are_alternatives(self, *pair: Element) -> bool:
+        """Send and Submit on one page, unless the step asks for each by name."""
+        if len({(self._headings.get(each), each.in_modal) for each in pair}) > 1:
+            return False
+        if all(self._step.names(each.name) for each in pair):
+            return False
+        are_synonyms = bool(meanings(verb_of(pair[0].name)) & meanings(verb_of(pair[1].name)))
+        return are_synonyms or any(_SENDS_THE_FORM.fullmatch(lexicon.plain(each.name)) for each in pair)
+
     def _another_record(self, element: Element, heading: str, records: Rows, value: str = "") -> str | None:
-        if element.record and holds_whole(self._step.ruled_out, element.record):
-            return f'the step rules out "{element.record}"'
+        if is_ruled_out(self._step, element, heading, records):
+            return f'the step rules out "{element.record or heading}"'
         rival = another_record(self._step, element, heading, records, [*self._entered, value])
         return f'{element} belongs to "{rival}", and the step names another' if rival else None
 

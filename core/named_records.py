@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from unstuck.core.element import Element
 from unstuck.core.instruction import Instruction, Mention, mentions_in
-from unstuck.core.words import holds_whole
+from unstuck.core.words import holds_whole, unnumbered
 
 
 class Row(NamedTuple):
@@ -42,6 +42,12 @@ def another_record(step: Instruction, element: Element, heading: str, records: R
     return next((one.words for one in rivals if any(_is_rival(one, each) for each in missing)), "")
 
 
+def is_ruled_out(step: Instruction, element: Element, heading: str, records: Rows) -> bool:
+    row = records[element.ref].words if element.ref in records else element.record
+    excepted = (each for each in mentions_in(step.ruled_out) if not holds_whole(step.asked, each.words))
+    return holds_whole(step.ruled_out, element.record) or any(_shows(row or heading, each) for each in excepted)
+
+
 def _shows(text: str, mention: Mention) -> bool:
     """Order 1041 may be shown as ORD-1041."""
     coded = mention.words.isdigit() and re.search(rf"\b[A-Z]+-?0*{mention.words}\b(?![-.,]\d)", text)
@@ -62,5 +68,5 @@ def _is_rival(shown: Mention, named: Mention) -> bool:
         return False
     if not named.number:
         return shown.label in ("of", "for") or bool(set(shown.words.split()) & set(named.words.split()))
-    is_coded = not named.words.isdigit() and re.sub(r"\d+", "0", shown.words) == re.sub(r"\d+", "0", named.words)
+    is_coded = not named.words.isdigit() and unnumbered(shown.words) == unnumbered(named.words)
     return is_coded or shown.label == named.label or len(shown.number) == len(named.number) > 2

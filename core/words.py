@@ -54,6 +54,11 @@ def holds_whole(text: str, words: str) -> bool:
     return bool(words.strip() and count_whole(words, text))
 
 
+def unnumbered(text: str) -> str:
+    """The same for texts that differ only in their numbers."""
+    return re.sub(r"\d+", "0", text)
+
+
 def _fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).split())
 

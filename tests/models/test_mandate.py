@@ -32,6 +32,14 @@ def may_write(words, element, heading="", records=None, expected="Done"):
         ("Refund Bob's order", ["Order 40"]),
         ("Refund both order 12 and order 13", ["Order 12", "Order 13"]),
         ("Refund every order except order 12", ["Order 13", "Order 40"]),
+        ("Refund all orders but order 12", ["Order 13", "Order 40"]),
+        ("Refund the orders other than order 12", ["Order 13", "Order 40"]),
+        ("Refund order 13, not order 12", ["Order 13"]),
+        ("Refund every order except 12, 13 and 99", ["Order 40"]),
+        ("Refund every order except those of Alice", ["Order 40"]),
+        ("Refund the whole order 12 of Alice", ["Order 12"]),
+        ("In the Orders page refund order 12", ["Order 12"]),
+        ("Click Refund order 12", ["Order 12"]),
         ("Refund the oldest open order", list(ROWS)),
         ("Click the Refund button in the last row", list(ROWS)),
         ("Refund order 1041", []),
@@ -71,6 +79,13 @@ def test_only_the_named_records_page_may_be_written(words, heading, allowed):
         ("Mark the parcel as shipped", "Ship", True),
         ('Click on the "Gold plan" button', "Gold plan", True),
         ("Save the claim, but do not submit it", "Save", True),
+        ("Permanently delete the draft", "Delete", True),
+        ("Add the blue mug to the cart", "Add to cart", True),
+        ("Open a new ticket", "Open ticket", True),
+        ("Click Cancel subscription", "Cancel subscription", True),
+        ("Add the blue mug to the wish list", "Add to cart", False),
+        ("Click the refund policy link", "Refund", False),
+        ("Add a note that we decline to refund", "Refund", False),
         ("Open the refund policy", "Refund", False),
         ("Add a note about the refund", "Refund", False),
         ("Review the chargeback", "Chargeback", False),
@@ -82,6 +97,35 @@ def test_only_the_named_records_page_may_be_written(words, heading, allowed):
 )
 def test_only_the_steps_own_verb_gives_a_right_to_write(words, label, allowed):
     assert may_write(words, button(label)) == allowed
+
+
+@pytest.mark.parametrize(
+    ("words", "expected", "allowed"),
+    [
+        ("Open the payment history", "Payment received", False),
+        ("Switch to the history", "Payment history", False),
+        ("Deal with the bill", "Payment received", True),
+    ],
+)
+def test_an_expectation_gives_a_right_only_where_it_tells_of_a_deed(words, expected, allowed):
+    assert may_write(words, button("Pay now"), expected=expected) == allowed
+
+
+@pytest.mark.parametrize(
+    ("words", "first", "second", "heading", "allowed"),
+    [
+        ("Send the note", "Send", "Submit", "Note", False),
+        ("Pay the bill", "Pay", "Make payment", "Note", False),
+        ("Send the note", "Send", "Submit", "Review", True),
+        ("Send the note", "Send", "Confirm", "Note", True),
+        ("Save the claim and submit it", "Save", "Submit", "Note", True),
+    ],
+)
+def test_two_buttons_for_one_deed_are_not_both_pressed(words, first, second, heading, allowed):
+    mandate = Mandate(Gate(), words, "")
+    assert not mandate.check_click(button(first), "Note", {})
+    mandate.note_write(button(first))
+    assert (not mandate.check_click(button(second), heading, {})) == allowed
 
 
 def test_a_deed_is_done_once_by_whatever_control():
