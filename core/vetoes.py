@@ -22,6 +22,7 @@ _FAMILIES = (
 _NEGATING_PREFIXES = ("un", "de", "dis", "non", "in", "im", "anti")
 _SIGNS = re.compile(r"[$£€¥₹]|(?<=\w)[+#%]+(?!\w)|(?<![\w-])[-<>](?=\s?\d)")
 _PRICE = re.compile(r"[$£€¥₹]\s?\d[\d.,]*|\d[\d.,]*\s?(?:[$£€¥₹]|(?:usd|eur|gbp)\b)|\b(?:usd|eur|gbp) ?\d[\d.,]*")
+_JOINS = re.compile(r"(?<=\w),? (?:and|&|\+|then|und|et|y|e|och|og) (?=\w)(?!continu|next|proceed|weiter)")
 _COUNT = re.compile(r"\d+")
 _RECORD_WORD = re.compile(r"\w+(?:[-./@+:,']\w+)*")
 _ADDRESS_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{12,}\b|\d+")
@@ -207,7 +208,8 @@ def _another_action(ours: str, theirs: str, found: Comparison, page_words: str, 
         return "does less than"
     if not found.verbs or found.verbs <= listed("looking"):
         return None
-    if gained & listed("wider"):
+    # What follows an "and" is a second deed, whether or not its verb is a known one.
+    if gained & listed("wider") or len(_JOINS.findall(normal(theirs))) > len(_JOINS.findall(normal(ours))):
         return "is a wider action than"
     if (lost | gained) & (listed("qualifiers") | listed("wider")):
         return "is another form of the action"

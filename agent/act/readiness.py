@@ -7,7 +7,7 @@ import time
 from urllib.parse import urldefrag
 
 from unstuck.agent.goal import CLICKS, READING, Goal, Trouble
-from unstuck.agent.journey import Arrival
+from unstuck.agent.journey import Arrival, Login
 from unstuck.agent.view import View, without_counts
 from unstuck.agent.world import World
 from unstuck.core import lexicon
@@ -25,11 +25,15 @@ def signed_out(world: World, goal: Goal, view: View) -> bool:
         and urldefrag(view.url).url == urldefrag(goal.step.value or "").url == journey.login.url
     ):
         return False
-    at_login = view.url.partition("?")[0] == journey.login.start.partition("?")[0]
-    named_only = (
-        at_login and journey.login.start != journey.login.url and lexicon.says(view.url.partition("?")[0], "sign_in")
-    )
-    return view.asks_for_password or named_only or view.status == 401
+    return view.asks_for_password or _asks_for_name(journey.login, view) or view.status == 401
+
+
+def _asks_for_name(login: Login, view: View) -> bool:
+    """The first page of a login in two. Its address may also be that of the home page."""
+    address = view.url.partition("?")[0]
+    if login.start == login.url or address != login.start.partition("?")[0]:
+        return False
+    return lexicon.says(f"{address} {view.heading}", "sign_in") or view.digest == login.moves[0].digest_before
 
 
 def error_shown(world: World, goal: Goal, view: View) -> str:

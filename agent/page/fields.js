@@ -154,12 +154,25 @@ function hold({ref, key}) {
   return valueOf(field);
 }
 
+// A field for recipients or tags empties itself, and shows its value beside it as a chip that can be removed.
+function heldValue({field, reading}) {
+  const value = valueOf(field);
+  if (value || !reading || field.localName !== 'input') return value;
+  const isChip = node => fold(node.textContent.replace(/[×✕✖]/g, '')) === fold(reading) && isRendered(node)
+    && (/[×✕✖]/.test(node.textContent) || node.querySelector('button,[role=button]') || /(^|[\s_-])(chip|tag|token|pill)/i.test(node.getAttribute('class')));
+  const isAlone = box => box.querySelectorAll('input:not([type=hidden]),textarea').length === 1;
+  for (let box = field.parentElement, up = 0; box && up < 3 && isAlone(box); box = box.parentElement, up++) {
+    if ([...box.querySelectorAll('*')].some(isChip)) return reading;
+  }
+  return value;
+}
+
 // Each held field's value now: null for one that left the page, and no entry for one that this document never had.
 function readHeld({keys}) {
   for (const key of held.keys()) if (!keys.includes(key)) held.delete(key);
-  return Object.fromEntries([...held].map(([key, entry]) => [key, current(entry) && (entry.reading = valueOf(entry.field))]));
+  return Object.fromEntries([...held].map(([key, entry]) => [key, current(entry) && (entry.reading = heldValue(entry))]));
 }
-const heldMoved = () => [...held.values()].some(entry => current(entry) && valueOf(entry.field) !== entry.reading);
+const heldMoved = () => [...held.values()].some(entry => current(entry) && heldValue(entry) !== entry.reading);
 
 // What the page's forms hold, as [field, hash of its value, whether it was changed], to compare before sending again.
 const formValues = () => all('input:not([type=hidden],[type=submit],[type=button],[type=search]),select,textarea').slice(0, 300)

@@ -24,6 +24,7 @@ from unstuck.core.vocabulary import key, listed, terms, vocabulary
 _DEEPEST = 3
 _MOST_OPENERS = 8
 _MOVED = re.compile(r"\b(has moved|moved to|now( \w+){0,3} (at|in|under)|new (address|home|location)|replaced)\b", re.I)
+_GONE_ELSEWHERE = re.compile(r"\b(has|have|is|was)( been)? (moved|retired|replaced)\b", re.I)
 _NUMBER = re.compile(r"\d+")
 
 
@@ -192,7 +193,9 @@ class _Forager:
 
     async def _note_links(self, route: list[str]) -> None:
         leaves_values = self._world.journey.unsubmitted or self._world.journey.leg.posted
-        travels = self._goal.step.verb in CLICKS and self._specific and not self._target.within and not self._target.nth
+        # A field of that name on another page belongs to another form, unless this page says that it has moved.
+        may_leave = self._goal.step.verb in CLICKS or _GONE_ELSEWHERE.search(self._home.heading)
+        travels = may_leave and self._specific and not self._target.within and not self._target.nth
         if leaves_values or not travels or len(route) >= _DEEPEST:
             return
         for link in await self._world.controls():

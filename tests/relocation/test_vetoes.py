@@ -34,6 +34,7 @@ VETOED_BUTTONS = {
         Continue / Upgrade and continue; Accept / Accept all; Select / Select all; Cancel / Cancel subscription
         Delete file / Delete files; Continue / Continue and pay; Löschen / Alle löschen; Send / Send to everyone
         Pay / Pay and subscribe; Remove / Remove user; Continue / Accept and continue; Save / Save and add another
+        Save / Save and email customer; Save / Save & text client; Save order / Save order, then fax; Save / Post + save
         Close / Close account; Close / Close ticket; Confirm / Confirm deletion; Continue / Continue with purchase
     """,
     "action": """
