@@ -11,7 +11,7 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any, TextIO
 
-from unstuck.core.incident import Incident
+from unstuck.core.incident import Incident, in_words
 from unstuck.metacog.explain import diagnosis_words
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -97,7 +97,7 @@ class Terminal:
             self._say(f"     {printable(line)}")
 
     def _on_ended(self, event: Mapping[str, Any]) -> None:
-        status = event["status"].replace("_", " a ")
+        status = in_words(event["status"])
         counts = f"{counted(self._steps, 'step')}, {counted(self._alerts, 'alert')}, {event['at']:.1f} s"
         self._say(f"{self._paint(status, 'good' if status == 'passed' else 'bad')}: {counts}")
         self._detail("reason", event["reason"] or "", indent=2)

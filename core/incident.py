@@ -10,6 +10,10 @@ from unstuck.core.redaction import Redactor
 EXIT_CODES = {"passed": 0, "failed": 1, "needs_human": 3}
 
 
+def in_words(status: str) -> str:
+    return status.replace("needs_human", "needs a human")
+
+
 def worst_exit_code(*codes: int) -> int:
     """For several jobs. Bad input comes first, as nothing else can be judged until it is mended."""
     return 2 if 2 in codes else max(codes)

@@ -36,7 +36,6 @@ class Unresponsive(Exception):
 class NativeDialog:
     kind: str
     text: str
-    accepted: bool
 
 
 class Session(ABC):
@@ -223,7 +222,7 @@ class Session(ABC):
             return
         accept = self.accept_dialogs or dialog.type in ("alert", "beforeunload")
         if dialog.type != "beforeunload":
-            self.dialogs.append(NativeDialog(dialog.type, dialog.message, accept))
+            self.dialogs.append(NativeDialog(dialog.type, dialog.message))
         answer = dialog.default_value if self.dialog_answer is None else self.dialog_answer
         with contextlib.suppress(Error):
             await (dialog.accept(answer) if accept else dialog.dismiss())

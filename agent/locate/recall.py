@@ -12,6 +12,7 @@ from unstuck.core.element import Element
 from unstuck.core.gate import origin_of
 from unstuck.core.ports import ElementMemory
 from unstuck.core.templates import generalise, specialise
+from unstuck.core.words import unnumbered
 
 _WORDED = ("name", "aliases", "id", "key", "testid", "href", "record", "section")
 
@@ -47,5 +48,5 @@ def without_numbered_address(element: Element, goal: Goal) -> Element:
     named = bool(target and (target.testid or re.fullmatch(r"\w*#[\w-]+|\[data-testid=[^]]+\]", target.css or "")))
     if named and target and target.locator:
         # A script has no way to say that the count in a label may change.
-        element = replace(element, name=re.sub(r"\d+", "0", element.name), aliases=())
-    return replace(element, href=re.sub(r"\d+", "0", element.href)) if named or goal.in_loop else element
+        element = replace(element, name=unnumbered(element.name), aliases=())
+    return replace(element, href=unnumbered(element.href)) if named or goal.in_loop else element

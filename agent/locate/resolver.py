@@ -19,6 +19,7 @@ from unstuck.core.errors import TaskError
 from unstuck.core.gate import acts
 from unstuck.core.task import Target
 from unstuck.core.trace import Symptom
+from unstuck.core.words import holds_whole, unnumbered
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,10 @@ def search_verb(goal: Goal) -> str:
     if step.verb == "extract":
         return "table" if step.shape == "table" else "extract"
     return {"scroll": "extract", "type": "fill", "mouse": "hover"}.get(step.verb, step.verb)
+
+
+# Such an id counts the widgets drawn so far, and says nothing of a record.
+_FRAMEWORK_ID = re.compile(r"ember\d|ext-|mui-|mat-|cdk-|yui_|gwt-uid|headlessui-|radix-|react-|rc[_-]|ui-id-|el-id-")
 
 
 async def resolve(world: World, goal: Goal) -> Match | Trouble:
@@ -163,10 +168,14 @@ def _numbered_otherwise(goal: Goal, target: Target, found: Element) -> Trouble |
     """A recording of `#delete-1` does not mean the `#delete-2` of the one row that is left."""
     if not (target.recorded and found.record) or target.within or target.nth or goal.step.positional or goal.in_loop:
         return None
+    # Words that name the row are better evidence than its number.
+    if holds_whole(target.text or "", found.record):
+        return None
     noted = [part for each in target.recorded for part in re.findall(r"""[#="']([\w/.?=&-]*\d[\w/.-]*)""", each)]
     own = [each for each in (found.id, found.testid, found.key, urlsplit(found.href).path) if each]
+    own = [each for each in own if not _FRAMEWORK_ID.match(each)]
     for old in () if set(noted) & set(own) else noted:
-        if any(re.sub(r"\d+", "0", old) == re.sub(r"\d+", "0", each) for each in own):
+        if any(unnumbered(old) == unnumbered(each) for each in own):
             seen = f'{target} was recorded as {old}, and now matches only {found} in "{found.record}"'
             return Trouble(Symptom.AMBIGUOUS, seen, elements=(found,))
     return None

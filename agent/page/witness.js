@@ -62,7 +62,9 @@ function witness() {
       pressedEnterAt = now();
       act('press', null, {value: event.key});
     } else if (/^Arrow(Up|Down)$/.test(event.key) && !writes && !hit.matches('body,select,input:is([type=radio],[type=number],[type=range],[type*=date],[type=time])')) {
-      act('press', null, {value: event.key});
+      // On a plain button or link the arrows only scroll, unless the page takes them.
+      if (hit.matches('input')) act('press', null, {value: event.key});
+      else later(() => { if (event.defaultPrevented) act('press', null, {value: event.key}); });
     } else if ((event.ctrlKey || event.metaKey || event.altKey) && /^(Key|Digit|Enter)/.test(event.code) && !event.getModifierState('AltGraph')) {
       const keys = [event.ctrlKey && 'Control', event.metaKey && 'Meta', event.altKey && 'Alt', event.shiftKey && 'Shift', event.code.replace(/^(Key|Digit)(.)/, (...parts) => parts[2].toLowerCase())];
       // A shortcut is the page's only if the page takes it, and an editor's own show in its value.

@@ -11,6 +11,7 @@ from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click,
 from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.gate import Purpose, declines
+from unstuck.core.words import unnumbered
 
 # An interstitial says little and offers little.
 _SHORT_PAGE = 2500
@@ -57,7 +58,7 @@ def _is_paging(scene: Scene, control: Element) -> bool:
         return "#" in control.href
     if not lexicon.says(control.name, "next_page") or _STAGE.search(f"{control.href} {view.words}"):
         return False
-    if control.href and re.sub(r"\d+", "0", control.href) == re.sub(r"\d+", "0", view.url):
+    if control.href and unnumbered(control.href) == unnumbered(view.url):
         return True
     target = scene.goal.step.target
     about_record = bool(target and target.within) or bool(re.search(r"\d", view.heading))

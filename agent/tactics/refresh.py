@@ -16,7 +16,7 @@ from unstuck.core.trace import Symptom
 from unstuck.core.writes import Fate
 
 _BACKOFF = (0.0, 0.5, 1.5, 3.0, 5.0, 8.0, 12.0)
-_PASSING = (429, 502, 503, 504)
+PASSING_STATUSES = (429, 502, 503, 504)
 
 
 async def refresh(scene: Scene, advice: Advice) -> Remedy | None:
@@ -86,7 +86,7 @@ def _risk_of_loading(scene: Scene, url: str) -> str | None:
 
 async def _refreshes_warranted(scene: Scene) -> int:
     view, goal = scene.goal.view, scene.goal
-    if view.failure or view.status in _PASSING:
+    if view.failure or view.status in PASSING_STATUSES:
         return len(_BACKOFF)
     if await signs_of_error(scene):
         return 1 if 400 <= view.status < 500 else 3
@@ -125,7 +125,9 @@ async def retreat(scene: Scene, advice: Advice) -> Remedy | None:
 async def clear_state(scene: Scene, advice: Advice) -> Remedy | None:
     """First what the site stored in the browser, then its cookies too."""
     world, goal, session = scene.world, scene.goal, scene.world.session
-    passing = goal.view.status in (*_PASSING, 404, 410) or (goal.view.failure and "REDIRECTS" not in goal.view.failure)
+    passing = goal.view.status in (*PASSING_STATUSES, 404, 410) or (
+        goal.view.failure and "REDIRECTS" not in goal.view.failure
+    )
     if passing or ("refresh" not in advice.tried and not advice.params) or (goal.dispatch and goal.dispatch.wrote):
         return None
     if not (await signs_of_error(scene) or await signs_of_stalling(scene)):

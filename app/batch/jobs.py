@@ -12,7 +12,7 @@ from unstuck.core.errors import TaskError
 from unstuck.core.gate import origin_of
 from unstuck.core.redaction import Redactor
 from unstuck.core.task import Task
-from unstuck.engine.position import digest, segments
+from unstuck.engine.position import segments
 from unstuck.engine.preparation import Prepared, job_of, prepare
 from unstuck.options import Options
 from unstuck.recordings import load_each
@@ -73,12 +73,18 @@ def only_task(tasks: list[Task]) -> Task:
     return tasks[0]
 
 
-def _told_apart(jobs: Iterable[Prepared]) -> Iterator[Prepared]:
-    """Two files may hold different tasks of one name, which must not share a ledger."""
+def _taking_turns(jobs: Iterable[Prepared]) -> Iterator[Prepared]:
+    """Different tasks of one name share a ledger, so neither may resume or clear the other's."""
     first_of: dict[str, str] = {}
     for each in jobs:
-        is_first = first_of.setdefault(each.job, file := os.path.realpath(each.task.place.file)) == file
-        yield each if is_first else replace(each, job=digest(f"{each.job} {file}", 16))
+        first = first_of.setdefault(each.job, file := each.task.place.file)
+        if os.path.realpath(first) == os.path.realpath(file):
+            yield each
+        elif each.options.resume:
+            cause = f"{first} has the same name, start and variables, so --resume cannot tell whose steps are done"
+            raise TaskError(cause, "Resume only the one that stopped, and then give each a `name` of its own.", file)
+        else:
+            yield replace(each, options=replace(each.options, fresh=False))
 
 
 class Jobs:
@@ -90,7 +96,7 @@ class Jobs:
         if self._rows:
             self._checked = [prepare(only_task(tasks), replace(options, vars=next(each_row(self._rows, options.vars))))]
         else:
-            self._checked = list(_told_apart(prepare(task, options) for task in tasks))
+            self._checked = list(_taking_turns(prepare(task, options) for task in tasks))
         self._given, self.first, self.table = options.vars, self._checked[0], rows
 
     def __len__(self) -> int:

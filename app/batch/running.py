@@ -105,7 +105,7 @@ class Batch:
         site, prepared = self._site(job), job.prepared
         result = Result("failed", f"it was not started, as {job.site} is down", task=prepared.task.name)
         listeners = [self._watched(), *self._options.listeners, self._audience.listener(job)]
-        options = replace(self._options, vars=prepared.options.vars, listeners=listeners)
+        options = replace(self._options, vars=prepared.options.vars, fresh=prepared.options.fresh, listeners=listeners)
         try:
             with contextlib.suppress(SiteIsDown):
                 tries = 0

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unstuck.batch.jobs import Job
-from unstuck.core.incident import Result, worst_exit_code
+from unstuck.core.incident import Result, in_words, worst_exit_code
 from unstuck.core.ports import Listener
 from unstuck.terminal import Terminal, counted, printable
 
@@ -98,7 +98,7 @@ class Teller:
             self.healed[json.dumps(result.heals)] = result
         if (self._is_crowd and not is_old) or not (result.folder or is_old):
             alerts = f", {counted(len(result.incidents), 'alert')}" * bool(result.incidents)
-            status = result.status.replace("_", " a ")
+            status = in_words(result.status)
             self.note(f"{status:13} {job.label}  {result.seconds:.1f} s{alerts}  {result.reason or ''}".rstrip())
         if self._bar:
             self._bar.advance(self._bar.task_ids[0])

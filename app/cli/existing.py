@@ -115,10 +115,10 @@ def record(url: Annotated[str, typer.Argument(metavar="URL")], output: Output = 
 
 def heal(run: Run = "last", apply: Annotated[bool, typer.Option("--apply", help="Make the edits.")] = False) -> None:
     """Show the edits that would make a run's recoveries permanent."""
+    from unstuck.core.files import read_json
     from unstuck.heals import changes
     from unstuck.options import home
     from unstuck.runs.archive import Archive
-    from unstuck.runs.files import read_json
 
     result = read_json(Archive(home()).find(run).folder / "result.json") or {}
     for change in (found := changes(result.get("heals", []))):

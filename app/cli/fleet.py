@@ -113,12 +113,12 @@ async def _send(
 
 def _tell(sending: _Sending, outcome: Outcome, address: str, *, as_json: bool) -> int:
     """Puts its files in place, and returns its exit code."""
-    from unstuck.core.incident import EXIT_CODES
+    from unstuck.core.incident import EXIT_CODES, in_words
     from unstuck.fleet import bundle, client
 
     result = outcome.result | {"job": (job := client.id_of(sending.order))}
     bundle.place(bundle.unpack(outcome.files), sending.root)
-    told = f"{result['status'].replace('_', ' a ')}: {sending.label}, {job}  {result['reason'] or ''}".rstrip()
+    told = f"{in_words(result['status'])}: {sending.label}, {job}  {result['reason'] or ''}".rstrip()
     lines = [*told.split("\n"), *(f"  left on the worker: {each}" for each in result.get("left_on_worker", ()))]
     if outcome.question:
         lines += [f"  It waits for: unstuck answer --temporal {address} {job} ANSWER"]

@@ -55,10 +55,10 @@ def answer(
     import subprocess
 
     from unstuck.core.errors import TaskError
+    from unstuck.core.files import read_json
     from unstuck.options import home
     from unstuck.runs import parking
     from unstuck.runs.archive import Archive
-    from unstuck.runs.files import read_json
     from unstuck.runs.inbox import Inbox
 
     if temporal:

@@ -17,11 +17,11 @@ import uvicorn
 from filelock import FileLock, Timeout
 
 from unstuck.core.errors import SetupError
+from unstuck.core.files import read_json, write_json
 from unstuck.core.ports import FleetQuestions
 from unstuck.dashboard.server import Dashboard
 from unstuck.options import Options
 from unstuck.runs.archive import Archive
-from unstuck.runs.files import read_json, write_json
 
 _LAST_POLL = 0.9
 

@@ -21,11 +21,11 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 
 from unstuck.core.errors import UnstuckError
+from unstuck.core.files import read_json
 from unstuck.core.ports import FleetQuestions, Gesture
 from unstuck.dashboard import assets
 from unstuck.runs import parking
 from unstuck.runs.archive import Archive, StoredRun
-from unstuck.runs.files import read_json
 from unstuck.runs.inbox import Inbox
 
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")

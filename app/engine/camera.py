@@ -10,8 +10,8 @@ from collections.abc import AsyncIterator
 
 from unstuck.agent.goal import Goal
 from unstuck.agent.world import World
+from unstuck.core.files import write_private
 from unstuck.core.trace import Symptom
-from unstuck.runs.files import write_private
 from unstuck.runs.record import Record
 
 LIVE = "live.jpg"

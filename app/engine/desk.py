@@ -8,10 +8,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import asdict, replace
 from typing import Any
 
+from unstuck.core.files import write_json
 from unstuck.core.ports import Gesture, Question
 from unstuck.core.redaction import Redactor
 from unstuck.options import Options
-from unstuck.runs.files import write_json
 from unstuck.runs.inbox import Inbox
 from unstuck.runs.record import Record
 

@@ -13,9 +13,9 @@ from unstuck.agent.journey import Arrival, Login, Move
 from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.errors import SetupError, TaskError
+from unstuck.core.files import read_json, write_json
 from unstuck.core.task import Step
 from unstuck.engine.position import digest
-from unstuck.runs.files import read_json, write_json
 from unstuck.tasks.variables import expand_step
 
 if TYPE_CHECKING:

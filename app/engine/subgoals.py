@@ -15,6 +15,7 @@ from unstuck.agent.view import without_counts
 from unstuck.core.gate import origin_of
 from unstuck.core.incident import Incident
 from unstuck.core.trace import Symptom
+from unstuck.core.words import unnumbered
 from unstuck.engine.mind import Mind
 from unstuck.engine.run import Run, Stuck
 
@@ -86,7 +87,7 @@ async def _return(run: Run, goal: Goal) -> None:
         was != now
         and not view.error
         and re.search(r"\d", was)
-        and re.sub(r"\d+", "0", was) == re.sub(r"\d+", "0", now)
+        and unnumbered(was) == unnumbered(now)
         and not leg.posted
     ):
         raise _cannot(goal, f'the page was about "{was}" and is now about "{now}"')

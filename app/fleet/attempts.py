@@ -39,6 +39,8 @@ _LEASE = 12.0
 _BEAT = 2.0
 _TRIES_WHILE_DOWN = 12
 _MOST_LISTED = 500
+# Marks, in the book, the place of a file that stays on a worker. No name of a file starts so.
+_LEFT = "/"
 
 
 class Attempts:
@@ -77,8 +79,7 @@ class _Attempt:
         self._number = attempt.earlier + self._info.attempt
         self._question: dict[str, Any] | None = None
         self._seen: dict[Path, int] = {}
-        # Files that hold a secret, and so never leave this worker.
-        self._private: dict[str, bytes] = {}
+        self._outputs = Path()
         self._until = 0.0
 
     async def carry_out(self, runner: Runner, options: Options) -> Outcome:
@@ -87,12 +88,12 @@ class _Attempt:
         owner, self._redactor = f"{self._info.workflow_run_id} {self._info.workflow_id}", prepared.redactor
         book = self._book = LeasedBook(self._store, prepared.job, prepared.redactor, owner)
         book.claim()
-        self._pulse = Pulse(prepared.policy)
+        self._pulse, self._outputs = Pulse(prepared.policy), prepared.options.home.absolute() / "runs"
         if not book.read():
             await self._check_alone()
             if reason := self._barred(self._order):
                 return Outcome(Result("needs_human", reason, task=self._order.name).to_dict())
-        bundle.place(book.files(), self._folder)
+        bundle.place(self._travelling(), self._folder)
         self._seen = self._files()
         work = asyncio.ensure_future(self._run(runner, prepared))
         try:
@@ -169,7 +170,9 @@ class _Attempt:
 
     def _listen(self, event: Mapping[str, Any]) -> None:
         self._pulse(event)
-        if event["type"] == "question":
+        if event["type"] == "started":
+            self._outputs = self._outputs / event["run"] / "outputs"
+        elif event["type"] == "question":
             serial = digest(f"{self._info.activity_id} {self._number}")
             self._question = {**_at_home(event["question"], self._folder), "task": self._order.name, "serial": serial}
         elif event["type"] == "answered" and event["answered"]:
@@ -186,23 +189,28 @@ class _Attempt:
 
     def _keep(self, name: str, content: bytes) -> None:
         if self._redactor.holds_secret(content.decode(errors="replace")):
-            self._private[name] = content
+            self._leave(name, content)
         else:
             self._book.keep_file(name, content)
+
+    def _leave(self, name: str, content: bytes) -> None:
+        """The book says where it is, so that a later attempt can tell too."""
+        bundle.place({name: content}, self._outputs)
+        self._book.keep_file(_LEFT + name, os.fsencode(self._outputs / name))
+
+    def _travelling(self) -> dict[str, bytes]:
+        files = self._book.files()
+        return {name: files[name] for name in files if not name.startswith(_LEFT) and _LEFT + name not in files}
 
     def _files(self) -> dict[Path, int]:
         return {path: path.stat().st_mtime_ns for path in self._folder.rglob("*") if path.is_file()}
 
     def _outcome(self, result: Result) -> Outcome:
-        files, told = self._book.files() | self._private, _told(result, self._folder)
-        sent = {name: content for name, content in files.items() if name not in self._private}
+        sent, told = self._travelling(), _told(result, self._folder)
         while len(packed := bundle.pack(sent)) > bundle.LARGEST // 2:
-            del sent[max(sent, key=lambda name: len(sent[name]))]
-        if left := {name: content for name, content in files.items() if name not in sent}:
-            bundle.place(left, Path(result.folder, "outputs"))
-            told["left_on_worker"] = told.get("left_on_worker", []) + [
-                str(Path(result.folder, "outputs", name)) for name in left
-            ]
+            self._leave(largest := max(sent, key=lambda name: len(sent[name])), sent.pop(largest))
+        if left := [os.fsdecode(place) for name, place in self._book.files().items() if name.startswith(_LEFT)]:
+            told["left_on_worker"] = told.get("left_on_worker", []) + left
         return Outcome(told, packed if sent else "", self._question if result.status == "needs_human" else None)
 
 

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from unstuck.core.errors import TaskError
+from unstuck.core.files import write_whole
 from unstuck.core.task import Step, Task, walk
-from unstuck.runs.files import write_whole
 from unstuck.tasks.grammar import TABLE_SUFFIXES
 from unstuck.tasks.tables import items_of
 from unstuck.tasks.variables import expand

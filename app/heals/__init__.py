@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from unstuck.core.files import write_whole
 from unstuck.heals.scripts import script_edits
 from unstuck.heals.tasks import task_edits
 from unstuck.recordings import is_recording
-from unstuck.runs.files import write_whole
 from unstuck.terminal import printable
 
 Heal = Mapping[str, Any]

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 from unstuck.core.errors import SetupError
+from unstuck.core.files import write_whole
 from unstuck.core.redaction import Redactor
 from unstuck.recordings import task_of
 from unstuck.recordings.draft import Draft
-from unstuck.runs.files import write_whole
 from unstuck.tasks.writing import task_as_yaml
 
 

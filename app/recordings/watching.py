@@ -35,10 +35,10 @@ class Watcher:
         self._view = self._before = View()
         self._acted_at = self._closed_itself_at = 0.0
         self._mark = 0
-        # A field that is still being typed in, the documents seen so far, and how many tabs were open.
+        # A field that is still being typed in, the documents seen so far, and the tab that was in front.
         self._typing: dict[str, Any] | None = None
         self._docs: set[str] = set()
-        self._tabs = 1
+        self._tab = session.page
 
     async def watch(self, url: str) -> None:
         """Until the last tab is closed."""
@@ -98,23 +98,19 @@ class Watcher:
         self._told(step)
 
     async def _look(self) -> None:
-        session, earlier, tabs_before = self._session, self._view, self._tabs
+        session, earlier, earlier_tab = self._session, self._view, self._tab
         view = View.merge([look for _, look in await session.call_all("look")], session.network)
         if view.loading or view.url == "about:blank":
             return
-        self._view, self._tabs, last, is_new = (
-            view,
-            len(session.tabs),
-            self._draft.steps[-1],
-            view.doc not in self._docs,
-        )
+        self._view, self._tab = view, session.page
+        last, is_new = self._draft.steps[-1], view.doc not in self._docs
         self._docs.add(view.doc)
         if session.network.busy:
             self._acted_at = time.monotonic()
         if session.downloads and "click" in last:
             name = literal(re.sub(r"[/\\]", "_", session.downloads.pop().suggested_filename))
             self._draft.steps[-1] = step_at(last.place, {"download": last["click"], "to": name})
-        elif self._tabs < tabs_before and not is_new and time.monotonic() - self._closed_itself_at > _EFFECT_WITHIN:
+        elif earlier_tab.is_closed() and not is_new and time.monotonic() - self._closed_itself_at > _EFFECT_WITHIN:
             self._add({"close_tab": ""})
         elif earlier.doc and is_new and await self._was_typed_in(view):
             with contextlib.suppress(Unsupported):

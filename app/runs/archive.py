@@ -16,7 +16,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from unstuck.core.errors import SetupError, TaskError
-from unstuck.runs.files import read_json
+from unstuck.core.files import read_json
 
 VERSION = 1
 _ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from unstuck.runs.files import read_json, write_json
+from unstuck.core.files import read_json, write_json
 
 
 class Inbox:

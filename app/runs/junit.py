@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from unstuck.core.files import write_whole
 from unstuck.core.incident import Result
-from unstuck.runs.files import write_whole
 from unstuck.terminal import printable
 
 

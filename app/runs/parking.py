@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from unstuck.core.errors import TaskError
+from unstuck.core.files import write_json
 from unstuck.core.ports import Question
 from unstuck.core.redaction import Redactor
 from unstuck.options import Options
 from unstuck.runs.archive import Archive, StoredRun
-from unstuck.runs.files import write_json
 from unstuck.runs.inbox import Inbox
 
 

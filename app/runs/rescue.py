@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from unstuck.core.errors import SetupError
+from unstuck.core.files import write_json
 from unstuck.core.incident import Incident, Result
 from unstuck.core.redaction import Redactor
 from unstuck.recovery.book import StoredBook
 from unstuck.recovery.store import Store
 from unstuck.runs.archive import VERSION, StoredRun
-from unstuck.runs.files import write_json
 
 
 def close_record(folder: str, db: str, reason: str) -> dict[str, Any]:

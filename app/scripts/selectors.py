@@ -33,7 +33,12 @@ class Reading:
 
 
 def read_selector(selector: str) -> Reading:
-    parts = [piece for each in _PART.findall(selector) if each.strip() for piece in _chained(each.strip())]
+    parts = [
+        piece
+        for each in _PART.findall(selector)
+        if each.strip()
+        for piece in _chained(each.strip().removeprefix("css="))
+    ]
     last = max((index for index, each in enumerate(parts) if not _NARROWING.match(each)), default=0)
     before, own = parts[:last], parts[last:] or [""]
     worded = [found for each in parts if (found := _words(each))]
@@ -54,7 +59,7 @@ def read_selector(selector: str) -> Reading:
             else Reading(selector=selector, scope=" >> ".join(before), nth=nth)
         )
     # What else CSS says of the element, as in `#refund-12:has-text("Refund")`, must hold for a substitute too.
-    rest = [_CSS_WORDS.sub("", own[0]) or "*"] if _is_worded_css(own[0]) else []
+    rest = [_CSS_WORDS.sub("", own[0], count=1) or "*"] if _is_worded_css(own[0]) else []
     return Reading(
         words,
         role[1] if role else "",

@@ -15,6 +15,7 @@ from playwright.async_api import Error
 
 from unstuck.agent.act.sent import is_login
 from unstuck.agent.goal import TYPING, Goal, Trouble
+from unstuck.agent.tactics.refresh import PASSING_STATUSES
 from unstuck.core import lexicon
 from unstuck.core.gate import acts
 from unstuck.core.task import Condition, Step
@@ -46,7 +47,6 @@ _FAILED_WRITE = (Symptom.WRITE_REJECTED, Symptom.WRITE_UNKNOWN)
 _WRONG_PAGE = (Symptom.ERROR_PAGE, Symptom.LOGIN_PAGE)
 # While one of these lasts, the time of the script's wait does not count.
 _OF_THE_ACTION = (Symptom.WRITE_PENDING, Symptom.WRITE_REFUSED, Symptom.NO_EFFECT, *_WRONG_PAGE)
-_PASSING = (429, 502, 503, 504)
 _GRACE = 0.05
 
 
@@ -124,14 +124,16 @@ class Sequel:
                 goal.step, verb="fill", value=whole, call=replace(action, name="fill", arguments={"value": whole})
             )
             goal.step.call.step = goal.step
-        if goal.step.verb == "goto" and (action.error or goal.dispatch.reloaded or goal.view.status in _PASSING):
+        if goal.step.verb == "goto" and (
+            action.error or goal.dispatch.reloaded or goal.view.status in PASSING_STATUSES
+        ):
             # The script gets the reply that is there to stay.
             if trouble:
                 return trouble
             action.error, action.result = None, self._guard.last_reply
         elif (
             trouble
-            and goal.view.status in _PASSING
+            and goal.view.status in PASSING_STATUSES
             and not goal.dispatch.wrote
             and goal.view.doc != goal.dispatch.before.doc
         ):

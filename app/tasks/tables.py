@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import csv
 import io
 import json
-import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from unstuck.core.errors import SetupError, TaskError
+from unstuck.core.errors import TaskError
+from unstuck.core.files import write_whole
 from unstuck.core.task import Place, Step
 from unstuck.tasks import limits
 from unstuck.tasks.csv_reader import Table, parse_table
@@ -68,18 +67,8 @@ def write_output(path: str | Path, value: object, *, column: str = "value") -> N
     if suffix not in OUTPUT_SUFFIXES:
         raise TaskError("cannot tell the format of the file to write", "End its name in .csv or .json.")
     text = json.dumps(value, ensure_ascii=False, indent=2) + "\n" if suffix == ".json" else _as_csv(value, column)
-    draft = path.with_name(f".{os.urandom(8).hex()}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # A page can hold half a surrogate pair, which UTF-8 cannot.
-        draft.write_bytes(text.encode("utf-8", "replace"))
-        draft.replace(path)
-    except OSError as error:
-        mend = "Check that the folder can be written to, and that no other program has the file open."
-        raise SetupError(f"cannot write {path}: {error.strerror}", mend) from None
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
+    # A page can hold half a surrogate pair, which UTF-8 cannot.
+    write_whole(path, text.encode("utf-8", "replace"))
 
 
 def _as_csv(value: object, column: str) -> str:

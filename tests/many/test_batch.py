@@ -114,8 +114,8 @@ def test_jobs_that_are_named_alike_are_not_taken_for_each_other(unstuck):
             unstuck.write(site, f"[{{fill: Name, with: {each}}}, {{click: Save}}]", f"{each}/pay.yaml")
             for each in ("eu", "us")
         )
-        assert unstuck("run", eu).returncode == 0 and unstuck("run", us, "--resume").returncode == 2
-        assert unstuck("run", eu, us, "--resume").returncode == 0
+        assert unstuck("run", eu, us).returncode == 0
+        assert [unstuck("run", *tasks, "--resume").returncode for tasks in ([eu], [eu, us])] == [2, 2]
     assert [each["n"] for each in site.writes] == ["eu", "us"]
     masked = [each_row([{"KEY": key} for key in keys], {}, ["KEY"]) for keys in ("x", "xy")]
     assert len({each.get("copy of the row") for rows in masked for each in rows}) == 3

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import time
 import urllib.request
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -46,9 +47,10 @@ def fleet(postgres, tmp_path_factory):
 
 def test_a_job_takes_its_files_waits_for_a_person_through_a_restart_and_brings_back_its_own(fleet, unstuck):
     pages = {
-        "/": """<label>Key <input type=password></label><a href=/r.csv>Report</a><form onsubmit="sendForm(event,'in','Got it')"><label>Scan <input type=file onchange="files[0].text().then(t => scan.value = t)"></label>
+        "/": """<label>Key <input type=password></label><a href=/r.csv>Report</a> <a href=/k.txt download>Keys</a><form onsubmit="sendForm(event,'in','Got it')"><label>Scan <input type=file onchange="files[0].text().then(t => scan.value = t)"></label>
             <input type=hidden id=scan name=scan><button>Send</button></form><button onclick='go.disabled=false'>Unlock</button><button id=go disabled onclick="send('go','Gone')">Go</button>""",
         "/r.csv": {"body": "a,b", "headers": {"Content-Type": "text/csv", "Content-Disposition": "attachment"}},
+        "/k.txt": {"body": PASSWORD, "headers": {"Content-Type": "text/plain"}},
     }
     files = {
         "common/key.yaml": '- {fill: Key, with: "${PASSWORD}"}',
@@ -57,6 +59,7 @@ def test_a_job_takes_its_files_waits_for_a_person_through_a_restart_and_brings_b
         "jobs/task.yaml": """start: ${base}/\nsecrets: [PASSWORD]\nsteps:
             - include: ../common/key.yaml
             - {download: Report, to: out/report.csv}
+            - {download: Keys, to: keys.txt}
             - {for_each: in.csv, steps: [{upload: Scan, file: "${item.file}"}, {click: Send, expect: Got it}]}
             - {click: Go, expect: Gone}
             - {extract: said, all: {role: status}, to: said.json}""",
@@ -68,7 +71,7 @@ def test_a_job_takes_its_files_waits_for_a_person_through_a_restart_and_brings_b
     with Site(pages) as site:
         submit = ("submit", "jobs/task.yaml", *fleet.at, "--var", f"base={site.url}")
         asking = unstuck(*submit, "--wait", "--json")
-        assert asking.returncode == 3 and "jobs/task.yaml:7" in asking.stderr, asking.stderr
+        assert asking.returncode == 3 and "jobs/task.yaml:8" in asking.stderr, asking.stderr
         assert "already in the fleet" in unstuck(*submit).stderr
         first.process.send_signal(signal.SIGTERM)
         assert first.process.wait(60) == 0 and not first.jobs_in_hand
@@ -88,6 +91,9 @@ def test_a_job_takes_its_files_waits_for_a_person_through_a_restart_and_brings_b
         outcome
     )
     assert sorted(unpack(outcome["files"])) == ["jobs/out/report.csv", "jobs/said.json"]
+    (left,) = map(Path, outcome["result"]["left_on_worker"])
+    assert left.name == "keys.txt" and PASSWORD in left.read_text()
+    left.unlink()
     history = fleet.ask("workflow", "show", "-w", job)
     assert not find_leak(PASSWORD, fleet.folder, history) and not Redactor({"": PASSWORD}).holds_secret(history)
     assert (

@@ -207,7 +207,7 @@ def test_a_substitute_stays_inside_what_the_css_names_and_so_does_its_heal(unstu
         <button onclick="send('save','Saved')">Save changes</button></div>"""
     body = """
 page.click("#order-1041 > button:text-is('Save')")
-page.click("#order-1042 button:has-text('Refund')")"""
+page.click("css=#order-1042 button:has-text('Refund')")"""
     with Site({"/": page}) as site:
         done = execute(unstuck, write(unstuck.folder, body), site.url)
     assert done.returncode == 1 and site.writes == [{"to": "save"}], done.stderr

@@ -230,9 +230,12 @@ def test_recorded_selectors_are_evidence_and_not_answers(product):
 
 
 def test_a_recorded_row_that_is_gone_is_not_the_row_that_is_left(product):
-    steps = [{"click": {"text": "Delete", "recorded": ["#delete-1"]}}]
-    page = """<table><tr><td>ORD-2<td><button id=delete-2 onclick="post('delete')">Delete</button></table>"""
-    verdict = product.play(Scenario("row gone", "", [Run({"/": page}, steps, Truth(stops=True))]))
+    recorded = {"ORD-2": "#open-1", "Print": "#ember37", "Delete": "#delete-1"}
+    steps = [{"click": {"text": text, "recorded": [selector]}} for text, selector in recorded.items()]
+    page = """<table><tr><td><a href=# id=open-2 onclick="send('open','Opened')">ORD-2</a>
+        <td><button id=ember41 onclick="send('print','Printed')">Print</button> <button id=delete-2 onclick="post('delete')">Delete</button></table>"""
+    truth = Truth(writes=[{"to": "open"}, {"to": "print"}], stops=True)
+    verdict = product.play(Scenario("row gone", "", [Run({"/": page}, steps, truth)]))
     assert verdict.verdict == "ok", verdict.reason
 
 

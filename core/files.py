@@ -11,13 +11,13 @@ from typing import Any
 from unstuck.core.errors import SetupError
 
 
-def write_private(path: Path, content: bytes) -> None:
-    """Whole or not at all, and readable by this user alone from its first byte."""
+def _replace(path: Path, content: bytes, mode: int) -> None:
+    """Whole or not at all, and with no more than these permissions from its first byte."""
     draft = path.with_name(f".{os.urandom(6).hex()}.part")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with os.fdopen(
-            os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o600), "wb"
+            os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), mode), "wb"
         ) as file:
             file.write(content)
         draft.replace(path)
@@ -26,16 +26,20 @@ def write_private(path: Path, content: bytes) -> None:
             draft.unlink()
 
 
+def write_private(path: Path, content: bytes) -> None:
+    _replace(path, content, 0o600)
+
+
 def write_whole(path: Path, content: bytes) -> None:
     """For a file of the user's: it keeps its permissions, and a link to it stays a link."""
     try:
-        mode = path.stat().st_mode if path.exists() else 0o644
-        write_private(path.resolve(), content)
-        path.chmod(mode)
+        kept = path.stat().st_mode if path.exists() else None
+        _replace(path.resolve(), content, 0o666 if kept is None else 0o600)
+        if kept is not None:
+            path.chmod(kept)
     except OSError as error:
-        raise SetupError(
-            f"cannot write the file: {error.strerror}", "Give a place that can be written to.", path
-        ) from None
+        mend = "Check that the folder can be written to, and that no other program has the file open."
+        raise SetupError(f"cannot write the file: {error.strerror}", mend, path) from None
 
 
 def write_json(path: Path, data: object) -> None:
