@@ -7,13 +7,18 @@ TEST_PINS ?= torch==2.13.0
 # The tests start the command some two hundred times, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install browser services
+.PHONY: demo test downloads lint install browser services
 
 demo: browser
 	$(BIN)/unstuck demo
 
-test: lint browser fixtures/widgets/node_modules .venv-browser-use .services
+test: install .venv/.tools
+	@$(MAKE) --no-print-directory -j2 lint downloads
 	$(BIN)/pytest -n 4 --maxschedchunk 1
+
+# One at a time, since two of them may need apt.
+downloads:
+	@MAKEFLAGS= $(MAKE) --no-print-directory browser fixtures/widgets/node_modules .venv-browser-use .services
 
 services: install .venv/.tools .services
 	$(BIN)/python -m fixtures.services
