@@ -12,6 +12,7 @@ from unstuck.agent.view import View
 from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.gate import Purpose, acts, declines
+from unstuck.core.outcome import deeds_among
 from unstuck.core.synonyms import scent
 from unstuck.core.task import Step, Target
 from unstuck.core.words import normal
@@ -108,12 +109,13 @@ class Reacher:
 
     def _press(self, scene: Scene, controls: list[Element], empty: list[str]) -> Choice | str:
         here, asked = scene.goal.view.content, f"{self._step.condition} {' '.join(self._facts)}"
+        goal = ". ".join([str(self._step.condition), *deeds_among(self._facts)])
         buttons = [
             each
             for each in outside_rows(controls)
             if each.name and not (each.is_field or each.is_toggle or _goes_back(each))
             if (here, each.name, each.xpath) not in self._pressed and _place(scene.goal.view, each) not in self._sent
-            if allows(scene, Purpose.REACH, replace(each, enabled=True), asked, tell=not each.href)
+            if allows(scene, Purpose.REACH, replace(each, enabled=True), asked, goal=goal, tell=not each.href)
         ]
         has_fields = any(each.is_field or each.is_toggle for each in controls)
         openers = [each for each in buttons if self.unused and opens_something(each) and not acts(each.name)]

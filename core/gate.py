@@ -10,7 +10,9 @@ from urllib.parse import unquote, urlsplit
 
 from unstuck.core import lexicon
 from unstuck.core.element import Element
+from unstuck.core.outcome import tells_of
 from unstuck.core.vetoes import commits, veto
+from unstuck.core.words import holds_whole
 from unstuck.core.writes import Fate
 
 _PRICE = re.compile(r"[$£€¥₹]\s?\d|\d\s?(?:[$£€¥₹]|usd|eur|gbp)", re.IGNORECASE)
@@ -57,6 +59,10 @@ class Proposal:
     wanted: Element | None = None
     # The words around it: its dialog's text, the page's title and heading, or what a `reach` step asks for.
     context: str = ""
+    # For a submission, the words that say what is to come of it.
+    goal: str = ""
+    # The step orders this deed by its own verb.
+    is_ordered: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -246,10 +252,11 @@ class Gate:
         )
 
     def _submission(self, proposal: Proposal) -> str | None:
-        element, asked = proposal.element, proposal.context
-        for kind in (*_HARMFUL, "marketing"):
-            if lexicon.says(element.name, kind) and not _asks_for(asked, element.name):
-                return f"{element} does something that the step did not ask for"
+        element, goal = proposal.element, proposal.goal
+        # The way to "Refund policy saved" may be a link called "Refund policy".
+        is_its_page = bool(element.href) and holds_whole(goal, element.name) and not self.check_visit(element.href)
+        if not (proposal.is_ordered or is_its_page or tells_of(goal, element.name)):
+            return f"{element} does something that the step did not ask for"
         if lexicon.says(element.name, "terms") and "terms" not in self.allow:
             return f"{element} agrees to legal terms; add `allow: [terms]` to permit that"
         return None
@@ -257,13 +264,3 @@ class Gate:
 
 def _implies_agreement(text: str) -> bool:
     return lexicon.says(text, "terms") and bool(re.search(r"\b(agree|accept|by continuing)", lexicon.plain(text)))
-
-
-def _asks_for(asked: str, label: str) -> bool:
-    """Whether the goal's words name the label's action: "was deleted" asks for Delete, "Payment received" for Pay."""
-    stems = {word[:5] if len(word) > 4 else word[:3] for word in lexicon.plain(label).split() if len(word) > 2}
-    risky = {stem for stem in stems if stem not in ("and", "the", "now", "you", "all")}
-    words = lexicon.plain(asked).replace("paid", "pay").split()
-    verb = next(iter(lexicon.plain(label).split()), "")[:5]
-    named = {stem for stem in risky if any(word.startswith(stem) for word in words)}
-    return bool(named) and (any(verb.startswith(stem) for stem in named) or verb in ("place", "confi", "compl"))

@@ -46,7 +46,10 @@ class Mandate:
 
     def check_click(self, element: Element, heading: str, records: Rows) -> str | None:
         step, self._headings[element] = self._step, heading
-        if objection := self._gate.check(Proposal(Purpose.REACH, element, context=f"{step.asked} {step.expected}")):
+        words = f"{step.asked}. {step.expected}"
+        is_ordered = step.names(element.name) or holds_whole(step.asked, element.name)
+        proposal = Proposal(Purpose.REACH, element, context=words, goal=words, is_ordered=is_ordered)
+        if objection := self._gate.check(proposal):
             return objection
         around = f"{element.section} {element.neighbours}" if element.in_modal else ""
         if lexicon.says(around, "cookies") and not declines(element.name):

@@ -65,8 +65,10 @@ def steps_on(verb: str, names: Iterable[str], *, optional: bool = False) -> tupl
     return tuple(Step(verb, Target(text=name), optional=optional) for name in names if name)
 
 
-def allows(scene: Scene, purpose: Purpose, element: Element, context: str = "", *, tell: bool = False) -> bool:
-    objection = scene.world.gate.check(Proposal(purpose, element, context=context))
+def allows(
+    scene: Scene, purpose: Purpose, element: Element, context: str = "", *, goal: str = "", tell: bool = False
+) -> bool:
+    objection = scene.world.gate.check(Proposal(purpose, element, context=context, goal=goal))
     if objection and tell:
         scene.goal.withhold(objection)
     return objection is None

@@ -80,12 +80,14 @@ def forget(
     db: Database = "cases.db",
 ) -> None:
     """Forget cases. The write ledger is never touched."""
+    from unstuck.terminal import counted
+
     if not numbers and not everything:
         raise TaskError("no case was named", "Give the numbers that `unstuck cases list` shows, or --all.")
     with _case_base(db) as base:
         chosen = {case.id for case in (base.all() if everything else [_get(base, each) for each in numbers or ()])}
         base.forget(chosen)
-    print(f"Forgot {len(chosen)} case{'s' * (len(chosen) != 1)}.")
+    print(f"Forgot {counted(len(chosen), 'case')}.")
 
 
 @app.command()
