@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -40,6 +41,8 @@ def execute(
     from unstuck.scripts.script import InDoubt, Script
     from unstuck.terminal import Terminal
 
+    # The collector would walk all these modules again at exit. The script's own objects are still collected.
+    gc.freeze()
     chosen = {"operator": operator, "fresh": fresh, "strict": strict, "without": flags.parts(without), "policy": policy}
     options = options_of({}, {"db": db, **chosen})  # type: ignore[typeddict-item]
     options = replace(options.anchored(), listeners=[Terminal(alerts_only=True)])

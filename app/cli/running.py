@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -85,6 +86,8 @@ def run(
         raise typer.Exit(143) from None
     for result in teller.healed.values():
         flags.offer_heals(result)
+    # All is closed and written, so the collector's walk at exit would only take time.
+    gc.freeze()
     raise typer.Exit(teller.exit_code)
 
 
