@@ -116,11 +116,13 @@ async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
         return await _read_before(world, goal)
     clicks = step.verb in CLICKS or step.verb in ("check", "uncheck")
     guarded = clicks and element.role != "pixels" and not step.button and not (step.call and step.call.aims_itself)
+    if by_script := step.call and step.call.can_make(goal, element, spot):
+        step.call.ask_for_handle(world, element)
     if trouble := await _begin(world, goal, guarded=guarded, submits=submits):
         return trouble
     assert goal.dispatch
     goal.dispatch.handlers, goal.dispatch.native = spot.get("handlers", 0), spot.get("native", True)
-    if step.call and step.call.can_make(goal, element, spot):
+    if by_script:
         if trouble := await step.call.make(world, element):
             take_back(world, goal)
     elif clicks:

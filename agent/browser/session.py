@@ -61,7 +61,7 @@ class Session(ABC):
         self._documents: WeakKeyDictionary[Frame, str] = WeakKeyDictionary()
         self._ids = itertools.count(1)
         self._crashed = False
-        self._background: set[asyncio.Future[object]] = set()
+        self._background: set[asyncio.Future[Any]] = set()
 
     @abstractmethod
     async def renew(self, *, keep_state: bool = True, state: Any = None) -> Any:
@@ -173,16 +173,17 @@ class Session(ABC):
         finally:
             task.cancel()
 
-    def in_background(self, call: Awaitable[object]) -> None:
-        """For a call whose failure does not matter."""
+    def in_background(self, call: Awaitable[T]) -> asyncio.Future[T]:
+        """Its failure matters only to whoever awaits it."""
 
-        def forget(task: asyncio.Future[object]) -> None:
+        def forget(task: asyncio.Future[T]) -> None:
             self._background.discard(task)
             if not task.cancelled():
                 task.exception()
 
         self._background.add(task := asyncio.ensure_future(call))
         task.add_done_callback(forget)
+        return task
 
     async def pause(self, seconds: float) -> None:
         """Waits until the page or the network stirs, and no longer than `seconds`."""

@@ -12,7 +12,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from playwright.async_api import Error
+from playwright.async_api import Error, JSHandle
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from unstuck.agent.browser.session import Interrupted
@@ -72,6 +72,7 @@ class Action(Call):
     result: Any = None
     # Why a page did not load, for as long as trying again may mend that.
     error: Error | None = None
+    _handle: asyncio.Future[JSHandle] = field(init=False)
 
     @property
     def aims_itself(self) -> bool:
@@ -82,6 +83,11 @@ class Action(Call):
         if element.role == "pixels" or goal.keystrokes or (goal.step.verb == "select" and element.tag != "select"):
             return False
         return bool(spot.get("suits", True)) or self.aims_itself
+
+    def ask_for_handle(self, world: World, element: Element) -> None:
+        """It comes while the page is readied for the action, which saves a round trip."""
+        session = world.session
+        self._handle = session.in_background(session.frame(element.frame).evaluate_handle(_ORIGINAL, element.ref))
 
     async def make(self, world: World, element: Element | None) -> Trouble | None:
         if element:
@@ -100,8 +106,7 @@ class Action(Call):
         session, typing = world.session, self.step.verb in TYPING
         if element.type == "password" and self.step.value:
             world.redactor.add(self.step.value)
-        found = await session.bounded(session.frame(element.frame).evaluate_handle(_ORIGINAL, element.ref))
-        if not (handle := found.as_element()):
+        if not (handle := (await session.bounded(self._handle)).as_element()):
             return Trouble(Symptom.BUSY, f"{element} was redrawn")
         name = {"clear": "fill", "press_sequentially": "type"}.get(self.name, self.name)
         options = {key: value for key, value in self.arguments.items() if key not in _ONLY_FOR_FINDING}
