@@ -10,6 +10,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -17,9 +18,12 @@ from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame,
 
 from unstuck.agent.browser.network import Network
 from unstuck.agent.page import script
+from unstuck.core.gate import origin_of
 from unstuck.core.policy import Policy
 
 T = TypeVar("T")
+# Takes a request to the page script's `relay`, and returns its reply.
+Send = Callable[[str], Awaitable[Any]]
 # One string each way is several times faster than Playwright's own serialisation.
 _CALL = "text => window[Symbol.for('unstuck')]?.relay(text) ?? null"
 
@@ -123,8 +127,19 @@ class Session(ABC):
         top, *inner = self.frames(tab)
         return await self._call_rest(inner, name, options, await self._relay(top, inner, name, options))
 
-    async def call_each(self, frames: list[Frame], name: str, **options: Any) -> list[tuple[int, Any]]:
-        """A frame that does not answer is left out."""
+    async def call_through(self, send: Send, name: str, **options: Any) -> list[tuple[int, Any]]:
+        """As `call_all`, with the top frame reached by `send`. Frames of other origins are called meanwhile."""
+        top, *inner = self.frames()
+        order = [self.id_of(each) for each in (top, *inner)]
+        near = [each for each in inner if origin_of(each.url) == origin_of(top.url)]
+        first, far = await asyncio.gather(
+            self._relay(top, near, name, options, send),
+            self._call_each([each for each in inner if each not in near], name, options),
+        )
+        replies = [*await self._call_rest(near, name, options, first), *far]
+        return sorted(replies, key=lambda each: order.index(each[0]))
+
+    async def _call_each(self, frames: list[Frame], name: str, options: object) -> list[tuple[int, Any]]:
         first = await self._try(frames[0], frames[1:], name, options) if frames else {}
         return await self._call_rest(frames[1:], name, options, first)
 
@@ -143,14 +158,17 @@ class Session(ABC):
             return await asyncio.wait_for(self._relay(frame, others, name, options), 2)
         return {}
 
-    async def _relay(self, frame: Frame, others: list[Frame], name: str, options: object) -> dict[Frame, Any]:
+    async def _relay(
+        self, frame: Frame, others: list[Frame], name: str, options: object, send: Send | None = None
+    ) -> dict[Frame, Any]:
         """The frame's reply, then those of the others that it can reach itself, which saves a round trip for each."""
         known = {self._documents[each]: each for each in others if each in self._documents}
         request = json.dumps([name, options, self.fence and self.fence() * 1000, list(known)])
-        reply = await self.bounded(frame.evaluate(_CALL, request))
+        send = send or partial(frame.evaluate, _CALL)
+        reply = await self.bounded(send(request))
         if reply is None:
             await self.bounded(frame.evaluate(script()))
-            reply = await self.bounded(frame.evaluate(_CALL, request))
+            reply = await self.bounded(send(request))
         if reply is None:
             raise Interrupted
         (self._documents[frame], own), *relayed = json.loads(reply)

@@ -21,7 +21,9 @@ function suitsPlaywright(own, element, verb) {
   return Boolean(box) && reaches(elementAt((Math.max(box.left, 0) + Math.min(box.right, innerWidth)) / 2, (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2), element, element.contains(own) ? element : own);
 }
 
-function adopt(found, {target, verb, parts, forced, look: options}) {
+function adopt({found, target, verb, parts, forced, look: options}) {
+  // The locator looked in another frame.
+  if (!found) return {shown: [], hidden: [], aim: null, look: options ? look(options) : null};
   const meant = found.slice(0, 40).filter(element => !parts.some(words => misleads(element, words)));
   const controls = meant.map(own => {
     const control = (FITS[verb] || verb === 'type') && !own.matches(FIELDS) ? own.closest('label')?.control : own.matches(CONTROLS) ? own : closest(own, PRESSABLE);
@@ -43,4 +45,4 @@ function adopt(found, {target, verb, parts, forced, look: options}) {
 }
 
 const original = ref => deref(ref) && (adopted.get(deref(ref)) || deref(ref));
-const inside = (scopes, refs) => refs.filter(ref => scopes.some(scope => contains(scope, deref(ref))));
+const inside = ({found: scopes, refs}) => refs.filter(ref => scopes.some(scope => contains(scope, deref(ref))));

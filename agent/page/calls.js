@@ -39,8 +39,9 @@ function* scriptsUnder(view) {
 }
 
 // Makes a call here, and in those of the named documents that can be reached. One that is removed meanwhile never answers.
-async function relay(text) {
-  const [name, options, until, documents] = JSON.parse(text), own = answer(name, options, until);
+// `found` is what a script's locator matched in this document.
+async function relay(text, found) {
+  const [name, options, until, documents] = JSON.parse(text), own = answer(name, found ? {...options, found} : options, until);
   const reached = documents.length ? [...new Set(scriptsUnder(top))].filter(each => documents.includes(each?.documentId)) : [];
   const others = reached.map(each => Promise.race([each.answer(name, options, until).catch(() => {}), pause(2000)]));
   return `[${(await Promise.all([own, ...others])).filter(Boolean).join()}]`;

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from playwright.async_api import Error
@@ -18,8 +18,7 @@ from unstuck.scripts import internals
 from unstuck.scripts.bridge import awaitable
 from unstuck.scripts.selectors import read_selector
 
-_CALL = """(found, text) => { const [name, options] = JSON.parse(text), calls = window[Symbol.for('unstuck')];
-  return calls ? JSON.stringify(calls[name](found, options)) : null }"""
+_CALL = "(found, text) => window[Symbol.for('unstuck')]?.relay(text, found) ?? null"
 _ENTERS = "internal:control=enter-frame"
 _NOTHING: dict[str, Any] = {"shown": [], "hidden": [], "aim": None}
 _BAD_SELECTOR = re.compile(r"Unexpected|Unknown|not a valid|Malformed|while parsing|strict mode|Frame was detached")
@@ -61,15 +60,10 @@ class Finder:
         read = self.reading
         by_words = read.words and not read.selector and (read.within or not read.scope)
         options = {"target": by_words and self.target.query, "verb": verb, "parts": read.parts, "forced": self._forced}
-        top, *inner = session.frames()
-        if self._frame is top and _ENTERS not in self.selector:
+        if self._frame is session.page.main_frame and _ENTERS not in self.selector:
             # One call finds, aims and looks.
-            found, others = await asyncio.gather(
-                self._call(session, self.locator, "adopt", options | {"look": look or None}),
-                session.call_each(inner, "look", **look),
-            )
-            if found:
-                return [(session.id_of(top), found), *((frame, _NOTHING | {"look": each}) for frame, each in others)]
+            send = partial(_evaluate, self.locator)
+            return await session.call_through(send, "adopt", **options, look=look or None)
         looks = await session.call_all("look", **look)
         found = await self._call(session, self.locator, "adopt", options) or {"doc": None}
         return [(frame, (found if found["doc"] == each["doc"] else _NOTHING) | {"look": each}) for frame, each in looks]
@@ -78,20 +72,23 @@ class Finder:
         """A substitute must lie where the locator looked."""
         outer, _, scope = self.reading.scope.rpartition(_ENTERS)
         scope = self.reading.scope if scope.strip(" >") else f"{self.reading.scope} >> :root" if outer else ":root"
-        refs = await self._call(session, self._frame.locator(scope), "inside", [each.ref for each in candidates])
+        refs = [each.ref for each in candidates]
+        refs = await self._call(session, self._frame.locator(scope), "inside", {"refs": refs})
         return [each for each in candidates if each.ref in (refs or ()) or (each.role == "pixels" and scope == ":root")]
 
     async def _call(self, session: Session, locator: Any, name: str, options: object) -> Any:
-        async def call() -> Any:
-            try:
-                return await locator.evaluate_all(_CALL, json.dumps([name, options]))
-            except Error as error:
-                if _BAD_SELECTOR.search(error.message):
-                    raise Unguardable from None
-                if "Failed to find frame" in error.message:
-                    return None
-                raise
-
         if self._frame.is_detached():
             raise Unguardable if session.tabs else Interrupted
-        return json.loads(await session.bounded(call()) or "null")
+        reply = await session.bounded(_evaluate(locator, json.dumps([name, options, None, []])))
+        return reply and json.loads(reply)[0][1]
+
+
+async def _evaluate(locator: Any, request: str) -> Any:
+    try:
+        return await locator.evaluate_all(_CALL, request)
+    except Error as error:
+        if _BAD_SELECTOR.search(error.message):
+            raise Unguardable from None
+        if "Failed to find frame" in error.message:
+            return None
+        raise
