@@ -21,6 +21,7 @@ from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.task import Place, Step
 from unstuck.core.trace import Symptom
+from unstuck.scripts import internals
 from unstuck.scripts.bridge import awaitable, call_soon, is_sync
 from unstuck.scripts.finder import Finder
 
@@ -29,6 +30,7 @@ _PASSING_FAILURE = re.compile(r"ERR_(CONNECTION|EMPTY_RESPONSE|TIMED_OUT|NETWORK
 _FORCEABLE = ("click", "dblclick", "hover", "check", "uncheck", "set_checked")
 _ONLY_FOR_FINDING = ("selector", "strict")
 _SLICE_MS = 1000
+_PROMPT_MS = 200
 
 
 @dataclass(eq=False)
@@ -146,6 +148,9 @@ class Wait(Call):
     negative: bool = False
     _task: asyncio.Task[Any] | None = None
     _began: float = 0.0
+    # The same question asked beside it, and the state of the page that was last asked about.
+    _prompt: asyncio.Task[Any] | None = None
+    _digest: str | None = None
 
     def __str__(self) -> str:
         subject = self.finder.target if self.finder else "the page"
@@ -173,9 +178,29 @@ class Wait(Call):
         self._task, self._began = asyncio.ensure_future(self.as_written(**changes)), time.monotonic()
 
     def cancel(self) -> None:
-        if self._task and not self._task.cancel():
-            self._task.exception()
-        self._task = None
+        for task in filter(None, (self._task, self._prompt)):
+            if not task.cancel():
+                task.exception()
+        self._task = self._prompt = None
+
+    def note_page(self, digest: str) -> None:
+        """Playwright retries up to a second apart, and would seem stuck meanwhile. So a change is put to it at once."""
+        # A soft assertion would record each failure.
+        retries = (self.finder or self.is_assertion) and not internals.is_soft(self.owner)
+        if not retries or self.name == "wait_for_function" or self._prompt or not self._task or self._task.done():
+            return
+        if self._digest not in (None, digest):
+            self._prompt = asyncio.ensure_future(self.as_written(timeout=_PROMPT_MS))
+            self._prompt.add_done_callback(self._heed)
+        self._digest = digest
+
+    def _heed(self, prompt: asyncio.Task[Any]) -> None:
+        """Only a pass counts: the script's own call keeps its time, and words its own error."""
+        if prompt is not self._prompt or prompt.cancelled():
+            return
+        self._prompt = None
+        if not prompt.exception() and self._task and self._task.cancel():
+            self._task = prompt
 
     async def has_come(self, within: float | None = 0.01) -> bool:
         if not self._task:

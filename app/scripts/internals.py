@@ -34,6 +34,10 @@ def subject_of(assertions: Any) -> Any:
     return _public(assertions, assertions._impl_obj._actual_locator)
 
 
+def is_soft(owner: Any) -> bool:
+    return bool(getattr(owner._impl_obj, "_is_soft", False))
+
+
 def page_of(owner: Any) -> Any:
     """For a device or an element's handle, the nearest page above it."""
     inner = owner._impl_obj

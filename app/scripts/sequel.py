@@ -145,6 +145,7 @@ class Sequel:
     async def _during_wait(self, goal: Goal, trouble: Trouble | None, wait: Wait) -> Trouble | None:
         if not trouble:
             return None
+        wait.note_page(goal.view.digest)
         self._knows |= trouble.symptom is Symptom.WRITE_REFUSED and self._guard.reads_replies
         symptom, cheers = (
             trouble.symptom,

@@ -55,6 +55,28 @@ def test_the_api_behaves_the_same_guarded_and_bare(unstuck, form):
     assert all(any(word in each["action"] + each["expected"] for word in mistakes) for each in result["incidents"])
 
 
+@pytest.mark.parametrize("form", ["sync", "async"])
+def test_a_late_effect_raises_no_alert_and_an_absent_one_keeps_its_error(unstuck, form):
+    page = "<button onclick=\"setTimeout(() => flash('Shown ' + ms.value), ms.value)\">Show</button><input id=ms>"
+    body = """
+for ms in ("290", "340", "400", "850"):
+    for _ in range(6):
+        AWAIT page.fill("#ms", ms)
+    AWAIT page.click("button")
+    assert (AWAIT page.get_by_text("Shown " + ms).text_content()) == "Shown " + ms
+try:
+    AWAIT page.click("button")
+    AWAIT page.get_by_text("Never").wait_for(timeout=2500)
+except TimeoutError as error:
+    print(error.message.splitlines()[0])
+"""
+    with Site({"/": page}) as site:
+        done = execute(unstuck, "--json", write(unstuck.folder, body, form), site.url)
+    said, result = done.stdout.splitlines()
+    assert "Timeout" in said and "Locator.wait_for" in said and done.returncode == 0, done.stderr
+    assert [each for each in json.loads(result)["incidents"] if "Never" not in each["expected"]] == []
+
+
 def test_a_script_is_rescued_and_keeps_its_arguments_exit_code_and_secret(unstuck):
     pages = {
         "/": WALL
