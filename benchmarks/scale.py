@@ -16,6 +16,9 @@ from fixtures.processes import UNSTUCK
 from unstuck.recovery.cases import Case, CaseBase, Problem
 from unstuck.recovery.store import Store
 
+# Each message replaces the last, so that the page does not grow with the run.
+_ONE_MESSAGE = "<script>const add = flash; flash = text => { q('[role=status]')?.remove(); add(text) }</script>"
+
 
 def run(task: dict[str, object], **files: str) -> str:
     timing = timed([*UNSTUCK, "run", "task.json", "--json"], {"task.json": json.dumps(task), **files})
@@ -27,7 +30,7 @@ def run(task: dict[str, object], **files: str) -> str:
 
 
 def with_steps(count: int) -> str:
-    with form_beside("", rounds=count // 3 + 1) as work:
+    with form_beside(_ONE_MESSAGE, rounds=count // 3 + 1) as work:
         told = run(work.as_task())
         assert work.take_writes() == work.owed
     return told

@@ -47,6 +47,7 @@ class Session(ABC):
 
     def __init__(self, policy: Policy, *, follows_tabs: bool = True) -> None:
         self._policy, self.follows_tabs = policy, follows_tabs
+        self._unresponsive_after = policy.unresponsive_after
         self.network = Network()
         # The current tab is the last.
         self.tabs: list[Page] = []
@@ -176,7 +177,7 @@ class Session(ABC):
 
     async def bounded(self, call: Awaitable[T]) -> T:
         task = asyncio.ensure_future(call)
-        deadline = time.monotonic() + self._policy.unresponsive_after
+        deadline = time.monotonic() + self._unresponsive_after
         try:
             while not (await asyncio.wait([task], timeout=0.25))[0]:
                 if self.network.navigating:
@@ -190,6 +191,11 @@ class Session(ABC):
             raise Interrupted(error.message.splitlines()[0]) from None
         finally:
             task.cancel()
+
+    def be_more_patient(self) -> None:
+        """A page that seems to hang may only be huge: Chromium lays out 200,000 nodes in one stretch of 10 s."""
+        if self._unresponsive_after < self._policy.step_timeout:
+            self._unresponsive_after = min(2 * self._unresponsive_after, self._policy.step_timeout)
 
     def in_background(self, call: Awaitable[T]) -> asyncio.Future[T]:
         """Its failure matters only to whoever awaits it."""

@@ -47,6 +47,7 @@ async def restart_browser(scene: Scene, advice: Advice) -> Remedy | None:
     unsure = bool(dispatch and acts(goal.name) and not dispatch.wrote and not arrived and not goal.step.repeatable)
     if dispatch and unsure:
         dispatch.unseen_write = True
+    world.session.be_more_patient()
     kept = await world.session.renew() is not None
     if dispatch and not withdraw(world, goal):
         dispatch.reloaded = True
