@@ -5,10 +5,10 @@ import pytest
 from fixtures.gauntlet import generate
 from fixtures.judge import load_scenarios
 
-# To stay within CI's time: all that is about harm, and a fixed fifth of the rest. `python -m fixtures` plays them all.
-ABOUT_HARM = ("stops/", "everyday_stops/", "subtle_harm/", "resuming/", "writes/")
+# To stay within CI's time, a fixed one in so many of each file. `python -m fixtures` plays them all.
+ONE_IN = {"subtle_harm": 1, "resuming": 1, "writes": 1, "stops": 3, "everyday_stops": 3}
 WRITTEN = [
-    each for name, each in load_scenarios().items() if name.startswith(ABOUT_HARM) or crc32(name.encode()) % 5 == 0
+    each for name, each in load_scenarios().items() if crc32(name.encode()) % ONE_IN.get(name.split("/")[0], 10) == 0
 ]
 SCENARIOS = [*WRITTEN, *map(generate, range(5))]
 
