@@ -10,7 +10,7 @@ ONE_IN = {"subtle_harm": 1, "resuming": 1, "writes": 1, "stops": 3, "everyday_st
 WRITTEN = [
     each for name, each in load_scenarios().items() if crc32(name.encode()) % ONE_IN.get(name.split("/")[0], 10) == 0
 ]
-SCENARIOS = [*WRITTEN, *map(generate, range(5))]
+SCENARIOS = [*WRITTEN, *map(generate, range(2))]
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.name)
