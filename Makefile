@@ -1,6 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := $(sort $(shell find app agent core metacog recovery -type f -not -path '*/__pycache__/*'))
 # Pinned for the tests alone, so that they do not follow each new release of several gigabytes.
 TEST_PINS ?= torch==2.13.0
 
@@ -32,21 +31,17 @@ lint: install .venv/.tools
 browser: install
 	$(BIN)/unstuck doctor --install
 
-# A strict editable install links each file, so it is made again whenever the list of files changes.
 install: .venv/.dependencies
-	@echo '$(SOURCES)' | cmp -s - .venv/.sources && test -d build || { \
-	  PYTHONWARNINGS=ignore $(BIN)/pip install -q --no-deps --no-build-isolation -e . -C editable_mode=strict && \
-	  echo '$(SOURCES)' > .venv/.sources; }
 
 .venv/.dependencies: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "unstuck needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -q --upgrade pip 'setuptools>=77'
-	PYTHONWARNINGS=ignore $(BIN)/pip install -q --no-build-isolation -e '.[vision]' -C editable_mode=strict
+	PYTHONWARNINGS=ignore $(BIN)/pip install -q --no-build-isolation -e '.[vision]'
 	touch $@
 
 .venv/.tools: .venv/.dependencies
-	PYTHONWARNINGS=ignore $(BIN)/pip install -q --no-compile --no-build-isolation $(TEST_PINS) -e '.[all,dev]' -C editable_mode=strict
+	PYTHONWARNINGS=ignore $(BIN)/pip install -q --no-compile --no-build-isolation $(TEST_PINS) -e '.[all,dev]'
 	touch $@
 
 fixtures/widgets/node_modules: fixtures/widgets/package-lock.json | .venv/.tools
