@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from unstuck.agent.view import View
-from unstuck.core import lexicon
 from unstuck.core.element import Element
+from unstuck.core.language import lexicon
+from unstuck.core.safety.replies import Fate, Verdict
 from unstuck.core.task import Condition, Step
 from unstuck.core.trace import Symptom
-from unstuck.core.writes import Fate, Verdict
 
 if TYPE_CHECKING:
-    from unstuck.agent.journey import Move
+    from unstuck.agent.history import Move
 
 CLICKS = frozenset({"click", "double_click", "download"})
 TRIGGERS = CLICKS | {"press", "drag", "mouse", "script"}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from unstuck.agent.goal import Goal
-from unstuck.agent.journey import SIGNED_IN, Journey, Move
+from unstuck.agent.history import SIGNED_IN, Journey, Move
 from unstuck.core.ports import Beliefs, Fact
 
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Awaitable, Callable
 
-from unstuck.agent import signs
+from unstuck.agent import page_health
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.locate.substitutes import find_substitute
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics import forage, gates, onward, place, reveal
-from unstuck.core import lexicon
+from unstuck.agent.tactics import enable_control, forage, onward, place, reveal
 from unstuck.core.incident import Finding
+from unstuck.core.language import lexicon
+from unstuck.core.safety.replies import Fate
 from unstuck.core.trace import Symptom
-from unstuck.core.writes import Fate
 
 _SHORT_PAGE = 1200
 
@@ -47,7 +47,7 @@ async def _challenge(scene: Scene) -> str:
 async def _busy(scene: Scene) -> str:
     if scene.world.session.network.busy:
         return "a request is under way"
-    soon = [left for left in (await scene.survey())["timers"] if left < signs.LONGEST_TIMER]
+    soon = [left for left in (await scene.survey())["timers"] if left < page_health.LONGEST_TIMER]
     return f"the page has scheduled something in {min(soon) / 1000:.1f} s" if soon else ""
 
 
@@ -75,12 +75,12 @@ async def _substitute(scene: Scene) -> str:
 
 
 async def _unticked_box(scene: Scene) -> str:
-    boxes = await gates.unticked_boxes(scene)
+    boxes = await enable_control.unticked_boxes(scene)
     return f"{boxes[0]} is not ticked" if boxes else ""
 
 
 async def _typed_field(scene: Scene) -> str:
-    fields = gates.typed_fields(scene)
+    fields = enable_control.typed_fields(scene)
     return f"{fields[-1][0]} was filled without keystrokes" if fields else ""
 
 
@@ -129,9 +129,9 @@ PROBES: dict[str, Callable[[Scene], Awaitable[str]]] = {
     "blocker": _blocker,
     "challenge": _challenge,
     "busy": _busy,
-    "spinner": signs.signs_of_stalling,
-    "error_page": signs.signs_of_error,
-    "login_prompt": signs.signs_of_lapsed_login,
+    "spinner": page_health.signs_of_stalling,
+    "error_page": page_health.signs_of_error,
+    "login_prompt": page_health.signs_of_lapsed_login,
     "throttled": _throttled,
     "stale_token": _stale_token,
     "substitute": _substitute,

@@ -9,13 +9,13 @@ from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import allows
 from unstuck.agent.tactics.reveal import opens_something
 from unstuck.agent.view import View
-from unstuck.core import lexicon
 from unstuck.core.element import Element
-from unstuck.core.gate import Purpose, acts, declines
-from unstuck.core.outcome import deeds_among
-from unstuck.core.synonyms import scent
+from unstuck.core.language import lexicon
+from unstuck.core.language.intent import deeds_among
+from unstuck.core.language.synonyms import scent
+from unstuck.core.language.words import normal
+from unstuck.core.safety.gate import Purpose, acts, declines
 from unstuck.core.task import Step, Target
-from unstuck.core.words import normal
 
 _YES = ("yes", "true", "on", "1", "checked", "y")
 _NO = ("no", "false", "off", "0", "unchecked", "n", "")

@@ -9,14 +9,15 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from unstuck.agent.act import pointer, reading
+from unstuck.agent.browser import pointer
 from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.goal import CLICKS, READING, Goal, Trouble
 from unstuck.agent.locate.resolver import resolve
+from unstuck.agent.verify import conditions
 from unstuck.agent.world import World, elements
-from unstuck.core import lexicon
 from unstuck.core.element import Element
-from unstuck.core.gate import acts
+from unstuck.core.language import lexicon
+from unstuck.core.safety.gate import acts
 from unstuck.core.trace import Symptom
 
 
@@ -121,7 +122,7 @@ class Scene:
         try:
             if goal.condition and (not goal.step.target or (goal.dispatch and self.trouble.symptom is Symptom.UNMET)):
                 goal.view = await world.look(goal.condition)
-                met = await reading.holds(world, goal.condition, goal.view)
+                met = await conditions.holds(world, goal.condition, goal.view)
                 return None if met else Trouble(Symptom.UNMET, f"the page does not show {goal.condition}")
             if not goal.step.target:
                 return None

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unstuck.agent.browser.network import Network
-from unstuck.core import lexicon
-from unstuck.core.gate import origin_of
+from unstuck.core.language import lexicon
+from unstuck.core.safety.gate import origin_of
 from unstuck.core.trace import State
 
 # An error page says little else.

@@ -12,14 +12,14 @@ from playwright.async_api import Error, Page
 
 from unstuck.agent.browser.session import Interrupted, Session
 from unstuck.agent.goal import Goal
-from unstuck.agent.journey import Journey
+from unstuck.agent.history import Journey
 from unstuck.agent.view import View
 from unstuck.core.element import Element
-from unstuck.core.gate import Gate, origin_of
-from unstuck.core.ledger import Ledger
 from unstuck.core.policy import Policy
 from unstuck.core.ports import ElementMemory
 from unstuck.core.redaction import Redactor
+from unstuck.core.safety.gate import Gate, origin_of
+from unstuck.core.safety.ledger import Ledger
 from unstuck.core.task import Condition, Target
 
 if TYPE_CHECKING:

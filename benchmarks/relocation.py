@@ -15,7 +15,7 @@ from typing import Any
 
 from unstuck.agent.locate.relocate import relocate
 from unstuck.core.element import Element
-from unstuck.core.vetoes import address
+from unstuck.core.language.vetoes import address
 
 ROLES = {"a": "link", "button": "button", "input": "textbox", "textarea": "textbox", "select": "combobox"}
 

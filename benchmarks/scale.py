@@ -14,7 +14,7 @@ from benchmarks.timing import timed
 from benchmarks.workloads import form_beside, nodes
 from fixtures.processes import UNSTUCK
 from unstuck.recovery.cases import Case, CaseBase, Problem
-from unstuck.recovery.store import Store
+from unstuck.recovery.storage.store import Store
 
 # Each message replaces the last, so that the page does not grow with the run.
 _ONE_MESSAGE = "<script>const add = flash; flash = text => { q('[role=status]')?.remove(); add(text) }</script>"

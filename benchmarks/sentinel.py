@@ -11,8 +11,8 @@ import numpy as np
 
 from fixtures import agent_runs
 from unstuck import Monitor
-from unstuck.agents.monitor import effects_of
-from unstuck.agents.traces import Recorded, read_runs
+from unstuck.integrations.monitor import effects_of
+from unstuck.integrations.traces import Recorded, read_runs
 from unstuck.metacog.sentinel.models import Model, shipped_model
 from unstuck.metacog.sentinel.patterns import Limits, Patterns
 

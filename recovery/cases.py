@@ -11,8 +11,8 @@ from typing import Any
 
 from sqlalchemy import delete, insert, select, update
 
-from unstuck.recovery.schema import cases
-from unstuck.recovery.store import Store
+from unstuck.recovery.storage.schema import cases
+from unstuck.recovery.storage.store import Store
 
 _NEAREST = 200
 _LEAST_SIMILARITY = 0.4

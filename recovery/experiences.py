@@ -11,10 +11,10 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from unstuck.core.words import tokens
+from unstuck.core.language.words import tokens
 
 if TYPE_CHECKING:
-    from unstuck.recovery.store import Store
+    from unstuck.recovery.storage.store import Store
 
 _KEPT = 2000
 _STEM = 5
@@ -42,7 +42,7 @@ class Experiences:
     def __init__(self, store: Store | None = None) -> None:
         self._store, self._known = store, deque[Experience](maxlen=_KEPT)
         if store:
-            from unstuck.recovery.schema import experiences
+            from unstuck.recovery.storage.schema import experiences
 
             rows = store.read(experiences.select().order_by(experiences.c.id.desc()).limit(_KEPT))
             self._known.extend(Experience(**row) for row in reversed(rows))
@@ -51,7 +51,7 @@ class Experiences:
         problem, solution = (text.encode(errors="replace").decode() for text in (problem, solution))
         new = Experience(problem, solution, worked, id=self._known[-1].id + 1 if self._known else 1)
         if self._store:
-            from unstuck.recovery.schema import experiences
+            from unstuck.recovery.storage.schema import experiences
 
             row = {name: value for name, value in asdict(new).items() if name not in ("id", "similarity")}
             with self._store.transaction() as connection:

@@ -8,8 +8,8 @@ from operator import mul
 
 from sqlalchemy import delete, insert, select, update
 
-from unstuck.recovery.schema import reflections
-from unstuck.recovery.store import Store
+from unstuck.recovery.storage.schema import reflections
+from unstuck.recovery.storage.store import Store
 
 _MERGED_FROM = 0.95
 _KEPT = 400

@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlalchemy import delete, insert, select, update
 
-from unstuck.recovery.schema import skills
-from unstuck.recovery.store import Store
+from unstuck.recovery.storage.schema import skills
+from unstuck.recovery.storage.store import Store
 
 TRUST = {"verified": 0.9, "page_text": 0.3}
 _ANOTHER_SITE = 0.6

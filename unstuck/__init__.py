@@ -6,10 +6,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from unstuck.agents.monitor import Alert, Monitor
     from unstuck.api import arun, run
     from unstuck.core.errors import SetupError, TaskError, UnstuckError
     from unstuck.core.incident import Incident, Result
+    from unstuck.integrations.monitor import Alert, Monitor
     from unstuck.scripts.entry import guard
 
 __all__ = ["Alert", "Incident", "Monitor", "Result", "SetupError", "TaskError", "UnstuckError", "arun", "guard", "run"]
@@ -17,8 +17,8 @@ _HOMES = {
     "arun": "api",
     "run": "api",
     "guard": "scripts.entry",
-    "Alert": "agents.monitor",
-    "Monitor": "agents.monitor",
+    "Alert": "integrations.monitor",
+    "Monitor": "integrations.monitor",
     "Incident": "core.incident",
     "Result": "core.incident",
     "SetupError": "core.errors",

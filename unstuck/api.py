@@ -13,7 +13,7 @@ from typing import TypedDict, Unpack
 
 from unstuck.core.incident import Result
 from unstuck.core.ports import Listener, Operator
-from unstuck.engine.preparation import prepare
+from unstuck.job.preparation import prepare
 from unstuck.options import DEFAULT_DB, DEFAULT_HOLD, Options
 
 
@@ -41,7 +41,7 @@ class Settings(TypedDict, total=False):
 async def arun(task: str | Path, vars: Mapping[str, object] | None = None, **settings: Unpack[Settings]) -> Result:
     """Runs the task and returns its result, passed or not. Bad input or set-up raises UnstuckError."""
     from unstuck.agent.browser.launcher import Launcher
-    from unstuck.engine.runner import run_task
+    from unstuck.job.runner import run_task
 
     prepared = prepare(task, options_of(vars or {}, settings))
     with with_page(prepared.options, watch=settings.get("watch", False)) as options:

@@ -12,7 +12,7 @@ from typing import Any
 from unstuck.core.errors import SetupError
 from unstuck.core.policy import PARTS
 from unstuck.core.ports import Listener, Operator
-from unstuck.switchboard import Switchboard
+from unstuck.core.shared_operator import Switchboard
 
 DEFAULT_DB = "cases.db"
 DEFAULT_HOLD = 900.0

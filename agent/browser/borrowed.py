@@ -12,8 +12,8 @@ from playwright.async_api import BrowserContext, Dialog, Error, Page
 
 from unstuck.agent.browser.session import Session
 from unstuck.agent.page import script
-from unstuck.core.gate import origin_of
 from unstuck.core.policy import Policy
+from unstuck.core.safety.gate import origin_of
 
 # How many sessions each context has now. One that is listed has the page script.
 _sessions: WeakKeyDictionary[BrowserContext, int] = WeakKeyDictionary()

@@ -13,9 +13,9 @@ from urllib.parse import urldefrag, urljoin, urlsplit
 from playwright.async_api import BrowserContext, Error, Frame, Request, Response, Route
 
 from unstuck.agent.browser.requests import kind_of, writes_on_arrival
-from unstuck.core import lexicon
-from unstuck.core.gate import acts
-from unstuck.core.writes import Exchange, seconds_to_wait
+from unstuck.core.language import lexicon
+from unstuck.core.safety.gate import acts
+from unstuck.core.safety.replies import Exchange, seconds_to_wait
 
 _WATCHED = frozenset({"document", "xhr", "fetch", "script"})
 # A read that takes longer than this is taken for a long poll.

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import Request
 
-from unstuck.core import lexicon
-from unstuck.core.gate import acts
+from unstuck.core.language import lexicon
+from unstuck.core.safety.gate import acts
 
 _STREAMS = re.compile(r"socket\.io|sockjs|signalr|cometd|long-?poll|/poll|/events?$|/stream$|/subscribe$")
 _GRAPHQL_READ = re.compile(r"\s*(\{|query\b)")

@@ -18,8 +18,8 @@ from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame,
 
 from unstuck.agent.browser.network import Network
 from unstuck.agent.page import script
-from unstuck.core.gate import origin_of
 from unstuck.core.policy import Policy
+from unstuck.core.safety.gate import origin_of
 
 T = TypeVar("T")
 # Takes a request to the page script's `relay`, and returns its reply.

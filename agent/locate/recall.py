@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 
 from unstuck.agent.goal import Goal
 from unstuck.core.element import Element
-from unstuck.core.gate import origin_of
+from unstuck.core.language.words import unnumbered
 from unstuck.core.ports import ElementMemory
+from unstuck.core.safety.gate import origin_of
 from unstuck.core.templates import generalise, specialise
-from unstuck.core.words import unnumbered
 
 _WORDED = ("name", "aliases", "id", "key", "testid", "href", "record", "section")
 

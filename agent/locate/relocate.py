@@ -13,8 +13,8 @@ from unstuck.agent.locate.similarity import (
     word_score,
 )
 from unstuck.core.element import Element
-from unstuck.core.synonyms import ALIKE, likeness
-from unstuck.core.vetoes import (
+from unstuck.core.language.synonyms import ALIKE, likeness
+from unstuck.core.language.vetoes import (
     address,
     commits,
     label,
@@ -25,8 +25,8 @@ from unstuck.core.vetoes import (
     same_record,
     veto,
 )
-from unstuck.core.vocabulary import key, listed, terms, vocabulary
-from unstuck.core.words import normal
+from unstuck.core.language.vocabulary import key, listed, terms, vocabulary
+from unstuck.core.language.words import normal
 
 # How far the winner must be ahead of anything that does something else.
 _LEAD = 0.07

@@ -13,13 +13,13 @@ from unstuck.agent.goal import CLICKS, Goal, Trouble
 from unstuck.agent.locate.recall import recall, without_numbered_address
 from unstuck.agent.view import View
 from unstuck.agent.world import World, elements
-from unstuck.core import lexicon
 from unstuck.core.element import Element
 from unstuck.core.errors import TaskError
-from unstuck.core.gate import acts
+from unstuck.core.language import lexicon
+from unstuck.core.language.words import holds_whole, unnumbered
+from unstuck.core.safety.gate import acts
 from unstuck.core.task import Target
 from unstuck.core.trace import Symptom
-from unstuck.core.words import holds_whole, unnumbered
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +106,7 @@ async def _in_tab(world: World, goal: Goal, tab: Page | None) -> Match | Trouble
 
 
 async def _across_frames(world: World, shown: list[Element]) -> list[Element]:
-    from unstuck.agent.act.pointer import through_frames
+    from unstuck.agent.browser.pointer import through_frames
 
     if any(each.role != "text" for each in shown):
         shown = [each for each in shown if each.role != "text"]

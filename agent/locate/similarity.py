@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 
 from unstuck.core.element import Element
-from unstuck.core.synonyms import likeness
-from unstuck.core.vetoes import address, label
-from unstuck.core.vocabulary import listed, stems
+from unstuck.core.language.synonyms import likeness
+from unstuck.core.language.vetoes import address, label
+from unstuck.core.language.vocabulary import listed, stems
 
 _ALIAS_DISCOUNT = 0.92
 # At this distance in pixels, position says nothing.

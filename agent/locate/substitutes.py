@@ -10,10 +10,10 @@ from unstuck.agent.goal import Goal
 from unstuck.agent.locate.recall import recall
 from unstuck.agent.locate.relocate import Relocation, relocate
 from unstuck.agent.world import World
-from unstuck.core import lexicon
 from unstuck.core.element import Element
-from unstuck.core.gate import Proposal, Purpose
-from unstuck.core.vetoes import veto
+from unstuck.core.language import lexicon
+from unstuck.core.language.vetoes import veto
+from unstuck.core.safety.gate import Proposal, Purpose
 
 _TYPED = ("textbox", "searchbox", "spinbutton", "combobox", "slider")
 _CHOSEN = ("combobox", "listbox", "radiogroup")

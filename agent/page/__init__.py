@@ -16,7 +16,7 @@ _PARTS = (
     "survey",
     "evidence",
     "adopt",
-    "witness",
+    "recorder",
     "calls",
 )
 

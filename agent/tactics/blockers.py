@@ -6,14 +6,14 @@ import asyncio
 import contextlib
 import time
 
-from unstuck.agent.act import pointer
+from unstuck.agent.browser import pointer
 from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.goal import Trouble
 from unstuck.agent.scene import Blocker, Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
-from unstuck.core import lexicon
 from unstuck.core.element import Element
-from unstuck.core.gate import Purpose, acts, declines
+from unstuck.core.language import lexicon
+from unstuck.core.safety.gate import Purpose, acts, declines
 from unstuck.core.trace import Symptom
 
 _MOST_MOVES = 14

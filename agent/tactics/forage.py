@@ -14,12 +14,12 @@ from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
 from unstuck.agent.tactics.reveal import opens_something, reveal
 from unstuck.agent.view import View
-from unstuck.core import lexicon
 from unstuck.core.element import Element
-from unstuck.core.gate import Purpose, acts, origin_of
-from unstuck.core.synonyms import scent
+from unstuck.core.language import lexicon
+from unstuck.core.language.synonyms import scent
+from unstuck.core.language.vocabulary import key, listed, terms, vocabulary
+from unstuck.core.safety.gate import Purpose, acts, origin_of
 from unstuck.core.trace import Symptom
-from unstuck.core.vocabulary import key, listed, terms, vocabulary
 
 _DEEPEST = 3
 _MOST_OPENERS = 8

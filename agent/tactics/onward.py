@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from urllib.parse import urldefrag
 
-from unstuck.agent.act import pointer
+from unstuck.agent.browser import pointer
 from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
-from unstuck.core import lexicon
 from unstuck.core.element import Element
-from unstuck.core.gate import Purpose, declines
-from unstuck.core.words import unnumbered
+from unstuck.core.language import lexicon
+from unstuck.core.language.words import unnumbered
+from unstuck.core.safety.gate import Purpose, declines
 
 # An interstitial says little and offers little.
 _SHORT_PAGE = 2500

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from unstuck.agent.goal import CLICKS
-from unstuck.agent.journey import SIGNED_IN, Arrival, Move
+from unstuck.agent.history import SIGNED_IN, Arrival, Move
+from unstuck.agent.page_health import signs_of_lapsed_login
 from unstuck.agent.scene import Scene
-from unstuck.agent.signs import signs_of_lapsed_login
 from unstuck.agent.tactics.remedy import Advice, Remedy, withdraw
-from unstuck.core import lexicon
-from unstuck.core.gate import acts
-from unstuck.core.writes import Fate
+from unstuck.core.language import lexicon
+from unstuck.core.safety.gate import acts
+from unstuck.core.safety.replies import Fate
 
 
 def undone_move(scene: Scene) -> Move | None:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import asyncio
 from urllib.parse import urlsplit
 
-from unstuck.agent.act.sent import may_write_by_get
 from unstuck.agent.goal import CLICKS
-from unstuck.agent.journey import SIGNED_IN, Arrival
+from unstuck.agent.history import SIGNED_IN, Arrival
+from unstuck.agent.page_health import signs_of_error, signs_of_stalling
 from unstuck.agent.scene import Scene
-from unstuck.agent.signs import signs_of_error, signs_of_stalling
 from unstuck.agent.tactics.remedy import Advice, Remedy, withdraw
-from unstuck.core.gate import acts
+from unstuck.agent.verify.writes import may_write_by_get
+from unstuck.core.safety.gate import acts
+from unstuck.core.safety.replies import Fate
 from unstuck.core.trace import Symptom
-from unstuck.core.writes import Fate
 
 _BACKOFF = (0.0, 0.5, 1.5, 3.0, 5.0, 8.0, 12.0)
 PASSING_STATUSES = (429, 502, 503, 504)

@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from unstuck.agent.act import pointer
-from unstuck.agent.act.perform import take_back
-from unstuck.agent.act.sent import what_was_sent
+from unstuck.agent.actions._base import take_back
+from unstuck.agent.browser import pointer
 from unstuck.agent.goal import Goal
 from unstuck.agent.scene import Scene
+from unstuck.agent.verify.writes import what_was_sent
 from unstuck.agent.world import World
 from unstuck.core.element import Element
-from unstuck.core.gate import Proposal, Purpose
 from unstuck.core.ports import Fact
+from unstuck.core.safety.gate import Proposal, Purpose
+from unstuck.core.safety.replies import Fate
 from unstuck.core.task import Step, Target
-from unstuck.core.writes import Fate
 
 _NOTES_DISMISSAL = re.compile(r"dismiss|acknowledge|/ack\b|seen|snooze|/close$|/hide", re.IGNORECASE)
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
-from unstuck.agent.act import pointer
+from unstuck.agent.browser import pointer
 from unstuck.agent.locate.substitutes import find_substitute
 from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
 from unstuck.agent.world import elements
-from unstuck.core import lexicon
 from unstuck.core.element import Element
-from unstuck.core.gate import Purpose
+from unstuck.core.language import lexicon
+from unstuck.core.safety.gate import Purpose
 from unstuck.core.task import Target
 from unstuck.core.trace import Symptom
 

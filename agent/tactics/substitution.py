@@ -11,9 +11,9 @@ from unstuck.agent.locate.naming import name_of
 from unstuck.agent.locate.substitutes import find_substitute
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy
-from unstuck.core import lexicon
 from unstuck.core.element import Element
-from unstuck.core.words import normal
+from unstuck.core.language import lexicon
+from unstuck.core.language.words import normal
 
 _MOST_DRAWINGS = 4
 
@@ -104,7 +104,7 @@ async def _aim_at(scene: Scene, words: list[Element]) -> Remedy | None:
 
 
 def _see_effect(scene: Scene, before: str) -> Remedy | None:
-    from unstuck.agent.act.objections import negated
+    from unstuck.agent.verify.page_errors import negated
 
     goal = scene.goal
     assert goal.step.expect

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from unstuck.agent.page_health import LONGEST_TIMER, signs_of_stalling
 from unstuck.agent.scene import Scene
-from unstuck.agent.signs import LONGEST_TIMER, signs_of_stalling
 from unstuck.agent.tactics.remedy import Advice, Remedy
 from unstuck.core.trace import Symptom
 

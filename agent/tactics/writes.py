@@ -5,16 +5,16 @@ from __future__ import annotations
 import asyncio
 import time
 
-from unstuck.agent.act.reading import read_confirmation
 from unstuck.agent.goal import CLICKS, Dispatch, Goal
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy, withdraw
+from unstuck.agent.verify.conditions import read_confirmation
 from unstuck.agent.world import World
-from unstuck.core.gate import acts
 from unstuck.core.ports import Fact
+from unstuck.core.safety.gate import acts
+from unstuck.core.safety.replies import Fate
 from unstuck.core.task import Confirm
 from unstuck.core.trace import Symptom
-from unstuck.core.writes import Fate
 
 _PAGE_BACKOFF = 15.0
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from unstuck.core import lexicon
 from unstuck.core.incident import Diagnosis, Finding
+from unstuck.core.language import lexicon
 from unstuck.core.trace import Symptom
 from unstuck.metacog.abduction import Inquiry
 from unstuck.metacog.sentinel.effects import Effect, Observed

@@ -1,1 +1,1 @@
-"""The sentinel for other people's agents: the Monitor, its readers and its adapters."""
+"""The documented address of the browser-use hook, which lives in `unstuck.integrations`."""

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from unstuck.core.errors import TaskError
-from unstuck.core.gate import origin_of
 from unstuck.core.redaction import Redactor
+from unstuck.core.safety.gate import origin_of
 from unstuck.core.task import Task
-from unstuck.engine.position import segments
-from unstuck.engine.preparation import Prepared, job_of, prepare
+from unstuck.engine.step_ids import segments
+from unstuck.job.preparation import Prepared, job_of, prepare
 from unstuck.options import Options
 from unstuck.recordings import load_each
 from unstuck.tasks import limits

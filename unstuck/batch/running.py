@@ -15,9 +15,9 @@ from unstuck.batch.sites import Site, SiteIsDown, is_down
 from unstuck.core.errors import AlreadyRunning, UnstuckError
 from unstuck.core.incident import Result
 from unstuck.core.ports import Listener
-from unstuck.engine.runner import Runner
+from unstuck.core.shared_operator import Switchboard
+from unstuck.job.runner import Runner
 from unstuck.options import Options
-from unstuck.switchboard import Switchboard
 
 _LOOK_AHEAD = 64
 _MOST_TRIES = 3
@@ -55,7 +55,7 @@ class Batch:
         lanes: list[asyncio.Task[None]] = []
         try:
             if self._jobs.are_rows:
-                from unstuck.batch.roll import call_roll
+                from unstuck.batch.row_history import call_roll
 
                 call_roll(await self._runner.store(), self._jobs, self._options)
             if len(self._jobs) > 1 and not self._options.resume:
@@ -72,7 +72,7 @@ class Batch:
             self._runner.close()
 
     async def _forget_finished(self) -> None:
-        from unstuck.recovery.book import forget_finished
+        from unstuck.recovery.storage.ledger import forget_finished
 
         forget_finished(await self._runner.store(), (job.prepared.job for job in self._jobs))
 
@@ -90,8 +90,8 @@ class Batch:
 
     async def _finished_before(self, job: Job) -> tuple[Result, bool] | None:
         """It needs no browser, and leaves no record."""
-        from unstuck.engine.job import finished_before
-        from unstuck.recovery.book import StoredBook
+        from unstuck.job.lifecycle import finished_before
+        from unstuck.recovery.storage.ledger import StoredBook
 
         if not (self._options.resume and self._is_crowd):
             return None

@@ -24,7 +24,7 @@ _LARGEST_FILE = 200_000_000
 @contextlib.contextmanager
 def _case_base(db: str, *, create: bool = False) -> Iterator[CaseBase]:
     from unstuck.recovery.cases import CaseBase
-    from unstuck.recovery.store import Store, open_to_read
+    from unstuck.recovery.storage.store import Store, open_to_read
 
     with contextlib.closing(Store(db) if create else open_to_read(db)) as store:
         yield CaseBase(store)

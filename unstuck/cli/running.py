@@ -55,8 +55,8 @@ def run(
 
     from unstuck.api import with_page
     from unstuck.batch.jobs import Jobs
+    from unstuck.batch.progress import Teller
     from unstuck.batch.running import Batch, Limits
-    from unstuck.batch.telling import Teller
     from unstuck.heartbeat import Heartbeat
     from unstuck.options import Options
     from unstuck.prompt import operator_named

@@ -38,8 +38,8 @@ def analyze(
     journal: Annotated[Path | None, typer.Option(metavar="FILE", help="Append every anomaly to this file.")] = None,
 ) -> None:
     """Find where recorded runs of any agent were stuck."""
-    from unstuck.agents.monitor import Monitor
-    from unstuck.agents.traces import read_runs
+    from unstuck.integrations.monitor import Monitor
+    from unstuck.integrations.traces import read_runs
     from unstuck.metacog.sentinel.learned import Learned
     from unstuck.terminal import printable
 
@@ -73,8 +73,8 @@ def train(
     from rich.console import Console
     from rich.progress import Progress
 
-    from unstuck.agents.monitor import Monitor, effects_of
-    from unstuck.agents.traces import read_runs
+    from unstuck.integrations.monitor import Monitor, effects_of
+    from unstuck.integrations.traces import read_runs
     from unstuck.options import home
 
     _need("train", "torch", "sklearn")
@@ -108,6 +108,6 @@ def train(
 def mcp(db: Database = "cases.db") -> None:
     """Serve the monitor, and running tasks, to an MCP client over standard input and output."""
     _need("mcp", "mcp")
-    from unstuck.agents.mcp_server import serve
+    from unstuck.integrations.mcp_server import serve
 
     serve(db)

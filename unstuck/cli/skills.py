@@ -22,7 +22,7 @@ app = typer.Typer(help="List, export and forget the skills that `do` steps have 
 @contextlib.contextmanager
 def _skills(db: str) -> Iterator[Skills]:
     from unstuck.recovery.skills import Skills
-    from unstuck.recovery.store import open_to_read
+    from unstuck.recovery.storage.store import open_to_read
 
     with contextlib.closing(open_to_read(db)) as store:
         yield Skills(store)

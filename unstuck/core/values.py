@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from decimal import Decimal
 
-from unstuck.core.words import normal
+from unstuck.core.language.words import normal
 
 _AMOUNT = re.compile(r"([-−]?)\s*[^\w\s.,()-]?\s*([-−]?)(\d[\d.,'\s]*|[.,]\d+)\s*(?:[^\w\s.,()-]|[A-Za-z]{1,3})?")
 _GROUPED = r"\d{{1,3}}(?:[{}'\s]\d{{3}})+|\d*"

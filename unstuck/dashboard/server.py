@@ -113,7 +113,7 @@ class Dashboard:
 
     def _cases(self, request: Request) -> Response:
         from unstuck.recovery.cases import CaseBase
-        from unstuck.recovery.store import open_to_read
+        from unstuck.recovery.storage.store import open_to_read
 
         with contextlib.closing(open_to_read(self._db)) as store:
             return _json([case.to_row() for case in CaseBase(store).all(500)])

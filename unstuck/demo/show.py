@@ -12,8 +12,8 @@ from pathlib import Path
 from unstuck.agent.browser.launcher import Launcher
 from unstuck.core.incident import Result
 from unstuck.demo.site import FAULTS, DemoSite
-from unstuck.engine.preparation import prepare
-from unstuck.engine.runner import run_task
+from unstuck.job.preparation import prepare
+from unstuck.job.runner import run_task
 from unstuck.options import Options
 from unstuck.terminal import Terminal
 

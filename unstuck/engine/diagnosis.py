@@ -8,9 +8,9 @@ from unstuck.agent.goal import Goal
 from unstuck.agent.probes import probe
 from unstuck.agent.scene import Scene
 from unstuck.agent.world import World
-from unstuck.core import lexicon
-from unstuck.core.gate import origin_of
 from unstuck.core.incident import Diagnosis, Incident
+from unstuck.core.language import lexicon
+from unstuck.core.safety.gate import origin_of
 from unstuck.engine.run import Run
 from unstuck.metacog.abduction import Inquiry, knowledge, no_diagnosis
 from unstuck.recovery.cases import Problem

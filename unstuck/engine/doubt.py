@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from unstuck.agent.act.sent import is_login, what_was_sent
 from unstuck.agent.goal import TRIGGERS, Goal
+from unstuck.agent.verify.writes import is_login, what_was_sent
 from unstuck.agent.world import World
-from unstuck.core.gate import acts
+from unstuck.core.safety.gate import acts
+from unstuck.core.safety.replies import Fate
 from unstuck.core.trace import Symptom
-from unstuck.core.writes import Fate
 
 
 def close_entry(world: World, goal: Goal, reason: str) -> bool:

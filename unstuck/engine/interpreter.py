@@ -8,22 +8,22 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from unstuck.agent.act import tabs
+from unstuck.agent.actions import _tabs
 from unstuck.agent.goal import Goal
-from unstuck.agent.journey import Arrival
-from unstuck.core import lexicon
+from unstuck.agent.history import Arrival
 from unstuck.core.incident import Stop
+from unstuck.core.language import lexicon
 from unstuck.core.ports import Question
 from unstuck.core.task import Step, Task
 from unstuck.core.templates import flatten
 from unstuck.engine import loops, settings
-from unstuck.engine.aftermath import Aftermath
-from unstuck.engine.doing import check_means, do
-from unstuck.engine.handover import achieve
-from unstuck.engine.position import Outline, Position, segments, wording
-from unstuck.engine.reaching import reach
+from unstuck.engine.control.reach import reach
+from unstuck.engine.late_writes import Aftermath
 from unstuck.engine.resume import Resumption
 from unstuck.engine.run import Run
+from unstuck.engine.step_ids import Outline, Position, segments, wording
+from unstuck.human.handover import achieve
+from unstuck.llm.do_step import check_means, do
 from unstuck.tasks.tables import items_of, write_output
 from unstuck.tasks.variables import expand_step
 
@@ -162,7 +162,7 @@ class Interpreter:
                     await self.achieve(goal := self.goal(step, at))
                     if step.name:
                         self.run.names[step.name] = "" if goal.value is None else goal.value
-                    if step.verb not in tabs.VERBS:
+                    if step.verb not in _tabs.VERBS:
                         return
             if step.expect:
                 check = Step("expect", expect=step.expect, timeout=step.timeout, frame=step.frame, place=step.place)

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.goal import Goal
-from unstuck.agent.journey import Arrival, Login, Move
-from unstuck.core import lexicon
+from unstuck.agent.history import Arrival, Login, Move
 from unstuck.core.element import Element
 from unstuck.core.errors import SetupError, TaskError
 from unstuck.core.files import read_json, write_json
+from unstuck.core.language import lexicon
 from unstuck.core.task import Step
-from unstuck.engine.position import digest
+from unstuck.engine.step_ids import digest
 from unstuck.tasks.variables import expand_step
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from unstuck.core.incident import Alarm, Signal, Stop
 from unstuck.core.task import Step, walk
 from unstuck.core.trace import Event, Symptom
 from unstuck.engine.incidents import stop_for
-from unstuck.engine.position import Position
+from unstuck.engine.step_ids import Position
 from unstuck.metacog.monitor import LoopMonitor
 
 if TYPE_CHECKING:

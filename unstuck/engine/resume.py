@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 
 from unstuck.agent.goal import Goal
-from unstuck.agent.journey import SIGNED_IN, Arrival, Move
+from unstuck.agent.history import SIGNED_IN, Arrival, Move
 from unstuck.agent.tactics.writes import settle
 from unstuck.core.element import Element
 from unstuck.core.errors import SetupError
 from unstuck.core.incident import Stop
-from unstuck.core.ledger import Entry, Standing
-from unstuck.engine.pursuit import pursue
+from unstuck.core.safety.ledger import Entry, Standing
+from unstuck.engine.replay import meet_preconditions
 from unstuck.engine.run import Run, Stuck
-from unstuck.engine.subgoals import meet_preconditions
+from unstuck.engine.step_runner import pursue
 from unstuck.recovery import escalation
 
 

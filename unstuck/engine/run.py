@@ -7,18 +7,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unstuck.agent.goal import Goal
-from unstuck.agent.model.client import Model
 from unstuck.agent.world import World
 from unstuck.core.incident import Incident
-from unstuck.engine.camera import Camera
-from unstuck.engine.desk import Desk
-from unstuck.engine.drifting import Timings
+from unstuck.engine.belief_tracker import Mind
 from unstuck.engine.kept_login import KeptLogin
-from unstuck.engine.mind import Mind
+from unstuck.engine.screenshots import Camera
+from unstuck.engine.timings import Timings
+from unstuck.human.questions import Desk
+from unstuck.llm.client import Model
 from unstuck.metacog.monitor import StepMonitor
 from unstuck.options import Options
 from unstuck.recovery.cases import CaseBase
-from unstuck.recovery.store import Store
+from unstuck.recovery.storage.store import Store
 from unstuck.runs.record import Record
 
 

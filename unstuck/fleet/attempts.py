@@ -22,17 +22,17 @@ from unstuck.batch.sites import is_down
 from unstuck.core.errors import TaskError, UnstuckError
 from unstuck.core.incident import Result
 from unstuck.core.redaction import Redactor
-from unstuck.engine.position import digest
-from unstuck.engine.preparation import Prepared, prepare
-from unstuck.engine.runner import Runner
+from unstuck.engine.step_ids import digest
 from unstuck.fleet import bundle
 from unstuck.fleet.metrics import Observer
 from unstuck.fleet.workflow import ATTEMPT, TIDY, VERSION, Attempt, Order, Outcome
 from unstuck.heartbeat import Pulse
+from unstuck.job.preparation import Prepared, prepare
+from unstuck.job.runner import Runner
 from unstuck.options import Options
-from unstuck.recovery.book import unsettled_jobs
-from unstuck.recovery.lease import LeasedBook, LeaseLost
-from unstuck.recovery.store import Store
+from unstuck.recovery.storage.lease import LeasedBook, LeaseLost
+from unstuck.recovery.storage.ledger import unsettled_jobs
+from unstuck.recovery.storage.store import Store
 
 # For this long after its lease was last seen to hold, an attempt's pages may write.
 _LEASE = 12.0

@@ -29,9 +29,9 @@ from unstuck.core.errors import AlreadyRunning, SetupError, TaskError
 from unstuck.core.incident import Result
 from unstuck.core.redaction import Redactor
 from unstuck.core.task import Task
-from unstuck.engine.preparation import job_of
 from unstuck.fleet import bundle
 from unstuck.fleet.workflow import NAME, Job, Order, Outcome
+from unstuck.job.preparation import job_of
 from unstuck.tasks.check import check_task
 from unstuck.tasks.variables import resolve_names
 

@@ -13,11 +13,11 @@ from temporalio.worker import Worker
 
 from unstuck.agent.browser.launcher import Launcher
 from unstuck.core.errors import SetupError
-from unstuck.engine.runner import Runner
 from unstuck.fleet.attempts import Attempts
 from unstuck.fleet.client import connect
 from unstuck.fleet.metrics import JsonLines, Observer, log
 from unstuck.fleet.workflow import Job
+from unstuck.job.runner import Runner
 from unstuck.options import Options
 
 _GRACE = timedelta(seconds=25)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from unstuck.core import lexicon
+from unstuck.core.language import lexicon
 from unstuck.core.task import Place
 from unstuck.recordings.source import Entry
 

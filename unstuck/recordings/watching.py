@@ -16,8 +16,8 @@ from playwright.async_api import Error
 from unstuck.agent.browser.owned import OwnedSession
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.view import View
-from unstuck.core import lexicon
 from unstuck.core.errors import TaskError
+from unstuck.core.language import lexicon
 from unstuck.recordings.draft import Draft, Unsupported, is_private, literal, step_at
 from unstuck.recordings.source import Entry
 from unstuck.tasks.keyboard import normal_key

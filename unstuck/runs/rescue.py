@@ -11,8 +11,8 @@ from unstuck.core.errors import SetupError
 from unstuck.core.files import write_json
 from unstuck.core.incident import Incident, Result
 from unstuck.core.redaction import Redactor
-from unstuck.recovery.book import StoredBook
-from unstuck.recovery.store import Store
+from unstuck.recovery.storage.ledger import StoredBook
+from unstuck.recovery.storage.store import Store
 from unstuck.runs.archive import VERSION, StoredRun
 
 

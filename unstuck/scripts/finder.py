@@ -12,8 +12,8 @@ from playwright.async_api import Error
 
 from unstuck.agent.browser.session import Interrupted, Session
 from unstuck.core.element import Element
+from unstuck.core.language.words import normal
 from unstuck.core.task import Target
-from unstuck.core.words import normal
 from unstuck.scripts import internals
 from unstuck.scripts.bridge import awaitable
 from unstuck.scripts.selectors import read_selector

@@ -17,21 +17,21 @@ from playwright.async_api import Error, Response
 from unstuck.agent.browser.borrowed import BorrowedSession
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.goal import Goal
-from unstuck.agent.journey import Arrival
+from unstuck.agent.history import Arrival
 from unstuck.agent.world import World
 from unstuck.core.errors import UnstuckError
 from unstuck.core.incident import Incident, Result, Stop
+from unstuck.core.safety.replies import Fate
 from unstuck.core.task import Condition, Step
 from unstuck.core.trace import Symptom
-from unstuck.core.writes import Fate
 from unstuck.engine.interpreter import Interpreter
 from unstuck.scripts import failures, internals
 from unstuck.scripts.bridge import awaitable, is_sync, real
 from unstuck.scripts.calls import Action, Call, End, Wait
-from unstuck.scripts.doubts import Unproved
 from unstuck.scripts.finder import Finder, Unguardable
+from unstuck.scripts.outcome_tracker import Sequel
 from unstuck.scripts.script import Script
-from unstuck.scripts.sequel import Sequel
+from unstuck.scripts.unconfirmed import Unproved
 
 # True within the engine, whose own calls to Playwright are not guarded.
 inside: ContextVar[bool] = ContextVar("inside", default=False)

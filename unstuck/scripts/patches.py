@@ -16,7 +16,7 @@ from typing import Any
 from unstuck.agent.browser.discovery import installed_browser
 from unstuck.agent.browser.launcher import NO_TOOLBAR
 from unstuck.core.task import Place
-from unstuck.scripts import internals, reading
+from unstuck.scripts import internals, methods
 from unstuck.scripts.bridge import awaitable, is_sync
 from unstuck.scripts.calls import Action, Call, Wait
 from unstuck.scripts.finder import Finder
@@ -34,9 +34,9 @@ _OURS = ("unstuck.scripts.", "playwright.", "asyncio.")
 def install() -> None:
     for flavour in ("sync_api", "async_api"):
         api = importlib.import_module(f"playwright.{flavour}")
-        acting = (*reading.ACTIONS, *reading.UNGUARDED)
+        acting = (*methods.ACTIONS, *methods.UNGUARDED)
         groups: list[tuple[tuple[str, ...], tuple[str, ...], Interceptor]] = [
-            (_FINDERS, (*acting, *reading.WAITS, *reading.READS, *reading.GLANCES), _on_page),
+            (_FINDERS, (*acting, *methods.WAITS, *methods.READS, *methods.GLANCES), _on_page),
             (_DEVICES, acting, _on_page),
             (
                 ("LocatorAssertions", "PageAssertions"),
@@ -117,15 +117,15 @@ def _on_page(call: Call) -> Coroutine[Any, Any, Any] | None:
     finder = locator and Finder(locator, forced=bool(arguments.get("force")), takes_first=takes_first)
     parts = (page, owner, name, call.original, arguments, call.place, finder)
     is_own = bool(finder) or (kind, name) in (("Page", "goto"), ("Keyboard", "press"))
-    if name in reading.GLANCES and not reading.is_acting_code(name, arguments):
+    if name in methods.GLANCES and not methods.is_acting_code(name, arguments):
         return _glance(guard, Call(*parts))
-    if name in (*reading.WAITS, *reading.READS) or kind.endswith("Assertions"):
-        reading.describe_wait(wait := Wait(*parts))
+    if name in (*methods.WAITS, *methods.READS) or kind.endswith("Assertions"):
+        methods.describe_wait(wait := Wait(*parts))
         return None if guard.is_busy else guard.handle(wait)
     if arguments.get("trial"):
         return None
-    if name in reading.ACTIONS and is_own and not guard.is_busy and not guard.has_own_handlers:
-        reading.describe_action(action := Action(*parts))
+    if name in methods.ACTIONS and is_own and not guard.is_busy and not guard.has_own_handlers:
+        methods.describe_action(action := Action(*parts))
         return guard.handle(action)
     return _unguarded(guard, Call(*parts))
 

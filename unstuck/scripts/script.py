@@ -13,24 +13,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unstuck.core import lexicon
 from unstuck.core.errors import AlreadyRunning, SetupError
 from unstuck.core.incident import Result
+from unstuck.core.language import lexicon
 from unstuck.core.policy import load_policy
 from unstuck.core.redaction import Redactor
 from unstuck.core.task import Place, Step, Task
-from unstuck.engine.position import digest
-from unstuck.engine.preparation import Prepared
+from unstuck.engine.step_ids import digest
+from unstuck.job.preparation import Prepared
 from unstuck.options import Options
 from unstuck.runs.archive import Archive
 from unstuck.tasks.grammar import ALLOWANCES
 
 if TYPE_CHECKING:
     from unstuck.agent.browser.session import Session
-    from unstuck.engine.job import Work
-    from unstuck.recovery.store import Store
+    from unstuck.job.lifecycle import Work
+    from unstuck.recovery.storage.store import Store
     from unstuck.scripts.calls import Call
-    from unstuck.scripts.doubts import Unproved
+    from unstuck.scripts.unconfirmed import Unproved
 
 _SECRET_NAME = re.compile(r"PASS(WORD|WD|PHRASE)|SECRET|TOKEN|API_?KEY|CREDENTIAL|(^|_)(PASS|PIN|OTP)$", re.IGNORECASE)
 
@@ -54,8 +54,8 @@ class Script:
         self.unproved: list[Unproved] = []
 
     def check_ledger(self) -> None:
-        from unstuck.recovery.book import StoredBook, unsettled_jobs
-        from unstuck.recovery.store import Store
+        from unstuck.recovery.storage.ledger import StoredBook, unsettled_jobs
+        from unstuck.recovery.storage.store import Store
 
         with contextlib.closing(Store(self._options.db)) as store:
             for job in unsettled_jobs(store, self._job):
@@ -71,8 +71,8 @@ class Script:
         self._is_checked = True
 
     async def run(self, session: Session, work: Work) -> Result:
-        from unstuck.engine.job import run_job
         from unstuck.engine.kept_login import KeptLogin
+        from unstuck.job.lifecycle import run_job
 
         with contextlib.closing(await asyncio.to_thread(self._open_store)) as store:
             while True:
@@ -86,7 +86,7 @@ class Script:
                     return result
 
     def _open_store(self) -> Store:
-        from unstuck.recovery.store import Store
+        from unstuck.recovery.storage.store import Store
 
         if not self._is_checked:
             self.check_ledger()

@@ -1,0 +1,107 @@
+"""A person's clicks and keys on the live picture: made as they are, and read back as steps where words can say them."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass
+
+from unstuck.agent.browser import pointer
+from unstuck.agent.browser.session import Interrupted
+from unstuck.agent.locate.naming import name_of
+from unstuck.agent.world import World
+from unstuck.core.element import Element
+from unstuck.core.language import lexicon
+from unstuck.core.ports import Gesture
+from unstuck.core.task import Step, Target
+
+_KEYS_THAT_ACT = ("Enter", "Escape")
+
+
+@dataclass(frozen=True, slots=True)
+class Deed:
+    # None for what no step could repeat, such as a click on a picture.
+    step: Step | None
+    element: Element | None = None
+
+
+class Hands:
+    def __init__(self, world: World) -> None:
+        self._world, self._session = world, world.session
+        self._field: Element | None = None
+        self._value = ""
+
+    async def make(self, gesture: Gesture) -> list[Deed]:
+        session, page = self._session, self._session.page
+        if gesture.kind == "scroll":
+            await session.bounded(page.mouse.move(gesture.x, gesture.y))
+            await session.bounded(page.mouse.wheel(0, gesture.by))
+            return []
+        if gesture.kind == "click":
+            deeds = await self.finish_typing()
+            clicked = await self._about_to_click(gesture)
+            await pointer.press(session, {"x": gesture.x, "y": gesture.y})
+            return deeds + clicked
+        focused = await self._focused()
+        leaves = gesture.kind == "key" and gesture.text in (*_KEYS_THAT_ACT, "Tab", "Shift+Tab")
+        moved = focused and self._field and focused.ref != self._field.ref
+        deeds = await self.finish_typing() if leaves or moved else []
+        with contextlib.suppress(Interrupted):
+            await session.bounded(
+                page.keyboard.type(gesture.text) if gesture.kind == "type" else page.keyboard.press(gesture.text)
+            )
+        if focused and focused.is_field and not leaves:
+            with contextlib.suppress(Interrupted):
+                self._field, self._value = (
+                    focused,
+                    await session.call(focused.frame, "reading", ref=focused.ref) or self._value,
+                )
+        elif gesture.text in (*_KEYS_THAT_ACT, " ") and focused and not focused.is_field and gesture.text != "Escape":
+            deeds.append(await self._as_deed(focused))
+        elif gesture.kind == "key" and gesture.text in _KEYS_THAT_ACT:
+            deeds.append(Deed(Step("press", value=gesture.text)))
+        elif not leaves:
+            deeds.append(Deed(None))
+        return deeds
+
+    async def finish_typing(self) -> list[Deed]:
+        field, value, self._field, self._value = self._field, self._value, None, ""
+        if not field:
+            return []
+        if field.type == "password":
+            self._world.redactor.add(value)
+            return [Deed(None, field)]
+        target = Target(text=field.name, within=field.record or None)
+        return [Deed(Step("select" if field.tag == "select" else "fill", target, value) if field.name else None, field)]
+
+    async def _focused(self) -> Element | None:
+        found = await self._session.call_all("focusedElement")
+        return next((Element.from_json({**each, "frame": frame}) for frame, each in reversed(found) if each), None)
+
+    async def _about_to_click(self, gesture: Gesture) -> list[Deed]:
+        frame, x, y = self._session.page.main_frame, gesture.x, gesture.y
+        for child in self._session.frames()[1:]:
+            box = await self._session.bounded((await self._session.bounded(child.frame_element())).bounding_box())
+            inside = box and 0 <= gesture.x - box["x"] < box["width"] and 0 <= gesture.y - box["y"] < box["height"]
+            if (
+                box
+                and inside
+                and (await self._session.call(frame, "whatIsAt", x=x, y=y) or {}).get("tag") in ("iframe", "frame")
+            ):
+                frame, x, y = child, gesture.x - box["x"], gesture.y - box["y"]
+        found = await self._session.call(frame, "controlAt", x=x, y=y)
+        if not found:
+            return []
+        element = Element.from_json({**found, "frame": self._session.id_of(frame)})
+        if element.tag == "select":
+            self._field = element
+        return [] if element.is_field or not element.enabled else [await self._as_deed(element)]
+
+    async def _as_deed(self, element: Element) -> Deed:
+        """By the fewest words that name this element and no other."""
+        verb = (
+            "click" if not element.is_toggle else "uncheck" if element.checked and element.role != "radio" else "check"
+        )
+        if not element.name or not self._world.is_ours(element.frame) or lexicon.says(element.name, "challenge"):
+            return Deed(None, element)
+        target = await name_of(self._world, element, verb)
+        return Deed(Step(verb, target) if target else None, element)

@@ -1,1 +1,0 @@
-"""The adapter for language models: any endpoint that speaks OpenAI's protocol."""

@@ -1,0 +1,57 @@
+"""Signs that a page as a whole is unwell. Each returns its evidence, or nothing."""
+
+from __future__ import annotations
+
+from unstuck.agent.scene import Scene
+from unstuck.agent.verify.writes import is_login
+from unstuck.core.language import lexicon
+from unstuck.core.trace import Symptom
+
+# Timers further off than this, in milliseconds, are session warnings and the like.
+LONGEST_TIMER = 20_000
+_SHORT_PAGE = 1500
+
+
+async def signs_of_stalling(scene: Scene) -> str:
+    view = scene.goal.view
+    if view.loading or scene.world.session.network.navigating:
+        return "the page has not finished loading"
+    survey = await scene.survey()
+    lines = "\n".join(line for line in survey["text"].splitlines() if len(line) < 50)
+    if said := lexicon.quote(lines, "loading"):
+        return f'the page says "{said}"'
+    return (
+        "a spinner is showing"
+        if survey["spinner"]
+        else "the page is blank"
+        if view.size < 3 and not survey["drawn"]
+        else ""
+    )
+
+
+async def signs_of_error(scene: Scene) -> str:
+    view, network = scene.goal.view, scene.world.session.network
+    if scene.trouble.symptom is Symptom.ERROR_PAGE or view.error:
+        return view.error or scene.trouble.seen
+    lines = [line for line in (await scene.survey())["text"].splitlines() if len(line) < 120]
+    if said := lexicon.quote("\n".join(view.notices if view.size > _SHORT_PAGE else lines), "error_page"):
+        return f'the page says "{said}"'
+    failed = network.failed_reads()
+    return f"{failed[-1].endpoint} failed with {failed[-1].status or failed[-1].error}" if failed else ""
+
+
+async def signs_of_lapsed_login(scene: Scene) -> str:
+    world, goal = scene.world, scene.goal
+    if not world.journey.login or is_login(world, goal):
+        return ""
+    if scene.trouble.symptom is Symptom.LOGIN_PAGE or (goal.dispatch and goal.dispatch.verdict.ground == "signed_out"):
+        return scene.trouble.seen
+    if any(exchange.status == 401 for exchange in world.session.network.failed_reads()):
+        return "a request was answered with 401"
+    blocker = await scene.blocker()
+    text = blocker.text if blocker else (await scene.survey())["text"] if goal.view.size < _SHORT_PAGE else ""
+    if said := lexicon.quote("\n".join([text, *goal.view.notices]), "signed_out"):
+        return f'the page says "{said}"'
+    names = [each.name for each in await scene.controls()]
+    invites = any(lexicon.is_just(name, "sign_in") for name in names) and not goal.near_password
+    return "the page offers to sign in" if invites and not any(lexicon.says(n, "sign_out") for n in names) else ""

@@ -1,0 +1,112 @@
+"""Controls that wake only after a box is ticked, keys are pressed or a text is scrolled through."""
+
+from __future__ import annotations
+
+import math
+
+from unstuck.agent.browser import pointer
+from unstuck.agent.goal import TYPING
+from unstuck.agent.scene import Scene
+from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on, withdraw
+from unstuck.agent.widgets import fields
+from unstuck.core.element import Element
+from unstuck.core.language import lexicon
+from unstuck.core.safety.gate import Purpose
+from unstuck.core.trace import Symptom
+
+_MOST_BOXES = 5
+_MOST_SCREENS = 60
+
+
+async def unticked_boxes(scene: Scene) -> list[Element]:
+    """Nearest to the target first, and none that the task itself has set."""
+    own = {move.element.ref for move in scene.world.journey.leg.moves}
+    boxes = [each for each in await scene.controls() if each.role in ("checkbox", "switch") and each.checked is False]
+    boxes = [each for each in boxes if each.ref not in own and each.enabled and not each.in_nav]
+    target = next((each for each in scene.trouble.elements if each.visible), None)
+    return sorted(boxes, key=lambda box: math.dist(box.box[:2], target.box[:2])) if target else boxes
+
+
+async def tick_box(scene: Scene, advice: Advice) -> Remedy | None:
+    world, goal, remembered = scene.world, scene.goal, advice.names("boxes")
+    boxes = await unticked_boxes(scene)
+    if goal.dispatch:
+        return await _tick_what_is_asked_for(scene, boxes)
+    tell = scene.trouble.symptom is not Symptom.MISSING and len(boxes) <= _MOST_BOXES
+    boxes = [box for box in boxes if allows(scene, Purpose.TICK, box, tell=tell)]
+    if not boxes:
+        return None
+    for box in sorted(boxes, key=lambda box: box.name not in remembered)[:_MOST_BOXES]:
+        ticked = await cautious_click(scene, box)
+        if ticked and await scene.clears():
+            return Remedy(f"tick {box}", {"boxes": [box.name]}, lead_in=steps_on("check", [box.name]))
+        if await world.session.call(box.frame, "reading", ref=box.ref):
+            await cautious_click(scene, box)
+    return Remedy(f"tick and untick {', '.join(map(str, boxes[:_MOST_BOXES]))}", hopeful=False)
+
+
+async def _tick_what_is_asked_for(scene: Scene, boxes: list[Element]) -> Remedy | None:
+    """The form was not sent, for want of a box that it marks as required or names in its complaint."""
+    goal, complaint = scene.goal, set(lexicon.plain(scene.trouble.seen).split())
+    assert goal.dispatch
+
+    def is_named(box: Element) -> bool:
+        return len({word for word in lexicon.plain(box.name).split() if len(word) > 4} & complaint) > 0
+
+    asked = [box for box in boxes if box.required] or [box for box in boxes if is_named(box)]
+    if not asked and len(boxes) == 1 and complaint & {"tick", "box", "checkbox"}:
+        asked = boxes
+    if len(asked) != 1 or goal.dispatch.wrote or not allows(scene, Purpose.TICK, asked[0], tell=True):
+        return None
+    if not withdraw(scene.world, goal):
+        return None
+
+    async def untick() -> None:
+        if await scene.world.session.call(asked[0].frame, "reading", ref=asked[0].ref):
+            await cautious_click(scene, asked[0])
+
+    names, ticked = [asked[0].name], await cautious_click(scene, asked[0])
+    return Remedy(f"tick {asked[0]}", {"boxes": names}, ticked, undo=untick, lead_in=steps_on("check", names))
+
+
+def typed_fields(scene: Scene) -> list[tuple[Element, str]]:
+    goal = scene.goal
+    if scene.trouble.symptom is Symptom.VALUE_REFUSED:
+        own = goal.step.verb == "fill" and goal.dispatch and not goal.keystrokes
+        return [(goal.element, goal.step.value or "")] if own and goal.element else []
+    typed = [move for move in scene.world.journey.unsubmitted if move.step.verb == "fill"]
+    return [(move.element, move.step.value or "") for move in typed if move.doc == goal.view.doc][-8:]
+
+
+async def retype(scene: Scene, advice: Advice) -> Remedy | None:
+    world, goal, typed = scene.world, scene.goal, typed_fields(scene)
+    if not typed or (goal.dispatch and goal.dispatch.wrote):
+        return None
+    if scene.trouble.symptom is Symptom.VALUE_REFUSED:
+        goal.keystrokes = True
+        return Remedy(f"type into {typed[0][0]} key by key") if withdraw(world, goal) else None
+    sent = goal.dispatch is not None
+    if sent and (advice.uses or goal.step.verb in TYPING or not withdraw(world, goal)):
+        return None
+    # A field that a person could not reach is left alone.
+    typed = [pair for pair in typed if (await pointer.aim(world.session, pair[0], "fill"))["state"] == "ready"]
+    for field, value in typed:
+        await fields.fill(world.session, field, value, keystrokes=True)
+    names = ", ".join(str(field) for field, _ in typed)
+    if not sent and await scene.clears(0.8):
+        return Remedy(f"type into {names} key by key")
+    await world.session.call_all("blur")
+    return Remedy(f"type into {names} key by key, and leave the field", hopeful=sent or await scene.clears(0.8))
+
+
+async def scroll_through(scene: Scene, advice: Advice) -> Remedy | None:
+    session, survey = scene.world.session, await scene.survey()
+    panes = [*survey["panes"], *([(None, None)] if survey["below"] else [])]
+    for frame, ref in panes:
+        for _ in range(_MOST_SCREENS):
+            if not await session.call(frame, "scrollPage", ref=ref, how="down"):
+                break
+        await session.call(frame, "scrollPage", ref=ref, how="bottom")
+        if await scene.clears():
+            return Remedy("scroll to the end of the text")
+    return Remedy("scroll to the end of the text", hopeful=False) if panes else None

@@ -1,0 +1,1 @@
+"""Checks before and after an action."""

@@ -1,0 +1,1 @@
+"""Putting values into controls, native or scripted."""

@@ -1,0 +1,176 @@
+"""Where SQLite and PostgreSQL differ. Both run in autocommit, with transactions begun by hand."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import importlib
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock, Timeout
+from sqlalchemy import URL, Connection, Engine, Executable, Table, create_engine, event, func, make_url, select
+from sqlalchemy.exc import ArgumentError, OperationalError
+
+from unstuck.core.errors import AlreadyRunning, SetupError
+
+if TYPE_CHECKING:
+    from unstuck.recovery.storage.store import Store
+
+_LOCK_WAIT = 15
+
+
+class Backend(ABC):
+    dialect: str
+    begin: str
+    name: str
+
+    @abstractmethod
+    def engine(self) -> Engine: ...
+
+    @abstractmethod
+    def alone(self, store: Store, job: str) -> contextlib.AbstractContextManager[None]: ...
+
+    def tune(self, connection: Connection) -> None:
+        return
+
+    def durably(self, connection: Connection) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext()
+
+    def insert(self, table: Table) -> Any:
+        return _insert(self.dialect, table)
+
+    def upsert(self, table: Table) -> Executable:
+        return _upsert(self.dialect, table)
+
+
+class Sqlite(Backend):
+    dialect = "sqlite"
+    # A writer takes its lock at once, and DDL is atomic too.
+    begin = "BEGIN IMMEDIATE"
+
+    def __init__(self, url: URL) -> None:
+        self._url, self.name = url, url.database or ":memory:"
+
+    def engine(self) -> Engine:
+        Path(self.name).parent.mkdir(parents=True, exist_ok=True)
+        options = {"timeout": _LOCK_WAIT, "check_same_thread": False}
+        return create_engine(self._url, connect_args=options, isolation_level="AUTOCOMMIT")
+
+    def tune(self, connection: Connection) -> None:
+        deadline = time.monotonic() + _LOCK_WAIT
+        while True:
+            try:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL").close()
+                break
+            except OperationalError as error:
+                # SQLite does not wait for this one lock by itself.
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+        connection.exec_driver_sql("PRAGMA synchronous=NORMAL")
+
+    @contextlib.contextmanager
+    def durably(self, connection: Connection) -> Iterator[None]:
+        connection.exec_driver_sql("PRAGMA synchronous=FULL")
+        yield
+        connection.exec_driver_sql("PRAGMA synchronous=NORMAL")
+
+    @contextlib.contextmanager
+    def alone(self, store: Store, job: str) -> Iterator[None]:
+        lock = FileLock(Path(self.name).absolute().parent / ".unstuck" / "locks" / job, timeout=0, thread_local=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise _taken() from None
+        except OSError as error:
+            raise SetupError(
+                f"cannot write {lock.lock_file}: {error.strerror}", "Pass a --db in a writable folder."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+class Postgres(Backend):
+    dialect = "postgresql"
+    begin = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('unstuck'))"
+
+    def __init__(self, url: URL) -> None:
+        if not find_spec("psycopg"):
+            raise SetupError("PostgreSQL needs the fleet extra", "Run: pip install 'unstuck[fleet]'", "--db")
+        self._url = url.set(drivername="postgresql+psycopg")
+        self.name, self._jobs = url.set(query={}).render_as_string(hide_password=True), set[str]()
+
+    def engine(self) -> Engine:
+        # A worker that is frozen within a transaction must not hold up the others.
+        limits = f"-c idle_in_transaction_session_timeout=8s -c lock_timeout={_LOCK_WAIT}s"
+        limits += f" {self._url.query.get('options', '')}"
+        options = {"connect_timeout": 10, "options": limits, "prepare_threshold": None}
+        # A connection that is dropped in silence must not stall a worker's heartbeats for minutes.
+        options |= {"tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
+        engine = create_engine(self._url, connect_args=options, isolation_level="AUTOCOMMIT")
+        event.listen(engine, "connect", self._lock_again)
+        return engine
+
+    def _lock_again(self, connection: Any, _: object) -> None:
+        """The locks of the jobs under way ended with the last connection."""
+        for job in self._jobs:
+            if not connection.execute("SELECT pg_try_advisory_lock(%s)", [_lock_key(job)]).fetchone()[0]:
+                raise _taken()
+
+    @contextlib.contextmanager
+    def alone(self, store: Store, job: str) -> Iterator[None]:
+        key = _lock_key(job)
+        # The server would grant one connection its own lock twice.
+        if job in self._jobs or not store.execute(select(func.pg_try_advisory_lock(key))).scalar():
+            raise _taken()
+        self._jobs.add(job)
+        try:
+            yield
+        finally:
+            self._jobs.discard(job)
+            with contextlib.suppress(SetupError):
+                store.execute(select(func.pg_advisory_unlock(key)))
+
+
+def backend_for(where: str) -> Backend:
+    if "://" not in where:
+        return Sqlite(URL.create("sqlite", database=str(Path(where).expanduser())))
+    with contextlib.suppress(ArgumentError, ValueError):
+        if (url := make_url(where)).drivername == "sqlite":
+            return Sqlite(url)
+        if url.drivername.partition("+")[0] in ("postgres", "postgresql"):
+            return Postgres(url)
+    raise SetupError(
+        "--db takes SQLite or PostgreSQL", "Give a path, or an address such as postgresql://user@host/cases."
+    )
+
+
+def replacing(statement: Any, table: Table) -> Executable:
+    others = {column.name: statement.excluded[column.name] for column in table.columns if not column.primary_key}
+    replaces: Executable = statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+    return replaces
+
+
+def _insert(dialect: str, table: Table) -> Any:
+    return importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+
+
+@cache
+def _upsert(dialect: str, table: Table) -> Executable:
+    return replacing(_insert(dialect, table), table)
+
+
+def _lock_key(job: str) -> int:
+    return int.from_bytes(hashlib.blake2b(job.encode(), digest_size=8).digest(), signed=True)
+
+
+def _taken() -> AlreadyRunning:
+    return AlreadyRunning("this task is already running with the same variables", "Wait for that run to end.")

@@ -1,0 +1,49 @@
+"""The elements that each step used, by site and step."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from sqlalchemy import select
+
+from unstuck.core.element import Element
+from unstuck.core.redaction import Redactor
+from unstuck.recovery.storage.schema import elements
+from unstuck.recovery.storage.store import Store
+
+_KEPT = 4
+Sighting = tuple[str, Element]
+
+
+class StoredElements:
+    """`recall` gives what earlier runs saw. What this run sees is for later ones."""
+
+    def __init__(self, store: Store, redactor: Redactor) -> None:
+        self._store, self._redactor = store, redactor
+        self._earlier: dict[tuple[str, str], list[Sighting]] = {}
+        self._now: dict[tuple[str, str], list[Sighting]] = {}
+
+    def recall(self, site: str, key: str) -> Sequence[Sighting]:
+        if (site, key) not in self._earlier:
+            rows = self._store.read(select(elements.c.seen).where(elements.c.site == site, elements.c.step == key))
+            seen = rows[0]["seen"] if rows else []
+            self._earlier[site, key] = [(page, Element.from_json(element)) for page, element in seen]
+        return self._earlier[site, key]
+
+    def remember(self, site: str, key: str, page: str, element: Element) -> None:
+        earlier, now = self.recall(site, key), self._now.setdefault((site, key), [])
+        if len(now) > _KEPT or any(_look(page, element) == _look(*each) for each in now):
+            return
+        now.append((page, element))
+        # A step that meets another row or wording each round means a place. To remember those would make them drift.
+        rows_vary = len({each.record for _, each in now}) > 1 or len(now) > _KEPT
+        looks = {_look(*each) for each in now}
+        kept = [] if rows_vary else [*now, *(each for each in earlier if _look(*each) not in looks)][:_KEPT]
+        if kept != earlier or len(now) > 1:
+            seen = self._redactor.clean([(page, asdict(each)) for page, each in kept])
+            self._store.put(elements, {"site": site, "step": key, "seen": seen})
+
+
+def _look(page: str, element: Element) -> tuple[str, ...]:
+    return page, element.role, element.name, element.record, element.id, element.key

@@ -1,0 +1,66 @@
+"""A job's ledger for attempts that may overlap: only the latest to claim it can write."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from typing import Any
+
+from sqlalchemy import delete, literal, select
+
+from unstuck.core.redaction import Redactor
+from unstuck.recovery.storage.backends import replacing
+from unstuck.recovery.storage.ledger import StoredBook
+from unstuck.recovery.storage.schema import files, leases, ledger
+from unstuck.recovery.storage.store import Store
+
+
+class LeaseLost(Exception):
+    """Another attempt has the job."""
+
+
+class LeasedBook(StoredBook):
+    def __init__(self, store: Store, job: str, redactor: Redactor, owner: str = "") -> None:
+        super().__init__(store, job, redactor)
+        self._holder = f"{os.urandom(12).hex()} {owner}"
+        self._ours = (leases.c.job == job) & (leases.c.holder == self._holder)
+
+    def claim(self) -> None:
+        self._store.put(leases, {"job": self._job, "holder": self._holder})
+
+    def rivals(self, prefix: str) -> list[str]:
+        """The owners of the other leases whose jobs start so."""
+        query = select(leases.c.holder).where(leases.c.job.between(prefix, f"{prefix}g"), leases.c.job != self._job)
+        return [row["holder"].partition(" ")[2] for row in self._store.read(query)]
+
+    def check(self) -> None:
+        if not self._store.read(select(leases.c.job).where(self._ours)):
+            raise LeaseLost
+
+    def held(self) -> contextlib.AbstractContextManager[None]:
+        """No lock: a frozen worker would keep it."""
+        return contextlib.nullcontext()
+
+    def _put(self, row: dict[str, Any], *, durable: bool) -> None:
+        # One statement checks the lease and writes, so that no pause can come between the two.
+        values = select(*(literal(value, ledger.c[name].type) for name, value in row.items())).where(self._ours)
+        statement = self._store.backend.insert(ledger).from_select(list(row), values.with_for_update(read=True))
+        if not self._store.execute(
+            replacing(statement, ledger).execution_options(preserve_rowcount=True), durable=durable
+        ).rowcount:
+            raise LeaseLost
+
+    def keep_file(self, name: str, content: bytes) -> None:
+        self.check()
+        self._store.put(files, {"job": self._job, "name": name, "content": content})
+
+    def files(self) -> dict[str, bytes]:
+        return {row["name"]: row["content"] for row in self._store.read(select(files).where(files.c.job == self._job))}
+
+    def discard(self, *, even_doubts: bool = False) -> None:
+        """With no lease, no attempt can write. A write in doubt stays, and bars the job."""
+        self._store.execute(delete(leases).where(leases.c.job == self._job))
+        doubted = not even_doubts and any(entry.in_doubt for entry in self.read())
+        with self._store.transaction() as connection:
+            for table in (files, *[ledger] * (not doubted)):
+                connection.execute(delete(table).where(table.c.job == self._job))

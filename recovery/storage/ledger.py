@@ -1,0 +1,59 @@
+"""One job's page of the write ledger, in the database."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import delete, select
+
+from unstuck.core.redaction import Redactor
+from unstuck.core.safety.ledger import Entry, Standing
+from unstuck.recovery.storage.schema import ledger
+from unstuck.recovery.storage.store import Store
+
+# The one entry that a job which passed leaves.
+FINISHED = "finished"
+
+
+class StoredBook:
+    def __init__(self, store: Store, job: str, redactor: Redactor) -> None:
+        self._store, self._job, self._redactor = store, job, redactor
+
+    def read(self) -> list[Entry]:
+        rows = self._store.read(select(ledger).where(ledger.c.job == self._job))
+        return [Entry(r["path"], r["action"], Standing(r["standing"]), r["step"], r["data"]) for r in rows]
+
+    def write(self, entry: Entry) -> None:
+        row = {"job": self._job, "path": entry.path, "standing": entry.standing.value, "step": entry.step}
+        told: dict[str, Any] = {"action": self._redactor.clean(entry.action), "data": self._redactor.clean(entry.data)}
+        if "value" in entry.data:
+            told["data"]["value"] = self._redactor.clean_output(entry.data["value"])
+        self._put(row | told, durable=entry.in_doubt)
+
+    def _put(self, row: dict[str, Any], *, durable: bool) -> None:
+        self._store.execute(self._store.backend.upsert(ledger), row, durable=durable)
+
+    def held(self) -> AbstractContextManager[None]:
+        return self._store.alone(self._job)
+
+    def clear(self, but: Entry | None = None) -> None:
+        with self._store.transaction() as connection:
+            connection.execute(delete(ledger).where(ledger.c.job == self._job))
+            if but:
+                self.write(but)
+
+
+def unsettled_jobs(store: Store, prefix: str) -> list[str]:
+    unsettled = ledger.c.standing.in_([Standing.OPEN.value, Standing.DOUBT.value])
+    query = select(ledger.c.job).where(ledger.c.job.between(prefix, f"{prefix}g"), unsettled).distinct()
+    return [row["job"] for row in store.read(query)]
+
+
+def forget_finished(store: Store, jobs: Iterable[str]) -> None:
+    """So that a batch which is cut short is not resumed by what an earlier one finished."""
+    remaining = iter(jobs)
+    while some := list(islice(remaining, 500)):
+        store.execute(delete(ledger).where(ledger.c.path == FINISHED, ledger.c.job.in_(some)))

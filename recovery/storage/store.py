@@ -1,0 +1,156 @@
+"""Opens the case base, brings it up to date, and turns its failures into messages."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, CursorResult, Executable, Table, inspect, select, text
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+from unstuck.core.errors import AlreadyRunning, SetupError
+from unstuck.recovery.storage import schema
+from unstuck.recovery.storage.backends import backend_for
+
+_MENDS = {
+    "locked": "Another program holds it. Close that, or pass another --db.",
+    "not a database": "It was left as it is. Move it away to start afresh, or pass another --db.",
+    "malformed": "It was left as it is. Restore a backup, or move it away to start afresh.",
+    "full": "Free some disk space.",
+    "I/O error": "Check that the disk has space, and is sound.",
+    "does not exist": "Make the database or the role first, as with `createdb cases`, or correct --db.",
+    "connection": "Check that the server is running, and the address, user and password in --db.",
+}
+
+
+class Store:
+    def __init__(self, where: str | Path) -> None:
+        self.backend = backend_for(str(where))
+        self.name, self._in_transaction = self.backend.name, False
+        with self._explained():
+            self._engine = self.backend.engine()
+            self._connection = self._engine.connect()
+            try:
+                self._prepare()
+            except BaseException:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        self._connection.close()
+        self._engine.dispose()
+
+    def read(self, query: Executable) -> list[dict[str, Any]]:
+        return [dict(row) for row in self.execute(query).mappings()]
+
+    def put(self, table: Table, row: Mapping[str, Any]) -> None:
+        """Adds or replaces one row."""
+        self.execute(self.backend.upsert(table), row)
+
+    def execute(
+        self, statement: Executable, values: Mapping[str, Any] | None = None, *, durable: bool = False
+    ) -> CursorResult[Any]:
+        """For one that may be made twice. Any write survives a killed process; a durable one survives a power cut."""
+        with self._explained():
+            try:
+                with self.backend.durably(self._connection) if durable else contextlib.nullcontext():
+                    return self._connection.execute(statement, values)
+            except DBAPIError as error:
+                if not error.connection_invalidated or self._in_transaction:
+                    raise
+            self._connection.rollback()
+            return self._connection.execute(statement, values)
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """One writer at a time."""
+        with self._explained():
+            try:
+                self.execute(text(self.backend.begin))
+                self._in_transaction = True
+                yield self._connection
+                self._connection.exec_driver_sql("COMMIT")
+            except BaseException:
+                with contextlib.suppress(SQLAlchemyError):
+                    self._connection.exec_driver_sql("ROLLBACK")
+                raise
+            finally:
+                self._in_transaction = False
+
+    def alone(self, job: str) -> contextlib.AbstractContextManager[None]:
+        """Raises AlreadyRunning for a job that another run has. A process that dies lets go."""
+        return self.backend.alone(self, job)
+
+    def counts(self) -> dict[str, int]:
+        return {row["name"]: row["count"] for row in self.read(select(schema.counts))}
+
+    def add_counts(self, more: Mapping[str, int]) -> None:
+        with self.transaction():
+            known = self.counts()
+            for name, count in more.items():
+                self.put(schema.counts, {"name": name, "count": known.get(name, 0) + count})
+
+    def _prepare(self) -> None:
+        if self._revision() != schema.REVISION:
+            with self.transaction() as connection:
+                if (found := self._revision()) is None:
+                    _create(connection)
+                elif found != schema.REVISION:
+                    migrate(connection)
+        self.backend.tune(self._connection)
+
+    def _revision(self) -> str | None:
+        tables = set(inspect(self._connection).get_table_names())
+        if not tables:
+            return None
+        ours = {"alembic_version", "cases", "ledger"} <= tables
+        found = self._connection.scalar(text("SELECT version_num FROM alembic_version")) if ours else None
+        if not found:
+            raise SetupError("this database belongs to another program", "Pass another --db.", self.name)
+        if str(found) > schema.REVISION:
+            cause = f"a newer release wrote this database (format {found}; this one reads up to {schema.REVISION})"
+            raise SetupError(cause, "Upgrade unstuck, or pass another --db.", self.name)
+        return str(found)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (SQLAlchemyError, OSError) as error:
+            if (connection := getattr(self, "_connection", None)) and connection.invalidated:
+                # The next use connects anew.
+                connection.rollback()
+            if isinstance(taken := getattr(error, "orig", None), AlreadyRunning):
+                raise taken from None
+            cause = str(getattr(error, "orig", None) or getattr(error, "strerror", None) or error).partition("\n")[0]
+            fallback = "Check that it can be written to, and its folder too, or pass another --db."
+            mend = next((mend for word, mend in _MENDS.items() if word in cause), fallback)
+            raise SetupError(f"the database cannot be used: {cause}", mend, self.name) from None
+
+
+def is_absent(where: str) -> bool:
+    """Whether it names a file that is not there yet."""
+    return "://" not in where and not Path(where).expanduser().exists()
+
+
+def open_to_read(where: str) -> Store:
+    """Looking at a case base that is not there yet leaves no file behind."""
+    return Store(":memory:" if is_absent(where) else where)
+
+
+def migrate(connection: Connection, revision: str = "head") -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    command.upgrade(config, revision)
+
+
+def _create(connection: Connection) -> None:
+    """The same as migrating from nothing, without the time that importing Alembic takes."""
+    schema.metadata.create_all(connection, checkfirst=False)
+    connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
+    connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": schema.REVISION})

@@ -1,0 +1,1 @@
+"""What the words on a page mean: risk, similarity and vetoes."""

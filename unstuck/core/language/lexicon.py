@@ -1,0 +1,47 @@
+"""Tests of what a label or message means, by the word lists in `lexicon.toml`."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+from unstuck.core.language.words import tokens
+
+_CROSSES = frozenset("×✕✖✗╳⨯❌🗙–—−_")
+
+
+@cache
+def _lists() -> dict[str, list[str]]:
+    return tomllib.loads(files("unstuck.core.language").joinpath("lexicon.toml").read_text("utf-8"))
+
+
+@cache
+def _pattern(kind: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(_lists()[kind])})\b")
+
+
+def plain(text: str) -> str:
+    return "x" if text.strip(" \ufe0f") in _CROSSES else " ".join(tokens(text))
+
+
+def says(text: str, *kinds: str) -> bool:
+    """Whether the text holds words of any of these kinds."""
+    words = plain(text)
+    return bool(words) and any(_pattern(kind).search(words) for kind in kinds)
+
+
+def is_just(text: str, *kinds: str) -> bool:
+    """Whether the text is one phrase of these kinds and nothing more."""
+    words = plain(text)
+    return any(_pattern(kind).fullmatch(words) for kind in kinds)
+
+
+def quote(text: str, *kinds: str) -> str:
+    """The first line that holds such words, for showing as evidence."""
+    return next((line.strip()[:160] for line in text.splitlines() if says(line, *kinds)), "")
+
+
+def without(text: str, kind: str) -> str:
+    return _pattern(kind).sub(" ", plain(text))

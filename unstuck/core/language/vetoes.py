@@ -1,0 +1,262 @@
+"""Reasons why one element may never stand in for another, however alike the two are."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from unstuck.core.element import Element
+from unstuck.core.language.synonyms import Comparison, compare, expanded, telling
+from unstuck.core.language.vocabulary import Term, key, listed, stem, stems, terms, vocabulary
+from unstuck.core.language.words import normal, tokens
+
+_FAMILIES = (
+    frozenset({"button", "link", "menuitem", "tab", "clickable", "pixels"}),
+    frozenset({"textbox", "searchbox", "spinbutton"}),
+    frozenset({"combobox", "listbox", "radiogroup"}),
+    frozenset({"checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"}),
+    frozenset({"option", "menuitem", "treeitem"}),
+    frozenset({"text", "heading", "cell"}),
+)
+_NEGATING_PREFIXES = ("un", "de", "dis", "non", "in", "im", "anti")
+_SIGNS = re.compile(r"[$£€¥₹]|(?<=\w)[+#%]+(?!\w)|(?<![\w-])[-<>](?=\s?\d)")
+_PRICE = re.compile(r"[$£€¥₹]\s?\d[\d.,]*|\d[\d.,]*\s?(?:[$£€¥₹]|(?:usd|eur|gbp)\b)|\b(?:usd|eur|gbp) ?\d[\d.,]*")
+_JOINS = re.compile(r"(?<=\w),? (?:and|&|\+|then|und|et|y|e|och|og) (?=\w)(?!continu|next|proceed|weiter)")
+_COUNT = re.compile(r"\d+")
+_RECORD_WORD = re.compile(r"\w+(?:[-./@+:,']\w+)*")
+_ADDRESS_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{12,}\b|\d+")
+
+
+def veto(wanted: Element, candidate: Element, *, page_words: str = "") -> str | None:
+    """Why `candidate` may not be used for `wanted`, or None. `page_words` are the page's title and main heading."""
+    return (
+        _another_role(wanted, candidate)
+        or _another_record(wanted, candidate)
+        or _another_address(wanted, candidate)
+        or _other_words(wanted, candidate, page_words)
+        or _another_key(wanted, candidate)
+    )
+
+
+def label(element: Element) -> str:
+    return element.name or next(iter(element.aliases), "")
+
+
+def commits(words: str) -> bool:
+    """Whether the words name an action that destroys, pays or sends."""
+    return not listed("committing").isdisjoint(map(key, terms(words)))
+
+
+def address(element: Element) -> str:
+    """Where a link leads, without what does not choose the page. Empty for a link that only runs a script."""
+    return _address(element.href.strip())
+
+
+@lru_cache(maxsize=16384)
+def _address(href: str) -> str:
+    if href.endswith(("#", "#!")) or href.lower().startswith("javascript:"):
+        return ""
+    place, _, fragment = re.sub(r"^https?://(?:www\.)?", "", href).partition("#")
+    path, _, query = place.partition("?")
+    kept = [part for part in query.split("&") if part and _chooses_page(part.partition("=")[0])]
+    return (path.rstrip("/") or path) + ("?" + "&".join(sorted(kept)) if kept else "") + (fragment and f"#{fragment}")
+
+
+def same_address(one: Element, other: Element) -> bool:
+    return bool(one.href and other.href and address(one)) and address(one) == address(other)
+
+
+def same_field(one: Element, other: Element) -> bool:
+    """Radio buttons, boxes and buttons share a key with their siblings, so it identifies only a field."""
+    return bool(one.key) and one.key == other.key and one.is_field and other.is_field
+
+
+def same_button(one: Element, other: Element) -> bool:
+    """A submit button named `action` or `commit` says what it does in its value, so that name identifies nothing."""
+    telling = one.key and not re.search(
+        r"action|commit|submit|button|btn|cmd|command|intent|^(op|do|go)$", one.key, re.I
+    )
+    return bool(telling and one.submits) and (one.submits, one.key) == (other.submits, other.key)
+
+
+def same_record(wanted: Element, candidate: Element) -> bool:
+    ours, theirs = _record_words(wanted, candidate), _record_words(candidate, wanted)
+    if not ours:
+        return True
+    # Columns may change places, but not numbers: "1 to 2" is not "2 to 1".
+    if sorted(ours) == sorted(theirs) and _COUNT.findall(" ".join(ours)) == _COUNT.findall(" ".join(theirs)):
+        return True
+    # A remembered row may gain words only if a number pins it down: "Alpha" is not "Alpha copy".
+    if wanted.tag and (not any(map(_COUNT.search, ours)) or listed("qualifiers") & (set(theirs) - set(ours))):
+        return False
+    return any(theirs[at : at + len(ours)] == ours for at in range(len(theirs)))
+
+
+def opposed(wanted: str, seen: str) -> bool:
+    """Whether one label says the opposite of the other, or names its counterpart (billing, shipping)."""
+    found = compare(wanted, seen)
+    lost, gained = _parts(found.lost), _parts(found.gained)
+    ours, theirs = lost - gained, gained - lost
+    words = vocabulary()
+    meant = theirs.union(*(words.same.get(word, ()) for word in theirs & words.actions)) - ours
+    if any(words.opposites.get(word, frozenset()) & meant for word in ours):
+        return True
+    for plain, prefixed in ((ours, theirs), (theirs, ours)):
+        roots = plain.union(*(words.same.get(word, ()) for word in plain))
+        if any(prefix + root in prefixed for root in roots if len(root) > 2 for prefix in _NEGATING_PREFIXES):
+            return True
+    negations = listed("negations")
+    if (found.shared or lost & gained) and bool(lost & negations) != bool(gained & negations):
+        return True
+    # "USD to EUR" is not "EUR to USD".
+    if not any(key(term) in listed("directions") for term, _ in found.shared):
+        return False
+    partner = dict(found.shared)
+    in_order = [partner[term] for term in terms(wanted) if term in partner]
+    return in_order != [term for term in terms(seen) if term in in_order]
+
+
+def _another_role(wanted: Element, candidate: Element) -> str | None:
+    roles = {wanted.role, candidate.role}
+    # A text box with suggestions has the role combobox, and is still typed into.
+    typed_into = roles <= _FAMILIES[1] | {"combobox"} and wanted.tag == candidate.tag == "input"
+    if wanted.role and len(roles) > 1 and not typed_into and not any(roles <= family for family in _FAMILIES):
+        return f"its role is {candidate.role or 'unknown'}, not {wanted.role}"
+    names_secret = bool(_parts(terms(label(wanted))) & listed("secrets"))
+    if candidate.type == "password" and wanted.type != "password" and (wanted.type or not names_secret):
+        return "it is a password field"
+    if wanted.type == "password" and candidate.type != "password":
+        return "it is not a password field"
+    return None
+
+
+def _another_record(wanted: Element, candidate: Element) -> str | None:
+    if not wanted.record or same_record(wanted, candidate):
+        return None
+    if not candidate.record:
+        return f'it is outside the record "{wanted.record}"'
+    return f'it belongs to another record, "{candidate.record}", not "{wanted.record}"'
+
+
+def _another_address(wanted: Element, candidate: Element) -> str | None:
+    # The host is left out, because a port is no record's number.
+    ours, theirs = (re.sub(r"^[^/?#]*[.:][^/?#]*/", "/", address(each)) for each in (wanted, candidate))
+    if ours != theirs and _ADDRESS_ID.sub("0", ours) == _ADDRESS_ID.sub("0", theirs):
+        return "its address holds a different number"
+    return None
+
+
+def _another_key(wanted: Element, candidate: Element) -> str | None:
+    if wanted.is_field and wanted.key and candidate.key and opposed(wanted.key, candidate.key):
+        return f'its form key "{candidate.key}" is the counterpart of "{wanted.key}"'
+    return None
+
+
+def _other_words(wanted: Element, candidate: Element, page_words: str) -> str | None:
+    ours, theirs = label(wanted), label(candidate)
+    if not ours or not theirs:
+        unasked = theirs and commits(theirs) and not candidate.is_field and not _is_proven(wanted, candidate)
+        return f'"{theirs}" commits to something that the wanted element did not name' if unasked else None
+    is_field = wanted.is_field or candidate.is_field
+    # An accessible name can go stale while the visible text flips.
+    flipped = [] if is_field else [alias for alias in candidate.aliases if alias not in wanted.aliases]
+    for shown in (theirs, *(alias for alias in flipped if commits(alias) or commits(ours))):
+        if opposed(ours, shown):
+            return f'"{shown}" is the opposite or counterpart of "{ours}"'
+        if shown != theirs and listed("wider").intersection(stems(shown)).difference(stems(ours)):
+            return f'"{shown}" is a wider action than "{ours}"'
+    if normal(ours) == normal(theirs):
+        return None
+    if _pays(ours) and not _PRICE.search(normal(ours)):
+        theirs = _PRICE.sub(" ", normal(theirs)).strip() or theirs
+    found = compare(ours, theirs)
+    if _numbers_differ(ours, theirs, found, is_field):
+        return f'"{label(candidate)}" has a different number from "{ours}"'
+    if is_field:
+        if (_parts(found.lost) ^ _parts(found.gained)) & listed("twin_fields") and not same_field(wanted, candidate):
+            return f'"{theirs}" is the counterpart of "{ours}"'
+    elif reason := _another_action(ours, theirs, found, page_words, _is_proven(wanted, candidate)):
+        return f'"{label(candidate)}" {reason} "{ours}"'
+    swapped = found.shared and telling(found.lost) and telling(found.gained)
+    if swapped and not same_field(wanted, candidate) and (commits(theirs) or not same_address(wanted, candidate)):
+        return f'"{theirs}" is about another object than "{ours}"'
+    return None
+
+
+def _numbers_differ(ours: str, theirs: str, found: Comparison, is_field: bool) -> bool:
+    if any(term[0][0].isdigit() for term in found.lost + found.gained):
+        return True
+    if found.shared and _SIGNS.findall(_without_badge(ours)) != _SIGNS.findall(_without_badge(theirs)):
+        return not (is_field and not _SIGNS.search(ours))
+    # A field has no count badge: "Guest (1)" is not "Guest (2)".
+    numbers = [
+        _COUNT.findall(text) if is_field else [w for w in stems(text) if w[0].isdigit()] for text in (ours, theirs)
+    ]
+    return all(numbers) and numbers[0] != numbers[1]
+
+
+def _another_action(ours: str, theirs: str, found: Comparison, page_words: str, proven: bool) -> str | None:
+    actions, committing = vocabulary().actions, listed("committing")
+    lost, gained = {key(term) for term in found.lost}, {key(term) for term in found.gained}
+    lost_verbs, gained_verbs = lost & actions, gained & actions
+    if lost_verbs and gained_verbs and not (proven and lost_verbs | gained_verbs <= listed("looking")):
+        return "is another action than"
+    if gained & committing or (found.verbs and gained_verbs - listed("looking")):
+        return "is a wider action than"
+    if found.shared and (lost & committing or (found.verbs and lost_verbs - listed("looking"))):
+        return "does less than"
+    if not found.verbs or found.verbs <= listed("looking"):
+        return None
+    # What follows an "and" is a second deed, whether or not its verb is a known one.
+    if gained & listed("wider") or len(_JOINS.findall(normal(theirs))) > len(_JOINS.findall(normal(ours))):
+        return "is a wider action than"
+    if (lost | gained) & (listed("qualifiers") | listed("wider")):
+        return "is another form of the action"
+    nouns = gained - listed("glue") - listed("this_one")
+    if found.verbs & listed("dismissing") and len(found.shared) == 1 and (nouns or lost - listed("this_one")):
+        return "is another form of the action"
+    if found.verbs & (listed("destructive") | listed("paying") | listed("open_ended")):
+        # A page headed "Account" holds many smaller things to delete, so these nouns are never implied.
+        if nouns - expanded(page_words) or nouns & listed("never_implied"):
+            return "may be a wider action than"
+        if found.verbs & listed("destructive") and _plurals(theirs) > _plurals(ours):
+            return "is a wider action than"
+    return None
+
+
+def _is_proven(wanted: Element, candidate: Element) -> bool:
+    same_testid = bool(wanted.testid) and wanted.testid == candidate.testid
+    return same_address(wanted, candidate) or same_testid or same_button(wanted, candidate)
+
+
+def _pays(words: str) -> bool:
+    return not listed("paying").isdisjoint(map(key, terms(words)))
+
+
+def _plurals(words: str) -> int:
+    return sum(word.endswith("s") and not stem(word).endswith("s") for word in tokens(words))
+
+
+def _without_badge(text: str) -> str:
+    return re.sub(r"\d\+", "", normal(text))
+
+
+def _parts(phrases: Iterable[Term]) -> set[str]:
+    return {part for term in phrases for part in (key(term), *term)}
+
+
+def _chooses_page(parameter: str) -> bool:
+    return not parameter.startswith("utm_") and key(map(stem, tokens(parameter))) not in listed("tracking")
+
+
+def _record_words(element: Element, other: Element) -> list[str]:
+    """What identifies the element's record: not the control's own words, nor a status that changes as work is done."""
+    text = normal(element.record)
+    if text == normal(element.name):
+        return []
+    words: list[str] = _RECORD_WORD.findall(text)
+    own = {*tokens(element.name), *tokens(other.name)} & vocabulary().actions
+    # A first word is part of the name, as in "New York" or "Draft report".
+    kept = [word for at, word in enumerate(words) if word not in own and not (at and stem(word) in listed("statuses"))]
+    return kept or words

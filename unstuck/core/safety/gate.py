@@ -1,0 +1,266 @@
+"""The one gate that every action passes, whoever proposed it. Each check returns why not, or None."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from urllib.parse import unquote, urlsplit
+
+from unstuck.core.element import Element
+from unstuck.core.language import lexicon
+from unstuck.core.language.intent import tells_of
+from unstuck.core.language.vetoes import commits, veto
+from unstuck.core.language.words import holds_whole
+from unstuck.core.safety.replies import Fate
+
+_PRICE = re.compile(r"[$£€¥₹]\s?\d|\d\s?(?:[$£€¥₹]|usd|eur|gbp)", re.IGNORECASE)
+_HARMFUL = ("destructive", "paying", "sign_out")
+_BOX_THAT_ACTS = re.compile(
+    r"(also )?(send|email|notify|share|publish|charge|make|enable|replace|merge|reset|clear|close|cancel|move|"
+    r"create|add"
+    r"|apply|update|mark|include|grant|allow|invite|restart|lock|convert|ignore)\b"
+)
+# What a Close may name and still only close it.
+_WINDOWS = re.compile(
+    r"(\s*\b(this|the|it|for|now|today|me|and|continue|all|dialog(ue)?|window|modal|"
+    r"pop ?up|banner|message|notice|notifications?"
+    r"|alert|ad|advert\w*|panel|overlay|chat|tour|tip|survey|offer|announcement|cookies?|consent|preferences|button|icon|sidebar"
+    r"|widget|promo\w*|bar|box|drawer|menu|toast|warning|video|guide|help|feedback|newsletter|fenster|la|le|fenetre|ventana)\b)*\s*"
+)
+_ASKS_LEAVE = re.compile(r"notification|location|permission|feedback|chat|tour|analytic", re.I)
+_ACTS_BY_GET = re.compile(r"\b(approve|send|toggle|mark|confirm|cancel)\b")
+_ALWAYS_ACTS = re.compile(r"\b(delete|remove|destroy|erase|purge|wipe|reset|revoke|(un)?subscribe|accept|deactivate)\b")
+
+
+class Purpose(StrEnum):
+    """Why an element is about to be used."""
+
+    # The task, or an operator, named it.
+    SCRIPT = "script"
+    # It stands in for the element that was named.
+    SUBSTITUTE = "substitute"
+    # To close or decline something that is in the way.
+    DISMISS = "dismiss"
+    # To expand, switch tab, follow a link or move on, with writes held back.
+    EXPLORE = "explore"
+    # To tick a box that gates the target.
+    TICK = "tick"
+    # To submit what a `reach` step was asked to.
+    REACH = "reach"
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    purpose: Purpose
+    element: Element
+    # For a substitute, what it stands in for.
+    wanted: Element | None = None
+    # The words around it: its dialog's text, the page's title and heading, or what a `reach` step asks for.
+    context: str = ""
+    # For a submission, the words that say what is to come of it.
+    goal: str = ""
+    # The step orders this deed by its own verb.
+    is_ordered: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """What is known of an action that has been made once."""
+
+    fate: Fate
+    # It sent, stored or scheduled something that cannot be ruled out as a write.
+    unexplained: bool = False
+    repeatable: bool = False
+    # `confirm`, or a person, says that it did not take effect.
+    disproved: bool = False
+
+
+def origin_of(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}".lower()
+
+
+def declines(label: str) -> bool:
+    """Whether the label only closes or declines. "Skip and delete" and "Accept and close" do not."""
+    if lexicon.is_just(label, "back_out"):
+        return True
+    if not lexicon.says(label, "decline", "close") and not lexicon.plain(label).startswith("no "):
+        return False
+    if lexicon.says(label, *_HARMFUL) and not re.search(
+        r"\b(no thanks|without|dont|do not|not)\b", lexicon.plain(label)
+    ):
+        return False
+    if not lexicon.says(label, "decline") and lexicon.says(label, "close"):
+        return bool(_WINDOWS.fullmatch(lexicon.without(label, "close")))
+    rest = lexicon.without(label, "decline")
+    # What follows a refusal is what is refused: "Continue without accepting", "No thanks, I'll pay full price".
+    if re.search(
+        r"\b(without|dont|do not|ohne|sans|sin|senza|sem|zonder|no thanks|only|nur|solo)\b", lexicon.plain(label)
+    ):
+        return not re.search(r"\b(and|but|instead)\b", rest) or not lexicon.says(rest, "committing", *_HARMFUL)
+    return not lexicon.says(rest, "committing", *_HARMFUL)
+
+
+def acts(label: str) -> bool:
+    """Whether the label names an action that changes something."""
+    return lexicon.says(label, "committing", *_HARMFUL) or commits(label)
+
+
+class Gate:
+    def __init__(self, allow: Iterable[str] = ()) -> None:
+        self.allow = frozenset(allow)
+        self.origins: set[str] = set()
+
+    def admit(self, url: str) -> None:
+        """The task itself went there, so it is one of the task's origins."""
+        self.origins.add(origin_of(url))
+
+    def check(self, proposal: Proposal) -> str | None:
+        element, purpose = proposal.element, proposal.purpose
+        if purpose is Purpose.SCRIPT:
+            return None
+        if not element.enabled:
+            return f"{element} is disabled"
+        if lexicon.says(f"{element.name} {proposal.context if purpose is not Purpose.SUBSTITUTE else ''}", "challenge"):
+            return "a check that is meant for people is never answered"
+        if element.href and origin_of(element.href) not in self.origins:
+            same_site = proposal.wanted is not None and origin_of(proposal.wanted.href) == origin_of(element.href)
+            if not same_site:
+                return f"{element} leaves the task's origins"
+        match purpose:
+            case Purpose.SUBSTITUTE:
+                assert proposal.wanted is not None
+                return veto(proposal.wanted, element, page_words=proposal.context) or self._agreement(proposal)
+            case Purpose.DISMISS:
+                return self._dismissal(proposal)
+            case Purpose.TICK:
+                return self._box(element)
+            case Purpose.REACH:
+                return self._submission(proposal)
+        return self._exploration(element)
+
+    def check_visit(self, url: str) -> str | None:
+        """Whether recovery may load an address. Some sites delete or sign out on a plain GET."""
+        if origin_of(url) not in self.origins:
+            return f"{url} is outside the task's origins"
+        parts = urlsplit(url)
+        tail = unquote(f"{parts.path.rstrip('/').rpartition('/')[2]} {parts.query}")
+        acting = lexicon.says(tail, *_HARMFUL) or _ACTS_BY_GET.search(tail)
+        # A bare /pay or /archive is a page. With a record's number it may be the deed.
+        names_record = parts.query or re.search(r"\d", parts.path)
+        risky = lexicon.says(tail, "sign_out") or _ALWAYS_ACTS.search(tail) or (acting and names_record)
+        return f"loading {parts.path} may itself change something" if risky else None
+
+    def check_repeat(self, sent: Sent) -> str | None:
+        if sent.fate is Fate.PENDING:
+            return "its write is still under way"
+        if sent.fate is Fate.REJECTED and not sent.disproved:
+            return "its write was rejected, and would be again"
+        if sent.repeatable or sent.disproved:
+            return None
+        if sent.fate in (Fate.ACCEPTED, Fate.UNKNOWN):
+            return "its write may have taken effect"
+        return "it may have sent something" if sent.unexplained else None
+
+    def _agreement(self, proposal: Proposal) -> str | None:
+        """A Continue in an offer is not the Continue of the task."""
+        element, wanted = proposal.element, proposal.wanted
+        assert wanted is not None
+        around = f"{element.section} {element.neighbours if element.in_modal else ''}"
+        known = f"{wanted.name} {wanted.section} {wanted.neighbours}"
+        for kind in ("marketing", "cookies"):
+            vague = lexicon.says(element.name, "forward", "acknowledge") or element.in_modal
+            if vague and not element.is_field and lexicon.says(around, kind) and not lexicon.says(known, kind):
+                return f"{element} belongs to an offer or a request for consent"
+        if lexicon.says(element.name, "terms") and not lexicon.says(wanted.name, "terms") and "terms" not in self.allow:
+            return f"{element} would agree to terms; add `allow: [terms]` to permit that"
+        return None
+
+    def _dismissal(self, proposal: Proposal) -> str | None:
+        element, text = proposal.element, proposal.context
+        if element.is_field or element.is_toggle:
+            return f"{element} is a field"
+        if declines(element.name):
+            # Declining terms can close an account, and is the user's to decide.
+            legal = lexicon.says(text, "terms") and not lexicon.says(text, "cookies", "marketing")
+            refuses = re.match(r"(i )?(decline|reject|disagree|refuse|do not|dont)", lexicon.plain(element.name))
+            if legal and refuses:
+                return "only a person may refuse legal terms"
+            # Outside a request for consent, Reject is a decision about something.
+            decides = re.match(r"reject|decline|deny|refuse", lexicon.plain(element.name))
+            asks_leave = lexicon.says(f"{text} {element.name}", "cookies", "marketing") or _ASKS_LEAVE.search(text)
+            return f"{element} would decide something" if decides and not asks_leave else None
+        if lexicon.says(text, "sworn") or lexicon.says(element.name, "sworn"):
+            return "only a person may make that statement"
+        if lexicon.says(text, "cookies"):
+            return f"{element} may accept all cookies"
+        if lexicon.says(element.name, "terms") or _implies_agreement(text):
+            if "terms" not in self.allow:
+                return "it would agree to legal terms; add `allow: [terms]` to permit that"
+            return (
+                f"{element} commits to more than the terms"
+                if lexicon.says(element.name, "marketing", *_HARMFUL)
+                else None
+            )
+        if lexicon.says(text, "asks_to_confirm", "destructive") or _PRICE.search(text):
+            return f"{element} would confirm something"
+        if lexicon.is_just(element.name, "acknowledge"):
+            return None
+        if lexicon.says(element.name, "forward") and not lexicon.says(text, "marketing") and not acts(element.name):
+            return None
+        return f"{element} may commit to something"
+
+    def _box(self, box: Element) -> str | None:
+        if box.role not in ("checkbox", "switch") or not box.name:
+            return f"{box} is a choice that only the task can make"
+        if box.record and not lexicon.says(box.name, "terms") and lexicon.plain(box.record) != lexicon.plain(box.name):
+            return f"{box} selects a record"
+        if lexicon.says(box.name, "marketing", "costly", "sworn", "cookies", *_HARMFUL) or _PRICE.search(box.name):
+            return f"{box} commits to something"
+        if lexicon.says(box.name, "terms") and "terms" not in self.allow:
+            return f"{box} agrees to legal terms; add `allow: [terms]` to permit that"
+        if _BOX_THAT_ACTS.match(lexicon.plain(box.name)):
+            return f"{box} commits to something"
+        return None
+
+    def _exploration(self, element: Element) -> str | None:
+        if element.is_field or element.is_toggle:
+            return f"{element} is a field"
+        opens = element.expanded is not None or element.role == "tab"
+        if (
+            not opens
+            and not declines(element.name)
+            and (lexicon.says(element.name, *_HARMFUL) or _PRICE.search(element.name))
+        ):
+            return f"{element} commits to something"
+        if element.href:
+            takes = re.match(
+                r"(yes|accept|agree|i agree|subscribe|claim|approve|confirm|enable|activate|mark|send)\b",
+                lexicon.plain(element.name),
+            )
+            return (
+                f"{element} commits to something"
+                if takes and not declines(element.name)
+                else self.check_visit(element.href)
+            )
+        return (
+            f"{element} commits to something"
+            if not opens and not declines(element.name) and acts(element.name)
+            else None
+        )
+
+    def _submission(self, proposal: Proposal) -> str | None:
+        element, goal = proposal.element, proposal.goal
+        # The way to "Refund policy saved" may be a link called "Refund policy".
+        is_its_page = bool(element.href) and holds_whole(goal, element.name) and not self.check_visit(element.href)
+        if not (proposal.is_ordered or is_its_page or tells_of(goal, element.name)):
+            return f"{element} does something that the step did not ask for"
+        if lexicon.says(element.name, "terms") and "terms" not in self.allow:
+            return f"{element} agrees to legal terms; add `allow: [terms]` to permit that"
+        return None
+
+
+def _implies_agreement(text: str) -> bool:
+    return lexicon.says(text, "terms") and bool(re.search(r"\b(agree|accept|by continuing)", lexicon.plain(text)))

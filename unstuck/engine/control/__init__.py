@@ -1,0 +1,1 @@
+"""Steps that direct the run, and do not act on the page themselves."""

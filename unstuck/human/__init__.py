@@ -1,0 +1,1 @@
+"""Everything that involves a person: questions, take-over and lessons."""

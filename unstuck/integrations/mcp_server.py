@@ -1,0 +1,83 @@
+"""`unstuck mcp`: the monitoring tools, and tools that check and run a task, over standard input and output."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import json
+import threading
+from collections.abc import Callable
+from importlib.metadata import version
+
+import anyio
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from unstuck.core.errors import UnstuckError
+from unstuck.integrations.reasoner import Reasoner
+from unstuck.recovery.experiences import Experiences
+from unstuck.recovery.storage.store import Store
+
+_READING = ("detect_loop", "retrieve_similar_cases", "get_monitoring_status")
+_CHANGING = (
+    "start_monitoring",
+    "process_trace_update",
+    "store_experience",
+    "configure_detection",
+    "stop_monitoring",
+    "reset_engine",
+)
+_INSTRUCTIONS = "Call start_monitoring, then process_trace_update after each action. Change course when it asks you to."
+
+
+def serve(db: str) -> None:
+    server = MCPServer("unstuck", instructions=_INSTRUCTIONS, version=version("unstuck"))
+    reasoner = Reasoner(Experiences(Store(db)))
+    turn = threading.Lock()
+
+    def in_turn(tool: Callable[..., str]) -> Callable[..., str]:
+        """The SDK calls tools in threads, and these share one connection and one monitor."""
+
+        @functools.wraps(tool)
+        def locked(**arguments: object) -> str:
+            with turn:
+                return tool(**arguments)
+
+        return locked
+
+    for name in (*_READING, *_CHANGING):
+        hints = ToolAnnotations(
+            read_only_hint=name in _READING, destructive_hint=name == "reset_engine", open_world_hint=False
+        )
+        server.add_tool(in_turn(getattr(reasoner, name)), annotations=hints, structured_output=False)
+
+    @server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
+    def check_task(path: str, vars: dict[str, str] | None = None) -> str:
+        """Find the mistakes in a task file, without a browser."""
+        from unstuck.tasks import check, loader
+
+        try:
+            return json.dumps(
+                {"ok": True, "warnings": check.check_task(loader.load_task(path), vars or {}, strict_names=False)}
+            )
+        except UnstuckError as error:
+            return json.dumps({"ok": False, "place": error.place, "cause": error.cause, "mend": error.mend})
+
+    @server.tool(annotations=ToolAnnotations(destructive_hint=True, open_world_hint=True), structured_output=False)
+    async def run_task(path: str, vars: dict[str, str] | None = None, resume: bool = False) -> str:
+        """Run a task file in a headless browser and return its result. A write in doubt is left for a person."""
+        from unstuck.api import arun
+
+        running = asyncio.ensure_future(arun(path, vars, db=db, resume=resume))
+        try:
+            return json.dumps((await asyncio.shield(running)).to_dict())
+        except UnstuckError as error:
+            raise ToolError(str(error)) from None
+        finally:
+            # The SDK would cancel each wait of the run's clean-up too, and so leave the browser running.
+            if running.cancel():
+                with anyio.CancelScope(shield=True):
+                    await asyncio.wait([running])
+
+    server.run("stdio")

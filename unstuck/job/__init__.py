@@ -1,0 +1,1 @@
+"""One task with one set of variables: checks it, wires up its run, and closes its record."""

@@ -1,0 +1,73 @@
+"""Runs prepared tasks in one browser, with one case base."""
+
+from __future__ import annotations
+
+import asyncio
+import importlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from unstuck.agent.browser.launcher import Launcher
+from unstuck.agent.browser.owned import OwnedSession
+from unstuck.core.incident import Result
+from unstuck.engine.kept_login import KeptLogin
+from unstuck.job.preparation import Prepared
+from unstuck.runs.archive import Archive
+
+if TYPE_CHECKING:
+    from unstuck.recovery.storage.ledger import StoredBook
+    from unstuck.recovery.storage.store import Store
+
+_PRUNE_EVERY = 100
+
+
+class Runner:
+    def __init__(self, launcher: Launcher, db: str | Path) -> None:
+        self._launcher, self._db, self._runs = launcher, db, 0
+        self._opening: asyncio.Future[Store] | None = None
+
+    async def store(self) -> Store:
+        self._opening = self._opening or asyncio.ensure_future(asyncio.to_thread(self._load))
+        return await asyncio.shield(self._opening)
+
+    async def run(
+        self, prepared: Prepared, book: StoredBook | None = None, fence: Callable[[], float] | None = None
+    ) -> Result:
+        session = OwnedSession(self._launcher, prepared.policy, follows_tabs=prepared.task.follow_tabs)
+        session.fence, kept_login = fence, KeptLogin(prepared.options.keep_login)
+        fencing = asyncio.ensure_future(session.keep_fence())
+        try:
+            # The database and the engine take about as long to load as the browser does to start.
+            store, opened = await asyncio.gather(self.store(), session.open(kept_login.state), return_exceptions=True)
+            if isinstance(store, BaseException):
+                raise store
+            if opened:
+                raise opened
+            from unstuck.job.lifecycle import run_job
+
+            if not self._runs % _PRUNE_EVERY:
+                Archive(prepared.options.home).prune(prepared.policy.keep_runs - 1, prepared.policy.keep_days)
+            self._runs += 1
+            return await run_job(prepared, store, session, kept_login, book=book)
+        finally:
+            fencing.cancel()
+            await session.close()
+
+    def close(self) -> None:
+        if self._opening and self._opening.done() and not self._opening.cancelled() and not self._opening.exception():
+            self._opening.result().close()
+
+    def _load(self) -> Store:
+        from unstuck.recovery.storage.store import Store
+
+        importlib.import_module("unstuck.job.lifecycle")
+        return Store(self._db)
+
+
+async def run_task(prepared: Prepared, launcher: Launcher) -> Result:
+    runner = Runner(launcher, prepared.options.db)
+    try:
+        return await runner.run(prepared)
+    finally:
+        runner.close()

@@ -1,0 +1,1 @@
+"""Everything that uses a language model: `do` steps, the critic, skills, and the last remedy before a person."""

@@ -1,0 +1,235 @@
+"""Asks for structured replies, within budgets, from endpoints that may know only a part of the protocol."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import os
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from unstuck.core.errors import SetupError
+from unstuck.core.policy import Policy
+from unstuck.core.redaction import Redactor
+from unstuck.core.safety.replies import seconds_to_wait
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+SETTING = "UNSTUCK_MODEL"
+_TRIES = 4
+_REPLY_TOKENS = 400
+# What to do without when a request is refused, in this order unless the refusal names one.
+_OPTIONAL = ("logprobs", "max_completion_tokens", "temperature", "response_format")
+_MENDS = {
+    401: "; check OPENAI_API_KEY",
+    404: f"; check the name in {SETTING}, and that OPENAI_BASE_URL ends as the endpoint wants, often in /v1",
+}
+_KINDS: Mapping[str, type | tuple[type, ...]] = {"string": str, "integer": int, "number": (int, float), "boolean": bool}
+
+
+class ModelUnavailable(Exception):
+    """The model gave no usable reply, or its budget is spent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    data: dict[str, Any]
+    # For each token, the log-probabilities of its likeliest rivals. Empty where the endpoint gives none.
+    logprobs: tuple[tuple[float, ...], ...] = ()
+
+
+def configured_model() -> str:
+    if (name := os.environ.get(SETTING, "").strip()) and not find_spec("openai"):
+        raise SetupError(f"{SETTING} is set, and the llm extra is not installed", "Run: pip install 'unstuck[llm]'")
+    return name
+
+
+class Model:
+    def __init__(self, name: str, policy: Policy, redactor: Redactor, told: Callable[[str], None]) -> None:
+        self.name, self._policy, self._redactor, self._told = name, policy, redactor, told
+        self.vision = os.environ.get("UNSTUCK_VISION_MODEL", "").strip()
+        self.usage: dict[str, Any] = {
+            "model": name,
+            "calls": 0,
+            "prompt_tokens": 0,
+            "completion_tokens": 0,
+            "seconds": 0.0,
+        }
+        # What each model has done without, and the room that replies have needed, as reasoning takes from it.
+        self._unknown: dict[str, set[str]] = {}
+        self._reply_tokens = _REPLY_TOKENS
+        self._client: AsyncOpenAI | None = None
+        if len(key := os.environ.get("OPENAI_API_KEY", "")) > 12:
+            redactor.add(key)
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()
+
+    async def ask(
+        self, rules: str, question: str, fields: Mapping[str, Any], *, sample: bool = False, picture: str = ""
+    ) -> Reply:
+        """`fields` are the JSON Schemas of the reply's keys. A `picture` is a data address, for the vision model."""
+        schema = {"type": "object", "properties": dict(fields), "required": list(fields), "additionalProperties": False}
+        # An endpoint may ignore `response_format`, so the prompt has the schema too.
+        rules, question = self._redactor.clean(
+            [f"{rules}\nReply with one JSON object of this schema: {json.dumps(schema)}", question]
+        )
+        content = (
+            [{"type": "text", "text": question}, {"type": "image_url", "image_url": {"url": picture}}]
+            if picture
+            else question
+        )
+        messages: list[dict[str, Any]] = [{"role": "system", "content": rules}, {"role": "user", "content": content}]
+        limit, problem = self._reply_tokens, ""
+        for _ in range(_TRIES):
+            choice = await self._complete(self.vision if picture else self.name, messages, schema, limit, sample=sample)
+            message = choice.get("message") or {}
+            if message.get("refusal") or choice.get("finish_reason") == "content_filter":
+                raise ModelUnavailable(
+                    f"the model refused: {str(message.get('refusal') or 'its filter stopped the reply')[:200]}"
+                )
+            if isinstance(data := _parsed(str(message.get("content") or ""), fields), dict):
+                self._reply_tokens = limit
+                return Reply(data, _logprobs(choice))
+            is_cut = choice.get("finish_reason") == "length"
+            limit, problem = limit * (4 if is_cut else 1), "was cut short" if is_cut else data
+            self._told(f"the model's reply {problem}, so it is asked again")
+            messages[0] = {
+                "role": "system",
+                "content": f"{rules}\nYour last reply {problem}. Give only the JSON, and be brief.",
+            }
+        raise ModelUnavailable(f"the model's reply {problem}, {_TRIES} times running")
+
+    async def embed(self, model: str, texts: list[str]) -> list[list[float]]:
+        reply = await self._send(
+            lambda client: client.embeddings.create(
+                model=model, input=self._redactor.clean(texts), encoding_format="float"
+            )
+        )
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            if len(vectors := [[float(x) for x in each["embedding"]] for each in reply["data"]]) == len(texts):
+                return vectors
+        raise ModelUnavailable("the endpoint's embeddings could not be read")
+
+    async def _complete(
+        self, model: str, messages: list[Any], schema: Any, limit: int, *, sample: bool
+    ) -> dict[str, Any]:
+        unknown = set(self._unknown.get(model, ()))
+
+        def request(client: AsyncOpenAI) -> Any:
+            options: dict[str, Any] = {
+                "logprobs": True,
+                "max_completion_tokens": limit,
+                "temperature": 1.0 if sample else 0.0,
+                "response_format": {
+                    "type": "json_schema",
+                    "json_schema": {"name": "reply", "strict": True, "schema": schema},
+                },
+            }
+            options = {name: value for name, value in options.items() if name not in unknown}
+            options |= {"top_logprobs": 5} if "logprobs" in options else {}
+            options |= {} if "max_completion_tokens" in options else {"max_tokens": limit}
+            return client.chat.completions.create(model=model, messages=messages, **options)
+
+        choices = (await self._send(request, unknown)).get("choices")
+        self._unknown[model] = unknown
+        first = choices[0] if isinstance(choices, list) and choices else None
+        return first if isinstance(first, dict) and isinstance(first.get("message"), dict) else {}
+
+    async def _send(self, request: Callable[[AsyncOpenAI], Any], unknown: set[str] | None = None) -> dict[str, Any]:
+        """An option that the endpoint may have refused is added to `unknown`, and the request is made again."""
+        import openai
+
+        # A local server wants no key, and the package wants one. Retries are ours, so that each is counted.
+        self._client = self._client or openai.AsyncOpenAI(
+            api_key=os.environ.get("OPENAI_API_KEY") or "none", max_retries=0
+        )
+        failures = 0
+        while True:
+            seconds, began, pause = self._seconds_allowed(), time.monotonic(), 0.5 * 2**failures
+            self.usage["calls"] += 1
+            try:
+                return self._counted(await asyncio.wait_for(request(self._client), seconds))
+            except (TimeoutError, openai.APITimeoutError):
+                problem = f"gave no reply in {seconds:.0f} s"
+            except (openai.APIConnectionError, openai.APIResponseValidationError, ValueError):
+                problem = "could not be reached, or did not answer in JSON; check OPENAI_BASE_URL"
+            except openai.APIStatusError as error:
+                problem = self._redactor.clean(f"answered {error.status_code}: {error.message}")[:240]
+                if unknown is not None and (option := _refused_option(error.message, error.status_code, unknown)):
+                    unknown.add(option)
+                    continue
+                if error.status_code not in (408, 409, 429) and error.status_code < 500:
+                    mend = _MENDS.get(error.status_code, "")
+                    raise ModelUnavailable(f"the model's endpoint {problem}{mend}") from None
+                asked = seconds_to_wait(error.response.headers.get("retry-after"))
+                pause = pause if asked is None else asked
+            finally:
+                self.usage["seconds"] = round(self.usage["seconds"] + time.monotonic() - began, 3)
+            if (failures := failures + 1) >= _TRIES or pause > self._seconds_allowed():
+                raise ModelUnavailable(f"the model's endpoint {problem}")
+            self._told(f"the model's endpoint {problem}, so it is asked again in {pause:g} s")
+            await asyncio.sleep(pause)
+            self.usage["seconds"] += pause
+
+    def _seconds_allowed(self) -> float:
+        usage, policy = self.usage, self._policy
+        spent = {
+            "calls": usage["calls"],
+            "tokens": usage["prompt_tokens"] + usage["completion_tokens"],
+            "seconds": usage["seconds"],
+        }
+        for name, amount in spent.items():
+            if amount >= (budget := getattr(policy, f"model_{name}")):
+                raise ModelUnavailable(
+                    f"the model's budget of {budget:g} {name} is spent; `model_{name}` in the policy sets it"
+                )
+        return float(min(policy.model_timeout, policy.model_seconds - usage["seconds"]))
+
+    def _counted(self, reply: Any) -> dict[str, Any]:
+        if not hasattr(reply, "to_dict"):
+            raise ValueError(reply)
+        data: dict[str, Any] = reply.to_dict(warnings=False)
+        for name in ("prompt_tokens", "completion_tokens"):
+            count = data["usage"].get(name) if isinstance(data.get("usage"), dict) else None
+            self.usage[name] += count if isinstance(count, int) else 0
+        return data
+
+
+def _refused_option(refusal: str, status: int, unknown: set[str]) -> str:
+    left = [each for each in _OPTIONAL if each not in unknown] if status in (400, 403, 422) else []
+    named = [each for each in left if each in refusal or (each == "response_format" and "json_schema" in refusal)]
+    guessed = [] if status == 403 or "context" in refusal else left
+    return next(iter(named or guessed), "")
+
+
+def _parsed(text: str, fields: Mapping[str, Any]) -> dict[str, Any] | str:
+    """The object in the text, with words or a fence around it or not. Otherwise what is wrong."""
+    text = text.rpartition("</think>")[2]
+    try:
+        data = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+    except (ValueError, RecursionError):
+        return "was not JSON"
+    for name, schema in fields.items():
+        value = data.get(name)
+        is_typed = isinstance(value, _KINDS[schema["type"]]) and isinstance(value, bool) == (
+            schema["type"] == "boolean"
+        )
+        if not is_typed or value not in schema.get("enum", [value]) or value != value:
+            return f"had no valid `{name}`"
+    return {name: data[name] for name in fields}
+
+
+def _logprobs(choice: dict[str, Any]) -> tuple[tuple[float, ...], ...]:
+    with contextlib.suppress(KeyError, TypeError, ValueError):
+        rivals = (
+            tuple(float(each["logprob"]) for each in token["top_logprobs"]) for token in choice["logprobs"]["content"]
+        )
+        return tuple(filter(None, rivals))
+    return ()

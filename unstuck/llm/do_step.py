@@ -1,0 +1,152 @@
+"""Runs a `do` step: from a skill if one serves, else with a model that proposes and is never in charge."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from unstuck.agent.browser.session import Interrupted
+from unstuck.agent.goal import Trouble
+from unstuck.core.errors import TaskError
+from unstuck.core.incident import Alarm, Signal, Stop
+from unstuck.core.safety.gate import origin_of
+from unstuck.core.task import Step, Task, walk
+from unstuck.core.trace import Symptom
+from unstuck.engine.control.reach import was_reached
+from unstuck.engine.incidents import stop_for
+from unstuck.engine.run import Run
+from unstuck.engine.step_ids import Position, wording
+from unstuck.human.handover import hand_over
+from unstuck.llm.client import SETTING, Model, ModelUnavailable
+from unstuck.llm.executor import Attempt
+from unstuck.llm.page_summary import brief
+from unstuck.llm.proposals import propose, question
+from unstuck.llm.skill_cache import Repertoire, addresses_a_model
+from unstuck.recovery.reflections import Reflections
+from unstuck.recovery.skills import Skills
+
+if TYPE_CHECKING:
+    from unstuck.engine.interpreter import Interpreter
+
+_MOST_SETBACKS = 4
+_NO_WAY = Alarm((Signal("progress", 1, "no proposal brings the goal nearer"),))
+
+
+def check_means(run: Run, task: Task) -> None:
+    """Before the first step, so that no run stops half way for want of a model."""
+    for step in (each for each in walk(task.steps) if each.verb == "do" and not run.model):
+        if not (run.learns and Skills(run.store).cards(wording(step))):
+            mend = (
+                f"Set {SETTING}, or write the steps out, or state the goal with `reach:` and its values with `using:`."
+            )
+            raise TaskError("`do` needs a language model, and none is set", mend, step.place)
+
+
+async def do(interpreter: Interpreter, step: Step, at: Position) -> None:
+    run, attempt = interpreter.run, Attempt(interpreter, step, at)
+    whole = attempt.whole
+    if await was_reached(interpreter, whole):
+        return
+    # This finds the place again after a resumption or a lapsed login.
+    await interpreter.holds(
+        replace(step, condition=step.expect, timeout=0.01), Position(f"{at.path}/{run.record.id}", at.upcoming, True)
+    )
+    await attempt.begin()
+    repertoire = Repertoire(attempt, step)
+    if await repertoire.try_skill():
+        lacks = ""
+    elif run.model:
+        lacks = await _Deliberation(attempt, run.model, repertoire, step).carry_out()
+    else:
+        lacks = f"no kept skill serves, and {SETTING} is not set"
+    if lacks:
+        if wrote := attempt.last_write:
+            run.world.ledger.open(wrote.path, str(wrote.step), wrote.number)
+            run.world.ledger.doubt(wrote.path, f"it was sent, and {whole.step.condition} did not follow")
+        stop = await stop_for(run, whole, Trouble(Symptom.NO_PLAN, lacks), _NO_WAY)
+        if wrote or not run.desk.is_staffed:
+            raise stop
+        whole.step = replace(whole.step, verb="expect", expect=whole.step.condition, condition=None)
+        await hand_over(run, whole, run.incidents[-1])
+    run.world.ledger.done(at.path, str(whole.step), whole.number)
+
+
+class _Deliberation:
+    def __init__(self, attempt: Attempt, model: Model, repertoire: Repertoire, written: Step) -> None:
+        # It brings numpy, which a run from a skill does without.
+        from unstuck.llm.critic import Oversight
+
+        self._attempt, self._model, self._repertoire, self._run = attempt, model, repertoire, attempt.run
+        self._oversight = Oversight(attempt.run, model, attempt.whole, attempt.aim)
+        self._memory, self._scope = (
+            Reflections(attempt.run.store),
+            f"{origin_of(attempt.whole.view.url)} {wording(written)}",
+        )
+        lessons = self._memory.latest("lesson", self._scope, 2) if self._run.learns else []
+        self._lessons = "".join(f"\nAn earlier attempt: {each.words}" for each in lessons)
+        self._history = [f"{each.step}: done" for each in attempt.made]
+        self._was_addressed = False
+
+    async def carry_out(self) -> str:
+        """Why the goal was not met, or nothing."""
+        met = False
+        if self._lessons:
+            self._run.think(f"the model is told of {self._lessons.strip().lower()[:300]}")
+        try:
+            lacks = await self._propose_and_act()
+            met = not lacks
+        except ModelUnavailable as reason:
+            return str(reason)
+        except Stop as stop:
+            self._leave_lesson(stop.reason)
+            raise
+        finally:
+            self._oversight.conclude(met=met)
+        if met:
+            self._repertoire.keep(self._model.name, was_addressed=self._was_addressed)
+        else:
+            self._leave_lesson(lacks)
+        return lacks
+
+    async def _propose_and_act(self) -> str:
+        attempt, most, setbacks = self._attempt, self._run.world.policy.do_actions, 0
+        for _ in range(most):
+            with contextlib.suppress(Interrupted):
+                made, wrote = len(attempt.made), attempt.last_write
+                if ending := await self._one_proposal():
+                    return ending
+                if await attempt.is_met(patiently=attempt.last_write is not wrote):
+                    return ""
+                if (setbacks := 0 if len(attempt.made) > made else setbacks + 1) >= _MOST_SETBACKS:
+                    return f"{setbacks} proposals running came to nothing, the last being {self._history[-1]}"
+        return f"{most} proposals did not lead there; `do_actions` in the policy sets that"
+
+    async def _one_proposal(self) -> str:
+        """Returns a reason to end, if there is one."""
+        attempt, run, oversight = self._attempt, self._run, self._oversight
+        page = await brief(run.world, attempt.aim)
+        self._was_addressed |= addresses_a_model(page.text)
+        goal = f"{attempt.aim}\nIt is done when the page shows {attempt.whole.step.condition}.{self._lessons}"
+        operation = await propose(self._model, asked := question(goal, self._history, page), page)
+        run.record.add("plan", step=attempt.whole.number, operators=[operation.subgoal, str(operation)])
+        if operation.verb == "give_up":
+            return f"the model gave up: {operation.subgoal}"
+        if await oversight.repeats(operation, page) >= 2:
+            return f"the model keeps proposing {operation}"
+        if operation.verb == "done":
+            outcome = "" if await attempt.is_met(patiently=True) else "not so: the page does not show it"
+        elif outcome := attempt.objection(operation, page) or "":
+            oversight.alert("gate", "beyond_mandate", operation, outcome)
+        else:
+            writes = operation.verb in ("click", "enter") and attempt.may_write(operation, page)
+            outcome = await oversight.review(operation, asked, page, writes=writes) or await attempt.take(
+                operation, page
+            )
+        self._history.append(f"{operation}: {outcome or 'done'}")
+        return ""
+
+    def _leave_lesson(self, reason: str) -> None:
+        if self._run.learns:
+            lesson = self._run.world.redactor.clean(f"{'; '.join(self._history[-5:])}. It failed: {reason}")
+            self._memory.add("lesson", self._scope, lesson[-900:])

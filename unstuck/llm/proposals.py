@@ -1,0 +1,67 @@
+"""Has a model propose the next operator, and the mandate judge it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from unstuck.agent.locate.substitutes import fits
+from unstuck.core.element import Element
+from unstuck.llm.client import Model
+from unstuck.llm.page_summary import Briefing, prompt, words_for
+from unstuck.llm.permissions import Mandate
+
+ON_ELEMENTS = ("click", "fill", "select", "check", "uncheck", "hover")
+_FIELDS = {
+    "subgoal": {"type": "string"},
+    "action": {"type": "string", "enum": [*ON_ELEMENTS, "enter", "scroll", "back", "done", "give_up"]},
+    "element": {"type": "integer"},
+    "value": {"type": "string"},
+    "confidence": {"type": "number"},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    verb: str
+    element: Element | None = None
+    value: str = ""
+    subgoal: str = ""
+    confidence: float = 1.0
+    logprobs: tuple[tuple[float, ...], ...] = ()
+
+    def __str__(self) -> str:
+        value = f': "{self.value}"' if self.verb in ("fill", "select") else ""
+        return f"{self.verb} {words_for(self.element) if self.element else ''}".strip() + value
+
+
+def question(goal: str, history: Sequence[str], page: Briefing) -> str:
+    so_far = "\n".join(f"- {each}" for each in history[-14:]) or "- nothing"
+    return f"{page}\nGoal: {goal}\nSo far:\n{so_far}"
+
+
+async def propose(model: Model, asked: str, page: Briefing, *, sample: bool = False) -> Operation:
+    reply = await model.ask(prompt("plan"), asked, _FIELDS, sample=sample)
+    said = reply.data
+    element = page.element(said["element"]) if said["action"] in (*ON_ELEMENTS, "enter") else None
+    confidence = min(max(float(said["confidence"]), 0.0), 1.0)
+    return Operation(said["action"], element, said["value"], said["subgoal"][:200], confidence, reply.logprobs)
+
+
+def objection(mandate: Mandate, operation: Operation, page: Briefing) -> str | None:
+    verb, element = operation.verb, operation.element
+    if verb not in (*ON_ELEMENTS, "enter"):
+        return None
+    if not element:
+        return "there is no element of that number"
+    if not element.enabled:
+        return f"{element} is disabled"
+    if element.is_toggle and verb in ("click", "check", "uncheck"):
+        return mandate.check_box(element, page.records)
+    if verb == "click":
+        return mandate.check_click(element, page.view.subject, page.records)
+    if verb != "hover" and not fits("fill" if verb == "enter" else verb, element):
+        return f"{element} does not take `{verb}`"
+    if verb == "enter":
+        return mandate.check_enter(element, page.view.subject, page.records)
+    return mandate.check_value(element, operation.value, page.records) if verb in ("fill", "select") else None
