@@ -7,7 +7,7 @@ import time
 from unstuck.agent.actions._base import perform
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.goal import CLICKS, TYPING, Goal, Trouble
-from unstuck.agent.history import Arrival, Move
+from unstuck.agent.history import Arrival, ReplayableAction
 from unstuck.agent.verify.effects import verify
 from unstuck.agent.verify.inspection import ScriptFailed
 from unstuck.agent.verify.writes import is_login
@@ -73,22 +73,22 @@ async def _try_once(world: World, goal: Goal) -> Trouble | None:
         return Trouble(Symptom.UNRESPONSIVE, str(reason), definite=True)
 
 
-def complete(world: World, goal: Goal) -> tuple[Move, Arrival] | None:
+def complete(world: World, goal: Goal) -> tuple[ReplayableAction, Arrival] | None:
     """Enters a met goal's action in the journey."""
-    dispatch, view, journey = goal.dispatch, goal.view, world.journey
+    dispatch, view, history = goal.dispatch, goal.view, world.history
     if not dispatch:
         return None
     arrival = Arrival.at(view, wrote=dispatch.wrote, signed_in=is_login(world, goal))
-    move = goal.replays or Move(goal.step, goal.path, Element(), view.doc, goal.key, goal.row)
+    move = goal.replays or ReplayableAction(goal.step, goal.path, Element(), view.doc, goal.key, goal.row)
     move.key, move.element, move.doc = goal.path, dispatch.element or Element(), view.doc
     move.stored, move.digest_before = dispatch.stored, dispatch.before.digest
     move.subject = view.subject if goal.step.verb in CLICKS and view.subject != dispatch.before.subject else ""
     held_before, move.reading = move.reading, None
     if view.doc == dispatch.before.doc and not arrival.signed_in and not goal.replays:
-        journey.release(view, goal.step, goal.name, is_local=not world.session.network.since(dispatch.mark))
+        history.release(view, goal.step, goal.name, is_local=not world.session.network.since(dispatch.mark))
     if goal.step.verb in TYPING and (held_before is not None or not goal.replays):
         move.reading = view.held.get(goal.path)
-    journey.record(move, arrival)
+    history.record(move, arrival)
     if not view.error and view.url.startswith(("http", "file")) and len(world.session.tabs) == 1:
         world.gate.admit(view.url)
     world.last = goal

@@ -18,33 +18,33 @@ _KEYS_THAT_ACT = ("Enter", "Escape")
 
 
 @dataclass(frozen=True, slots=True)
-class Deed:
+class ManualAction:
     # None for what no step could repeat, such as a click on a picture.
     step: Step | None
     element: Element | None = None
 
 
-class Hands:
+class GestureReader:
     def __init__(self, world: World) -> None:
         self._world, self._session = world, world.session
         self._field: Element | None = None
         self._value = ""
 
-    async def make(self, gesture: Gesture) -> list[Deed]:
+    async def make(self, gesture: Gesture) -> list[ManualAction]:
         session, page = self._session, self._session.page
         if gesture.kind == "scroll":
             await session.bounded(page.mouse.move(gesture.x, gesture.y))
             await session.bounded(page.mouse.wheel(0, gesture.by))
             return []
         if gesture.kind == "click":
-            deeds = await self.finish_typing()
+            manual_actions = await self.finish_typing()
             clicked = await self._about_to_click(gesture)
             await pointer.press(session, {"x": gesture.x, "y": gesture.y})
-            return deeds + clicked
+            return manual_actions + clicked
         focused = await self._focused()
         leaves = gesture.kind == "key" and gesture.text in (*_KEYS_THAT_ACT, "Tab", "Shift+Tab")
         moved = focused and self._field and focused.ref != self._field.ref
-        deeds = await self.finish_typing() if leaves or moved else []
+        manual_actions = await self.finish_typing() if leaves or moved else []
         with contextlib.suppress(Interrupted):
             await session.bounded(
                 page.keyboard.type(gesture.text) if gesture.kind == "type" else page.keyboard.press(gesture.text)
@@ -56,28 +56,32 @@ class Hands:
                     await session.call(focused.frame, "reading", ref=focused.ref) or self._value,
                 )
         elif gesture.text in (*_KEYS_THAT_ACT, " ") and focused and not focused.is_field and gesture.text != "Escape":
-            deeds.append(await self._as_deed(focused))
+            manual_actions.append(await self._as_manual(focused))
         elif gesture.kind == "key" and gesture.text in _KEYS_THAT_ACT:
-            deeds.append(Deed(Step("press", value=gesture.text)))
+            manual_actions.append(ManualAction(Step("press", value=gesture.text)))
         elif not leaves:
-            deeds.append(Deed(None))
-        return deeds
+            manual_actions.append(ManualAction(None))
+        return manual_actions
 
-    async def finish_typing(self) -> list[Deed]:
+    async def finish_typing(self) -> list[ManualAction]:
         field, value, self._field, self._value = self._field, self._value, None, ""
         if not field:
             return []
         if field.type == "password":
             self._world.redactor.add(value)
-            return [Deed(None, field)]
+            return [ManualAction(None, field)]
         target = Target(text=field.name, within=field.record or None)
-        return [Deed(Step("select" if field.tag == "select" else "fill", target, value) if field.name else None, field)]
+        return [
+            ManualAction(
+                Step("select" if field.tag == "select" else "fill", target, value) if field.name else None, field
+            )
+        ]
 
     async def _focused(self) -> Element | None:
         found = await self._session.call_all("focusedElement")
         return next((Element.from_json({**each, "frame": frame}) for frame, each in reversed(found) if each), None)
 
-    async def _about_to_click(self, gesture: Gesture) -> list[Deed]:
+    async def _about_to_click(self, gesture: Gesture) -> list[ManualAction]:
         frame, x, y = self._session.page.main_frame, gesture.x, gesture.y
         for child in self._session.frames()[1:]:
             box = await self._session.bounded((await self._session.bounded(child.frame_element())).bounding_box())
@@ -94,14 +98,14 @@ class Hands:
         element = Element.from_json({**found, "frame": self._session.id_of(frame)})
         if element.tag == "select":
             self._field = element
-        return [] if element.is_field or not element.enabled else [await self._as_deed(element)]
+        return [] if element.is_field or not element.enabled else [await self._as_manual(element)]
 
-    async def _as_deed(self, element: Element) -> Deed:
+    async def _as_manual(self, element: Element) -> ManualAction:
         """By the fewest words that name this element and no other."""
         verb = (
             "click" if not element.is_toggle else "uncheck" if element.checked and element.role != "radio" else "check"
         )
         if not element.name or not self._world.is_ours(element.frame) or lexicon.says(element.name, "challenge"):
-            return Deed(None, element)
+            return ManualAction(None, element)
         target = await name_of(self._world, element, verb)
-        return Deed(Step(verb, target) if target else None, element)
+        return ManualAction(Step(verb, target) if target else None, element)

@@ -14,7 +14,7 @@ from unstuck.core.task import Condition, Step
 from unstuck.core.trace import Symptom
 
 if TYPE_CHECKING:
-    from unstuck.agent.history import Move
+    from unstuck.agent.history import ReplayableAction
 
 CLICKS = frozenset({"click", "double_click", "download"})
 TRIGGERS = CLICKS | {"press", "drag", "mouse", "script"}
@@ -97,7 +97,7 @@ class Goal:
     row: dict[str, str] = field(default_factory=dict)
     in_loop: bool = False
     upcoming: tuple[Step, ...] = ()
-    replays: Move | None = None
+    replays: ReplayableAction | None = None
     caller: Caller | None = None
     # A model chose its element, and the mandate passed that one alone.
     is_proposed: bool = False

@@ -20,7 +20,7 @@ _numbers = itertools.count(1)
 
 
 @dataclass(slots=True, eq=False)
-class Move:
+class ReplayableAction:
     """A step that wrote nothing, and so may be made again."""
 
     step: Step
@@ -51,25 +51,25 @@ class Move:
 
 
 @dataclass(slots=True, eq=False)
-class Leg:
-    anchor: str = ""
+class Checkpoint:
+    url: str = ""
     doc: str = ""
     heading: str = ""
     # The page was the reply to a POST, so loading its address may show something else.
     posted: bool = False
     # For such a page, the address of the form and the move that submitted it.
-    source: tuple[str, Move] | None = None
+    source: tuple[str, ReplayableAction] | None = None
     lost: bool = False
     # False when its moves no longer tell the whole story.
     replayable: bool = True
-    moves: list[Move] = field(default_factory=list)
+    actions: list[ReplayableAction] = field(default_factory=list)
     # The read-only step that left it.
-    exit: Move | None = None
+    exit: ReplayableAction | None = None
     number: int = field(default_factory=lambda: next(_numbers))
 
     @property
     def fact(self) -> Fact:
-        return Fact("at", f"{urlsplit(self.anchor).path} #{self.number}")
+        return Fact("at", f"{urlsplit(self.url).path} #{self.number}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +77,7 @@ class Login:
     # Where the steps start, and where the password is asked for.
     start: str
     url: str
-    moves: tuple[Move, ...]
+    actions: tuple[ReplayableAction, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,20 +101,20 @@ class Arrival:
         )
 
 
-class Journey:
+class History:
     def __init__(self) -> None:
-        self.leg = Leg()
-        self.previous: Leg | None = None
+        self.checkpoint = Checkpoint()
+        self.previous: Checkpoint | None = None
         self.login: Login | None = None
-        self._other_tabs: dict[str, Leg] = {}
-        self._lead_in: tuple[str, tuple[Move, ...]] | None = None
+        self._other_tabs: dict[str, Checkpoint] = {}
+        self._lead_in: tuple[str, tuple[ReplayableAction, ...]] | None = None
 
     @property
-    def held(self) -> list[Move]:
-        return [move for move in self.leg.moves if move.reading is not None]
+    def held(self) -> list[ReplayableAction]:
+        return [move for move in self.checkpoint.actions if move.reading is not None]
 
     @property
-    def unsubmitted(self) -> list[Move]:
+    def unsubmitted(self) -> list[ReplayableAction]:
         return [move for move in self.held if not move.soft]
 
     @property
@@ -125,45 +125,48 @@ class Journey:
     def typed_password(self) -> bool:
         return any(move.element.type == "password" for move in self.unsubmitted)
 
-    def before(self, move: Move | None) -> list[Move]:
-        moves = self.leg.moves
+    def before(self, move: ReplayableAction | None) -> list[ReplayableAction]:
+        moves = self.checkpoint.actions
         return moves[: moves.index(move)] if move in moves else list(moves)
 
     def follow(self, arrival: Arrival) -> None:
         """The run is in another document now, or back in a tab that it had left."""
-        self._other_tabs = {**dict(list(self._other_tabs.items())[-3:]), self.leg.doc: self.leg}
-        self.previous = self.leg
+        self._other_tabs = {**dict(list(self._other_tabs.items())[-3:]), self.checkpoint.doc: self.checkpoint}
+        self.previous = self.checkpoint
         if arrival.doc and (resumed := self._other_tabs.pop(arrival.doc, None)):
-            self.leg, self.previous = resumed, None
+            self.checkpoint, self.previous = resumed, None
         else:
-            self.leg = Leg(arrival.url, arrival.doc, arrival.heading, arrival.posted, lost=arrival.lost)
+            self.checkpoint = Checkpoint(arrival.url, arrival.doc, arrival.heading, arrival.posted, lost=arrival.lost)
 
     def step_back(self) -> bool:
         """Makes the page before this one the place to be, with the step that left it still to do."""
         earlier = self.previous
         if (
-            not (earlier and earlier.anchor and earlier.exit and earlier.replayable and not earlier.posted)
-            or self.leg.moves
+            not (earlier and earlier.url and earlier.exit and earlier.replayable and not earlier.posted)
+            or self.checkpoint.actions
         ):
             return False
-        earlier.moves.append(earlier.exit)
-        self.leg, self.previous, earlier.exit = earlier, None, None
+        earlier.actions.append(earlier.exit)
+        self.checkpoint, self.previous, earlier.exit = earlier, None, None
         return True
 
-    def record(self, move: Move, arrival: Arrival) -> None:
-        leg, verb = self.leg, move.step.verb
-        if move in leg.moves and arrival.doc != leg.doc:
-            leg.moves.remove(move)
+    def record(self, move: ReplayableAction, arrival: Arrival) -> None:
+        checkpoint, verb = self.checkpoint, move.step.verb
+        if move in checkpoint.actions and arrival.doc != checkpoint.doc:
+            checkpoint.actions.remove(move)
         if verb in TRIGGERS:
             self._note_login(move, arrival)
-        if arrival.doc != leg.doc:
-            leg.exit = None if arrival.wrote else move
+        if arrival.doc != checkpoint.doc:
+            checkpoint.exit = None if arrival.wrote else move
             self.follow(arrival)
             if arrival.posted:
-                self.leg.source = (leg.source[0] if leg.posted and leg.source else leg.anchor), move
+                self.checkpoint.source = (
+                    (checkpoint.source[0] if checkpoint.posted and checkpoint.source else checkpoint.url),
+                    move,
+                )
         elif arrival.wrote:
             self._after_write(move, arrival)
-        elif move not in leg.moves and (verb in TYPING | TRIGGERS - {"download"} or verb == "hover"):
+        elif move not in checkpoint.actions and (verb in TYPING | TRIGGERS - {"download"} or verb == "hover"):
             self._append(move)
 
     def release(self, view: View, step: Step, name: str, *, is_local: bool) -> None:
@@ -180,24 +183,24 @@ class Journey:
             # A script was written against the form's own rules, such as a country that clears the postcode.
             by_rule = step.call and is_local and step.verb in ("select", "check", "uncheck")
             if move.soft:
-                self.leg.moves.remove(move)
+                self.checkpoint.actions.remove(move)
             elif reading is None or by_trigger or by_toggle or by_rule:
                 move.reading = None
 
-    def lost(self, view: View, replaying: Move | None) -> list[Move]:
+    def lost(self, view: View, replaying: ReplayableAction | None) -> list[ReplayableAction]:
         """What the page no longer has of the moves that the next action rests on."""
         lost = []
         for move in self.before(replaying):
             reading = view.held.get(move.key)
             changed = move.reading is not None and reading is not None and not move.accepts(reading)
             if changed and move.soft:
-                self.leg.moves.remove(move)
+                self.checkpoint.actions.remove(move)
             elif changed or (move.doc != view.doc and not move.soft):
                 lost.append(move)
         return lost
 
-    def _append(self, move: Move) -> None:
-        moves = self.leg.moves
+    def _append(self, move: ReplayableAction) -> None:
+        moves = self.checkpoint.actions
         for earlier in self.held if move.step.verb in TYPING else ():
             ours, theirs = move.element, earlier.element
             same = (ours.frame, ours.ref) == (theirs.frame, theirs.ref) or (
@@ -210,34 +213,38 @@ class Journey:
         moves.append(move)
         if len(moves) > _MOST_MOVES:
             moves.remove(next((each for each in moves if each.reading is None), moves[0]))
-            self.leg.replayable = False
+            self.checkpoint.replayable = False
 
-    def _after_write(self, move: Move, arrival: Arrival) -> None:
-        leg = self.leg
+    def _after_write(self, move: ReplayableAction, arrival: Arrival) -> None:
+        checkpoint = self.checkpoint
         if move.step.verb not in TRIGGERS:
             return
         self.previous = None
-        if arrival.url != leg.anchor:
-            self.leg = Leg(arrival.url, arrival.doc, arrival.heading)
+        if arrival.url != checkpoint.url:
+            self.checkpoint = Checkpoint(arrival.url, arrival.doc, arrival.heading)
             return
         # The click that chose the record on show is still needed to get back to it.
-        chooser = next((each for each in reversed(leg.moves) if each.subject and each.subject == arrival.subject), None)
-        kept = [each for each in leg.moves if each.reading is not None or each.element.expanded is not None][-50:]
-        leg.moves = [each for each in leg.moves if each in kept or each is chooser]
-        leg.replayable = True
+        chooser = next(
+            (each for each in reversed(checkpoint.actions) if each.subject and each.subject == arrival.subject), None
+        )
+        kept = [each for each in checkpoint.actions if each.reading is not None or each.element.expanded is not None][
+            -50:
+        ]
+        checkpoint.actions = [each for each in checkpoint.actions if each in kept or each is chooser]
+        checkpoint.replayable = True
         for each in kept:
             each.soft = each is not chooser
 
-    def _note_login(self, move: Move, arrival: Arrival) -> None:
-        moves = (*(each for each in self.leg.moves if not each.soft), move)
+    def _note_login(self, move: ReplayableAction, arrival: Arrival) -> None:
+        moves = (*(each for each in self.checkpoint.actions if not each.soft), move)
         if lexicon.says(move.element.name, "sign_out"):
             self.login = None
         elif arrival.signed_in and (not self.login or sum(each.step.verb == "fill" for each in moves) > 1):
-            start, lead_in = self._lead_in or (self.leg.anchor, ())
-            self.login = Login(start, self.leg.anchor, (*lead_in, *moves))
+            start, lead_in = self._lead_in or (self.checkpoint.url, ())
+            self.login = Login(start, self.checkpoint.url, (*lead_in, *moves))
         # Some sites ask for the name on one page and for the password on the next.
         typed = [each for each in moves if each.step.verb == "fill"]
         names_user = len(typed) == 1 and lexicon.says(f"{typed[0].element.name} {typed[0].element.key}", "user")
         names_user = names_user and lexicon.says(move.element.name, "forward", "sign_in") and not arrival.signed_in
-        if arrival.wrote or arrival.doc != self.leg.doc:
-            self._lead_in = (self.leg.anchor, moves) if names_user and not self.login else None
+        if arrival.wrote or arrival.doc != self.checkpoint.doc:
+            self._lead_in = (self.checkpoint.url, moves) if names_user and not self.login else None

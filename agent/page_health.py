@@ -42,7 +42,7 @@ async def signs_of_error(scene: Scene) -> str:
 
 async def signs_of_lapsed_login(scene: Scene) -> str:
     world, goal = scene.world, scene.goal
-    if not world.journey.login or is_login(world, goal):
+    if not world.history.login or is_login(world, goal):
         return ""
     if scene.trouble.symptom is Symptom.LOGIN_PAGE or (goal.dispatch and goal.dispatch.verdict.ground == "signed_out"):
         return scene.trouble.seen

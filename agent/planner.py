@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from unstuck.agent.goal import Goal
-from unstuck.agent.history import SIGNED_IN, Journey, Move
+from unstuck.agent.history import SIGNED_IN, History, ReplayableAction
 from unstuck.core.ports import Beliefs, Fact
 
 
 @dataclass(frozen=True, slots=True)
-class Operator:
+class Subgoal:
     # "sign_in", "return" or "redo".
     kind: str
     needs: tuple[Fact, ...]
     gives: Fact
-    move: Move | None = None
+    move: ReplayableAction | None = None
 
     def __str__(self) -> str:
         return (
@@ -27,28 +27,28 @@ class Operator:
         )
 
 
-def preconditions(goal: Goal, journey: Journey) -> list[Fact]:
+def preconditions(goal: Goal, history: History) -> list[Fact]:
     """What must be so before the goal's own action, or before its effect is looked for."""
-    if goal.step.verb == "goto" or not journey.leg.anchor:
-        return [SIGNED_IN] if journey.login else []
-    return [journey.leg.fact, *(() if goal.dispatch else (move.fact for move in journey.before(goal.replays)))]
+    if goal.step.verb == "goto" or not history.checkpoint.url:
+        return [SIGNED_IN] if history.login else []
+    return [history.checkpoint.fact, *(() if goal.dispatch else (move.fact for move in history.before(goal.replays)))]
 
 
-def operators(journey: Journey) -> dict[Fact, Operator]:
-    leg = journey.leg
-    known = [Operator("return", (SIGNED_IN,) if journey.login else (), leg.fact)]
-    if journey.login:
-        known.append(Operator("sign_in", (), SIGNED_IN))
-    known += [Operator("redo", (leg.fact,), move.fact, move) for move in leg.moves]
+def operators(history: History) -> dict[Fact, Subgoal]:
+    checkpoint = history.checkpoint
+    known = [Subgoal("return", (SIGNED_IN,) if history.login else (), checkpoint.fact)]
+    if history.login:
+        known.append(Subgoal("sign_in", (), SIGNED_IN))
+    known += [Subgoal("redo", (checkpoint.fact,), move.fact, move) for move in checkpoint.actions]
     return {operator.gives: operator for operator in known}
 
 
-def plan(goal: Goal, journey: Journey, beliefs: Beliefs) -> list[Operator]:
+def plan(goal: Goal, history: History, beliefs: Beliefs) -> list[Subgoal]:
     """The operators that remove each difference between what is believed and what the goal needs, in order."""
-    differences = [fact for fact in preconditions(goal, journey) if not beliefs.believes(fact)]
+    differences = [fact for fact in preconditions(goal, history) if not beliefs.believes(fact)]
     if not differences:
         return []
-    means, chosen = operators(journey), dict[Fact, Operator]()
+    means, chosen = operators(history), dict[Fact, Subgoal]()
 
     def reduce(fact: Fact) -> None:
         if fact not in chosen and not beliefs.believes(fact):

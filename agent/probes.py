@@ -61,7 +61,7 @@ async def _stale_token(scene: Scene) -> str:
 
 def _refusal(scene: Scene, *grounds: str) -> str:
     dispatch = scene.goal.dispatch
-    refused = dispatch and dispatch.verdict.fate is Fate.REFUSED and dispatch.verdict.ground in grounds
+    refused = dispatch and dispatch.verdict.fate is Fate.RETRYABLE and dispatch.verdict.ground in grounds
     return dispatch.verdict.reason if dispatch and refused else ""
 
 

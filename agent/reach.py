@@ -11,7 +11,7 @@ from unstuck.agent.tactics.reveal import opens_something
 from unstuck.agent.view import View
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
-from unstuck.core.language.intent import deeds_among
+from unstuck.core.language.intent import actions_among
 from unstuck.core.language.synonyms import scent
 from unstuck.core.language.words import normal
 from unstuck.core.safety.gate import Purpose, acts, declines
@@ -31,7 +31,7 @@ class Choice:
     fact: str | None = None
 
 
-class Reacher:
+class ReachPlanner:
     """The differences are facts not entered and the goal not shown. Fields remove the first, buttons the second."""
 
     def __init__(self, step: Step) -> None:
@@ -109,7 +109,7 @@ class Reacher:
 
     def _press(self, scene: Scene, controls: list[Element], empty: list[str]) -> Choice | str:
         here, asked = scene.goal.view.content, f"{self._step.condition} {' '.join(self._facts)}"
-        goal = ". ".join([str(self._step.condition), *deeds_among(self._facts)])
+        goal = ". ".join([str(self._step.condition), *actions_among(self._facts)])
         buttons = [
             each
             for each in outside_rows(controls)

@@ -102,7 +102,7 @@ class Scene:
                     controls += elements(session.id_of(child), inner["controls"])
         invited = found["ours"] or self._opened_by_task(text)
         blocker = Blocker(frame, found["ref"], text.strip(), tuple(controls), found["modal"], found["spinner"], invited)
-        in_use = invited or self.world.journey.unsubmitted_in_modal
+        in_use = invited or self.world.history.unsubmitted_in_modal
         return None if in_use and not trouble.cover else blocker
 
     def _opened_by_task(self, text: str) -> bool:

@@ -12,7 +12,7 @@ from playwright.async_api import Error, Page
 
 from unstuck.agent.browser.session import Interrupted, Session
 from unstuck.agent.goal import Goal
-from unstuck.agent.history import Journey
+from unstuck.agent.history import History
 from unstuck.agent.view import View
 from unstuck.core.element import Element
 from unstuck.core.policy import Policy
@@ -40,7 +40,7 @@ class World:
     redactor: Redactor
     folder: Path
     without: frozenset[str] = frozenset()
-    journey: Journey = field(default_factory=Journey)
+    history: History = field(default_factory=History)
     # The last goal that acted.
     last: Goal | None = None
     # For each expectation that a write once met, the replies that went with it.
@@ -53,7 +53,7 @@ class World:
     frame: tuple[str, ...] = ()
 
     def look_options(self, condition: Condition | None = None, *extra_keys: str) -> dict[str, Any]:
-        keys = [*(move.key for move in self.journey.held), *extra_keys]
+        keys = [*(move.key for move in self.history.held), *extra_keys]
         return {"text": condition and condition.text, "gone": condition and condition.gone, "keys": keys}
 
     async def look(self, condition: Condition | None = None, *extra_keys: str, after_action: bool = False) -> View:

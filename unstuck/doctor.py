@@ -54,7 +54,7 @@ def examine(db: str, *, install: bool) -> bool:
         try:
             _tell("ok", name, check())
         except SetupError as error:
-            _tell("no", name, f"{f'{error.place}: ' if error.place else ''}{error.cause}. {error.mend}")
+            _tell("no", name, f"{f'{error.place}: ' if error.place else ''}{error.cause}. {error.fix}")
             sound = False
     for extra, (is_installed, use) in _EXTRAS.items():
         if is_installed():

@@ -12,7 +12,7 @@ from typing import Any
 from unstuck.core.errors import SetupError
 from unstuck.core.policy import PARTS
 from unstuck.core.ports import Listener, Operator
-from unstuck.core.shared_operator import Switchboard
+from unstuck.core.shared_operator import SharedOperator
 
 DEFAULT_DB = "cases.db"
 DEFAULT_HOLD = 900.0
@@ -49,7 +49,7 @@ class Options:
     in_fleet: bool = False
     answers: Sequence[dict[str, Any]] = ()
     # Shared by the jobs of a batch.
-    switchboard: Switchboard | None = None
+    shared_operator: SharedOperator | None = None
     home: Path = field(default_factory=home)
 
     @property
@@ -68,8 +68,8 @@ class Options:
             raise SetupError("it is not a number of seconds", "Give 0 or more.", "--hold")
         for part in sorted(self.without - set(PARTS)):
             near = difflib.get_close_matches(part, PARTS, 1)
-            mend = f"Did you mean `{near[0]}`?" if near else f"The parts are: {', '.join(PARTS)}."
-            raise SetupError(f"`{part}` is not a part that can be switched off", mend, "--without")
+            fix = f"Did you mean `{near[0]}`?" if near else f"The parts are: {', '.join(PARTS)}."
+            raise SetupError(f"`{part}` is not a part that can be switched off", fix, "--without")
         for detector in sorted(self.shadow - set(_SHADOWABLE)):
             raise SetupError(f"`{detector}` is not a detector", f"Give any of: {', '.join(_SHADOWABLE)}.", "--shadow")
         if self.resume and self.fresh:

@@ -127,7 +127,7 @@ async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
     goal.dispatch.handlers, goal.dispatch.native = spot.get("handlers", 0), spot.get("native", True)
     if by_script:
         if trouble := await step.call.make(world, element):
-            take_back(world, goal)
+            cancel_dispatch(world, goal)
     elif clicks:
         await pointer.press(session, spot, 2 if step.verb == "double_click" else 1, step.button, step.holding)
     elif step.verb in ("hover", "mouse"):
@@ -140,7 +140,7 @@ async def _on_element(world: World, goal: Goal, found: Match) -> Trouble | None:
         if not await pointer.drag(session, spot, destination.element):
             return Trouble(Symptom.NO_EFFECT, f"{destination.element} could not be reached", definite=True)
     elif trouble := await _enter(world, goal, element):
-        take_back(world, goal)
+        cancel_dispatch(world, goal)
     return trouble
 
 
@@ -153,7 +153,7 @@ async def _enter(world: World, goal: Goal, element: Element) -> Trouble | None:
         return await fields.fill(world.session, element, value, keystrokes=keys)
     if step.verb == "upload" or element.role == "file":
         if not (world.folder / value).is_file():
-            take_back(world, goal)
+            cancel_dispatch(world, goal)
             raise TaskError(f"there is no file {value}", "Paths are relative to the task file.", step.place)
         return await fields.upload(world.session, element, world.folder / value)
     chosen = await fields.select(
@@ -199,7 +199,7 @@ async def _without_target(world: World, goal: Goal) -> Trouble | None:
         case "goto":
             url = _address(goal.view.url, value)
             if not url.startswith(("http://", "https://", "file://")):
-                take_back(world, goal)
+                cancel_dispatch(world, goal)
                 raise TaskError(f"{value} is not a web address", "Start it with http:// or https://.", step.place)
             world.gate.admit(url)
             with contextlib.suppress(Error):
@@ -282,7 +282,7 @@ def _dropped(first: list[list[Any]], now: list[list[Any]]) -> list[str]:
     return [name for name, value, changed in first if changed and (name, value) not in values]
 
 
-def take_back(world: World, goal: Goal) -> None:
+def cancel_dispatch(world: World, goal: Goal) -> None:
     """The action turned out not to have been made."""
     goal.dispatch = None
     world.ledger.void(goal.path)

@@ -17,7 +17,7 @@ async def change(world: World, goal: Goal) -> Trouble | None:
     session, step = world.session, goal.step
     if step.verb == "new_session":
         await session.renew(keep_state=False)
-        world.journey.login = None
+        world.history.login = None
     elif step.verb == "close_tab":
         closing = session.page
         if len(session.tabs) == 1:
@@ -29,8 +29,8 @@ async def change(world: World, goal: Goal) -> Trouble | None:
         goal.view = await world.look()
         return Trouble(Symptom.UNMET, f"none of the {len(session.tabs)} open tabs is {step.value}")
     world.last, goal.view = None, await world.settled(world.policy.busy_patience)
-    if goal.view.doc != world.journey.leg.doc:
-        world.journey.follow(Arrival.at(goal.view))
+    if goal.view.doc != world.history.checkpoint.doc:
+        world.history.follow(Arrival.at(goal.view))
     if goal.view.url.startswith("http"):
         world.gate.admit(goal.view.url)
     return None

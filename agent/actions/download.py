@@ -30,8 +30,8 @@ async def save_download(world: World, goal: Goal) -> Trouble | None:
     try:
         await download.save_as(path)
     except Error as error:
-        mend = "Check that the folder can be written to."
-        raise SetupError(f"cannot write {path}: {error.message}", mend, goal.step.place) from None
+        fix = "Check that the folder can be written to."
+        raise SetupError(f"cannot write {path}: {error.message}", fix, goal.step.place) from None
     return None
 
 

@@ -136,5 +136,5 @@ class Launcher:
             )
         except Error as error:
             shutil.rmtree(profile, ignore_errors=True)
-            mend = "A window needs a display." if self._headed else "Run `unstuck doctor`."
-            raise SetupError(f"{program} did not start: {error.message.splitlines()[0]}", mend) from None
+            fix = "A window needs a display." if self._headed else "Run `unstuck doctor`."
+            raise SetupError(f"{program} did not start: {error.message.splitlines()[0]}", fix) from None

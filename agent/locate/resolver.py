@@ -142,10 +142,10 @@ def _single(world: World, goal: Goal, shown: list[Element]) -> Element | None:
         uninvited = all(lexicon.says(f"{each.section} {each.neighbours}", "marketing", "cookies") for each in front)
         invited_by = world.last.name if world.last else ""
         about_it = lexicon.says(f"{goal.step.target} {invited_by}", "marketing", "cookies", "decline", "close")
-        shown = behind if uninvited and not about_it and not world.journey.unsubmitted_in_modal else front
+        shown = behind if uninvited and not about_it and not world.history.unsubmitted_in_modal else front
     if goal.step.verb in CLICKS and any(each.submits or each.role == "button" for each in shown):
         # A link to this very page does nothing, and one in the site's menu would drop what was typed.
-        here, typed = urldefrag(goal.view.url).url.partition("?")[0], world.journey.unsubmitted
+        here, typed = urldefrag(goal.view.url).url.partition("?")[0], world.history.unsubmitted
         shown = [
             each
             for each in shown

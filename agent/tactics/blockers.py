@@ -155,7 +155,7 @@ class _Dismissal:
 
     def _own_dialog_is_open(self) -> bool:
         scene = self._scene
-        return scene.world.journey.unsubmitted_in_modal or any(
+        return scene.world.history.unsubmitted_in_modal or any(
             each.in_modal and each.visible for each in scene.trouble.elements
         )
 

@@ -7,7 +7,7 @@ import math
 from unstuck.agent.browser import pointer
 from unstuck.agent.goal import TYPING
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on, withdraw
+from unstuck.agent.tactics.remedy import Advice, Remedy, allows, authorize_retry, cautious_click, steps_on
 from unstuck.agent.widgets import fields
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
@@ -20,7 +20,7 @@ _MOST_SCREENS = 60
 
 async def unticked_boxes(scene: Scene) -> list[Element]:
     """Nearest to the target first, and none that the task itself has set."""
-    own = {move.element.ref for move in scene.world.journey.leg.moves}
+    own = {move.element.ref for move in scene.world.history.checkpoint.actions}
     boxes = [each for each in await scene.controls() if each.role in ("checkbox", "switch") and each.checked is False]
     boxes = [each for each in boxes if each.ref not in own and each.enabled and not each.in_nav]
     target = next((each for each in scene.trouble.elements if each.visible), None)
@@ -58,7 +58,7 @@ async def _tick_what_is_asked_for(scene: Scene, boxes: list[Element]) -> Remedy 
         asked = boxes
     if len(asked) != 1 or goal.dispatch.wrote or not allows(scene, Purpose.TICK, asked[0], tell=True):
         return None
-    if not withdraw(scene.world, goal):
+    if not authorize_retry(scene.world, goal):
         return None
 
     async def untick() -> None:
@@ -74,7 +74,7 @@ def typed_fields(scene: Scene) -> list[tuple[Element, str]]:
     if scene.trouble.symptom is Symptom.VALUE_REFUSED:
         own = goal.step.verb == "fill" and goal.dispatch and not goal.keystrokes
         return [(goal.element, goal.step.value or "")] if own and goal.element else []
-    typed = [move for move in scene.world.journey.unsubmitted if move.step.verb == "fill"]
+    typed = [move for move in scene.world.history.unsubmitted if move.step.verb == "fill"]
     return [(move.element, move.step.value or "") for move in typed if move.doc == goal.view.doc][-8:]
 
 
@@ -84,9 +84,9 @@ async def retype(scene: Scene, advice: Advice) -> Remedy | None:
         return None
     if scene.trouble.symptom is Symptom.VALUE_REFUSED:
         goal.keystrokes = True
-        return Remedy(f"type into {typed[0][0]} key by key") if withdraw(world, goal) else None
+        return Remedy(f"type into {typed[0][0]} key by key") if authorize_retry(world, goal) else None
     sent = goal.dispatch is not None
-    if sent and (advice.uses or goal.step.verb in TYPING or not withdraw(world, goal)):
+    if sent and (advice.uses or goal.step.verb in TYPING or not authorize_retry(world, goal)):
         return None
     # A field that a person could not reach is left alone.
     typed = [pair for pair in typed if (await pointer.aim(world.session, pair[0], "fill"))["state"] == "ready"]

@@ -44,7 +44,7 @@ async def forage(scene: Scene, advice: Advice) -> Remedy | None:
         return Remedy(f"found it by way of {' > '.join(route)}", {"route": route}, lead_in=steps_on("click", route))
     if not forager.moves:
         return None
-    back = (scene.world.journey.leg.fact,) if forager.wandered else ()
+    back = (scene.world.history.checkpoint.fact,) if forager.wandered else ()
     return Remedy(f"look in {forager.moves} place{'s' * (forager.moves > 1)}", hopeful=False, gives_up=back)
 
 
@@ -126,7 +126,7 @@ class _Forager:
                     return [*route, *path]
                 self.wandered |= self._goal.view.doc != self._home.doc
                 await self._note_links([*route, opener.name])
-                if await self._scene.anew().blocker() and not self._world.journey.unsubmitted_in_modal:
+                if await self._scene.anew().blocker() and not self._world.history.unsubmitted_in_modal:
                     await self._world.session.bounded(self._world.session.page.keyboard.press("Escape"))
         return None
 
@@ -186,13 +186,13 @@ class _Forager:
 
     def _lengthens(self, control: Element) -> bool:
         pages = leads_to_next_page(control) or (control.name.strip() == str(self._page + 1) and not control.record)
-        keeps_form = not self._world.journey.unsubmitted or not control.href
+        keeps_form = not self._world.history.unsubmitted or not control.href
         wizard = control.submits.startswith("post") or control.record
         wanted = lexicon.says(control.name, "more") or (pages and not _NUMBER.search(self._home.heading))
         return wanted and keeps_form and not wizard and allows(self._scene, Purpose.EXPLORE, control)
 
     async def _note_links(self, route: list[str]) -> None:
-        leaves_values = self._world.journey.unsubmitted or self._world.journey.leg.posted
+        leaves_values = self._world.history.unsubmitted or self._world.history.checkpoint.posted
         # A field of that name on another page belongs to another form, unless this page says that it has moved.
         may_leave = self._goal.step.verb in CLICKS or _GONE_ELSEWHERE.search(self._home.heading)
         travels = may_leave and self._specific and not self._target.within and not self._target.nth

@@ -21,11 +21,11 @@ _STAGE = re.compile(r"step|stage|part|wizard|notice|news|\d+ of \d+", re.IGNOREC
 
 async def ways_past(scene: Scene) -> list[Element]:
     """The controls that lead on without committing to anything, the least committing first."""
-    goal, journey, view = scene.goal, scene.world.journey, scene.goal.view
+    goal, history, view = scene.goal, scene.world.history, scene.goal.view
     if view.error or (goal.dispatch and view.doc == goal.dispatch.before.doc):
         return []
     controls = [each for each in outside_rows(await scene.controls()) if not each.in_nav]
-    typed = bool(journey.unsubmitted) and view.doc == journey.leg.doc
+    typed = bool(history.unsubmitted) and view.doc == history.checkpoint.doc
     if not typed and (view.size > _SHORT_PAGE or len(controls) > _FEW_CONTROLS):
         return []
     text, ways = (await scene.survey())["text"], []
@@ -62,7 +62,7 @@ def _is_paging(scene: Scene, control: Element) -> bool:
         return True
     target = scene.goal.step.target
     about_record = bool(target and target.within) or bool(re.search(r"\d", view.heading))
-    return not scene.world.journey.unsubmitted and (about_record or "page=" in control.href)
+    return not scene.world.history.unsubmitted and (about_record or "page=" in control.href)
 
 
 def _is_a_later_step(scene: Scene, control: Element) -> bool:

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from unstuck.agent.goal import CLICKS
-from unstuck.agent.history import SIGNED_IN, Arrival, Move
+from unstuck.agent.history import SIGNED_IN, Arrival, ReplayableAction
 from unstuck.agent.page_health import signs_of_lapsed_login
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics.remedy import Advice, Remedy, withdraw
+from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import Fate
 
 
-def undone_move(scene: Scene) -> Move | None:
+def undone_move(scene: Scene) -> ReplayableAction | None:
     """The last click, if it wrote nothing and the page is again, or still, as it was before it."""
     goal = scene.goal
-    move = next(reversed(scene.world.journey.before(goal.replays)), None)
+    move = next(reversed(scene.world.history.before(goal.replays)), None)
     if not move or goal.dispatch or move.soft or move.stored or move.step.verb not in CLICKS | {"hover"}:
         return None
     return (
@@ -31,11 +31,11 @@ async def redo_previous(scene: Scene, advice: Advice) -> Remedy | None:
 
 
 async def restore_values(scene: Scene, advice: Advice) -> Remedy | None:
-    journey, view = scene.world.journey, scene.goal.view
-    if not (lost := journey.lost(view, scene.goal.replays)):
+    history, view = scene.world.history, scene.goal.view
+    if not (lost := history.lost(view, scene.goal.replays)):
         return None
-    if view.doc != journey.leg.doc:
-        return Remedy("go back, and enter the values again", gives_up=(journey.leg.fact,))
+    if view.doc != history.checkpoint.doc:
+        return Remedy("go back, and enter the values again", gives_up=(history.checkpoint.fact,))
     names = ", ".join(str(move.element) for move in lost[:3])
     return Remedy(f"restore {names}", gives_up=tuple(move.fact for move in lost))
 
@@ -49,11 +49,11 @@ async def restart_browser(scene: Scene, advice: Advice) -> Remedy | None:
         dispatch.unseen_write = True
     world.session.be_more_patient()
     kept = await world.session.renew() is not None
-    if dispatch and not withdraw(world, goal):
+    if dispatch and not authorize_retry(world, goal):
         dispatch.reloaded = True
-        await world.load(arrived or world.journey.leg.anchor)
+        await world.load(arrived or world.history.checkpoint.url)
         return Remedy("restart the browser")
-    return Remedy("restart the browser", gives_up=(world.journey.leg.fact, *(() if kept else (SIGNED_IN,))))
+    return Remedy("restart the browser", gives_up=(world.history.checkpoint.fact, *(() if kept else (SIGNED_IN,))))
 
 
 async def sign_in(scene: Scene, advice: Advice) -> Remedy | None:
@@ -63,8 +63,10 @@ async def sign_in(scene: Scene, advice: Advice) -> Remedy | None:
     if dispatch and dispatch.verdict.fate is Fate.ACCEPTED:
         # The write went through, and the page after it wanted the login.
         writes = [each for each in world.session.network.since(dispatch.mark) if each.kind == "write"]
-        world.journey.follow(Arrival("", writes[-1].location or world.journey.leg.anchor))
+        world.history.follow(Arrival("", writes[-1].location or world.history.checkpoint.url))
         dispatch.reloaded = True
-    elif not withdraw(world, goal):
+    elif not authorize_retry(world, goal):
         return None
-    return Remedy("sign in again by the task's own steps, and return", gives_up=(SIGNED_IN, world.journey.leg.fact))
+    return Remedy(
+        "sign in again by the task's own steps, and return", gives_up=(SIGNED_IN, world.history.checkpoint.fact)
+    )

@@ -9,7 +9,7 @@ from unstuck.agent.goal import CLICKS
 from unstuck.agent.history import SIGNED_IN, Arrival
 from unstuck.agent.page_health import signs_of_error, signs_of_stalling
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics.remedy import Advice, Remedy, withdraw
+from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
 from unstuck.agent.verify.writes import may_write_by_get
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import Fate
@@ -32,12 +32,12 @@ async def refresh(scene: Scene, advice: Advice) -> Remedy | None:
         return None
     waited, routed = f"wait {pause:.1f} s, then " if pause else "", _is_routed(scene) and not advice.uses
     if not dispatch or not _led_elsewhere(scene, routed=routed):
-        if (dispatch and dispatch.wrote) or not withdraw(world, goal):
+        if (dispatch and dispatch.wrote) or not authorize_retry(world, goal):
             return None
         if routed:
-            world.journey.follow(Arrival("", view.url))
+            world.history.follow(Arrival("", view.url))
         await asyncio.sleep(pause)
-        return Remedy(f"{waited}load the page again", gives_up=(world.journey.leg.fact,), demanded=demanded)
+        return Remedy(f"{waited}load the page again", gives_up=(world.history.checkpoint.fact,), demanded=demanded)
     # The action has been made and stays made. Only the read that it led to is repeated.
     url = world.session.network.awaited_address() or view.url
     if view.posted and url == view.url:
@@ -71,8 +71,12 @@ def _led_elsewhere(scene: Scene, *, routed: bool) -> bool:
 
 def _is_routed(scene: Scene) -> bool:
     """A single-page app got to another address by links alone, so that address holds all its state."""
-    leg, view = scene.world.journey.leg, scene.goal.view
-    return view.doc == leg.doc and view.url != leg.anchor and all(move.element.href for move in leg.moves)
+    checkpoint, view = scene.world.history.checkpoint, scene.goal.view
+    return (
+        view.doc == checkpoint.doc
+        and view.url != checkpoint.url
+        and all(move.element.href for move in checkpoint.actions)
+    )
 
 
 def _risk_of_loading(scene: Scene, url: str) -> str | None:
@@ -94,29 +98,33 @@ async def _refreshes_warranted(scene: Scene) -> int:
         return 2
     if scene.trouble.symptom is Symptom.COVERED:
         blocker = await scene.blocker()
-        return int(bool(blocker and not blocker.controls and not blocker.text) and not scene.world.journey.leg.posted)
+        return int(
+            bool(blocker and not blocker.controls and not blocker.text) and not scene.world.history.checkpoint.posted
+        )
     # A page that looks well is reloaded once, and never to make a condition true or to slip past a dialog.
     plain = scene.trouble.symptom in (Symptom.MISSING, Symptom.DISABLED, Symptom.NO_EFFECT) and goal.step.target
     return int(
         bool(plain)
-        and not scene.world.journey.leg.posted
+        and not scene.world.history.checkpoint.posted
         and not (goal.dispatch and acts(goal.name) and goal.dispatch.handlers)
     )
 
 
 async def retreat(scene: Scene, advice: Advice) -> Remedy | None:
-    journey, goal = scene.world.journey, scene.goal
+    history, goal = scene.world.history, scene.goal
     if "refresh" not in advice.tried or goal.step.verb == "goto" or goal.replays or goal.view.retry_after:
         return None
     if not (await signs_of_error(scene) or await signs_of_stalling(scene)):
         return None
     if goal.dispatch:
         went_back = goal.view.doc != goal.dispatch.before.doc and not goal.dispatch.wrote
-        went_back = went_back and not _risk_of_loading(scene, goal.view.url) and withdraw(scene.world, goal)
+        went_back = went_back and not _risk_of_loading(scene, goal.view.url) and authorize_retry(scene.world, goal)
     else:
-        went_back = journey.step_back()
+        went_back = history.step_back()
     return (
-        Remedy(f"go back to {urlsplit(journey.leg.anchor).path} and come again", gives_up=(journey.leg.fact,))
+        Remedy(
+            f"go back to {urlsplit(history.checkpoint.url).path} and come again", gives_up=(history.checkpoint.fact,)
+        )
         if went_back
         else None
     )
@@ -134,7 +142,7 @@ async def clear_state(scene: Scene, advice: Advice) -> Remedy | None:
         return None
     state = await session.bounded(session.context.storage_state())
     cookies_too = bool(advice.uses or not state["origins"] or advice.params.get("cookies"))
-    if (cookies_too and not state["cookies"] and advice.uses) or not withdraw(world, goal):
+    if (cookies_too and not state["cookies"] and advice.uses) or not authorize_retry(world, goal):
         return None
     old = await session.renew(
         keep_state=False, state=None if cookies_too else {"cookies": state["cookies"], "origins": []}
@@ -144,5 +152,5 @@ async def clear_state(scene: Scene, advice: Advice) -> Remedy | None:
         await session.renew(keep_state=False, state=old)
 
     what = "cookies and storage" if cookies_too else "storage"
-    gives_up = (world.journey.leg.fact, *((SIGNED_IN,) if cookies_too else ()))
+    gives_up = (world.history.checkpoint.fact, *((SIGNED_IN,) if cookies_too else ()))
     return Remedy(f"clear the site's {what}", {"cookies": cookies_too}, gives_up=gives_up, undo=restore)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from unstuck.agent.actions._base import take_back
+from unstuck.agent.actions._base import cancel_dispatch
 from unstuck.agent.browser import pointer
 from unstuck.agent.goal import Goal
 from unstuck.agent.scene import Scene
@@ -95,7 +95,7 @@ async def cautious_click(scene: Scene, element: Element, *, may_note_dismissal: 
     return clicked and not held
 
 
-def withdraw(world: World, goal: Goal) -> bool:
+def authorize_retry(world: World, goal: Goal) -> bool:
     """Lets the goal's action be made again, if the gate finds that it cannot have taken effect."""
     dispatch = goal.dispatch
     if not dispatch:
@@ -108,5 +108,5 @@ def withdraw(world: World, goal: Goal) -> bool:
         return False
     goal.earlier.append(dispatch)
     goal.substitute = None if goal.view.doc != dispatch.before.doc else goal.substitute
-    take_back(world, goal)
+    cancel_dispatch(world, goal)
     return True

@@ -7,7 +7,7 @@ import time
 
 from unstuck.agent.goal import CLICKS, Dispatch, Goal
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics.remedy import Advice, Remedy, withdraw
+from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
 from unstuck.agent.verify.conditions import read_confirmation
 from unstuck.agent.world import World
 from unstuck.core.ports import Fact
@@ -40,7 +40,7 @@ async def click_again(scene: Scene, advice: Advice) -> Remedy | None:
         reason = "it commits to nothing"
     else:
         return None
-    if pause > world.policy.longest_retry_after or not withdraw(world, goal):
+    if pause > world.policy.longest_retry_after or not authorize_retry(world, goal):
         return None
     await asyncio.sleep(pause)
     return Remedy(f"click {element} again, as {reason}", demanded=pause)
@@ -61,7 +61,7 @@ async def resend(scene: Scene, advice: Advice) -> Remedy | None:
         return None
     if await _page_resends(world, goal, dispatch, pause):
         return Remedy("let the page send it again itself", demanded=time.monotonic() - began)
-    if not withdraw(world, goal):
+    if not authorize_retry(world, goal):
         return None
     await asyncio.sleep(max(0, began + pause + 0.05 * bool(pause) - time.monotonic()))
     waited = f"wait {pause:g} s, then " if pause else ""
@@ -72,7 +72,7 @@ async def resend(scene: Scene, advice: Advice) -> Remedy | None:
 async def _page_resends(world: World, goal: Goal, dispatch: Dispatch, pause: float) -> bool:
     """A timer that the action set may be the page's own retry, so it is waited for."""
     network, within = world.session.network, pause + _PAGE_BACKOFF
-    if dispatch.verdict.fate is not Fate.REFUSED or goal.view.doc != dispatch.before.doc:
+    if dispatch.verdict.fate is not Fate.RETRYABLE or goal.view.doc != dispatch.before.doc:
         return False
     mark = network.count
     await world.settled(within, timers=int(within * 1000))
@@ -81,7 +81,7 @@ async def _page_resends(world: World, goal: Goal, dispatch: Dispatch, pause: flo
 
 def _way_back(world: World, goal: Goal, dispatch: Dispatch, *, fresh_form: bool = False) -> tuple[Fact, ...]:
     closed = bool(dispatch.element and dispatch.element.in_modal and dispatch.changed)
-    return (world.journey.leg.fact,) if fresh_form or closed or goal.view.doc != dispatch.before.doc else ()
+    return (world.history.checkpoint.fact,) if fresh_form or closed or goal.view.doc != dispatch.before.doc else ()
 
 
 async def confirm_write(scene: Scene, advice: Advice) -> Remedy | None:
@@ -89,7 +89,7 @@ async def confirm_write(scene: Scene, advice: Advice) -> Remedy | None:
     if not dispatch or not confirm or not goal.confirm_before or dispatch.confirm_read:
         return None
     pending = dispatch.verdict.fate is Fate.PENDING
-    if (pending and advice.seconds_left > 0) or dispatch.verdict.fate is Fate.REFUSED:
+    if (pending and advice.seconds_left > 0) or dispatch.verdict.fate is Fate.RETRYABLE:
         return None
     dispatch.confirm_read, began = True, time.monotonic()
     landed = await settle(world, confirm, *goal.confirm_before)
@@ -104,7 +104,7 @@ async def confirm_write(scene: Scene, advice: Advice) -> Remedy | None:
     dispatch.disproved = True
     detail = f'"{confirm.text}" is not new at {confirm.at}, so the write was lost: send it again'
     back = _way_back(world, goal, dispatch)
-    return Remedy(detail, hopeful=withdraw(world, goal), gives_up=back, demanded=spent)
+    return Remedy(detail, hopeful=authorize_retry(world, goal), gives_up=back, demanded=spent)
 
 
 async def settle(world: World, confirm: Confirm, before: int, text_before: str = "") -> bool | None:

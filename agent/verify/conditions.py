@@ -80,15 +80,15 @@ async def _scroll_through(world: World, step: Step, element: Element) -> list[di
     """Collects a list that draws only what is in view, or grows as its end comes near."""
     seen: dict[tuple[int, str], dict[str, Any]] = {}
     nodes: set[tuple[int, str]] = set()
-    anchor, at_end, mark = element.ref, False, world.session.network.count
+    url, at_end, mark = element.ref, False, world.session.network.count
     for _ in range(_MOST_SCROLLS):
         count = len(seen)
         for item in await _items(world, step, element) or ():
-            text, anchor = repr(item["value"]), item["ref"]
+            text, url = repr(item["value"]), item["ref"]
             # The same text is the same item if it is in the same node, even after a shift, or at the same place.
-            if (anchor, text) not in nodes and all((item["at"] + off, text) not in seen for off in range(-3, 4)):
+            if (url, text) not in nodes and all((item["at"] + off, text) not in seen for off in range(-3, 4)):
                 seen[item["at"], text] = item
-            nodes.add((anchor, text))
+            nodes.add((url, text))
         if at_end and len(seen) == count:
             failed = [e for e in world.session.network.since(mark) if e.kind == "read" and (e.status >= 400 or e.error)]
             if failed:
@@ -96,7 +96,7 @@ async def _scroll_through(world: World, step: Step, element: Element) -> list[di
                     Symptom.ERROR_PAGE, f"the list is cut short: {failed[-1].endpoint} failed", definite=True
                 )
             return list(seen.values()) or None
-        at_end = not await world.session.call(element.frame, "scrollPage", ref=anchor, how="down")
+        at_end = not await world.session.call(element.frame, "scrollPage", ref=url, how="down")
         await world.settled(world.policy.step_timeout, timers=2000 if at_end else 300)
     return Trouble(Symptom.LOOP, f"the list had not ended after {_MOST_SCROLLS} screens", definite=True)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 
-from unstuck.agent.actions._base import take_back
+from unstuck.agent.actions._base import cancel_dispatch
 from unstuck.agent.actions.download import save_download
 from unstuck.agent.goal import CLICKS, TRIGGERS, TYPING, Dispatch, Goal, Trouble
 from unstuck.agent.verify import conditions, page_errors
@@ -22,8 +22,8 @@ from unstuck.core.trace import Symptom
 from unstuck.core.values import same_value, shows_option
 
 _BY_FATE = {
-    Fate.REFUSED: Symptom.WRITE_REFUSED,
-    Fate.REJECTED: Symptom.WRITE_REJECTED,
+    Fate.RETRYABLE: Symptom.WRITE_REFUSED,
+    Fate.FAILED: Symptom.WRITE_REJECTED,
     Fate.UNKNOWN: Symptom.WRITE_UNKNOWN,
 }
 # The longest that a page is thought to put off a write, in milliseconds.
@@ -48,7 +48,7 @@ async def verify(world: World, goal: Goal) -> Trouble | None:
         and not view.leaving
         and not dispatch.stored
     ):
-        take_back(world, goal)
+        cancel_dispatch(world, goal)
         return Trouble(
             Symptom.BUSY if view.landed in ("stale", "slipped") else Symptom.COVERED,
             f"the click did not reach {goal.element}",
@@ -93,12 +93,12 @@ def _failed(world: World, goal: Goal, dispatch: Dispatch, view: View) -> Trouble
     verdict = dispatch.verdict
     wants_error = lexicon.says(f"{goal.step.expect or ''} {goal.next_asserts}", "refusal", "error_page")
     if verdict.fate in _BY_FATE and not (
-        verdict.fate is Fate.REJECTED and wants_error and (view.text_fresh or not goal.step.expect)
+        verdict.fate is Fate.FAILED and wants_error and (view.text_fresh or not goal.step.expect)
     ):
-        said = page_errors.in_page(world, goal, view) if verdict.fate is Fate.REJECTED else ""
+        said = page_errors.in_page(world, goal, view) if verdict.fate is Fate.FAILED else ""
         # The page may renew its token and send the request again by itself.
         retrying = (
-            verdict.fate is Fate.REFUSED
+            verdict.fate is Fate.RETRYABLE
             and view.doc == dispatch.before.doc
             and (view.busy or bool(view.timers and min(view.timers) < 3000))
         )

@@ -16,8 +16,8 @@ def in_page(world: World, goal: Goal, view: View) -> str:
     dispatch = goal.dispatch
     assert dispatch
     before, element = dispatch.before, dispatch.element
-    typed = [move.step.value for move in world.journey.unsubmitted if move.step.value]
-    submitted = dispatch.wrote or bool(world.journey.unsubmitted and not (element and element.href))
+    typed = [move.step.value for move in world.history.unsubmitted if move.step.value]
+    submitted = dispatch.wrote or bool(world.history.unsubmitted and not (element and element.href))
     if (goal.step.verb not in TRIGGERS and not dispatch.wrote) or not (submitted or acts(goal.name)):
         return ""
     if (
@@ -38,7 +38,7 @@ def in_page(world: World, goal: Goal, view: View) -> str:
 
     for message in view.messages:
         refuses = lexicon.says(own_words(message.text), "refusal")
-        standing = (
+        is_old = (
             view.doc != before.doc and message.text in before.notices and not (view.posted and message.tone == "bad")
         )
         marked = (
@@ -48,7 +48,7 @@ def in_page(world: World, goal: Goal, view: View) -> str:
             and not pleased
             and (dispatch.wrote or acts(goal.name) or bool(element and element.submits))
         )
-        if not standing and message.tone != "good" and (marked or (refuses and not pleased)):
+        if not is_old and message.tone != "good" and (marked or (refuses and not pleased)):
             return f'the page says "{message.text}"'
     if submitted and not pleased and (view.posted if view.doc != before.doc else len(view.added) <= 2):
         for line in view.added:

@@ -17,15 +17,15 @@ from unstuck.core.trace import Symptom
 
 def signed_out(world: World, goal: Goal, view: View) -> bool:
     """A login form that the task did not expect, after the task has signed in."""
-    journey = world.journey
-    if not journey.login or goal.near_password or journey.typed_password or lexicon.says(goal.name, "sign_out"):
+    history = world.history
+    if not history.login or goal.near_password or history.typed_password or lexicon.says(goal.name, "sign_out"):
         return False
     if (
         goal.step.verb == "goto"
-        and urldefrag(view.url).url == urldefrag(goal.step.value or "").url == journey.login.url
+        and urldefrag(view.url).url == urldefrag(goal.step.value or "").url == history.login.url
     ):
         return False
-    return view.asks_for_password or _asks_for_name(journey.login, view) or view.status == 401
+    return view.asks_for_password or _asks_for_name(history.login, view) or view.status == 401
 
 
 def _asks_for_name(login: Login, view: View) -> bool:
@@ -33,7 +33,7 @@ def _asks_for_name(login: Login, view: View) -> bool:
     address = view.url.partition("?")[0]
     if login.start == login.url or address != login.start.partition("?")[0]:
         return False
-    return lexicon.says(f"{address} {view.heading}", "sign_in") or view.digest == login.moves[0].digest_before
+    return lexicon.says(f"{address} {view.heading}", "sign_in") or view.digest == login.actions[0].digest_before
 
 
 def error_shown(world: World, goal: Goal, view: View) -> str:
@@ -44,7 +44,7 @@ def error_shown(world: World, goal: Goal, view: View) -> str:
 
 
 def astray(world: World, goal: Goal, *, found: bool) -> Trouble | None:
-    view, journey = goal.view, world.journey
+    view, history = goal.view, world.history
     if view.loading:
         return Trouble(Symptom.BUSY, "the page is still loading")
     # A script gives no notice that it is about to sign in.
@@ -60,12 +60,12 @@ def astray(world: World, goal: Goal, *, found: bool) -> Trouble | None:
         and goal.step.verb not in ("back", "screenshot", "wait")
     ):
         return Trouble(Symptom.ERROR_PAGE, view.error, definite=view.status >= 400 or bool(view.failure))
-    reloaded = urldefrag(view.url).url == urldefrag(journey.leg.anchor).url and len(world.session.tabs) == 1
-    if view.doc != journey.leg.doc:
-        if reloaded and journey.unsubmitted:
-            journey.leg.doc = view.doc
+    reloaded = urldefrag(view.url).url == urldefrag(history.checkpoint.url).url and len(world.session.tabs) == 1
+    if view.doc != history.checkpoint.doc:
+        if reloaded and history.unsubmitted:
+            history.checkpoint.doc = view.doc
         else:
-            journey.follow(Arrival.at(view))
+            history.follow(Arrival.at(view))
     return None
 
 
@@ -107,7 +107,7 @@ def unsettled(world: World, goal: Goal) -> Trouble | None:
 
 def values_lost(world: World, goal: Goal, *, fields_too: bool) -> Trouble | None:
     """Moves made in a document that is gone, and with `fields_too`, values that changed since they were typed."""
-    lost = [move for move in world.journey.lost(goal.view, goal.replays) if fields_too or move.doc != goal.view.doc]
+    lost = [move for move in world.history.lost(goal.view, goal.replays) if fields_too or move.doc != goal.view.doc]
     if not lost:
         return None
     if lost[0].doc != goal.view.doc:

@@ -16,8 +16,10 @@ _NAMES_A_RECORD = re.compile(r"(^|&)(?!(page|p|v|t|_)=)[^=&]*=\d+(&|$)")
 
 def may_be_login(world: World, goal: Goal) -> bool:
     """A password is also asked for to confirm a payment or a deletion."""
-    deed = lexicon.says(goal.name, "paying", "destructive") or re.match(r"send|approve|authori[sz]e", goal.name, re.I)
-    return world.journey.typed_password and not deed
+    is_risky = lexicon.says(goal.name, "paying", "destructive") or re.match(
+        r"send|approve|authori[sz]e", goal.name, re.I
+    )
+    return world.history.typed_password and not is_risky
 
 
 def is_login(world: World, goal: Goal) -> bool:
@@ -36,7 +38,7 @@ def is_login(world: World, goal: Goal) -> bool:
 
 
 def judge_writes(world: World, goal: Goal) -> Verdict:
-    dispatch, login = goal.dispatch, world.journey.login
+    dispatch, login = goal.dispatch, world.history.login
     assert dispatch
     if dispatch.reloaded and dispatch.verdict.fate is not Fate.PENDING:
         return dispatch.verdict
@@ -46,20 +48,20 @@ def judge_writes(world: World, goal: Goal) -> Verdict:
     if len(writes) == 1 and writes[0].location:
         verdict = _by_where_it_landed(world, goal, writes[0], verdict)
     # Signing in or out, and setting a password, lead to the login page by design.
-    by_design = world.journey.typed_password or goal.near_password or lexicon.says(goal.name, "sign_out")
+    by_design = world.history.typed_password or goal.near_password or lexicon.says(goal.name, "sign_out")
     if verdict.ground == "signed_out" and by_design:
-        verdict = Verdict(Fate.ACCEPTED if "login page" in verdict.reason else Fate.REJECTED, verdict.reason)
+        verdict = Verdict(Fate.ACCEPTED if "login page" in verdict.reason else Fate.FAILED, verdict.reason)
     dispatch.verdict = verdict
     return verdict
 
 
 def _by_where_it_landed(world: World, goal: Goal, write: Exchange, verdict: Verdict) -> Verdict:
     """An address can mislead both ways: / may be the login page, and /settings/sso is not."""
-    after, login = goal.dispatch and goal.dispatch.after, world.journey.login
+    after, login = goal.dispatch and goal.dispatch.after, world.history.login
     if not after or after.url != write.location or after.loading:
         return verdict
     if verdict.fate is Fate.ACCEPTED and login and after.asks_for_password:
-        return Verdict(Fate.REFUSED, f"{write.endpoint} was sent straight to the login page", "signed_out")
+        return Verdict(Fate.RETRYABLE, f"{write.endpoint} was sent straight to the login page", "signed_out")
     known = login and urlsplit(after.url).path in (urlsplit(login.start).path, urlsplit(login.url).path)
     plain_login = re.search(r"(log|sign)[-_]?(in|on)/?$", urlsplit(after.url).path, re.I)
     own_page = origin_of(after.url) == origin_of(write.url) and not (after.passwords or known or plain_login)

@@ -10,7 +10,7 @@ from sqlalchemy import delete, literal, select
 
 from unstuck.core.redaction import Redactor
 from unstuck.recovery.storage.backends import replacing
-from unstuck.recovery.storage.ledger import StoredBook
+from unstuck.recovery.storage.ledger import StoredLedger
 from unstuck.recovery.storage.schema import files, leases, ledger
 from unstuck.recovery.storage.store import Store
 
@@ -19,7 +19,7 @@ class LeaseLost(Exception):
     """Another attempt has the job."""
 
 
-class LeasedBook(StoredBook):
+class LeasedLedger(StoredLedger):
     def __init__(self, store: Store, job: str, redactor: Redactor, owner: str = "") -> None:
         super().__init__(store, job, redactor)
         self._holder = f"{os.urandom(12).hex()} {owner}"

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import delete, select
 
 from unstuck.core.redaction import Redactor
-from unstuck.core.safety.ledger import Entry, Standing
+from unstuck.core.safety.ledger import Entry, EntryStatus
 from unstuck.recovery.storage.schema import ledger
 from unstuck.recovery.storage.store import Store
 
@@ -18,16 +18,16 @@ from unstuck.recovery.storage.store import Store
 FINISHED = "finished"
 
 
-class StoredBook:
+class StoredLedger:
     def __init__(self, store: Store, job: str, redactor: Redactor) -> None:
         self._store, self._job, self._redactor = store, job, redactor
 
     def read(self) -> list[Entry]:
         rows = self._store.read(select(ledger).where(ledger.c.job == self._job))
-        return [Entry(r["path"], r["action"], Standing(r["standing"]), r["step"], r["data"]) for r in rows]
+        return [Entry(r["path"], r["action"], EntryStatus(r["standing"]), r["step"], r["data"]) for r in rows]
 
     def write(self, entry: Entry) -> None:
-        row = {"job": self._job, "path": entry.path, "standing": entry.standing.value, "step": entry.step}
+        row = {"job": self._job, "path": entry.path, "standing": entry.status.value, "step": entry.step}
         told: dict[str, Any] = {"action": self._redactor.clean(entry.action), "data": self._redactor.clean(entry.data)}
         if "value" in entry.data:
             told["data"]["value"] = self._redactor.clean_output(entry.data["value"])
@@ -47,7 +47,7 @@ class StoredBook:
 
 
 def unsettled_jobs(store: Store, prefix: str) -> list[str]:
-    unsettled = ledger.c.standing.in_([Standing.OPEN.value, Standing.DOUBT.value])
+    unsettled = ledger.c.standing.in_([EntryStatus.OPEN.value, EntryStatus.DOUBT.value])
     query = select(ledger.c.job).where(ledger.c.job.between(prefix, f"{prefix}g"), unsettled).distinct()
     return [row["job"] for row in store.read(query)]
 

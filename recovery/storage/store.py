@@ -126,8 +126,8 @@ class Store:
                 raise taken from None
             cause = str(getattr(error, "orig", None) or getattr(error, "strerror", None) or error).partition("\n")[0]
             fallback = "Check that it can be written to, and its folder too, or pass another --db."
-            mend = next((mend for word, mend in _MENDS.items() if word in cause), fallback)
-            raise SetupError(f"the database cannot be used: {cause}", mend, self.name) from None
+            fix = next((fix for word, fix in _MENDS.items() if word in cause), fallback)
+            raise SetupError(f"the database cannot be used: {cause}", fix, self.name) from None
 
 
 def is_absent(where: str) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from unstuck.core.redaction import Redactor
-from unstuck.recovery.storage.ledger import StoredBook
+from unstuck.recovery.storage.ledger import StoredLedger
 from unstuck.recovery.storage.schema import REVISION
 from unstuck.recovery.storage.store import Store
 
@@ -37,7 +37,7 @@ def test_what_a_release_stored_opens_whole(release, unstuck):
     columns, before = rows_of(db := shutil.copy(release / "cases.db", unstuck.folder))
     with closing(Store(db)) as store:
         entries = [
-            each for job in {row[0] for row in before["ledger"]} for each in StoredBook(store, job, Redactor()).read()
+            each for job in {row[0] for row in before["ledger"]} for each in StoredLedger(store, job, Redactor()).read()
         ]
     assert rows_of(db, columns)[1] == before
     assert [each.action for each in entries if each.in_doubt] == ['click "Pay"']

@@ -5,9 +5,9 @@ from __future__ import annotations
 from unstuck.batch.jobs import Jobs
 from unstuck.core.errors import SetupError
 from unstuck.core.redaction import Redactor
-from unstuck.core.safety.ledger import Entry, Standing
+from unstuck.core.safety.ledger import Entry, EntryStatus
 from unstuck.options import Options
-from unstuck.recovery.storage.ledger import FINISHED, StoredBook
+from unstuck.recovery.storage.ledger import FINISHED, StoredLedger
 from unstuck.recovery.storage.store import Store
 
 _ROLL = "rows"
@@ -15,7 +15,7 @@ _ROLL = "rows"
 
 def call_roll(store: Store, jobs: Jobs, options: Options) -> None:
     """Refuses to start where a new row may be an old one, edited, that must not write again."""
-    book, now = StoredBook(store, jobs.name, Redactor()), [job.prepared.job for job in jobs]
+    book, now = StoredLedger(store, jobs.name, Redactor()), [job.prepared.job for job in jobs]
     before = {job for entry in book.read() for job in entry.data["jobs"]}
     # Those that left while no row was new stay on the roll, as one may yet come back edited.
     gone = [job for job in before.difference(now) if not options.fresh and _matters(store, job, options)]
@@ -26,9 +26,9 @@ def call_roll(store: Store, jobs: Jobs, options: Options) -> None:
             "Put the rows and columns back as they were, or take out what is done and run with --fresh.",
             jobs.table,
         )
-    book.write(Entry(_ROLL, "", Standing.DONE, data={"jobs": now + gone}))
+    book.write(Entry(_ROLL, "", EntryStatus.DONE, data={"jobs": now + gone}))
 
 
 def _matters(store: Store, job: str, options: Options) -> bool:
-    entries = StoredBook(store, job, Redactor()).read()
+    entries = StoredLedger(store, job, Redactor()).read()
     return any(each.in_doubt or (options.resume and (each.wrote or each.path == FINISHED)) for each in entries)

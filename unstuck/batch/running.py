@@ -15,7 +15,7 @@ from unstuck.batch.sites import Site, SiteIsDown, is_down
 from unstuck.core.errors import AlreadyRunning, UnstuckError
 from unstuck.core.incident import Result
 from unstuck.core.ports import Listener
-from unstuck.core.shared_operator import Switchboard
+from unstuck.core.shared_operator import SharedOperator
 from unstuck.job.runner import Runner
 from unstuck.options import Options
 
@@ -45,7 +45,7 @@ class Batch:
         self._jobs, self._limits, self._audience, self._watched = jobs, limits, audience, watched
         # Tasks that take turns are each reported as they end, as a script of them would.
         self._is_crowd = limits.workers > 1 or jobs.are_rows
-        self._options = replace(options, switchboard=Switchboard() if self._is_crowd else None)
+        self._options = replace(options, shared_operator=SharedOperator() if self._is_crowd else None)
         self._launcher = Launcher(headed=options.headed)
         self._runner, self._workers = Runner(self._launcher, options.db), asyncio.Semaphore(limits.workers)
         self._sites: dict[str, Site] = {}
@@ -91,11 +91,11 @@ class Batch:
     async def _finished_before(self, job: Job) -> tuple[Result, bool] | None:
         """It needs no browser, and leaves no record."""
         from unstuck.job.lifecycle import finished_before
-        from unstuck.recovery.storage.ledger import StoredBook
+        from unstuck.recovery.storage.ledger import StoredLedger
 
         if not (self._options.resume and self._is_crowd):
             return None
-        entries = StoredBook(await self._runner.store(), job.prepared.job, job.prepared.redactor).read()
+        entries = StoredLedger(await self._runner.store(), job.prepared.job, job.prepared.redactor).read()
         done = finished_before(entries, job.prepared.task)
         return (
             (Result("passed", None, done.action, job.prepared.task.name, done.data["value"]), False) if done else None

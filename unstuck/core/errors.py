@@ -10,18 +10,23 @@ if TYPE_CHECKING:
 
 
 class UnstuckError(Exception):
-    """Bad input or set-up. The message names the place, the cause and the mend."""
+    """Bad input or set-up. The message names the place, the cause and the fix."""
 
     # What the run had done, when the mistake showed only after it had begun.
     result: Result | None = None
 
-    def __init__(self, cause: str, mend: str = "", place: object = None) -> None:
-        self.cause, self.mend, self.place = cause, mend, str(place) if place else ""
+    def __init__(self, cause: str, fix: str = "", place: object = None) -> None:
+        self.cause, self.fix, self.place = cause, fix, str(place) if place else ""
         where = f"{self.place}: " if self.place else ""
-        super().__init__(f"{where}{cause}" + (f"\n  {mend}" if mend else ""))
+        super().__init__(f"{where}{cause}" + (f"\n  {fix}" if fix else ""))
+
+    @property
+    def mend(self) -> str:
+        """Another name for `fix`, which programs may use."""
+        return self.fix
 
     def masked(self, redactor: Redactor) -> Self:
-        return type(self)(*redactor.clean([self.cause, self.mend, self.place]))
+        return type(self)(*redactor.clean([self.cause, self.fix, self.place]))
 
 
 class TaskError(UnstuckError):

@@ -38,8 +38,8 @@ def write_whole(path: Path, content: bytes) -> None:
         if kept is not None:
             path.chmod(kept)
     except OSError as error:
-        mend = "Check that the folder can be written to, and that no other program has the file open."
-        raise SetupError(f"cannot write the file: {error.strerror}", mend, path) from None
+        fix = "Check that the folder can be written to, and that no other program has the file open."
+        raise SetupError(f"cannot write the file: {error.strerror}", fix, path) from None
 
 
 def write_json(path: Path, data: object) -> None:

@@ -67,8 +67,8 @@ def _overrides(path: Path, defaults: dict[str, Any]) -> dict[str, Any]:
         line = next((n for n, row in enumerate(text.splitlines(), 1) if row.strip(" [\t").startswith(name)), 1)
         if name not in defaults:
             near = difflib.get_close_matches(name, defaults, 1)
-            mend = f"Did you mean `{near[0]}`?" if near else f"The settings are: {', '.join(defaults)}."
-            raise SetupError(f"`{name}` is not a setting", mend, f"{path}:{line}")
+            fix = f"Did you mean `{near[0]}`?" if near else f"The settings are: {', '.join(defaults)}."
+            raise SetupError(f"`{name}` is not a setting", fix, f"{path}:{line}")
         kinds = (int, float) if isinstance(defaults[name], float) else (type(defaults[name]),)
         if type(value) not in kinds or not 0 <= value < math.inf:
             example = f"{name} = {str(defaults[name]).lower()}"

@@ -10,7 +10,7 @@ Problem = tuple[str, str, str]
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class SharedAnswer:
     # "helped", "skip", "abort" or "unanswered".
     word: str
     # The step with its row's values in it.
@@ -18,10 +18,10 @@ class Outcome:
     at: float = field(default_factory=time.monotonic)
 
 
-class Switchboard:
+class SharedOperator:
     def __init__(self) -> None:
         self.line = asyncio.Lock()
-        self.outcomes: dict[Problem, Outcome] = {}
+        self.outcomes: dict[Problem, SharedAnswer] = {}
 
     def earlier(self, problem: Problem, action: str, since: float) -> str | None:
         """Help counts if it came after this step's try. A skip or an abort counts only for the very same action."""

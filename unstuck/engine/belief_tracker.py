@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from unstuck.agent.goal import Goal
-from unstuck.agent.history import SIGNED_IN, Journey, Leg, Login, Move
+from unstuck.agent.history import SIGNED_IN, Checkpoint, History, Login, ReplayableAction
 from unstuck.core.ports import Fact
 from unstuck.metacog.beliefs import BeliefBase, Entrenchment
 
@@ -13,34 +13,38 @@ from unstuck.metacog.beliefs import BeliefBase, Entrenchment
 _ASSUMED = ("here", "ready", "named", "usable", "clear", "effective")
 
 
-class Mind:
-    def __init__(self, journey: Journey, *, revises: bool = True) -> None:
-        self.beliefs, self._journey, self._revises = BeliefBase(), journey, revises
+class BeliefTracker:
+    def __init__(self, history: History, *, revises: bool = True) -> None:
+        self.beliefs, self._history, self._revises = BeliefBase(), history, revises
         self._login: Login | None = None
-        self._leg: Leg | None = None
-        self._moves: dict[Move, Fact] = {}
+        self._checkpoint: Checkpoint | None = None
+        self._moves: dict[ReplayableAction, Fact] = {}
 
     def catch_up(self) -> None:
         """Believes what the journey has gained, and forgets what it has left behind."""
-        journey = self._journey
-        if journey.login is not self._login:
-            self._login = journey.login
+        history = self._history
+        if history.login is not self._login:
+            self._login = history.login
             self.beliefs.revise(SIGNED_IN)
-        if journey.leg is not self._leg:
-            self._forget([self._leg.fact, *self._moves.values()] if self._leg else [])
-            self._leg, self._moves = journey.leg, {}
-            self.restore(journey.leg.fact)
-        if len(self._moves) != len(journey.leg.moves) or (self._moves and journey.leg.moves[-1] not in self._moves):
-            current = set(journey.leg.moves)
+        if history.checkpoint is not self._checkpoint:
+            self._forget([self._checkpoint.fact, *self._moves.values()] if self._checkpoint else [])
+            self._checkpoint, self._moves = history.checkpoint, {}
+            self.restore(history.checkpoint.fact)
+        if len(self._moves) != len(history.checkpoint.actions) or (
+            self._moves and history.checkpoint.actions[-1] not in self._moves
+        ):
+            current = set(history.checkpoint.actions)
             self._forget([self._moves.pop(move) for move in list(self._moves) if move not in current])
-            for move in journey.leg.moves:
+            for move in history.checkpoint.actions:
                 if move not in self._moves:
                     self._moves[move] = move.fact
                     self.restore(move.fact)
 
     def restore(self, fact: Fact) -> None:
-        leg = self._journey.leg.fact
-        self.beliefs.revise(fact, rests_on=() if fact == SIGNED_IN else (SIGNED_IN,) if fact == leg else (leg,))
+        checkpoint = self._history.checkpoint.fact
+        self.beliefs.revise(
+            fact, rests_on=() if fact == SIGNED_IN else (SIGNED_IN,) if fact == checkpoint else (checkpoint,)
+        )
 
     def give_up(self, facts: Iterable[Fact]) -> list[Fact]:
         self.catch_up()

@@ -48,4 +48,4 @@ def problem_of(run: Run, scene: Scene, diagnosis: Diagnosis) -> Problem:
 
 def site_of(world: World, goal: Goal) -> str:
     address = goal.step.value or "" if goal.step.verb == "goto" else ""
-    return origin_of(address if "://" in address else world.journey.leg.anchor or goal.view.url)
+    return origin_of(address if "://" in address else world.history.checkpoint.url or goal.view.url)

@@ -23,7 +23,7 @@ def open_incident(run: Run, goal: Goal, trouble: Trouble, diagnosis: Diagnosis, 
     incident.measures = [each.measure for each in signals if each.measure != trouble.seen]
     note_diagnosis(incident, diagnosis)
     refuted = knowledge()[0][diagnosis.best.cause].refutes
-    incident.retracted = [str(fact) for fact in run.mind.refute(goal, refuted)]
+    incident.retracted = [str(fact) for fact in run.tracker.refute(goal, refuted)]
     raise_alert(run, incident)
     return incident
 

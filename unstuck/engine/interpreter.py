@@ -18,7 +18,7 @@ from unstuck.core.task import Step, Task
 from unstuck.core.templates import flatten
 from unstuck.engine import loops, settings
 from unstuck.engine.control.reach import reach
-from unstuck.engine.late_writes import Aftermath
+from unstuck.engine.late_writes import LateWrites
 from unstuck.engine.resume import Resumption
 from unstuck.engine.run import Run
 from unstuck.engine.step_ids import Outline, Position, segments, wording
@@ -33,8 +33,8 @@ _LOOK_AHEAD = 5
 class Interpreter:
     def __init__(self, run: Run, task: Task) -> None:
         self.run, self._task, self._outline = run, task, Outline(task)
-        self._aftermath, self._resumption = Aftermath(run), Resumption(run)
-        run.before_remedy = self._aftermath.close
+        self._late_writes, self._resumption = LateWrites(run), Resumption(run)
+        run.before_remedy = self._late_writes.close
         # For each loop that is open, how long each extracted list was when its round began.
         self._rounds: list[dict[str, int]] = []
         self._soft_failures: list[str] = []
@@ -50,10 +50,10 @@ class Interpreter:
     def disown_writes(self) -> None:
         """What is sent from now on is not the doing of the last step."""
         self.run.world.last = None
-        self._aftermath.open()
+        self._late_writes.open()
 
     async def finish(self) -> None:
-        await self._aftermath.check(final=True)
+        await self._late_writes.check(final=True)
         if failures := self._soft_failures:
             raise Stop("failed", failures[0] + f"; and {len(failures) - 1} more" * (len(failures) > 1))
 
@@ -86,7 +86,7 @@ class Interpreter:
         if await run.kept_login.stands_in_for(run, goal):
             self._list(goal, "skipped", listed=listed)
             return False
-        await self._aftermath.check()
+        await self._late_writes.check()
         if listed:
             run.record.add("began", step=goal.number, action=str(goal.step))
         goal.began, incidents, status = time.monotonic(), len(run.incidents), "failed"
@@ -99,8 +99,8 @@ class Interpreter:
         if listed and met:
             run.timings.add(goal, time.monotonic() - began, troubled=len(run.incidents) > incidents)
         if goal.dispatch or len(run.incidents) > incidents:
-            await self._aftermath.close(goal)
-            self._aftermath.open()
+            await self._late_writes.close(goal)
+            self._late_writes.open()
         return met
 
     def _list(self, goal: Goal, status: str, seconds: float = 0.0, *, listed: bool) -> None:
@@ -189,11 +189,11 @@ class Interpreter:
 
     def _start_round(self, last_start: str) -> str:
         """Where rounds begin. After a lost reply, the next one begins where the last one did."""
-        journey = self.run.world.journey
-        if journey.leg.lost and last_start:
-            journey.follow(Arrival("", last_start))
-            self.run.mind.give_up([journey.leg.fact])
-        return last_start if journey.leg.posted or journey.leg.lost else journey.leg.anchor
+        history = self.run.world.history
+        if history.checkpoint.lost and last_start:
+            history.follow(Arrival("", last_start))
+            self.run.tracker.give_up([history.checkpoint.fact])
+        return last_start if history.checkpoint.posted or history.checkpoint.lost else history.checkpoint.url
 
     async def _ask(self, step: Step, at: Position) -> None:
         run, goal, name = self.run, self.goal(step, at), step.name or "answer"
@@ -203,7 +203,7 @@ class Interpreter:
         answer = (
             earlier.data.get("value")
             if earlier and not private
-            else await run.desk.ask(Question(question, "value", key=f"value {at.path}"))
+            else await run.questions.ask(Question(question, "value", key=f"value {at.path}"))
         )
         if answer is None:
             raise Stop("needs_human", f"step {goal.number} at {step.place} asks: {question}")

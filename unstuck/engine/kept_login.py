@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.goal import Goal
-from unstuck.agent.history import Arrival, Login, Move
+from unstuck.agent.history import Arrival, Login, ReplayableAction
 from unstuck.core.element import Element
 from unstuck.core.errors import SetupError, TaskError
 from unstuck.core.files import read_json, write_json
@@ -28,12 +28,12 @@ class KeptLogin:
     def __init__(self, path: str | Path | None) -> None:
         self._path = Path(path).expanduser() if path else None
         self._kept: dict[str, Any] = {}
-        self._skipped: list[Move] = []
+        self._skipped: list[ReplayableAction] = []
         if self._path and self._path.exists() and self._path.stat().st_size:
             self._kept = read_json(self._path) or {}
             if self._kept.get("format") != FORMAT or self._kept.get("version") != VERSION or "state" not in self._kept:
-                mend = "It was left as it is. Give --keep-login a new file."
-                raise SetupError("this is not a login that this release of unstuck kept", mend, self._path)
+                fix = "It was left as it is. Give --keep-login a new file."
+                raise SetupError("this is not a login that this release of unstuck kept", fix, self._path)
 
     @property
     def state(self) -> Any:
@@ -42,13 +42,13 @@ class KeptLogin:
     async def stands_in_for(self, run: Run, goal: Goal) -> bool:
         """Whether the goal is a step of a login that is still good. Its steps are noted, for when it lapses."""
         paths, world = self._kept.get("paths", []), run.world
-        if paths[len(self._skipped) : len(self._skipped) + 1] != [goal.path] or world.journey.login:
+        if paths[len(self._skipped) : len(self._skipped) + 1] != [goal.path] or world.history.login:
             return False
         if not self._skipped and not await self._is_signed_in(run, goal, len(paths)):
             return False
-        self._skipped.append(Move(goal.step, goal.path, Element(), "", goal.key, goal.row))
+        self._skipped.append(ReplayableAction(goal.step, goal.path, Element(), "", goal.key, goal.row))
         if len(self._skipped) == len(paths):
-            world.journey.login = Login(self._kept["start"], self._kept["url"], tuple(self._skipped))
+            world.history.login = Login(self._kept["start"], self._kept["url"], tuple(self._skipped))
         return True
 
     async def _is_signed_in(self, run: Run, goal: Goal, count: int) -> bool:
@@ -59,7 +59,7 @@ class KeptLogin:
                 # These are the cookies of someone else.
                 await world.session.renew(keep_state=False)
                 await world.load(self._kept["start"])
-                world.journey.follow(Arrival.at(await world.settled()))
+                world.history.follow(Arrival.at(await world.settled()))
                 return False
             view = await world.settled(world.policy.busy_patience, timers=1000)
             offered = goal.step.target and (await world.find(goal.step.target, goal.step.verb))[0]
@@ -69,14 +69,14 @@ class KeptLogin:
     async def save(self, run: Run) -> None:
         if not self._path:
             return
-        login, session = run.world.journey.login, run.world.session
+        login, session = run.world.history.login, run.world.session
         kept = {**self._kept, "format": FORMAT, "version": VERSION}
         if login:
-            steps = [move.step for move in login.moves]
+            steps = [move.step for move in login.actions]
             kept |= {
                 "start": login.start,
                 "url": login.url,
-                "paths": [move.key for move in login.moves],
+                "paths": [move.key for move in login.actions],
                 "account": _account(steps),
             }
         try:

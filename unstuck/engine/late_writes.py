@@ -17,7 +17,7 @@ from unstuck.engine.run import Run
 from unstuck.human.handover import achieve
 
 
-class Aftermath:
+class LateWrites:
     """The time from one action's verified effect to the next action or remedy."""
 
     def __init__(self, run: Run) -> None:
@@ -74,7 +74,9 @@ class Aftermath:
             await world.session.pause(0.1)
         if verdict.fate is Fate.ACCEPTED and owner.step.verb in TRIGGERS:
             # It is no longer a move that may be made again, now or on resuming.
-            world.journey.leg.moves[:] = [move for move in world.journey.leg.moves if move.key != owner.path]
+            world.history.checkpoint.actions[:] = [
+                move for move in world.history.checkpoint.actions if move.key != owner.path
+            ]
             data = {
                 "arrival": asdict(Arrival.at(owner.view, wrote=True)),
                 "element": {},

@@ -11,17 +11,17 @@ from unstuck.agent.goal import Goal
 from unstuck.agent.history import SIGNED_IN
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.registry import TACTICS
-from unstuck.agent.tactics.remedy import Advice, Remedy, withdraw
+from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
 from unstuck.core.incident import Alarm, Diagnosis, Hypothesis, Incident, Trial
 from unstuck.core.templates import generalise, specialise
 from unstuck.core.trace import Symptom
 from unstuck.engine.diagnosis import diagnose, note_diagnosis, problem_of, site_of
 from unstuck.engine.heals import note_heal
 from unstuck.engine.incidents import close_incident, open_incident
-from unstuck.engine.replay import Pursue
+from unstuck.engine.replay import RunStep
 from unstuck.engine.run import Run, Stuck
 from unstuck.human.lessons import replay_lesson, telling_words
-from unstuck.llm.recovery import counsel
+from unstuck.llm.recovery import ask_model
 from unstuck.metacog.abduction import knowledge, lessons_of
 from unstuck.recovery.cases import Problem
 from unstuck.recovery.controller import Controller, Option, cause_cured_by
@@ -48,9 +48,9 @@ class _Attempt:
     had_acted: bool
 
 
-class Episode:
-    def __init__(self, run: Run, goal: Goal, pursue: Pursue) -> None:
-        self._run, self._goal, self._pursue = run, goal, pursue
+class RecoveryLoop:
+    def __init__(self, run: Run, goal: Goal, run_step: RunStep) -> None:
+        self._run, self._goal, self._run_step = run, goal, run_step
         self._controller = Controller(run.world.policy, run.options.without)
         self.start_clock()
         self._attempts: list[_Attempt] = []
@@ -116,7 +116,7 @@ class Episode:
             signals = alarm.signals if alarm else [each for each in run.monitor.signals if each.score >= 1]
             incident = self.incident = open_incident(run, goal, scene.trouble, diagnosis, signals)
             self._first, self._opened_at, self._pictured = diagnosis, time.monotonic(), incident.number - 1
-            await run.camera.keep(self._pictured, "before", goal)
+            await run.screenshots.keep(self._pictured, "before", goal)
         problem = problem_of(run, scene, diagnosis)
         precedents = run.cases.retrieve(problem) if run.learns else []
         for option in self._controller.options(problem.symptom, diagnosis, precedents, overdue=self.overdue):
@@ -136,7 +136,7 @@ class Episode:
 
     async def picture_after(self) -> None:
         if self._pictured is not None:
-            await self._run.camera.keep(self._pictured, "after", self._goal)
+            await self._run.screenshots.keep(self._pictured, "after", self._goal)
         self._pictured = None
 
     async def _review(self) -> bool:
@@ -153,10 +153,10 @@ class Episode:
         if worked or symptom != incident.symptom:
             self._close(incident)
             self._controller.moved_on()
-        if worked or not current.remedy.undo or not withdraw(self._run.world, goal):
+        if worked or not current.remedy.undo or not authorize_retry(self._run.world, goal):
             return False
         await current.remedy.undo()
-        self._run.mind.give_up(fact for fact in current.remedy.gives_up if fact != SIGNED_IN)
+        self._run.tracker.give_up(fact for fact in current.remedy.gives_up if fact != SIGNED_IN)
         self._run.monitor.reset()
         return True
 
@@ -168,12 +168,12 @@ class Episode:
             if name == LESSON:
                 return None
         if name == LESSON:
-            return await replay_lesson(self._run, scene, params, self._pursue)
+            return await replay_lesson(self._run, scene, params, self._run_step)
         uses = self._controller.uses
         advice = Advice(params, uses[name], frozenset(uses), option.persistence, self._deadline - time.monotonic())
         try:
             if name == ASK_MODEL:
-                return await counsel(self._run, scene, advice)
+                return await ask_model(self._run, scene, advice)
             return await TACTICS[name](scene, advice)
         except (Interrupted, Unresponsive):
             # What it had done so far is unknown, so the page must be looked at again.
@@ -189,7 +189,7 @@ class Episode:
         if remedy.hopeful and not remedy.patience:
             # A remedy made at the last moment still gets the time to show its effect.
             self._deadline = max(self._deadline, time.monotonic() + run.world.policy.patience)
-        given_up = [str(fact) for fact in run.mind.give_up(remedy.gives_up)]
+        given_up = [str(fact) for fact in run.tracker.give_up(remedy.gives_up)]
         incident.retracted += [fact for fact in given_up if fact not in incident.retracted][:8]
         if option.case and remedy.hopeful:
             incident.case = option.case.id

@@ -10,38 +10,38 @@ from urllib.parse import urlsplit
 
 from unstuck.agent import planner
 from unstuck.agent.goal import TRIGGERS, TYPING, Goal
-from unstuck.agent.history import SIGNED_IN, Arrival, Journey, Move
+from unstuck.agent.history import SIGNED_IN, Arrival, History, ReplayableAction
 from unstuck.agent.view import without_counts
 from unstuck.core.incident import Incident
 from unstuck.core.language.words import unnumbered
 from unstuck.core.safety.gate import origin_of
 from unstuck.core.trace import Symptom
-from unstuck.engine.belief_tracker import Mind
+from unstuck.engine.belief_tracker import BeliefTracker
 from unstuck.engine.run import Run, Stuck
 
-Pursue = Callable[[Run, Goal], Awaitable[bool]]
+RunStep = Callable[[Run, Goal], Awaitable[bool]]
 _DEEPEST = 3
 _MOST_OPERATORS = 700
 
 
-async def meet_preconditions(run: Run, goal: Goal, pursue: Pursue) -> None:
-    run.mind.catch_up()
+async def meet_preconditions(run: Run, goal: Goal, run_step: RunStep) -> None:
+    run.tracker.catch_up()
     if "planner" in run.options.without:
         return
     for _ in range(_MOST_OPERATORS):
-        if not (plan := planner.plan(goal, run.world.journey, run.mind.beliefs)):
+        if not (plan := planner.plan(goal, run.world.history, run.tracker.beliefs)):
             return
         if run.depth >= _DEEPEST:
             break
         run.record.add("plan", step=goal.number, operators=[str(each) for each in plan[:12]])
         with nested(run):
             if plan[0].move:
-                await _redo(run, goal, plan[0].move, pursue)
+                await _redo(run, goal, plan[0].move, run_step)
             elif plan[0].kind == "sign_in":
-                await _sign_in(run, goal, pursue)
+                await _sign_in(run, goal, run_step)
             else:
                 await _return(run, goal)
-        run.mind.catch_up()
+        run.tracker.catch_up()
         run.monitor.reset()
     raise _cannot(goal, "the way back keeps failing")
 
@@ -61,41 +61,41 @@ def _cannot(goal: Goal, reason: str) -> Stuck:
 
 
 async def _return(run: Run, goal: Goal) -> None:
-    world, leg = run.world, run.world.journey.leg
+    world, checkpoint = run.world, run.world.history.checkpoint
     # A page that asks before it deletes has such an address too, and shows it by having a form.
     has_form = any(each.element and each.element.submits.startswith("post") for each in goal.earlier)
-    if not (has_form or leg.moves) and (objection := world.gate.check_visit(leg.anchor)):
+    if not (has_form or checkpoint.actions) and (objection := world.gate.check_visit(checkpoint.url)):
         raise _cannot(goal, objection)
-    if not leg.replayable:
+    if not checkpoint.replayable:
         raise _cannot(goal, "too much was done on the page to do it all again")
-    await world.load(leg.anchor)
+    await world.load(checkpoint.url)
     view = await world.settled(world.policy.busy_patience)
-    if leg.posted and leg.source:
-        form_address, submitted = leg.source
+    if checkpoint.posted and checkpoint.source:
+        form_address, submitted = checkpoint.source
         # The reply to a POST has no address of its own. The form's page is the nearest thing.
-        if view.status in (400, 404, 405) and not leg.moves and not world.gate.check_visit(form_address):
+        if view.status in (400, 404, 405) and not checkpoint.actions and not world.gate.check_visit(form_address):
             await world.load(form_address)
-            view, leg.anchor = await world.settled(world.policy.busy_patience), form_address
+            view, checkpoint.url = await world.settled(world.policy.busy_patience), form_address
         shown = (await world.find(goal.step.target, goal.step.verb))[0] if goal.step.target else []
         old = submitted.element
         if goal.key != submitted.memory_key and any(
             (e.name, e.record, e.submits) == (old.name, old.record, old.submits) for e in shown
         ):
             raise _cannot(goal, f"the page is back before {submitted.step}, whose write is not made again")
-    was, now = without_counts(leg.heading), without_counts(view.heading)
+    was, now = without_counts(checkpoint.heading), without_counts(view.heading)
     if (
         was != now
         and not view.error
         and re.search(r"\d", was)
         and unnumbered(was) == unnumbered(now)
-        and not leg.posted
+        and not checkpoint.posted
     ):
         raise _cannot(goal, f'the page was about "{was}" and is now about "{now}"')
-    leg.doc, leg.posted, goal.substitute = view.doc, False, None
-    run.mind.restore(leg.fact)
+    checkpoint.doc, checkpoint.posted, goal.substitute = view.doc, False, None
+    run.tracker.restore(checkpoint.fact)
 
 
-async def _redo(run: Run, goal: Goal, move: Move, pursue: Pursue) -> None:
+async def _redo(run: Run, goal: Goal, move: ReplayableAction, run_step: RunStep) -> None:
     world, step = run.world, move.step
     view = await world.settled(world.policy.busy_patience)
     if step.verb in TRIGGERS:
@@ -104,7 +104,7 @@ async def _redo(run: Run, goal: Goal, move: Move, pursue: Pursue) -> None:
         # The page kept what the click stored, and a second would add to it.
         if is_open or (move.stored and view.digest != move.digest_before):
             move.doc = view.doc
-            run.mind.restore(move.fact)
+            run.tracker.restore(move.fact)
             return
     again = replace(step, expect=step.expect if step.verb in TRIGGERS and not move.soft else None, confirm=None)
     again = replace(again, optional=move.soft, timeout=min(step.timeout or 15, 15))
@@ -114,34 +114,34 @@ async def _redo(run: Run, goal: Goal, move: Move, pursue: Pursue) -> None:
     async with contextlib.AsyncExitStack() as stack:
         forbids = world.session.network.holding(lambda method, url: method != "GET" and subgoal.dispatch is not None)
         held = await stack.enter_async_context(forbids) if step.verb not in TYPING else []
-        met = await pursue(run, subgoal)
+        met = await run_step(run, subgoal)
     if held:
         raise _cannot(goal, f"doing {step} again would have sent {held[0]}")
-    if not met and move in world.journey.leg.moves:
-        world.journey.leg.moves.remove(move)
+    if not met and move in world.history.checkpoint.actions:
+        world.history.checkpoint.actions.remove(move)
 
 
-async def _sign_in(run: Run, goal: Goal, pursue: Pursue) -> None:
+async def _sign_in(run: Run, goal: Goal, run_step: RunStep) -> None:
     """The task's own steps, from the page where it took them, on a journey of their own."""
-    world, login = run.world, run.world.journey.login
+    world, login = run.world, run.world.history.login
     assert login
     await world.load(login.start)
     view = await world.settled(world.policy.busy_patience, timers=1000)
     if origin_of(view.url) not in (origin_of(login.start), origin_of(login.url)):
         raise _cannot(goal, f"the login page now leads to {urlsplit(view.url).netloc}, which is not given the password")
-    first = login.moves[0].step
+    first = login.actions[0].step
     if view.error or view.asks_for_password or not first.target or (await world.find(first.target, first.verb))[0]:
-        kept = world.journey, run.mind, world.last
-        world.journey, world.last = Journey(), None
-        world.journey.follow(Arrival.at(view))
-        run.mind = Mind(world.journey)
+        kept = world.history, run.tracker, world.last
+        world.history, world.last = History(), None
+        world.history.follow(Arrival.at(view))
+        run.tracker = BeliefTracker(world.history)
         try:
-            for index, move in enumerate(login.moves):
-                rest = tuple(each.step for each in login.moves[index + 1 :]) or (goal.step,)
-                step = move.step if move is not login.moves[-1] else replace(move.step, expect=None)
-                await pursue(
+            for index, move in enumerate(login.actions):
+                rest = tuple(each.step for each in login.actions[index + 1 :]) or (goal.step,)
+                step = move.step if move is not login.actions[-1] else replace(move.step, expect=None)
+                await run_step(
                     run, Goal(step, f"{move.key}~login", goal.number, move.memory_key, move.row, upcoming=rest)
                 )
         finally:
-            world.journey, run.mind, world.last = kept
-    run.mind.restore(SIGNED_IN)
+            world.history, run.tracker, world.last = kept
+    run.tracker.restore(SIGNED_IN)

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 
 from unstuck.agent.goal import Goal
-from unstuck.agent.history import SIGNED_IN, Arrival, Move
+from unstuck.agent.history import SIGNED_IN, Arrival, ReplayableAction
 from unstuck.agent.tactics.writes import settle
 from unstuck.core.element import Element
 from unstuck.core.errors import SetupError
 from unstuck.core.incident import Stop
-from unstuck.core.safety.ledger import Entry, Standing
+from unstuck.core.safety.ledger import Entry, EntryStatus
 from unstuck.engine.replay import meet_preconditions
 from unstuck.engine.run import Run, Stuck
-from unstuck.engine.step_runner import pursue
+from unstuck.engine.step_runner import run_step
 from unstuck.recovery import escalation
 
 
@@ -46,7 +46,7 @@ class Resumption:
         entry = world.ledger.earlier.get(goal.path)
         if entry and entry.in_doubt:
             entry = await self._settle(goal, entry)
-        if entry and entry.standing is Standing.DONE:
+        if entry and entry.status is EntryStatus.DONE:
             self._retrace(goal, entry)
             return entry
         self._lose_place()
@@ -57,25 +57,29 @@ class Resumption:
         goal.value = data.get("value")
         if "arrival" not in data:
             return
-        arrival, leg = Arrival(**data["arrival"]), world.journey.leg
+        arrival, checkpoint = Arrival(**data["arrival"]), world.history.checkpoint
         # A reload, or an earlier resumption, made the same page anew between two steps. Their moves belong together.
-        if (began_at := data.get("began_at")) and began_at["url"] == leg.anchor:
-            leg.doc = began_at["doc"]
+        if (began_at := data.get("began_at")) and began_at["url"] == checkpoint.url:
+            checkpoint.doc = began_at["doc"]
         elif began_at and began_at["url"]:
-            world.journey.follow(Arrival(**began_at))
+            world.history.follow(Arrival(**began_at))
         element = Element.from_json({**data["element"], "ref": -goal.number})
         reading = goal.step.value or "on" if data["held"] else None
-        move = Move(goal.step, goal.path, element, arrival.doc, goal.key, goal.row, reading, stored=data["stored"])
+        move = ReplayableAction(
+            goal.step, goal.path, element, arrival.doc, goal.key, goal.row, reading, stored=data["stored"]
+        )
         move.subject = data.get("subject", "")
-        world.journey.record(move, arrival)
+        world.history.record(move, arrival)
         world.gate.admit(arrival.url)
         self._adrift = True
 
     def _lose_place(self) -> None:
         if self._adrift:
-            journey = self._run.world.journey
-            self._run.mind.give_up([journey.leg.fact, *((SIGNED_IN,) if journey.login and not self._signed_in else ())])
-            self._adrift, self._signed_in = False, bool(journey.login)
+            history = self._run.world.history
+            self._run.tracker.give_up(
+                [history.checkpoint.fact, *((SIGNED_IN,) if history.login and not self._signed_in else ())]
+            )
+            self._adrift, self._signed_in = False, bool(history.login)
 
     async def _settle(self, goal: Goal, entry: Entry) -> Entry | None:
         run, world, confirm = self._run, self._run.world, goal.step.confirm
@@ -83,7 +87,7 @@ class Resumption:
         if confirm and before is not None:
             self._lose_place()
             try:
-                await meet_preconditions(run, goal, pursue)
+                await meet_preconditions(run, goal, run_step)
             except Stuck as stuck:
                 raise Stop("needs_human", escalation.reason_for(stuck.incident)) from None
             world.gate.admit(confirm.at)
@@ -94,18 +98,24 @@ class Resumption:
             world.ledger.void(goal.path)
             return None
         # Where the write led is unknown, so the run goes on from the page that it was made on.
-        leg = world.journey.leg
-        arrival = {"doc": f"after {goal.path}", "url": leg.anchor, "heading": leg.heading, "wrote": True, "lost": True}
+        checkpoint = world.history.checkpoint
+        arrival = {
+            "doc": f"after {goal.path}",
+            "url": checkpoint.url,
+            "heading": checkpoint.heading,
+            "wrote": True,
+            "lost": True,
+        }
         data = {"arrival": arrival, "element": {}, "held": False, "stored": False}
         world.ledger.done(goal.path, entry.action, goal.number, **data)
-        return Entry(goal.path, entry.action, Standing.DONE, goal.number, data)
+        return Entry(goal.path, entry.action, EntryStatus.DONE, goal.number, data)
 
     async def _ask(self, path: str, action: str) -> bool:
         """Whether a person says that it took effect."""
-        desk, reason = self._run.desk, f"{action}, was left in doubt by the earlier run"
-        while (answer := await desk.ask(escalation.doubt_question(path, reason))) is not None:
+        questions, reason = self._run.questions, f"{action}, was left in doubt by the earlier run"
+        while (answer := await questions.ask(escalation.doubt_question(path, reason))) is not None:
             if (word := answer.strip().lower()) == "abort":
                 raise Stop("failed", reason, final=True)
             if word in ("done", "skip", "retry"):
                 return word != "retry"
-        raise Stop("needs_human", reason + "; settle it with --resume --operator prompt" * (not desk.unanswered))
+        raise Stop("needs_human", reason + "; settle it with --resume --operator prompt" * (not questions.unanswered))

@@ -9,11 +9,11 @@ from typing import Any
 from unstuck.agent.goal import Goal
 from unstuck.agent.world import World
 from unstuck.core.incident import Incident
-from unstuck.engine.belief_tracker import Mind
+from unstuck.engine.belief_tracker import BeliefTracker
 from unstuck.engine.kept_login import KeptLogin
-from unstuck.engine.screenshots import Camera
+from unstuck.engine.screenshots import Screenshots
 from unstuck.engine.timings import Timings
-from unstuck.human.questions import Desk
+from unstuck.human.questions import QuestionRouter
 from unstuck.llm.client import Model
 from unstuck.metacog.monitor import StepMonitor
 from unstuck.options import Options
@@ -38,10 +38,10 @@ class Run:
     store: Store
     cases: CaseBase
     monitor: StepMonitor
-    mind: Mind
+    tracker: BeliefTracker
     names: dict[str, object]
-    desk: Desk
-    camera: Camera
+    questions: QuestionRouter
+    screenshots: Screenshots
     kept_login: KeptLogin
     incidents: list[Incident] = field(default_factory=list)
     steps: list[dict[str, Any]] = field(default_factory=list)

@@ -19,7 +19,7 @@ _MOST_KEPT = 120
 _LOOK_FOR_VIEWER = 0.25
 
 
-class Camera:
+class Screenshots:
     def __init__(self, world: World, record: Record) -> None:
         self._world, self._record, self._kept = world, record, 0
         self.goal: Goal | None = None

@@ -10,7 +10,7 @@ from unstuck.agent.goal import Goal
 from unstuck.agent.locate.recall import page_pattern, to_remember
 from unstuck.core.safety.gate import origin_of
 from unstuck.core.trace import Event, Symptom
-from unstuck.engine.recovery_loop import HASTE, Episode
+from unstuck.engine.recovery_loop import HASTE, RecoveryLoop
 from unstuck.engine.replay import meet_preconditions
 from unstuck.engine.run import Run, Stuck
 
@@ -19,40 +19,40 @@ _SUSPICION = 1.3
 _ABSENT = (Symptom.MISSING, Symptom.HIDDEN, Symptom.DISABLED, Symptom.UNMET, Symptom.VALUE_REFUSED)
 
 
-async def pursue(run: Run, goal: Goal) -> bool:
+async def run_step(run: Run, goal: Goal) -> bool:
     """True when the goal is met, False for an optional one that is not to be had. Otherwise raises Stuck."""
-    episode = Episode(run, goal, pursue)
+    recovery = RecoveryLoop(run, goal, run_step)
     run.monitor.reset()
     try:
-        met = await _cycle(run, goal, episode)
+        met = await _cycle(run, goal, recovery)
     except Stuck as stuck:
-        await episode.picture_after()
-        raise await episode.abandon(stuck) from None
+        await recovery.picture_after()
+        raise await recovery.abandon(stuck) from None
     if met:
         enter(run, goal)
-    episode.end(met=met)
-    await episode.picture_after()
+    recovery.end(met=met)
+    await recovery.picture_after()
     return met
 
 
-async def _cycle(run: Run, goal: Goal, episode: Episode) -> bool:
+async def _cycle(run: Run, goal: Goal, recovery: RecoveryLoop) -> bool:
     began = time.monotonic()
     while True:
-        await meet_preconditions(run, goal, pursue)
-        run.camera.goal = goal
+        await meet_preconditions(run, goal, run_step)
+        run.screenshots.goal = goal
         # The first spell is short, so that a fault that the step is known for is met at once.
-        spell, dispatch = _SPELL if goal.trouble and episode.patience() != HASTE else HASTE / 2, goal.dispatch
+        spell, dispatch = _SPELL if goal.trouble and recovery.patience() != HASTE else HASTE / 2, goal.dispatch
         event = await attempt(run.world, goal, spell)
         if goal.dispatch and not dispatch and not goal.earlier:
             run.monitor.reset()
         if goal.caller and goal.caller.is_kept_waiting(goal):
             await goal.caller.let_go_on(goal)
             began = goal.began = time.monotonic()
-            episode.start_clock()
+            recovery.start_clock()
             continue
-        if goal.trouble and not episode.incident and time.monotonic() - began > _SUSPICION:
+        if goal.trouble and not recovery.incident and time.monotonic() - began > _SUSPICION:
             event = await _with_picture(run, event)
-        alarm = run.monitor.observe(event, patience=episode.patience(), overdue=episode.overdue)
+        alarm = run.monitor.observe(event, patience=recovery.patience(), overdue=recovery.overdue)
         _trace(run, event)
         if shadowed := run.monitor.in_shadow:
             run.record.add("shadow", step=goal.number, detectors=shadowed)
@@ -60,7 +60,7 @@ async def _cycle(run: Run, goal: Goal, episode: Episode) -> bool:
             return True
         if alarm and goal.step.optional and not goal.dispatch and goal.trouble.symptom in _ABSENT:
             return False
-        if episode.is_due(alarm) and await episode.recover(alarm):
+        if recovery.is_due(alarm) and await recovery.recover(alarm):
             return True
 
 
@@ -94,11 +94,11 @@ def _trace(run: Run, event: Event) -> None:
 def enter(run: Run, goal: Goal, *, skipped: bool = False) -> None:
     """Enters a met goal in the journey, the beliefs, the ledger and the memory of elements."""
     world, dispatch = run.world, goal.dispatch
-    began_at = {"doc": world.journey.leg.doc, "url": world.journey.leg.anchor}
+    began_at = {"doc": world.history.checkpoint.doc, "url": world.history.checkpoint.url}
     made = complete(world, goal)
-    run.mind.catch_up()
+    run.tracker.catch_up()
     if goal.replays:
-        run.mind.restore(goal.replays.fact)
+        run.tracker.restore(goal.replays.fact)
     if run.depth and not (dispatch and dispatch.wrote and goal.path.endswith("~taught")):
         world.ledger.void(goal.path)
     else:

@@ -30,7 +30,7 @@ from unstuck.heartbeat import Pulse
 from unstuck.job.preparation import Prepared, prepare
 from unstuck.job.runner import Runner
 from unstuck.options import Options
-from unstuck.recovery.storage.lease import LeasedBook, LeaseLost
+from unstuck.recovery.storage.lease import LeasedLedger, LeaseLost
 from unstuck.recovery.storage.ledger import unsettled_jobs
 from unstuck.recovery.storage.store import Store
 
@@ -64,7 +64,7 @@ class Attempts:
 
     @activity.defn(name=TIDY)
     async def tidy(self, job: str) -> None:
-        LeasedBook(await self._runner.store(), _own_job(job), Redactor()).discard()
+        LeasedLedger(await self._runner.store(), _own_job(job), Redactor()).discard()
 
 
 def _own_job(job: str) -> str:
@@ -86,7 +86,7 @@ class _Attempt:
         bundle.place(bundle.unpack(self._order.files), self._folder)
         prepared = self._prepared(options)
         owner, self._redactor = f"{self._info.workflow_run_id} {self._info.workflow_id}", prepared.redactor
-        book = self._book = LeasedBook(self._store, prepared.job, prepared.redactor, owner)
+        book = self._book = LeasedLedger(self._store, prepared.job, prepared.redactor, owner)
         book.claim()
         self._pulse, self._outputs = Pulse(prepared.policy), prepared.options.home.absolute() / "runs"
         if not book.read():
@@ -144,7 +144,7 @@ class _Attempt:
 
     def _barred(self, order: Order) -> str:
         for job in unsettled_jobs(self._store, order.job[:24]):
-            earlier = LeasedBook(self._store, job, Redactor())
+            earlier = LeasedLedger(self._store, job, Redactor())
             # One that is still open was left by a job that was cancelled or given up.
             for entry in (each for each in earlier.read() if each.in_doubt):
                 if not order.fresh:

@@ -51,11 +51,11 @@ async def connect(address: str) -> Client:
 
 
 @contextlib.contextmanager
-def _explained(mend: str = "Check the job's id, the server and its namespace.") -> Iterator[None]:
+def _explained(fix: str = "Check the job's id, the server and its namespace.") -> Iterator[None]:
     try:
         yield
     except RPCError as error:
-        raise SetupError(f"Temporal said: {error.message}", mend) from None
+        raise SetupError(f"Temporal said: {error.message}", fix) from None
 
 
 def order_for(task: Task, path: Path, variables: Mapping[str, object], more: Sequence[Path]) -> tuple[Order, Path]:

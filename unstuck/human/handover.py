@@ -9,19 +9,19 @@ import time
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.goal import Goal, Trouble
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics.remedy import withdraw
+from unstuck.agent.tactics.remedy import authorize_retry
 from unstuck.core.incident import Incident, Stop, Trial
 from unstuck.core.language import lexicon
 from unstuck.core.ports import Question
-from unstuck.core.shared_operator import Outcome
+from unstuck.core.shared_operator import SharedAnswer
 from unstuck.core.trace import Symptom
 from unstuck.engine.diagnosis import site_of
 from unstuck.engine.doubt import close_entry
 from unstuck.engine.incidents import close_incident
 from unstuck.engine.run import Run, Stuck
-from unstuck.engine.step_runner import enter, pursue
+from unstuck.engine.step_runner import enter, run_step
 from unstuck.human.lessons import effect_shows, keep_lesson
-from unstuck.human.takeover import Teaching
+from unstuck.human.takeover import Takeover
 from unstuck.metacog.explain import trial_words
 from unstuck.recovery import escalation
 
@@ -30,20 +30,20 @@ HAND_BACK = "hand back"
 
 async def achieve(run: Run, goal: Goal) -> bool:
     """True when the goal is met, with a person's help if need be, and False when it is skipped. Raises Stop."""
-    if run.desk.was_told_to_skip(escalation.stuck_key(goal.path)):
+    if run.questions.was_told_to_skip(escalation.stuck_key(goal.path)):
         enter(run, goal, skipped=True)
         return False
     try:
         return await _with_help(run, goal)
     finally:
-        run.desk.hang_up()
+        run.questions.hang_up()
 
 
 async def _with_help(run: Run, goal: Goal) -> bool:
     handover: _Handover | None = None
     while True:
         try:
-            met = await pursue(run, goal)
+            met = await run_step(run, goal)
         except Stuck as stuck:
             handover = handover or _Handover(run, goal, stuck.incident)
             if (settled := await handover.consult(stuck.incident)) is None:
@@ -63,23 +63,23 @@ async def hand_over(run: Run, goal: Goal, incident: Incident) -> None:
     try:
         while await handover.consult(incident) is None:
             with contextlib.suppress(Stuck):
-                await pursue(run, goal)
+                await run_step(run, goal)
                 handover.conclude(instead=False)
                 return
     finally:
-        run.desk.hang_up()
+        run.questions.hang_up()
 
 
 class _Handover:
     def __init__(self, run: Run, goal: Goal, incident: Incident) -> None:
-        self._run, self._goal, self._incident, self._teaching = run, goal, incident, Teaching(run, goal)
+        self._run, self._goal, self._incident, self._takeover = run, goal, incident, Takeover(run, goal)
         self._scene = Scene(run.world, goal, goal.trouble or Trouble(Symptom.MISSING, ""))
         self._site = site_of(run.world, goal)
         self._was_asked = False
 
     async def consult(self, incident: Incident) -> bool | None:
         """True when the goal is met, False to skip it, None to pursue it again."""
-        run, goal, teaching, reason = self._run, self._goal, self._teaching, escalation.reason_for(incident)
+        run, goal, takeover, reason = self._run, self._goal, self._takeover, escalation.reason_for(incident)
         in_doubt = close_entry(run.world, goal, reason)
         if goal.step.optional and not run.world.ledger.in_doubt():
             goal.dispatch = None
@@ -89,15 +89,15 @@ class _Handover:
         status = escalation.status_for(incident, in_doubt=bool(run.world.ledger.in_doubt()))
         if (
             run.options.strict
-            or not run.desk.is_staffed
+            or not run.questions.is_staffed
             or is_own_affair
             or (run.options.in_fleet and status == "failed")
         ):
             raise Stop("failed" if run.options.strict and not in_doubt else status, reason)
-        await run.desk.take_line()
+        await run.questions.take_line()
         match None if in_doubt or goal.dispatch else self._told_to_another():
             case "helped":
-                run.desk.hang_up()
+                run.questions.hang_up()
                 self._again(incident, in_doubt=False)
                 return None
             case "skip":
@@ -107,28 +107,30 @@ class _Handover:
             case "unanswered":
                 raise Stop("needs_human", reason)
         question, showed_before = await self._question(incident, reason, in_doubt), await self._effect_shows()
-        while (answer := await run.desk.ask(question, teaching.gesture)) is not None:
+        while (answer := await run.questions.ask(question, takeover.gesture)) is not None:
             word = answer.strip().lower()
-            self._share(word if word == "abort" or (word == "skip" and not teaching.acted) else "helped")
+            self._share(word if word == "abort" or (word == "skip" and not takeover.acted) else "helped")
             if word == "abort":
                 raise Stop("failed", f"the operator ended the run at {reason}", final=True)
-            await teaching.hand_back()
+            await takeover.hand_back()
             if word == "skip" or (word == "done" and in_doubt):
-                return self._settle(in_doubt, met=word == "done" or teaching.acted)
-            if word not in ("retry", HAND_BACK) and (not await teaching.follow(answer) or await run.desk.has_more()):
+                return self._settle(in_doubt, met=word == "done" or takeover.acted)
+            if word not in ("retry", HAND_BACK) and (
+                not await takeover.follow(answer) or await run.questions.has_more()
+            ):
                 continue
-            if teaching.unsure and not in_doubt and not await self._effect_shows():
+            if takeover.unsure and not in_doubt and not await self._effect_shows():
                 in_doubt, question = (
                     True,
-                    escalation.doubt_question(goal.path, f"{goal.step} was made by hand, and {teaching.unsure}"),
+                    escalation.doubt_question(goal.path, f"{goal.step} was made by hand, and {takeover.unsure}"),
                 )
                 continue
             # With no stated effect, the write of the goal's own action is all there is to check.
             if (not showed_before and await self._effect_shows()) or (
-                teaching.made_it and not teaching.unsure and not goal.step.expect
+                takeover.made_it and not takeover.unsure and not goal.step.expect
             ):
                 return self._settle(in_doubt, met=True)
-            if teaching.made_it and word != "retry":
+            if takeover.made_it and word != "retry":
                 run.record.add(
                     "note", text=f"The page does not show {goal.step.expect}. Answer skip if the step is done."
                 )
@@ -141,15 +143,17 @@ class _Handover:
         raise Stop("needs_human", reason)
 
     def _told_to_another(self) -> str | None:
-        board, goal = self._run.options.switchboard, self._goal
+        board, goal = self._run.options.shared_operator, self._goal
         if not board or self._was_asked:
             return None
         return board.earlier((self._site, goal.key, self._incident.symptom), str(goal.step), goal.began)
 
     def _share(self, word: str) -> None:
         self._was_asked = True
-        if board := self._run.options.switchboard:
-            board.outcomes[self._site, self._goal.key, self._incident.symptom] = Outcome(word, str(self._goal.step))
+        if board := self._run.options.shared_operator:
+            board.outcomes[self._site, self._goal.key, self._incident.symptom] = SharedAnswer(
+                word, str(self._goal.step)
+            )
 
     async def _question(self, incident: Incident, reason: str, in_doubt: bool) -> Question:
         tried, path = list(dict.fromkeys(trial_words(trial) for trial in incident.tried)), self._goal.path
@@ -166,30 +170,30 @@ class _Handover:
         world, goal = self._run.world, self._goal
         goal.began, goal.withheld, dispatch = time.monotonic(), [], goal.dispatch
         goal.passed_over.clear()
-        if self._teaching.made_it:
+        if self._takeover.made_it:
             world.ledger.void(goal.path)
-            if goal.view.doc and self._teaching.unsure:
-                self._run.mind.give_up([world.journey.leg.fact])
-        self._teaching.made_it, self._teaching.unsure = False, ""
+            if goal.view.doc and self._takeover.unsure:
+                self._run.tracker.give_up([world.history.checkpoint.fact])
+        self._takeover.made_it, self._takeover.unsure = False, ""
         if not dispatch:
             return
         # A person's word, or the site's own refusal, shows that it did not take effect.
         dispatch.disproved = in_doubt or incident.symptom != Symptom.UNMET or not dispatch.wrote
         goal.earlier.clear()
-        if not withdraw(world, goal):
+        if not authorize_retry(world, goal):
             return
-        if self._teaching.acted:
+        if self._takeover.acted:
             # What the person entered may differ from what was first sent.
             goal.earlier.clear()
         elif goal.view.doc != dispatch.before.doc:
-            self._run.mind.give_up([world.journey.leg.fact])
+            self._run.tracker.give_up([world.history.checkpoint.fact])
 
     def conclude(self, *, instead: bool) -> None:
-        run, incident, steps = self._run, self._incident, self._teaching.steps
+        run, incident, steps = self._run, self._incident, self._takeover.steps
         incident.tried.append(Trial("ask_operator", True, f"ask a person: {'; '.join(map(str, steps))}".rstrip(": ")))
         incident.resolved = True
         close_incident(run, self._goal, incident)
-        if self._teaching.reusable:
+        if self._takeover.reusable:
             keep_lesson(run, self._goal, self._site, incident, steps, instead=instead)
 
     async def _effect_shows(self) -> bool:
@@ -199,7 +203,7 @@ class _Handover:
 
     async def _is_unblocked(self, *, handed_back: bool) -> bool:
         """An action that the site turned down is made again only when the person has said all they will."""
-        finished = handed_back or self._run.desk.is_finished
+        finished = handed_back or self._run.questions.is_finished
         with contextlib.suppress(Interrupted, Unresponsive):
             return finished or (not self._goal.dispatch and await self._scene.clears())
         return False

@@ -8,7 +8,7 @@ from typing import Any
 
 from unstuck.agent.goal import Goal
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics.remedy import Remedy, withdraw
+from unstuck.agent.tactics.remedy import Remedy, authorize_retry
 from unstuck.agent.verify.conditions import holds
 from unstuck.core.element import Element
 from unstuck.core.errors import TaskError
@@ -17,7 +17,7 @@ from unstuck.core.language import lexicon
 from unstuck.core.task import Step
 from unstuck.core.templates import generalise
 from unstuck.engine.heals import note_heal
-from unstuck.engine.replay import Pursue, nested
+from unstuck.engine.replay import RunStep, nested
 from unstuck.engine.run import Run, Stuck
 from unstuck.recovery.cases import Problem
 from unstuck.recovery.strategies import LESSON
@@ -30,22 +30,22 @@ def telling_words(goal: Goal) -> dict[str, str]:
     return {name: value for name, value in goal.row.items() if len(value) > 2 or value in str(goal.step.target)}
 
 
-async def take_step(run: Run, goal: Goal, step: Step, number: int, pursue: Pursue, *, timeout: float = 10) -> Goal:
+async def take_step(run: Run, goal: Goal, step: Step, number: int, run_step: RunStep, *, timeout: float = 10) -> Goal:
     """A step that a person gave, now or in an earlier run. It passes the same ledger and checks as the task's own."""
     step = replace(expand_step(step, run.names), timeout=step.timeout or timeout, place=goal.step.place)
     subgoal = Goal(step, f"{goal.path}.{number}~taught", goal.number, row=goal.row, upcoming=(goal.step,))
     with nested(run):
-        await pursue(run, subgoal)
+        await run_step(run, subgoal)
     return subgoal
 
 
-async def replay_lesson(run: Run, scene: Scene, params: Mapping[str, Any], pursue: Pursue) -> Remedy | None:
+async def replay_lesson(run: Run, scene: Scene, params: Mapping[str, Any], run_step: RunStep) -> Remedy | None:
     goal, instead = scene.goal, bool(params.get("instead"))
     try:
         steps = [step_from_data(each) for each in params.get("steps", ())]
     except (TaskError, TypeError):
         return None
-    if not steps or run.depth or goal.view.busy or not withdraw(run.world, goal):
+    if not steps or run.depth or goal.view.busy or not authorize_retry(run.world, goal):
         return None
     if instead and not steps[-1].expect:
         steps[-1] = replace(steps[-1], expect=goal.step.expect)
@@ -55,7 +55,7 @@ async def replay_lesson(run: Run, scene: Scene, params: Mapping[str, Any], pursu
         earlier = run.world.ledger.earlier.get(f"{goal.path}.{number}~taught")
         try:
             if not (earlier and earlier.data.get("arrival")):
-                await take_step(run, goal, step, number, pursue)
+                await take_step(run, goal, step, number, run_step)
         except Stuck:
             if any(entry.path.endswith("~taught") for entry in run.world.ledger.in_doubt()):
                 raise

@@ -19,7 +19,7 @@ OnGesture = Callable[[Gesture], Awaitable[None]]
 _POLL = 0.04
 
 
-class Desk:
+class QuestionRouter:
     def __init__(self, options: Options, record: Record, redactor: Redactor, task: str) -> None:
         self._options, self._record, self._redactor, self._task = options, record, redactor, task
         self._inbox, self._serial, self._called = Inbox(record.folder), 0, set[str]()
@@ -54,15 +54,15 @@ class Desk:
 
     async def take_line(self) -> bool:
         """In a batch, waits until no other job is talking to the operator. False if this one had the line already."""
-        if not (board := self._options.switchboard) or self._has_line:
+        if not (board := self._options.shared_operator) or self._has_line:
             return False
         await board.line.acquire()
         self._has_line = True
         return True
 
     def hang_up(self) -> None:
-        if self._has_line and self._options.switchboard:
-            self._options.switchboard.line.release()
+        if self._has_line and self._options.shared_operator:
+            self._options.shared_operator.line.release()
         self._has_line = False
 
     async def ask(self, question: Question, on_gesture: OnGesture | None = None) -> str | None:

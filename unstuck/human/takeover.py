@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from unstuck.agent.browser.session import Interrupted, Unresponsive
-from unstuck.agent.gestures import Deed, Hands
+from unstuck.agent.gestures import GestureReader, ManualAction
 from unstuck.agent.goal import TRIGGERS, Goal
 from unstuck.agent.history import Arrival
 from unstuck.core.element import Element
@@ -19,7 +19,7 @@ from unstuck.core.safety.replies import Fate, judge_all
 from unstuck.core.task import Step
 from unstuck.engine import settings
 from unstuck.engine.run import Run, Stuck
-from unstuck.engine.step_runner import pursue
+from unstuck.engine.step_runner import run_step
 from unstuck.human.lessons import hide_codes, is_tied_to_row, take_step
 from unstuck.recovery import escalation
 from unstuck.tasks.loader import parse_answer
@@ -39,9 +39,9 @@ _NOT_FOR_ANSWERS = (
 )
 
 
-class Teaching:
+class Takeover:
     def __init__(self, run: Run, goal: Goal) -> None:
-        self._run, self._goal, self._hands = run, goal, Hands(run.world)
+        self._run, self._goal, self._gestures = run, goal, GestureReader(run.world)
         self._numbers = itertools.count()
         self.steps: list[Step] = []
         self.acted = False
@@ -61,8 +61,10 @@ class Teaching:
             hide_codes(run, step)
             own = await self._own_targets()
             with self._on_behalf_of_goal(own):
-                taught = await take_step(run, self._goal, step, next(self._numbers), pursue, timeout=6)
-                self._note(Deed(step, taught.element), own, wrote=bool(taught.dispatch and taught.dispatch.wrote))
+                taught = await take_step(run, self._goal, step, next(self._numbers), run_step, timeout=6)
+                self._note(
+                    ManualAction(step, taught.element), own, wrote=bool(taught.dispatch and taught.dispatch.wrote)
+                )
         except TaskError as error:
             run.record.add("note", text=str(error))
         except Stuck as stuck:
@@ -78,18 +80,18 @@ class Teaching:
         world, goal = self._run.world, self._goal
         path, words = f"{goal.path}.{next(self._numbers)}~taught", f"a person's {gesture.kind} during {goal.step}"
         acts = gesture.kind == "click" or gesture.text in ("Enter", " ")
-        mark, deeds, own = world.session.network.count, [], await self._own_targets() if acts else []
+        mark, manual_actions, own = world.session.network.count, [], await self._own_targets() if acts else []
         with self._on_behalf_of_goal(own):
             if acts:
                 world.ledger.open(path, words, goal.number)
             with contextlib.suppress(Interrupted, Unresponsive):
-                deeds = await self._hands.make(gesture)
+                manual_actions = await self._gestures.make(gesture)
                 if acts:
                     await world.settled(world.policy.step_timeout, timers=100)
             verdict = judge_all(world.session.network.since(mark) if acts else [])
             unknown = verdict.fate in (Fate.UNKNOWN, Fate.PENDING)
-            for deed in deeds:
-                self._note(deed, own, wrote=unknown or verdict.fate is Fate.ACCEPTED)
+            for manual in manual_actions:
+                self._note(manual, own, wrote=unknown or verdict.fate is Fate.ACCEPTED)
         if unknown and not self.made_it:
             world.ledger.doubt(path, verdict.reason)
             raise Stop("needs_human", f"step {goal.number}, {words}: {verdict.reason}")
@@ -119,16 +121,16 @@ class Teaching:
     async def hand_back(self) -> None:
         """What the person changed in a field stands, and is not put back."""
         world = self._run.world
-        for deed in await self._hands.finish_typing():
-            self._note(deed, [], wrote=False)
+        for manual in await self._gestures.finish_typing():
+            self._note(manual, [], wrote=False)
         with contextlib.suppress(Interrupted, Unresponsive):
             view = await world.settled(world.policy.busy_patience)
-            for move in world.journey.held:
+            for move in world.history.held:
                 if (reading := view.held.get(move.key)) is not None and not move.accepts(reading):
                     move.reading = reading
 
-    def _note(self, deed: Deed, own: list[Element], *, wrote: bool) -> None:
-        self.acted, step, element = True, deed.step, deed.element
+    def _note(self, manual: ManualAction, own: list[Element], *, wrote: bool) -> None:
+        self.acted, step, element = True, manual.step, manual.element
         by_enter = bool(step and step.verb == "press" and step.value == "Enter" and any(each.submits for each in own))
         on_target = bool(element and any((each.frame, each.ref) == (element.frame, element.ref) for each in own))
         self.made_it |= wrote and (on_target or by_enter)

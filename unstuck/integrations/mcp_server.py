@@ -62,7 +62,7 @@ def serve(db: str) -> None:
                 {"ok": True, "warnings": check.check_task(loader.load_task(path), vars or {}, strict_names=False)}
             )
         except UnstuckError as error:
-            return json.dumps({"ok": False, "place": error.place, "cause": error.cause, "mend": error.mend})
+            return json.dumps({"ok": False, "place": error.place, "cause": error.cause, "mend": error.fix})
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True, open_world_hint=True), structured_output=False)
     async def run_task(path: str, vars: dict[str, str] | None = None, resume: bool = False) -> str:

@@ -12,22 +12,22 @@ from unstuck.agent.world import World
 from unstuck.core.errors import SetupError, UnstuckError
 from unstuck.core.incident import Result, Stop
 from unstuck.core.safety.gate import Gate
-from unstuck.core.safety.ledger import Entry, Ledger, Standing
+from unstuck.core.safety.ledger import Entry, EntryStatus, Ledger
 from unstuck.core.task import Task, walk
-from unstuck.engine.belief_tracker import Mind
+from unstuck.engine.belief_tracker import BeliefTracker
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.run import Run
-from unstuck.engine.screenshots import Camera
+from unstuck.engine.screenshots import Screenshots
 from unstuck.engine.step_ids import digest, outline
-from unstuck.human.questions import Desk
+from unstuck.human.questions import QuestionRouter
 from unstuck.job.preparation import Prepared
 from unstuck.llm.client import Model
 from unstuck.metacog.monitor import StepMonitor
 from unstuck.metacog.sentinel.learned import Learned
 from unstuck.recovery.cases import CaseBase
 from unstuck.recovery.storage.elements import StoredElements
-from unstuck.recovery.storage.ledger import FINISHED, StoredBook
+from unstuck.recovery.storage.ledger import FINISHED, StoredLedger
 from unstuck.recovery.storage.store import Store
 from unstuck.runs.archive import VERSION
 from unstuck.runs.journal import Journal
@@ -44,23 +44,37 @@ async def run_job(
     session: Session,
     kept_login: KeptLogin,
     work: Work = Interpreter.carry_out,
-    book: StoredBook | None = None,
+    storage: StoredLedger | None = None,
 ) -> Result:
     task, options, redactor, policy = prepared.task, prepared.options, prepared.redactor, prepared.policy
     job, learned = prepared.job, Learned(options.model, lstm="lstm" not in options.without)
-    book = book or StoredBook(store, job, redactor)
-    with book.held():
-        barred = not (options.fresh or options.resume) and any(entry.in_doubt for entry in book.read())
+    storage = storage or StoredLedger(store, job, redactor)
+    with storage.held():
+        barred = not (options.fresh or options.resume) and any(entry.in_doubt for entry in storage.read())
         if not (options.resume or barred):
-            book.clear()
+            storage.clear()
         memory = StoredElements(store, redactor)
-        world = World(session, Gate(task.allow), Ledger(book), memory, policy, redactor, task.folder, options.without)
+        world = World(
+            session, Gate(task.allow), Ledger(storage), memory, policy, redactor, task.folder, options.without
+        )
         world.keystrokes = task.keystrokes
         record = Record(options.home, redactor, [Journal(options.home / "journal.jsonl"), *options.listeners])
-        mind = Mind(world.journey, revises="beliefs" not in options.without)
+        tracker = BeliefTracker(world.history, revises="beliefs" not in options.without)
         cases, monitor = CaseBase(store, policy.case_half_life), StepMonitor(policy, learned, options.shadow)
-        desk, camera = Desk(options, record, redactor, task.name), Camera(world, record)
-        run = Run(world, options, record, store, cases, monitor, mind, dict(prepared.names), desk, camera, kept_login)
+        questions, screenshots = QuestionRouter(options, record, redactor, task.name), Screenshots(world, record)
+        run = Run(
+            world,
+            options,
+            record,
+            store,
+            cases,
+            monitor,
+            tracker,
+            dict(prepared.names),
+            questions,
+            screenshots,
+            kept_login,
+        )
         run.model = Model(prepared.model, policy, redactor, run.think) if prepared.model else None
         record.add(
             "started",
@@ -74,14 +88,16 @@ async def run_job(
         for warning in prepared.warnings:
             record.add("note", text=warning)
         left = [] if barred else take_over_parked(options.home, job)
-        desk.left = [*left, *options.answers] if options.resume else []
-        async with camera.rolling(), contextlib.AsyncExitStack() as stack:
+        questions.left = [*left, *options.answers] if options.resume else []
+        async with screenshots.rolling(), contextlib.AsyncExitStack() as stack:
             if run.model:
                 stack.push_async_callback(run.model.close)
             result = await _to_the_end(run, prepared, work, barred=barred)
         if result.passed and FINISHED not in world.ledger.earlier:
             # A crash after this moment must not make --resume do the whole job again.
-            book.clear(but=Entry(FINISHED, record.id, Standing.DONE, data={"value": result.outputs, **_marks(task)}))
+            storage.clear(
+                but=Entry(FINISHED, record.id, EntryStatus.DONE, data={"value": result.outputs, **_marks(task)})
+            )
         return result
 
 
@@ -112,7 +128,7 @@ async def _to_the_end(run: Run, prepared: Prepared, work: Work, *, barred: bool)
             run.outputs = finished.data["value"]
             run.record.add("note", text=f"Run {finished.action} finished this job, so there is nothing to resume.")
             return run.record.close(_result(run, prepared, "passed", None))
-        if any(str(each.get("text")).strip().lower() == "abort" for each in run.desk.left):
+        if any(str(each.get("text")).strip().lower() == "abort" for each in run.questions.left):
             raise Stop("failed", "the operator ended the parked run")
         await work(Interpreter(run, prepared.task))
         if doubts := run.world.ledger.in_doubt():
@@ -139,7 +155,7 @@ async def _to_the_end(run: Run, prepared: Prepared, work: Work, *, barred: bool)
 
 
 async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) -> Result:
-    if (question := run.desk.unanswered) and not prepared.options.in_fleet:
+    if (question := run.questions.unanswered) and not prepared.options.in_fleet:
         task = prepared.task
         park(
             run.record.stored,
@@ -152,10 +168,10 @@ async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) 
         )
         reason = f"{reason}. Parked: go on with `unstuck answer {run.record.id} ANSWER`"
     await run.kept_login.save(run)
-    await run.camera.last_look()
+    await run.screenshots.last_look()
     result = _result(run, prepared, status, reason)
     result.drift, result.heals = run.timings.report(run), run.heals
-    if status != "passed" and (run.world.journey.leg.anchor or run.steps):
+    if status != "passed" and (run.world.history.checkpoint.url or run.steps):
         from unstuck.agent.pixels import try_capture
 
         if picture := await try_capture(run.world):

@@ -16,7 +16,7 @@ from unstuck.job.preparation import Prepared
 from unstuck.runs.archive import Archive
 
 if TYPE_CHECKING:
-    from unstuck.recovery.storage.ledger import StoredBook
+    from unstuck.recovery.storage.ledger import StoredLedger
     from unstuck.recovery.storage.store import Store
 
 _PRUNE_EVERY = 100
@@ -32,7 +32,7 @@ class Runner:
         return await asyncio.shield(self._opening)
 
     async def run(
-        self, prepared: Prepared, book: StoredBook | None = None, fence: Callable[[], float] | None = None
+        self, prepared: Prepared, storage: StoredLedger | None = None, fence: Callable[[], float] | None = None
     ) -> Result:
         session = OwnedSession(self._launcher, prepared.policy, follows_tabs=prepared.task.follow_tabs)
         session.fence, kept_login = fence, KeptLogin(prepared.options.keep_login)
@@ -49,7 +49,7 @@ class Runner:
             if not self._runs % _PRUNE_EVERY:
                 Archive(prepared.options.home).prune(prepared.policy.keep_runs - 1, prepared.policy.keep_days)
             self._runs += 1
-            return await run_job(prepared, store, session, kept_login, book=book)
+            return await run_job(prepared, store, session, kept_login, storage=storage)
         finally:
             fencing.cancel()
             await session.close()

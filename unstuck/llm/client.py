@@ -166,8 +166,8 @@ class Model:
                     unknown.add(option)
                     continue
                 if error.status_code not in (408, 409, 429) and error.status_code < 500:
-                    mend = _MENDS.get(error.status_code, "")
-                    raise ModelUnavailable(f"the model's endpoint {problem}{mend}") from None
+                    fix = _MENDS.get(error.status_code, "")
+                    raise ModelUnavailable(f"the model's endpoint {problem}{fix}") from None
                 asked = seconds_to_wait(error.response.headers.get("retry-after"))
                 pause = pause if asked is None else asked
             finally:

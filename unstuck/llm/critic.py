@@ -11,7 +11,7 @@ from unstuck.engine.incidents import close_incident, raise_alert
 from unstuck.engine.run import Run
 from unstuck.llm.client import Model
 from unstuck.llm.embedding import Embedder
-from unstuck.llm.page_summary import Briefing, prompt, words_for
+from unstuck.llm.page_summary import PageSummary, prompt, words_for
 from unstuck.llm.proposals import Operation, propose
 from unstuck.metacog import confidence
 from unstuck.metacog.confidence import FastMonitor, QueryLoop, Reading
@@ -38,7 +38,7 @@ class Judged:
     reading: Reading
 
 
-class Oversight:
+class Critic:
     def __init__(self, run: Run, model: Model, whole: Goal, aim: str) -> None:
         self._run, self._model, self._whole, self._aim = run, model, whole, aim
         self._embedder, self._memory = Embedder(model, run.think), Reflections(run.store)
@@ -48,7 +48,7 @@ class Oversight:
         self._taken: list[Judged] = []
         self.counts: Counter[str] = Counter()
 
-    async def repeats(self, operation: Operation, page: Briefing) -> int:
+    async def repeats(self, operation: Operation, page: PageSummary) -> int:
         (query,) = await self._vectors([f"{operation.verb} {operation.value or operation}"])
         element = operation.element
         times = self._loop.times_before(query, f"{hash(frozenset(page.text.splitlines()))} {element and element.xpath}")
@@ -56,7 +56,7 @@ class Oversight:
             self.alert("query_loop", "query_loop", operation, f"it was proposed {times + 1} times on the same page")
         return times
 
-    async def review(self, operation: Operation, asked: str, page: Briefing, *, writes: bool) -> str | None:
+    async def review(self, operation: Operation, asked: str, page: PageSummary, *, writes: bool) -> str | None:
         """Why the proposal goes back to the model, if it does."""
         run, words = self._run, self._run.world.redactor.clean(f"{self._aim}: {operation}")
         query, vector, *others = await self._vectors(
@@ -117,7 +117,7 @@ class Oversight:
         # The cause is what the detector measured, and no inference.
         incident.diagnosis, incident.cause, incident.confidence = "task_model", cause, 1.0
         incident.hypotheses = [Hypothesis(cause, "task_model", 1.0, _CAUSES[cause])]
-        incident.retracted = [str(fact) for fact in self._run.mind.refute(whole, "effective")]
+        incident.retracted = [str(fact) for fact in self._run.tracker.refute(whole, "effective")]
         incident.tried, incident.withheld = (
             [Trial("replan", detail="hold it back, and ask the model again")],
             [str(operation)],
@@ -158,7 +158,7 @@ class Oversight:
         self.counts.update(critic_calls=1, corrections=not verdict["is_right"])
         return "" if verdict["is_right"] else verdict["correction"][:300] or "it is not the right action"
 
-    async def _disagreement(self, operation: Operation, asked: str, page: Briefing) -> float:
+    async def _disagreement(self, operation: Operation, asked: str, page: PageSummary) -> float:
         samples = [operation, *[await propose(self._model, asked, page, sample=True) for _ in range(2)]]
         return confidence.disagreement([(each.verb, each.element, each.value) for each in samples])
 

@@ -19,10 +19,10 @@ from unstuck.engine.run import Run
 from unstuck.engine.step_ids import Position, wording
 from unstuck.human.handover import hand_over
 from unstuck.llm.client import SETTING, Model, ModelUnavailable
-from unstuck.llm.executor import Attempt
-from unstuck.llm.page_summary import brief
+from unstuck.llm.executor import Executor
+from unstuck.llm.page_summary import summarize
 from unstuck.llm.proposals import propose, question
-from unstuck.llm.skill_cache import Repertoire, addresses_a_model
+from unstuck.llm.skill_cache import SkillCache, addresses_a_model
 from unstuck.recovery.reflections import Reflections
 from unstuck.recovery.skills import Skills
 
@@ -37,14 +37,14 @@ def check_means(run: Run, task: Task) -> None:
     """Before the first step, so that no run stops half way for want of a model."""
     for step in (each for each in walk(task.steps) if each.verb == "do" and not run.model):
         if not (run.learns and Skills(run.store).cards(wording(step))):
-            mend = (
+            fix = (
                 f"Set {SETTING}, or write the steps out, or state the goal with `reach:` and its values with `using:`."
             )
-            raise TaskError("`do` needs a language model, and none is set", mend, step.place)
+            raise TaskError("`do` needs a language model, and none is set", fix, step.place)
 
 
 async def do(interpreter: Interpreter, step: Step, at: Position) -> None:
-    run, attempt = interpreter.run, Attempt(interpreter, step, at)
+    run, attempt = interpreter.run, Executor(interpreter, step, at)
     whole = attempt.whole
     if await was_reached(interpreter, whole):
         return
@@ -53,11 +53,11 @@ async def do(interpreter: Interpreter, step: Step, at: Position) -> None:
         replace(step, condition=step.expect, timeout=0.01), Position(f"{at.path}/{run.record.id}", at.upcoming, True)
     )
     await attempt.begin()
-    repertoire = Repertoire(attempt, step)
-    if await repertoire.try_skill():
+    skills = SkillCache(attempt, step)
+    if await skills.try_skill():
         lacks = ""
     elif run.model:
-        lacks = await _Deliberation(attempt, run.model, repertoire, step).carry_out()
+        lacks = await _Planning(attempt, run.model, skills, step).carry_out()
     else:
         lacks = f"no kept skill serves, and {SETTING} is not set"
     if lacks:
@@ -65,20 +65,20 @@ async def do(interpreter: Interpreter, step: Step, at: Position) -> None:
             run.world.ledger.open(wrote.path, str(wrote.step), wrote.number)
             run.world.ledger.doubt(wrote.path, f"it was sent, and {whole.step.condition} did not follow")
         stop = await stop_for(run, whole, Trouble(Symptom.NO_PLAN, lacks), _NO_WAY)
-        if wrote or not run.desk.is_staffed:
+        if wrote or not run.questions.is_staffed:
             raise stop
         whole.step = replace(whole.step, verb="expect", expect=whole.step.condition, condition=None)
         await hand_over(run, whole, run.incidents[-1])
     run.world.ledger.done(at.path, str(whole.step), whole.number)
 
 
-class _Deliberation:
-    def __init__(self, attempt: Attempt, model: Model, repertoire: Repertoire, written: Step) -> None:
+class _Planning:
+    def __init__(self, attempt: Executor, model: Model, skills: SkillCache, written: Step) -> None:
         # It brings numpy, which a run from a skill does without.
-        from unstuck.llm.critic import Oversight
+        from unstuck.llm.critic import Critic
 
-        self._attempt, self._model, self._repertoire, self._run = attempt, model, repertoire, attempt.run
-        self._oversight = Oversight(attempt.run, model, attempt.whole, attempt.aim)
+        self._attempt, self._model, self._skill_cache, self._run = attempt, model, skills, attempt.run
+        self._critic = Critic(attempt.run, model, attempt.whole, attempt.aim)
         self._memory, self._scope = (
             Reflections(attempt.run.store),
             f"{origin_of(attempt.whole.view.url)} {wording(written)}",
@@ -102,9 +102,9 @@ class _Deliberation:
             self._leave_lesson(stop.reason)
             raise
         finally:
-            self._oversight.conclude(met=met)
+            self._critic.conclude(met=met)
         if met:
-            self._repertoire.keep(self._model.name, was_addressed=self._was_addressed)
+            self._skill_cache.keep(self._model.name, was_addressed=self._was_addressed)
         else:
             self._leave_lesson(lacks)
         return lacks
@@ -124,25 +124,23 @@ class _Deliberation:
 
     async def _one_proposal(self) -> str:
         """Returns a reason to end, if there is one."""
-        attempt, run, oversight = self._attempt, self._run, self._oversight
-        page = await brief(run.world, attempt.aim)
+        attempt, run, critic = self._attempt, self._run, self._critic
+        page = await summarize(run.world, attempt.aim)
         self._was_addressed |= addresses_a_model(page.text)
         goal = f"{attempt.aim}\nIt is done when the page shows {attempt.whole.step.condition}.{self._lessons}"
         operation = await propose(self._model, asked := question(goal, self._history, page), page)
         run.record.add("plan", step=attempt.whole.number, operators=[operation.subgoal, str(operation)])
         if operation.verb == "give_up":
             return f"the model gave up: {operation.subgoal}"
-        if await oversight.repeats(operation, page) >= 2:
+        if await critic.repeats(operation, page) >= 2:
             return f"the model keeps proposing {operation}"
         if operation.verb == "done":
             outcome = "" if await attempt.is_met(patiently=True) else "not so: the page does not show it"
         elif outcome := attempt.objection(operation, page) or "":
-            oversight.alert("gate", "beyond_mandate", operation, outcome)
+            critic.alert("gate", "beyond_mandate", operation, outcome)
         else:
             writes = operation.verb in ("click", "enter") and attempt.may_write(operation, page)
-            outcome = await oversight.review(operation, asked, page, writes=writes) or await attempt.take(
-                operation, page
-            )
+            outcome = await critic.review(operation, asked, page, writes=writes) or await attempt.take(operation, page)
         self._history.append(f"{operation}: {outcome or 'done'}")
         return ""
 

@@ -19,8 +19,8 @@ from unstuck.core.language.words import holds_whole
 from unstuck.core.task import Step, Target
 from unstuck.engine.control.reach import is_met
 from unstuck.engine.step_ids import Position, digest
-from unstuck.llm.page_summary import Briefing
-from unstuck.llm.permissions import Mandate
+from unstuck.llm.page_summary import PageSummary
+from unstuck.llm.permissions import Permissions
 from unstuck.llm.proposals import Operation, objection
 from unstuck.tasks.data import step_to_data
 from unstuck.tasks.references import references
@@ -42,7 +42,7 @@ class Made:
         return asdict(self)
 
 
-class Attempt:
+class Executor:
     def __init__(self, interpreter: Interpreter, written: Step, at: Position) -> None:
         self._interpreter, self._at, self._numbers = interpreter, at, itertools.count()
         run = self.run = interpreter.run
@@ -55,7 +55,7 @@ class Attempt:
         ]
         # The model is given a secret's name, and never its value.
         self.aim = expand(text, {**run.names, **{each: f"${{{each}}}" for each in secrets}}, written.place)
-        self.mandate = Mandate(
+        self.permissions = Permissions(
             run.world.gate,
             self.aim,
             self.whole.step.condition.text or "" if self.whole.step.condition else "",
@@ -96,17 +96,19 @@ class Attempt:
         self._was_unmet |= not shown
         return shown
 
-    def objection(self, operation: Operation, page: Briefing) -> str | None:
+    def objection(self, operation: Operation, page: PageSummary) -> str | None:
         sent = self._submitter(operation, page)
-        return objection(self.mandate, Operation("click", sent) if sent else operation, page)
+        return objection(self.permissions, Operation("click", sent) if sent else operation, page)
 
-    def may_write(self, operation: Operation, page: Briefing) -> bool:
+    def may_write(self, operation: Operation, page: PageSummary) -> bool:
         sent = self._submitter(operation, page)
         return (
-            self.mandate.may_write(sent) if sent else operation.verb in ("select", "check", "uncheck", "fill", "enter")
+            self.permissions.may_write(sent)
+            if sent
+            else operation.verb in ("select", "check", "uncheck", "fill", "enter")
         )
 
-    def _submitter(self, operation: Operation, page: Briefing) -> Element | None:
+    def _submitter(self, operation: Operation, page: PageSummary) -> Element | None:
         """Enter in a field presses its form's first button."""
         element = operation.element
         if element and operation.verb == "enter" and "/form[" in element.xpath:
@@ -114,7 +116,7 @@ class Attempt:
             return next((each for each in page.controls if each.submits and each.xpath.startswith(form)), None)
         return element if element and operation.verb == "click" and not element.is_toggle else None
 
-    def bond(self, operation: Operation, page: Briefing) -> str:
+    def bond(self, operation: Operation, page: PageSummary) -> str:
         """The oldest order is another one tomorrow, so such a choice is good only for the data that it came from."""
         element, value = operation.element, operation.value if operation.verb in ("fill", "select") else ""
         by_data = element and (element.record or any(map(str.isdigit, element.name)) or not element.name)
@@ -123,7 +125,7 @@ class Attempt:
             return digest(f"{self.aim} {page.view.content}", 12)
         return ""
 
-    async def take(self, operation: Operation, page: Briefing) -> str:
+    async def take(self, operation: Operation, page: PageSummary) -> str:
         """Makes it as a step like any other. Returns what went wrong, if that leaves room to go on."""
         run, whole, element = self.run, self.whole, operation.element
         step, may_write = await self._as_step(operation), self.may_write(operation, page)
@@ -132,7 +134,7 @@ class Attempt:
             step = replace(step, dialog=whole.step.dialog, confirm=whole.step.confirm, repeatable=whole.step.repeatable)
         typed = (
             expand(step.value, run.names, step.place)
-            if step.value and step.value[2:-1] in self.mandate.secrets
+            if step.value and step.value[2:-1] in self.permissions.secrets
             else step.value
         )
         part = Goal(
@@ -167,11 +169,11 @@ class Attempt:
         if held:
             return f"it would have sent {held[0]}, which the step did not ask for"
         if operation.verb == "fill":
-            self.mandate.note_value(operation.value)
+            self.permissions.note_value(operation.value)
         # What typing sends is more often a search than a deed.
         if part.dispatch and part.dispatch.wrote and element and operation.verb != "fill":
             self.last_write = part
-            self.mandate.note_write(sent or element, by_enter=operation.verb == "enter")
+            self.permissions.note_write(sent or element, by_enter=operation.verb == "enter")
         self.made.append(Made(step_to_data(replace(step, timeout=None, confirm=None)), self.bond(operation, page)))
         return ""
 

@@ -46,7 +46,7 @@ def words_for(element: Element) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Briefing:
+class PageSummary:
     view: View
     text: str
     controls: list[Element]
@@ -66,7 +66,7 @@ class Briefing:
         return f"<page>\n{self.redactor.clean(body).replace('<', '‹')}\n</page>"
 
 
-async def brief(world: World, about: str, controls: list[Element] | None = None) -> Briefing:
+async def summarize(world: World, about: str, controls: list[Element] | None = None) -> PageSummary:
     view = await world.settled(world.policy.busy_patience)
     texts = [text for frame, text in await world.session.call_all("wholeText") if world.is_ours(frame)]
     lines = (
@@ -83,7 +83,7 @@ async def brief(world: World, about: str, controls: list[Element] | None = None)
             ),
         )
         found = [each for each in found if each in ranked[:_MOST_CONTROLS]]
-    return Briefing(view, "\n".join(filter(None, lines)), found, records, world.redactor)
+    return PageSummary(view, "\n".join(filter(None, lines)), found, records, world.redactor)
 
 
 async def _records(world: World, controls: list[Element]) -> Rows:

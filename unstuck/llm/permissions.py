@@ -22,7 +22,7 @@ _COMPOSES = re.compile(r"\b(copy|write|describe|summari[sz]e|reply|answer|calcul
 _NAMES_OPTION = re.compile(r"\b(to|as)\s+(?!(the|an?|any)\b)\S", re.IGNORECASE)
 
 
-class Mandate:
+class Permissions:
     def __init__(self, gate: Gate, words: str, expected: str, secrets: tuple[str, ...] = ()) -> None:
         """`secrets` are the names of those that the step's own words use."""
         self._gate, self._step, self.secrets = gate, Instruction(words, expected), secrets

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from unstuck.agent.locate.substitutes import fits
 from unstuck.core.element import Element
 from unstuck.llm.client import Model
-from unstuck.llm.page_summary import Briefing, prompt, words_for
-from unstuck.llm.permissions import Mandate
+from unstuck.llm.page_summary import PageSummary, prompt, words_for
+from unstuck.llm.permissions import Permissions
 
 ON_ELEMENTS = ("click", "fill", "select", "check", "uncheck", "hover")
 _FIELDS = {
@@ -35,12 +35,12 @@ class Operation:
         return f"{self.verb} {words_for(self.element) if self.element else ''}".strip() + value
 
 
-def question(goal: str, history: Sequence[str], page: Briefing) -> str:
+def question(goal: str, history: Sequence[str], page: PageSummary) -> str:
     so_far = "\n".join(f"- {each}" for each in history[-14:]) or "- nothing"
     return f"{page}\nGoal: {goal}\nSo far:\n{so_far}"
 
 
-async def propose(model: Model, asked: str, page: Briefing, *, sample: bool = False) -> Operation:
+async def propose(model: Model, asked: str, page: PageSummary, *, sample: bool = False) -> Operation:
     reply = await model.ask(prompt("plan"), asked, _FIELDS, sample=sample)
     said = reply.data
     element = page.element(said["element"]) if said["action"] in (*ON_ELEMENTS, "enter") else None
@@ -48,7 +48,7 @@ async def propose(model: Model, asked: str, page: Briefing, *, sample: bool = Fa
     return Operation(said["action"], element, said["value"], said["subgoal"][:200], confidence, reply.logprobs)
 
 
-def objection(mandate: Mandate, operation: Operation, page: Briefing) -> str | None:
+def objection(permissions: Permissions, operation: Operation, page: PageSummary) -> str | None:
     verb, element = operation.verb, operation.element
     if verb not in (*ON_ELEMENTS, "enter"):
         return None
@@ -57,11 +57,11 @@ def objection(mandate: Mandate, operation: Operation, page: Briefing) -> str | N
     if not element.enabled:
         return f"{element} is disabled"
     if element.is_toggle and verb in ("click", "check", "uncheck"):
-        return mandate.check_box(element, page.records)
+        return permissions.check_box(element, page.records)
     if verb == "click":
-        return mandate.check_click(element, page.view.subject, page.records)
+        return permissions.check_click(element, page.view.subject, page.records)
     if verb != "hover" and not fits("fill" if verb == "enter" else verb, element):
         return f"{element} does not take `{verb}`"
     if verb == "enter":
-        return mandate.check_enter(element, page.view.subject, page.records)
-    return mandate.check_value(element, operation.value, page.records) if verb in ("fill", "select") else None
+        return permissions.check_enter(element, page.view.subject, page.records)
+    return permissions.check_value(element, operation.value, page.records) if verb in ("fill", "select") else None

@@ -17,13 +17,13 @@ from unstuck.core.task import Target
 from unstuck.engine.run import Run
 from unstuck.human.lessons import effect_shows
 from unstuck.llm.client import Model, ModelUnavailable
-from unstuck.llm.page_summary import brief, prompt
+from unstuck.llm.page_summary import prompt, summarize
 from unstuck.recovery.strategies import ASK_MODEL, strategies
 
 _POINT = {"found": {"type": "boolean"}, "x": {"type": "integer"}, "y": {"type": "integer"}, "shows": {"type": "string"}}
 
 
-async def counsel(run: Run, scene: Scene, advice: Advice) -> Remedy | None:
+async def ask_model(run: Run, scene: Scene, advice: Advice) -> Remedy | None:
     goal, target = scene.goal, scene.goal.step.target
     if not target or goal.dispatch or goal.step.optional:
         return None
@@ -44,7 +44,7 @@ async def counsel(run: Run, scene: Scene, advice: Advice) -> Remedy | None:
 
 
 async def _by_words(run: Run, model: Model, scene: Scene, controls: list[Element], advice: Advice) -> Remedy | None:
-    goal, page = scene.goal, await brief(scene.world, scene.goal.name, controls)
+    goal, page = scene.goal, await summarize(scene.world, scene.goal.name, controls)
     fields = {
         "cause": {"type": "string", "enum": list(strategies()[ASK_MODEL].cures)},
         "remedy": {"type": "string", "enum": ["use_instead", "click_first", "none"]},

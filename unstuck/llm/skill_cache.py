@@ -16,8 +16,8 @@ from unstuck.core.safety.gate import origin_of
 from unstuck.core.task import Step
 from unstuck.core.templates import generalise, specialise
 from unstuck.engine.step_ids import wording
-from unstuck.llm.executor import Attempt
-from unstuck.llm.page_summary import brief
+from unstuck.llm.executor import Executor
+from unstuck.llm.page_summary import summarize
 from unstuck.llm.proposals import Operation
 from unstuck.recovery.skills import Card, Skill, Skills
 from unstuck.tasks.data import step_from_data, step_to_data
@@ -34,8 +34,8 @@ def addresses_a_model(text: str) -> bool:
     return bool(_TO_A_MODEL.search(text))
 
 
-class Repertoire:
-    def __init__(self, attempt: Attempt, written: Step) -> None:
+class SkillCache:
+    def __init__(self, attempt: Executor, written: Step) -> None:
         self._attempt, self._written, self._run = attempt, written, attempt.run
         self._skills, self._key, start = Skills(attempt.run.store), wording(written), attempt.whole.view.url
         self._site, self._page = origin_of(start), page_pattern(start)
@@ -71,7 +71,7 @@ class Repertoire:
                 body[0]["step"],
                 "page_text" if was_addressed else "verified",
                 model,
-                self._attempt.mandate.secrets,
+                self._attempt.permissions.secrets,
             )
             self._skills.keep(self._site, self._key, card, body)
             self._run.think(
@@ -89,7 +89,7 @@ class Repertoire:
         for kept in self._skills.body(skill.id):
             step = self._step(kept["step"])
             element = await self._element(step, run.world.policy.patience) if step else None
-            page = await brief(run.world, attempt.aim)
+            page = await summarize(run.world, attempt.aim)
             if step and (element or not step.target):
                 operation = Operation("enter" if step.verb == "press" else step.verb, element, step.value or "")
             if kept["bound"] and not (step and element and kept["bound"] == attempt.bond(operation, page)):

@@ -49,8 +49,8 @@ def drafts(path: str | Path, *, apart: bool = False, test: str | None = None) ->
     if "tests" in root:
         return Project(root).sessions() if apart else [Project(root).whole(test)]
     if not root.get("steps"):
-        mend = "Export one from Chrome's Recorder as JSON, or save a project of Selenium IDE."
-        raise TaskError("this is not a recording: it has neither `steps` nor `tests`", mend, root.place)
+        fix = "Export one from Chrome's Recorder as JSON, or save a project of Selenium IDE."
+        raise TaskError("this is not a recording: it has neither `steps` nor `tests`", fix, root.place)
     return [read_chrome(root)]
 
 

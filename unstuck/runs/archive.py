@@ -131,8 +131,8 @@ class Archive:
         found = runs[:1] if words in ("last", "latest") else [run for run in runs if words in run.id]
         if len(found) != 1:
             cause = f"{len(found)} runs match {words}" if found else f"there is no run {words}"
-            mend = f"The latest is {runs[0].id}; `last` names it." if runs else "Work in the folder where the task ran."
-            raise TaskError(cause, mend, self.folder)
+            fix = f"The latest is {runs[0].id}; `last` names it." if runs else "Work in the folder where the task ran."
+            raise TaskError(cause, fix, self.folder)
         return found[0]
 
     def troubled_steps(self) -> list[dict[str, Any]]:

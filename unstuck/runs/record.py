@@ -68,5 +68,5 @@ class Record:
         try:
             yield
         except OSError as error:
-            mend = "Free some space, or set UNSTUCK_HOME to a folder that can be written to."
-            raise SetupError(f"the run's record cannot be written: {error.strerror}", mend, self.folder) from None
+            fix = "Free some space, or set UNSTUCK_HOME to a folder that can be written to."
+            raise SetupError(f"the run's record cannot be written: {error.strerror}", fix, self.folder) from None

@@ -11,7 +11,7 @@ from unstuck.core.errors import SetupError
 from unstuck.core.files import write_json
 from unstuck.core.incident import Incident, Result
 from unstuck.core.redaction import Redactor
-from unstuck.recovery.storage.ledger import StoredBook
+from unstuck.recovery.storage.ledger import StoredLedger
 from unstuck.recovery.storage.store import Store
 from unstuck.runs.archive import VERSION, StoredRun
 
@@ -32,7 +32,7 @@ def close_record(folder: str, db: str, reason: str) -> dict[str, Any]:
         result.outputs[each["name"]] = result.outputs[each["name"]] + each["value"] if appends else each["value"]
     with contextlib.suppress(SetupError), contextlib.closing(Store(db)) as store:
         result.in_doubt = [
-            entry.as_doubt() for entry in StoredBook(store, entries[0]["job"], Redactor()).read() if entry.in_doubt
+            entry.as_doubt() for entry in StoredLedger(store, entries[0]["job"], Redactor()).read() if entry.in_doubt
         ]
     result.status = "needs_human" if result.in_doubt else "failed"
     data = result.to_dict()

@@ -29,9 +29,9 @@ from unstuck.scripts import failures, internals
 from unstuck.scripts.bridge import awaitable, is_sync, real
 from unstuck.scripts.calls import Action, Call, End, Wait
 from unstuck.scripts.finder import Finder, Unguardable
-from unstuck.scripts.outcome_tracker import Sequel
+from unstuck.scripts.outcome_tracker import OutcomeTracker
 from unstuck.scripts.script import Script
-from unstuck.scripts.unconfirmed import Unproved
+from unstuck.scripts.unconfirmed import UnconfirmedWrite
 
 # True within the engine, whose own calls to Playwright are not guarded.
 inside: ContextVar[bool] = ContextVar("inside", default=False)
@@ -61,7 +61,7 @@ class Guard:
         self._unguarded: set[str] = set()
         self._numbers = itertools.count(1)
         self._failure: Stop | None = None
-        self._unproved: Unproved | None = None
+        self._unproved: UnconfirmedWrite | None = None
 
     def owns(self, page: Any) -> bool:
         return page is self.page or bool(self.session and awaitable(page) in self.session.tabs)
@@ -146,7 +146,7 @@ class Guard:
         call: Call | None = None
         while not isinstance(call := call or await self.next_call(), End):
             call = await self._take(call)
-        vars(self.page)[_LOGIN] = self.world.journey.login
+        vars(self.page)[_LOGIN] = self.world.history.login
         self._let_write_stand(unless=bool(call.failure))
         if self._failure or call.failure:
             raise self._failure or Stop("failed", call.failure)
@@ -156,9 +156,9 @@ class Guard:
     def _recall_login(self) -> None:
         """A page of a session's fixture signs in once, and has a new guard in each test."""
         if login := vars(self.page).get(_LOGIN):
-            self.world.journey.login = login
+            self.world.history.login = login
             self.world.gate.admit(login.start)
-            for move in login.moves:
+            for move in login.actions:
                 self._script.hide_secrets(move.step)
                 self.world.redactor.add((move.step.value or "") * (move.element.type == "password"))
 
@@ -171,36 +171,36 @@ class Guard:
             self._let_write_stand(unless=call.has_failed or call.negative)
             await self._deliver(call, None)
             return None
-        sequel, incidents = Sequel(self, call), self._interpreter.run.incidents
-        known, goal, began = len(incidents), self._goal(call, sequel), time.monotonic()
+        outcome, incidents = OutcomeTracker(self, call), self._interpreter.run.incidents
+        known, goal, began = len(incidents), self._goal(call, outcome), time.monotonic()
         try:
             await self._catch_up(call)
             self._refuse_repeat(goal)
             await self._interpreter.achieve(goal)
         except (Stop, Unresponsive, Interrupted) as stop:
-            if isinstance(sequel.call, End):
+            if isinstance(outcome.call, End):
                 self._failure = None
                 raise
-            if sequel.call is call and await self._comes_in_time(call, goal, began):
+            if outcome.call is call and await self._comes_in_time(call, goal, began):
                 return await self._take(call)
-            return await self._fail(goal, sequel.call, stop, incidents[-1] if len(incidents) > known else None)
+            return await self._fail(goal, outcome.call, stop, incidents[-1] if len(incidents) > known else None)
         except (Unguardable, Error, UnstuckError) as error:
             self.world.ledger.void(goal.path)
-            await self._deliver(sequel.call, None, error if not isinstance(error, Unguardable) else None)
+            await self._deliver(outcome.call, None, error if not isinstance(error, Unguardable) else None)
             return None
         self._failure = None
-        if isinstance(sequel.call, Wait) and len(incidents) > known:
+        if isinstance(outcome.call, Wait) and len(incidents) > known:
             # It may have passed on a page that recovery has since left.
-            sequel.call.start()
-        if sequel.call is call and isinstance(call, Action):
+            outcome.call.start()
+        if outcome.call is call and isinstance(call, Action):
             await self.answer(call)
             return None
-        if sequel.call is call:
+        if outcome.call is call:
             await self._deliver(call, None)
             return None
-        return sequel.call
+        return outcome.call
 
-    def _goal(self, call: Action | Wait, sequel: Sequel) -> Goal:
+    def _goal(self, call: Action | Wait, outcome: OutcomeTracker) -> Goal:
         number, policy = next(self._numbers), self.world.policy
         step = (
             call.step if isinstance(call, Action) else Step("expect", expect=Condition(awaited=call), place=call.place)
@@ -211,31 +211,35 @@ class Guard:
         key, row = self._script.key_of(call, step)
         # Pages that a script makes up all have the same address.
         key = key if call.page.url.startswith(("http", "file")) or step.verb == "goto" else ""
-        return Goal(step, f"/{number}", number, key, row, upcoming=(Step("wait"),), caller=sequel, written=step)
+        return Goal(step, f"/{number}", number, key, row, upcoming=(Step("wait"),), caller=outcome, written=step)
 
     async def _catch_up(self, call: Call) -> None:
         """Takes the page as the script's unguarded calls have left it."""
         world, unguarded, self._unguarded = self.world, self._unguarded, set()
         is_elsewhere = world.session.tabs[-1:] != [awaitable(call.page)]
         world.session.switch_to(awaitable(call.page))
-        if not world.journey.leg.anchor or unguarded:
+        if not world.history.checkpoint.url or unguarded:
             world.gate.admit(call.page.url)
         if not unguarded:
             with contextlib.suppress(Interrupted):
-                if is_elsewhere and not (view := await world.look()).loading and view.doc != world.journey.leg.doc:
-                    world.journey.follow(Arrival.at(view))
+                if (
+                    is_elsewhere
+                    and not (view := await world.look()).loading
+                    and view.doc != world.history.checkpoint.doc
+                ):
+                    world.history.follow(Arrival.at(view))
             return
         self._interpreter.disown_writes()
         if "clear_cookies" in unguarded:
-            world.journey.login = None
+            world.history.login = None
         with contextlib.suppress(Interrupted):
             view = await world.look()
-            if view.doc != world.journey.leg.doc or unguarded & set(_LOADS):
-                world.journey.follow(replace(Arrival.at(view), doc=""))
-                world.journey.leg.doc = view.doc
-        for move in world.journey.held:
+            if view.doc != world.history.checkpoint.doc or unguarded & set(_LOADS):
+                world.history.follow(replace(Arrival.at(view), doc=""))
+                world.history.checkpoint.doc = view.doc
+        for move in world.history.held:
             move.reading = None
-        world.journey.leg.replayable &= unguarded <= set(_LOADS) - {"set_content"}
+        world.history.checkpoint.replayable &= unguarded <= set(_LOADS) - {"set_content"}
 
     def _refuse_repeat(self, goal: Goal) -> None:
         for earlier in (each.goal for each in self._script.unproved if each.is_repeated_by(self.world, goal)):
@@ -267,7 +271,7 @@ class Guard:
     async def _fail(self, goal: Goal, call: Call, stop: Exception, incident: Incident | None) -> Call | None:
         if any(entry.path == goal.path for entry in self.world.ledger.in_doubt()):
             self._let_write_stand(unless=False)
-            self._unproved = Unproved.of(self.world, goal)
+            self._unproved = UnconfirmedWrite.of(self.world, goal)
             self._script.unproved.append(self._unproved)
         self._interpreter.disown_writes()
         symptom, status = incident.symptom if incident else None, stop.status if isinstance(stop, Stop) else "failed"

@@ -50,7 +50,7 @@ _OF_THE_ACTION = (Symptom.WRITE_PENDING, Symptom.WRITE_REFUSED, Symptom.NO_EFFEC
 _GRACE = 0.05
 
 
-class Sequel:
+class OutcomeTracker:
     def __init__(self, guard: Guard, call: Action | Wait) -> None:
         self._guard, self._world, self._action = guard, guard.world, call if isinstance(call, Action) else None
         # The call that the script is in.
@@ -70,14 +70,14 @@ class Sequel:
         return not self._is_owed_time or (self.call.age > 2 * _PROBE and not self._world.ledger.in_doubt())
 
     def permits(self, strategy: str) -> bool:
-        call, leg = self.call, self._world.journey.leg
+        call, checkpoint = self.call, self._world.history.checkpoint
         if strategy == "restart_browser" or (strategy not in ("wait", "outwait") and is_meant_to_fail(call.place)):
             return False
         # What the script did unguarded, or put in the page itself, would not survive a reload.
         leaves = strategy == "forage" or (
             strategy in strategies() and strategies()[strategy].disturbs and strategy != "resend"
         )
-        if leaves and leg.anchor and not (leg.replayable and leg.anchor.startswith(("http", "file"))):
+        if leaves and checkpoint.url and not (checkpoint.replayable and checkpoint.url.startswith(("http", "file"))):
             return False
         is_probe = call.timeout is not None and 0 < call.timeout <= _PROBE
         if isinstance(call, Wait) and (call.is_assertion or call.negative or is_probe):
@@ -166,7 +166,7 @@ class Sequel:
             )
         if failed and self._knows:
             if symptom is Symptom.LOGIN_PAGE:
-                self._world.journey.login = None
+                self._world.history.login = None
             return None if passed else Trouble(Symptom.UNMET, f"the page does not show {wait}")
         mendable = symptom in (Symptom.WRITE_REFUSED, *_WRONG_PAGE) or (symptom is Symptom.NO_EFFECT and cheers)
         if passed and not mendable and not (failed and cheers):

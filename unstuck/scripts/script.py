@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from unstuck.job.lifecycle import Work
     from unstuck.recovery.storage.store import Store
     from unstuck.scripts.calls import Call
-    from unstuck.scripts.unconfirmed import Unproved
+    from unstuck.scripts.unconfirmed import UnconfirmedWrite
 
 _SECRET_NAME = re.compile(r"PASS(WORD|WD|PHRASE)|SECRET|TOKEN|API_?KEY|CREDENTIAL|(^|_)(PASS|PIN|OTP)$", re.IGNORECASE)
 
@@ -51,22 +51,22 @@ class Script:
         self._places: dict[str, list[Place]] = defaultdict(list)
         self._redactor = Redactor()
         self.results: list[Result] = []
-        self.unproved: list[Unproved] = []
+        self.unproved: list[UnconfirmedWrite] = []
 
     def check_ledger(self) -> None:
-        from unstuck.recovery.storage.ledger import StoredBook, unsettled_jobs
+        from unstuck.recovery.storage.ledger import StoredLedger, unsettled_jobs
         from unstuck.recovery.storage.store import Store
 
         with contextlib.closing(Store(self._options.db)) as store:
             for job in unsettled_jobs(store, self._job):
                 # The open entries of a run that is alive are its own business.
                 with contextlib.suppress(AlreadyRunning), store.alone(job):
-                    book = StoredBook(store, job, self._redactor)
+                    storage = StoredLedger(store, job, self._redactor)
                     if self._test or self._options.fresh:
-                        book.clear()
-                    for entry in (each for each in book.read() if each.in_doubt):
-                        mend = "Look whether it took effect. Then run with --fresh, or with UNSTUCK_FRESH=1 set."
-                        raise InDoubt(f"an earlier run left {entry.action} in doubt", mend, self._task.place)
+                        storage.clear()
+                    for entry in (each for each in storage.read() if each.in_doubt):
+                        fix = "Look whether it took effect. Then run with --fresh, or with UNSTUCK_FRESH=1 set."
+                        raise InDoubt(f"an earlier run left {entry.action} in doubt", fix, self._task.place)
         Archive(self._options.home).prune(self.policy.keep_runs, self.policy.keep_days)
         self._is_checked = True
 

@@ -18,7 +18,7 @@ _NARROWING = re.compile(r"nth=|visible=|internal:(has|and|or=|describe|control)"
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class SelectorParts:
     words: str = ""
     role: str = ""
     # The last part, where that is CSS, XPath or a test id.
@@ -32,7 +32,7 @@ class Reading:
     nth: int | None = None
 
 
-def read_selector(selector: str) -> Reading:
+def read_selector(selector: str) -> SelectorParts:
     parts = [
         piece
         for each in _PART.findall(selector)
@@ -56,11 +56,11 @@ def read_selector(selector: str) -> Reading:
         return (
             replace(ways[0], role="", nth=nth)
             if agree
-            else Reading(selector=selector, scope=" >> ".join(before), nth=nth)
+            else SelectorParts(selector=selector, scope=" >> ".join(before), nth=nth)
         )
     # What else CSS says of the element, as in `#refund-12:has-text("Refund")`, must hold for a substitute too.
     rest = [_CSS_WORDS.sub("", own[0], count=1) or "*"] if _is_worded_css(own[0]) else []
-    return Reading(
+    return SelectorParts(
         words,
         role[1] if role else "",
         "" if role or _BY_WORDS.match(own[0]) else re.sub(r"^internal:testid=|(?<=\")s(?=\]$)", "", own[0]),

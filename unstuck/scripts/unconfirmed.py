@@ -10,18 +10,18 @@ from unstuck.core.safety.gate import acts
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Unproved:
+class UnconfirmedWrite:
     """A write whose fate is unknown, or whose effect the script waited for in vain."""
 
     goal: Goal
     values: list[str | None]
 
     @classmethod
-    def of(cls, world: World, goal: Goal) -> Unproved:
-        return cls(goal, [move.reading for move in world.journey.unsubmitted])
+    def of(cls, world: World, goal: Goal) -> UnconfirmedWrite:
+        return cls(goal, [move.reading for move in world.history.unsubmitted])
 
     def is_repeated_by(self, world: World, goal: Goal) -> bool:
-        earlier, now = self.goal, Unproved.of(world, goal)
+        earlier, now = self.goal, UnconfirmedWrite.of(world, goal)
         assert earlier.dispatch
         if goal.step.verb not in TRIGGERS or world.session.page.url != earlier.dispatch.before.url:
             return False

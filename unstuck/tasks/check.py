@@ -72,8 +72,8 @@ class _Checker:
         else:
             valid = start.startswith("${") or bool(re.match(r"(?:https?|file)(?::/|\$\{)", start, re.IGNORECASE))
         if not valid:
-            mend = "Write it in full, as in https://example.org/, http://localhost:8000/ or file:///folder/page.html."
-            raise TaskError("`start` is not an http, https or file address", mend, place)
+            fix = "Write it in full, as in https://example.org/, http://localhost:8000/ or file:///folder/page.html."
+            raise TaskError("`start` is not an http, https or file address", fix, place)
 
     def steps(self, steps: Sequence[Step]) -> None:
         for step in steps:

@@ -75,8 +75,8 @@ def _two(node: Node, key: str) -> list[Node]:
 
 def _mapping(node: Node, key: str, example: str) -> tuple[tuple[str, str], ...]:
     if not isinstance(node, Map):
-        mend = f"Give names and values, as in {key}: {example}."
-        raise TaskError(f"`{key}` takes a mapping, but this is {described(node)}", mend, node.place)
+        fix = f"Give names and values, as in {key}: {example}."
+        raise TaskError(f"`{key}` takes a mapping, but this is {described(node)}", fix, node.place)
     return tuple(_row(node).items())
 
 
@@ -97,10 +97,8 @@ def items(node: Node, key: str) -> str | tuple[str | Mapping[str, str], ...]:
         return tuple(_row(item) if isinstance(item, Map) else _item(item) for item in node.items)
     if isinstance(node, Text) and ("${" in node.text or node.text.lower().endswith(grammar.TABLE_SUFFIXES)):
         return node.text
-    mend = (
-        "Write a list such as [a, b], a variable such as ${rows}, or a file such as rows.csv. Save a workbook as CSV."
-    )
-    raise TaskError(f"`{key}` takes a list or a CSV file", mend, node.place)
+    fix = "Write a list such as [a, b], a variable such as ${rows}, or a file such as rows.csv. Save a workbook as CSV."
+    raise TaskError(f"`{key}` takes a list or a CSV file", fix, node.place)
 
 
 def _item(node: Node) -> str:
@@ -116,8 +114,8 @@ def _row(node: Map) -> dict[str, str]:
 def _parts(node: Node, key: str, keys: Mapping[str, Key], what: str) -> dict[str, Any]:
     if not isinstance(node, Map) or not node.values:
         found = "empty" if isinstance(node, Map) else described(node)
-        mend = f"Give a mapping of {listed(keys)}." + (" Words in [ ] need quotes." if isinstance(node, List) else "")
-        raise TaskError(f"`{key}` cannot be {found}", mend, node.place)
+        fix = f"Give a mapping of {listed(keys)}." + (" Words in [ ] need quotes." if isinstance(node, List) else "")
+        raise TaskError(f"`{key}` cannot be {found}", fix, node.place)
     for word in node.values:
         if word not in keys:
             raise TaskError(f"{shown(word)} is not a key of {what}", _mend_part(word, keys), node.key_places[word])

@@ -89,8 +89,8 @@ def _records(text: str, delimiter: str, file: str, spaced: bool = False, *, stri
         if not strict:
             return
         long = f", or a cell is over {csv.field_size_limit():,} characters" if "limit" in str(error) else ""
-        mend = 'Put the whole cell in double quotes, and write a quote inside it as "".'
-        raise TaskError(f"a quote in this row is not closed properly{long}", mend, Place(file, line)) from None
+        fix = 'Put the whole cell in double quotes, and write a quote inside it as "".'
+        raise TaskError(f"a quote in this row is not closed properly{long}", fix, Place(file, line)) from None
 
 
 def _choose_layout(text: str, delimiters: list[str], file: str) -> _Layout:
@@ -173,8 +173,8 @@ def _check_shape(record: _Record, header: _Record, columns: dict[str, int], file
     cells, needed, named = record.cells, max(columns.values()) + 1, columns.values()
     if len(cells) < needed or "".join(cells[len(header.cells) :]).strip():
         cause = f"this row has {len(cells)} cell(s), but the header on line {header.line} has {needed}"
-        mend = "Give every row one cell for each column, and put a cell that holds the separator in double quotes."
-        raise TaskError(cause, mend, Place(file, record.line))
+        fix = "Give every row one cell for each column, and put a cell that holds the separator in double quotes."
+        raise TaskError(cause, fix, Place(file, record.line))
     # An unnamed first column is a row index, as data frames write it.
     for index in range(1, min(len(cells), len(header.cells))):
         if cells[index].strip() and index not in named:

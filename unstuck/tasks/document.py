@@ -97,8 +97,8 @@ class _Builder:
             if isinstance(node, Text) and not node.text:
                 continue
             if root is not None:
-                mend = "Keep one task in a file, and join files with `include`."
-                raise TaskError("a second document starts after `---`", mend, node.place)
+                fix = "Keep one task in a file, and join files with `include`."
+                raise TaskError("a second document starts after `---`", fix, node.place)
             root = node
         return root or Text(Place(self._file, 1), "")
 
@@ -127,8 +127,8 @@ class _Builder:
     def _alias(self, name: str, depth: int, place: Place) -> Node:
         anchored = self._anchors.get(name)
         if anchored is None:
-            mend = "If it is text, put it in quotes. An alias must follow the whole of its anchor's value."
-            raise TaskError("a value that starts with `*` is read as an alias, and this one has no anchor", mend, place)
+            fix = "If it is text, put it in quotes. An alias must follow the whole of its anchor's value."
+            raise TaskError("a value that starts with `*` is read as an alias, and this one has no anchor", fix, place)
         self._size.add(anchored.size.values, anchored.size.characters, place)
         self._reach(depth + anchored.height, place)
         return anchored.node
@@ -155,8 +155,8 @@ class _Builder:
         self._size.add(1, len(text), place)
         if not event.style:
             if _CUT_BY_COMMENT.match(*self._after(event)):
-                mend = 'Put the whole value in quotes, as in css: "#id". If it is a comment, put a space after the #.'
-                raise TaskError("an unquoted `#` starts a comment, so the rest of the line would be lost", mend, place)
+                fix = 'Put the whole value in quotes, as in css: "#id". If it is a comment, put a space after the #.'
+                raise TaskError("an unquoted `#` starts a comment, so the rest of the line would be lost", fix, place)
             if _IN_CURLY_QUOTES.fullmatch(text):
                 raise TaskError(*CURLY_QUOTES, place)
             if event.anchor and not text:
@@ -175,8 +175,8 @@ class _Builder:
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             key = self._node(event, depth) if isinstance(event, yaml.ScalarEvent | yaml.AliasEvent) else None
             if not isinstance(key, Text):
-                mend = "A variable is written ${name}, not {{name}}. Put any other value with braces in quotes."
-                raise TaskError("a list or a mapping stands where a key belongs", mend, self._place_of(event))
+                fix = "A variable is written ${name}, not {{name}}. Put any other value with braces in quotes."
+                raise TaskError("a list or a mapping stands where a key belongs", fix, self._place_of(event))
             value = self._node(next(self._events), depth)
             if in_braces and isinstance(value, Text) and not value.text:
                 self._need_colon(event, key)
@@ -198,7 +198,5 @@ class _Builder:
     def _need_colon(self, event: Any, key: Text) -> None:
         line, column = self._after(event)
         if not line[column : column + 80].lstrip().startswith(":"):
-            mend = (
-                "A comma ends a value inside { }, so put a value that holds one in quotes. Put a space after a colon."
-            )
-            raise TaskError("an entry inside { } is not of the form `key: value`", mend, key.place)
+            fix = "A comma ends a value inside { }, so put a value that holds one in quotes. Put a space after a colon."
+            raise TaskError("an entry inside { } is not of the form `key: value`", fix, key.place)

@@ -29,8 +29,8 @@ def missing_file(path: Path, label: str, place: Place | None, *, look_around: bo
     except (OSError, ValueError):
         near = None
     general = "Check the path. A file that a task names is relative to that task." if place else "Check the path."
-    mend = f"Did you mean `{near}`?" if near and near != path.name else general
-    return TaskError(f"there is no file `{label}`", mend, place or Place(label))
+    fix = f"Did you mean `{near}`?" if near and near != path.name else general
+    return TaskError(f"there is no file `{label}`", fix, place or Place(label))
 
 
 def read_text(path: Path, label: str, limit: int, named_at: Place | None = None) -> str:
@@ -57,8 +57,8 @@ def read_text(path: Path, label: str, limit: int, named_at: Place | None = None)
 
 def _decode(data: bytes, label: str) -> str:
     if data.startswith(_OFFICE_SIGNATURES):
-        mend = "Save a table as CSV, and a task as plain text."
-        raise TaskError("this is a workbook or an archive, not a text file", mend, Place(label))
+        fix = "Save a table as CSV, and a task as plain text."
+        raise TaskError("this is a workbook or an archive, not a text file", fix, Place(label))
     declared = next((name for mark, name in _MARKS if data.startswith(mark)), None) or _unmarked_utf16(data)
     try:
         return data.decode(declared or "utf-8")

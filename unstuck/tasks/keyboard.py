@@ -49,8 +49,8 @@ def normal_key(text: str, place: Place) -> str:
     *held, last = (_one_key(part, place) for part in _JOINER.split(text.strip()))
     for key in held:
         if key not in _MODIFIERS and key not in _SIDED:
-            mend = "Only Control, Shift, Alt and Meta go before a +. Give each other key a `press` of its own."
-            raise TaskError(f"{shown(key)} cannot be held down", mend, place)
+            fix = "Only Control, Shift, Alt and Meta go before a +. Give each other key a `press` of its own."
+            raise TaskError(f"{shown(key)} cannot be held down", fix, place)
     return "+".join([*held, last])
 
 

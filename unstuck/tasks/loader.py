@@ -39,7 +39,7 @@ def parse_answer(line: str) -> Step:
             raise TaskError("the answer is too long", "Give one step.")
         return StepReader(_refuse_include).step(parse_document(_answer_as_yaml(text), ANSWER))
     except TaskError as error:
-        raise TaskError(error.cause, error.mend) from None
+        raise TaskError(error.cause, error.fix) from None
 
 
 def _answer_as_yaml(text: str) -> str:
@@ -102,8 +102,8 @@ class _TaskReader:
 
     def _include(self, file: str, place: Place, depth: int) -> tuple[Step, ...]:
         if "${" in file:
-            mend = "Name the file itself, and choose between files with `if`."
-            raise TaskError("`include` cannot hold a variable", mend, place)
+            fix = "Name the file itself, and choose between files with `if`."
+            raise TaskError("`include` cannot hold a variable", fix, place)
         root = self._open(str(Path(place.file).parent / file), place)
         if isinstance(root, List):
             steps = self._steps.steps(root, "steps", depth)
@@ -120,29 +120,29 @@ class _TaskReader:
         for node in one_or_many(root.values.get("secrets")):
             secret = _secret_name(node)
             if secret in variables:
-                mend = "Remove it from `vars`: a secret's value comes from the environment."
-                raise TaskError(f"{shown(secret)} is in both `vars` and `secrets`", mend, node.place)
+                fix = "Remove it from `vars`: a secret's value comes from the environment."
+                raise TaskError(f"{shown(secret)} is in both `vars` and `secrets`", fix, node.place)
             self._secrets[secret] = None
         return self._steps.steps(root.values["steps"], "steps", depth)
 
 
 def _task_mapping(root: Node) -> Map:
-    mend = "A task has `steps:` and, under it, steps such as `- click: Save`."
+    fix = "A task has `steps:` and, under it, steps such as `- click: Save`."
     if not isinstance(root, Map):
-        raise TaskError(f"the file is {described(root)}, not a task", mend, root.place)
+        raise TaskError(f"the file is {described(root)}, not a task", fix, root.place)
     for key, place in root.key_places.items():
         if key not in TASK_KEYS and not key.startswith(EXTENSION_PREFIX):
             hint = "Put steps in a list under `steps:`." if key in _STEP_KEYS else suggest_key(key, TASK_KEYS)
             raise TaskError(f"{shown(key)} is not a key of a task", hint, place)
     if "steps" not in root.values:
-        raise TaskError("the task has no `steps`", mend, root.place)
+        raise TaskError("the task has no `steps`", fix, root.place)
     return root
 
 
 def _secret_name(node: Node) -> str:
     if not isinstance(node, Text) or re.search(r"[\s,]", node.text):
-        mend = "List names only, as in secrets: [USER, PASSWORD], and set their values in the environment."
-        raise TaskError("`secrets` takes names of environment variables", mend, node.place)
+        fix = "List names only, as in secrets: [USER, PASSWORD], and set their values in the environment."
+        raise TaskError("`secrets` takes names of environment variables", fix, node.place)
     return scalars.name(node, "secrets")
 
 
@@ -150,8 +150,8 @@ def _variables(node: Node | None) -> dict[str, object]:
     if node is None or is_blank(node):
         return {}
     if not isinstance(node, Map):
-        mend = "Write `name: value` for each, with no dash before it."
-        raise TaskError(f"`vars` takes a mapping, but this is {described(node)}", mend, node.place)
+        fix = "Write `name: value` for each, with no dash before it."
+        raise TaskError(f"`vars` takes a mapping, but this is {described(node)}", fix, node.place)
     return {
         scalars.name(Text(node.key_places[key], key), "vars"): to_plain(value) for key, value in node.values.items()
     }

@@ -45,8 +45,8 @@ def root_of(reference: str, names: Mapping[str, object]) -> str:
 
 def unknown_name(name: str, known: Iterable[str], place: Place) -> TaskError:
     near = nearest(name, known)
-    mend = f"Did you mean ${{{near}}}?" if near else f"Add it to `vars` or `secrets`, or pass --var {name}=…"
-    return TaskError(f"${{{name}}} is not defined", mend, place)
+    fix = f"Did you mean ${{{near}}}?" if near else f"Add it to `vars` or `secrets`, or pass --var {name}=…"
+    return TaskError(f"${{{name}}} is not defined", fix, place)
 
 
 def look_up(reference: str, names: Mapping[str, object], place: Place) -> object:
@@ -57,15 +57,15 @@ def look_up(reference: str, names: Mapping[str, object], place: Place) -> object
     while path != reference:
         rest = reference[len(path) + 1 :]
         if not isinstance(value, Mapping):
-            mend = f"Go through it with `for_each: ${{{path}}}`." if is_list(value) else f"Write ${{{path}}}."
-            raise TaskError(f"${{{path}}} has no columns, so ${{{reference}}} cannot be read", mend, place)
+            fix = f"Go through it with `for_each: ${{{path}}}`." if is_list(value) else f"Write ${{{path}}}."
+            raise TaskError(f"${{{path}}} has no columns, so ${{{reference}}} cannot be read", fix, place)
         # A header may itself hold a dot, so the longest key wins.
         key = rest if rest in value else _same_but_for_case(rest, value) or rest.partition(".")[0]
         if key not in value:
             columns = [str(column) for column in value]
             near = nearest(rest, columns)
-            mend = f"Did you mean ${{{path}.{near}}}?" if near else f"Its columns are {listed(columns)}."
-            raise TaskError(f"${{{path}}} has no column {shown(rest)}", mend, place)
+            fix = f"Did you mean ${{{path}.{near}}}?" if near else f"Its columns are {listed(columns)}."
+            raise TaskError(f"${{{path}}} has no column {shown(rest)}", fix, place)
         path, value = reference[: len(path) + 1 + len(key)], value[key]
     return value
 
@@ -85,11 +85,11 @@ def as_text(value: object, reference: str, place: Place) -> str:
     if isinstance(value, Mapping):
         if len(value) == 1:
             return as_text(next(iter(value.values())), reference, place)
-        mend = f"Name a column, as in ${{{reference}.{next(iter(value), 'column')}}}."
-        raise TaskError(f"${{{reference}}} is a row, where one text is needed", mend, place)
+        fix = f"Name a column, as in ${{{reference}.{next(iter(value), 'column')}}}."
+        raise TaskError(f"${{{reference}}} is a row, where one text is needed", fix, place)
     if is_list(value):
-        mend = f"Go through it with `for_each: ${{{reference}}}`."
-        raise TaskError(f"${{{reference}}} is a list, where one text is needed", mend, place)
+        fix = f"Go through it with `for_each: ${{{reference}}}`."
+        raise TaskError(f"${{{reference}}} is a list, where one text is needed", fix, place)
     if value is None:
         raise TaskError(f"${{{reference}}} has no value", "Give it text, which may be empty.", place)
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -18,8 +18,8 @@ from unstuck.tasks.suggest import listed, shown, suggest
 
 def text(node: Node, key: str) -> str:
     if not isinstance(node, Text):
-        mend = "Give one value. If it starts with [ or { or holds a colon, put it in quotes."
-        raise TaskError(f"{shown(key)} takes text, but this is {described(node)}", mend, node.place)
+        fix = "Give one value. If it starts with [ or { or holds a colon, put it in quotes."
+        raise TaskError(f"{shown(key)} takes text, but this is {described(node)}", fix, node.place)
     return node.text
 
 
@@ -33,8 +33,8 @@ def words(node: Node, key: str) -> str:
 def name(node: Node, key: str) -> str:
     value = words(node, key)
     if not re.fullmatch(grammar.NAME_PATTERN, value):
-        mend = "Write the bare name, such as `order`, with none of . $ { } = in it."
-        raise TaskError(f"`{key}` takes a variable's name, and this cannot be one", mend, node.place)
+        fix = "Write the bare name, such as `order`, with none of . $ { } = in it."
+        raise TaskError(f"`{key}` takes a variable's name, and this cannot be one", fix, node.place)
     return value
 
 
@@ -65,13 +65,13 @@ def number(node: Node, key: str) -> str:
 
 
 def reading(node: Node, key: str) -> str:
-    mend = f"Give one of {listed(grammar.READINGS)}, an @attribute or a .property."
-    return _matching(node, key, grammar.READING_PATTERN, mend)
+    fix = f"Give one of {listed(grammar.READINGS)}, an @attribute or a .property."
+    return _matching(node, key, grammar.READING_PATTERN, fix)
 
 
-def _matching(node: Node, key: str, pattern: str, mend: str) -> str:
+def _matching(node: Node, key: str, pattern: str, fix: str) -> str:
     if not re.fullmatch(pattern, value := _fixed(node, key)):
-        raise TaskError(f"`{key}` cannot be {shown(value)}", mend, node.place)
+        raise TaskError(f"`{key}` cannot be {shown(value)}", fix, node.place)
     return value
 
 
@@ -108,8 +108,8 @@ def seconds(value: str, key: str, most: int, place: Place) -> str:
     """A duration as a plain number of seconds."""
     found = re.fullmatch(grammar.DURATION_PATTERN, value.strip())
     if not found:
-        mend = "Write it like 2, 0.5 or 500ms. To wait for words on the page, use `expect`."
-        raise TaskError(f"`{key}` takes a number of seconds", mend, place)
+        fix = "Write it like 2, 0.5 or 500ms. To wait for words on the page, use `expect`."
+        raise TaskError(f"`{key}` takes a number of seconds", fix, place)
     number = str(float(found[1]) / 1000) if found[2] == "ms" else found[1]
     if float(number) > most:
         raise TaskError(f"`{key}` is over the limit of {most:,} seconds", "It counts seconds, not milliseconds.", place)
@@ -128,8 +128,8 @@ def regex(node: Node, key: str) -> str:
         with warnings.catch_warnings(action="ignore"):
             re.compile(sample)
     except (re.error, OverflowError, RecursionError) as error:
-        mend = r"Put a backslash before a literal ( ) [ ] * + or ?, and use single quotes, as in 'No\. (\d+)'."
-        raise TaskError(f"`{key}` is not a valid regular expression: {error}", mend, node.place) from None
+        fix = r"Put a backslash before a literal ( ) [ ] * + or ?, and use single quotes, as in 'No\. (\d+)'."
+        raise TaskError(f"`{key}` is not a valid regular expression: {error}", fix, node.place) from None
     return value
 
 

@@ -31,8 +31,8 @@ class StepReader:
 
     def steps(self, node: Node, key: str, depth: int = 0, *, may_be_empty: bool = False) -> tuple[Step, ...]:
         if not isinstance(node, List):
-            mend = f"Write it like {VERBS[key].example}." if key in VERBS else "Begin each step with `- `."
-            raise TaskError(f"`{key}` takes a list of steps, but this is {described(node)}", mend, node.place)
+            fix = f"Write it like {VERBS[key].example}." if key in VERBS else "Begin each step with `- `."
+            raise TaskError(f"`{key}` takes a list of steps, but this is {described(node)}", fix, node.place)
         if not node.items and not may_be_empty:
             raise TaskError(f"`{key}` has no steps", "Add one, such as `- click: Save`.", node.place)
         return tuple(self.step(item, depth) for item in node.items)
@@ -60,8 +60,8 @@ class StepReader:
     def _admit(self, place: Place, depth: int) -> None:
         self._count += 1
         if self._count > limits.STEPS:
-            mend = "Loop with `repeat` or `for_each`, or split the task."
-            raise TaskError(f"the task passes the limit of {limits.STEPS:,} steps", mend, place)
+            fix = "Loop with `repeat` or `for_each`, or split the task."
+            raise TaskError(f"the task passes the limit of {limits.STEPS:,} steps", fix, place)
         if depth > limits.STEP_DEPTH:
             raise TaskError(f"steps are nested deeper than the limit of {limits.STEP_DEPTH}", "Nest them less.", place)
 
@@ -74,14 +74,14 @@ def _attribute(key: Key, value: object) -> str:
 
 def _bare_step(node: Text | List) -> Map:
     if isinstance(node, List) or not node.text.strip():
-        mend = "Write each step as one `- verb: …`, such as `- click: Save`."
-        raise TaskError(f"this step is {described(node)}", mend, node.place)
+        fix = "Write each step as one `- verb: …`, such as `- click: Save`."
+        raise TaskError(f"this step is {described(node)}", fix, node.place)
     word = re.split(r"[\s:]", node.text.strip(), maxsplit=1)[0]
     if word not in VERBS:
         raise TaskError(f"{shown(word)} is not a step", suggest_key(word, VERBS), node.place)
     if word != node.text.strip() or not VERBS[word].bare:
-        mend = f"Write it like `{VERBS[word].example}`."
-        raise TaskError(f"`{word}` needs a colon, a space and its value", mend, node.place)
+        fix = f"Write it like `{VERBS[word].example}`."
+        raise TaskError(f"`{word}` needs a colon, a space and its value", fix, node.place)
     return Map(node.place, {word: Text(node.place, "")}, {word: node.place})
 
 
@@ -99,8 +99,8 @@ def _verb_of(node: Map) -> str:
     if strangers:
         word = (unlike_options or strangers)[0]
         raise TaskError(f"{shown(word)} is not a step", suggest_key(word, VERBS), node.key_places[word])
-    mend = "If these keys belong to the step above, remove the `- ` before them. Otherwise add a verb, such as `click`."
-    raise TaskError(f"this step has no verb, only {listed(node.values) or 'braces'}", mend, node.place)
+    fix = "If these keys belong to the step above, remove the `- ` before them. Otherwise add a verb, such as `click`."
+    raise TaskError(f"this step has no verb, only {listed(node.values) or 'braces'}", fix, node.place)
 
 
 def _check_keys(node: Map, name: str, keys: Mapping[str, Key]) -> None:

@@ -55,8 +55,8 @@ def explain(error: yaml.MarkedYAMLError, lines: list[str], file: str) -> TaskErr
     if "nesting depth" in problem:
         return too_deep(Place(file, last + 1))
     if "escape" in problem or "hexdecimal" in problem or "hexadecimal" in problem:
-        mend = "Use single quotes, or double each backslash."
-        return TaskError("a backslash in double quotes starts an escape", mend, Place(file, last + 1))
+        fix = "Use single quotes, or double each backslash."
+        return TaskError("a backslash in double quotes starts an escape", fix, Place(file, last + 1))
     if "quoted scalar" in context:
         return TaskError("a quote is never closed", "Close it.", Place(file, first + 1))
     for number in range(max(first - 2, 0), first):
@@ -67,12 +67,12 @@ def explain(error: yaml.MarkedYAMLError, lines: list[str], file: str) -> TaskErr
     begun_earlier = unclosed or "simple key" in context
     for number in [*range(first, last)[:_LINES_EXAMINED], last] if begun_earlier else [last]:
         bare = _blanked(lines[number])
-        for pattern, cause, mend in _SLIPS:
+        for pattern, cause, fix in _SLIPS:
             if re.search(pattern, bare):
-                return TaskError(cause, mend, Place(file, number + 1))
+                return TaskError(cause, fix, Place(file, number + 1))
     if unclosed:
-        mend = "Close it, put commas between its entries, and quote values that hold any of , : ? [ ] { }."
+        fix = "Close it, put commas between its entries, and quote values that hold any of , : ? [ ] { }."
         where = "" if first == last else f" (reading stopped at line {last + 1})"
-        return TaskError(f"the {{ or [ opened here does not close properly{where}", mend, Place(file, first + 1))
-    mend = "Line up the keys of a step under its first key, and write each as `key: value`."
-    return TaskError(f"this is not valid YAML: {problem}", mend, Place(file, (first if begun_earlier else last) + 1))
+        return TaskError(f"the {{ or [ opened here does not close properly{where}", fix, Place(file, first + 1))
+    fix = "Line up the keys of a step under its first key, and write each as `key: value`."
+    return TaskError(f"this is not valid YAML: {problem}", fix, Place(file, (first if begun_earlier else last) + 1))

@@ -42,8 +42,8 @@ def table_of(step: Step, names: Mapping[str, object], folder: Path) -> Table:
     written = step.value or ""
     file = expand(written, names, step.place)
     if not file.lower().endswith(TABLE_SUFFIXES):
-        mend = "Give it a list, such as one from `extract` with `all`, or the name of a .csv file."
-        raise TaskError(f"{written} is neither a list nor a CSV file", mend, step.place)
+        fix = "Give it a list, such as one from `extract` with `all`, or the name of a .csv file."
+        raise TaskError(f"{written} is neither a list nor a CSV file", fix, step.place)
     return parse_table(read_text(folder / file, written, limits.TABLE_BYTES, step.place), written)
 
 

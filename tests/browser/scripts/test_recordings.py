@@ -380,4 +380,4 @@ def test_a_damaged_recording_converts_or_gets_a_clear_error(tmp_path_factory, su
         save(drafts(path)[0], out := path.with_suffix(".yaml"))
         assert load_task(out).steps and load_each(path)
     except TaskError as error:
-        assert error.place and error.mend
+        assert error.place and error.fix

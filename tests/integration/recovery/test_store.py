@@ -15,8 +15,8 @@ from unstuck.core.redaction import Redactor
 from unstuck.core.safety.ledger import Ledger
 from unstuck.recovery.storage import schema
 from unstuck.recovery.storage.elements import StoredElements
-from unstuck.recovery.storage.lease import LeasedBook, LeaseLost
-from unstuck.recovery.storage.ledger import StoredBook
+from unstuck.recovery.storage.lease import LeasedLedger, LeaseLost
+from unstuck.recovery.storage.ledger import StoredLedger
 from unstuck.recovery.storage.store import Store, migrate
 
 
@@ -40,7 +40,7 @@ def test_the_migrations_arrive_at_the_schema_and_lose_nothing(address):
 
 
 def test_only_the_latest_claim_can_write(store):
-    first, second = (LeasedBook(store, "job", Redactor()) for _ in range(2))
+    first, second = (LeasedLedger(store, "job", Redactor()) for _ in range(2))
     first.claim()
     Ledger(first).open("/1", "click Pay", 1, before=2)
     second.claim()
@@ -107,14 +107,14 @@ def test_many_may_create_and_count_at_once(tmp_path):
 
 
 def test_an_entry_that_was_never_closed_is_in_doubt_for_the_next_run(store):
-    book = StoredBook(store, "job", Redactor({"KEY": "hunter2hunter2"}))
+    book = StoredLedger(store, "job", Redactor({"KEY": "hunter2hunter2"}))
     ledger = Ledger(book)
     ledger.open("/a", "click Pay hunter2hunter2", 1)
     ledger.open("/b", "fill Name", 2, harmless=True)
     ledger.open("/c", "click Send", 3)
     ledger.done("/c", "click Send", 3)
     assert [entry.action for entry in Ledger(book).in_doubt()] == ["click Pay •••"]
-    assert Ledger(StoredBook(store, "other", Redactor())).in_doubt() == []
+    assert Ledger(StoredLedger(store, "other", Redactor())).in_doubt() == []
 
 
 def test_elements_are_recalled_by_later_runs_unless_their_row_varies(store):

@@ -1,6 +1,6 @@
 import pytest
 
-from unstuck.core.language.intent import deeds_among, tells_of
+from unstuck.core.language.intent import actions_among, implies
 
 TOLD = """
 Payment received|Pay now
@@ -59,15 +59,15 @@ You are signed in|Sign out
 @pytest.mark.parametrize("pair", TOLD.strip().splitlines())
 def test_a_goal_tells_of_its_own_deed(pair):
     goal, label = pair.split("|")
-    assert tells_of(f'the text "{goal}"', label)
+    assert implies(f'the text "{goal}"', label)
 
 
 @pytest.mark.parametrize("pair", UNTOLD.strip().splitlines())
 def test_a_shared_word_is_not_leave_to_pay_or_destroy(pair):
     goal, label = pair.split("|")
-    assert not tells_of(f'the text "{goal}"', label)
+    assert not implies(f'the text "{goal}"', label)
 
 
 def test_only_the_amount_or_reason_of_a_deed_implies_it():
     labels = ["Refund amount", "Payment method", "Amount to pay", "Reason for deletion", "Transfer limit"]
-    assert deeds_among(labels) == ["refund", "pay", "deletion"]
+    assert actions_among(labels) == ["refund", "pay", "deletion"]

@@ -3,7 +3,7 @@ import pytest
 from unstuck.core.element import Element
 from unstuck.core.language.named_records import Row
 from unstuck.core.safety.gate import Gate
-from unstuck.llm.permissions import Mandate
+from unstuck.llm.permissions import Permissions
 
 ROWS = {
     "Order 12": "Order 12 Alice Smith 40 open",
@@ -17,8 +17,8 @@ def button(name, **more):
 
 
 def may_write(words, element, heading="", records=None, expected="Done"):
-    mandate = Mandate(Gate(), words, expected)
-    return mandate.may_write(element) and not mandate.check_click(element, heading, records or {})
+    permissions = Permissions(Gate(), words, expected)
+    return permissions.may_write(element) and not permissions.check_click(element, heading, records or {})
 
 
 @pytest.mark.parametrize(
@@ -122,21 +122,21 @@ def test_an_expectation_gives_a_right_only_where_it_tells_of_a_deed(words, expec
     ],
 )
 def test_two_buttons_for_one_deed_are_not_both_pressed(words, first, second, heading, allowed):
-    mandate = Mandate(Gate(), words, "")
-    assert not mandate.check_click(button(first), "Note", {})
-    mandate.note_write(button(first))
-    assert (not mandate.check_click(button(second), heading, {})) == allowed
+    permissions = Permissions(Gate(), words, "")
+    assert not permissions.check_click(button(first), "Note", {})
+    permissions.note_write(button(first))
+    assert (not permissions.check_click(button(second), heading, {})) == allowed
 
 
 def test_a_deed_is_done_once_by_whatever_control():
     field, status = Element(role="textbox", name="Message"), Element(role="combobox", tag="select", name="Status")
-    paying, sending = Mandate(Gate(), "Pay the bill", ""), Mandate(Gate(), "Send hello", "")
+    paying, sending = Permissions(Gate(), "Pay the bill", ""), Permissions(Gate(), "Send hello", "")
     assert not paying.check_click(button("Pay now"), "", {}) and not sending.check_enter(field, "", {})
     paying.note_write(button("Pay"))
     sending.note_write(field, by_enter=True)
     assert paying.check_click(button("Pay now"), "", {}) and paying.check_enter(field, "", {})
     assert sending.check_enter(field, "", {}) and sending.check_click(button("Send"), "", {})
-    closing = Mandate(Gate(), "Set the status to Closed", "")
+    closing = Permissions(Gate(), "Set the status to Closed", "")
     assert closing.check_value(status, "Spam", {}) and not closing.check_value(status, "Closed", {})
     closing.note_write(status)
     assert closing.check_value(status, "Closed", {})
@@ -144,5 +144,7 @@ def test_a_deed_is_done_once_by_whatever_control():
 
 @pytest.mark.parametrize(("value", "allowed"), [("1,040.50", True), ("1040.5", True), ("1", False), ("1,040", False)])
 def test_a_part_of_an_amount_is_not_a_given_value(value, allowed):
-    objection = Mandate(Gate(), "Refund 1,040.50", "").check_value(Element(role="textbox", name="Amount"), value, {})
+    objection = Permissions(Gate(), "Refund 1,040.50", "").check_value(
+        Element(role="textbox", name="Amount"), value, {}
+    )
     assert (not objection) == allowed

@@ -123,7 +123,7 @@ def test_mistakes_name_their_line_and_mend(load, each_parser, text, line, words)
         load(f"steps:\n  - back\n  - {text}\n")
     assert words in str(caught.value)
     assert caught.value.place == f"task.yaml:{line}"
-    assert caught.value.mend
+    assert caught.value.fix
 
 
 @pytest.mark.parametrize("typed", ["01234", "NO", "1.10", "12:30", "~", "null", "1e3", "2024-01-02", "a#b", ""])
@@ -217,4 +217,4 @@ def test_answers(line, step):
 def test_bad_answers(line):
     with pytest.raises(TaskError) as caught:
         parse_answer(line)
-    assert caught.value.mend
+    assert caught.value.fix

@@ -82,7 +82,7 @@ def test_any_answer_is_a_step_or_a_task_error(tokens):
     try:
         assert parse_answer("".join(tokens)).verb in ("click", "fill")
     except TaskError as error:
-        assert error.cause and error.mend
+        assert error.cause and error.fix
 
 
 @quick

@@ -25,13 +25,13 @@ _WHOLE = re.compile(r"\b(account|workspace|organi[sz]ation)")
 _DETAIL_OF_A_DEED = re.compile(r"(\w+) (?:amount|reason)|(?:amount|reason) (?:to|for|of) (\w+)")
 
 
-def deeds_among(labels: Iterable[str]) -> list[str]:
+def actions_among(labels: Iterable[str]) -> list[str]:
     """Whoever gives a "Refund amount" means to refund. Whoever gives a "Payment method" need not mean to pay."""
     found = (_DETAIL_OF_A_DEED.fullmatch(lexicon.plain(label)) for label in labels)
     return [each[1] or each[2] for each in found if each]
 
 
-def tells_of(goal: str, label: str) -> bool:
+def implies(goal: str, label: str) -> bool:
     """True for a label that risks nothing."""
     name = lexicon.plain(label)
     if lexicon.says(name, *_RISKS) and reaches_many(name) and not reaches_many(goal):

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
-from unstuck.core.language.intent import tells_of
+from unstuck.core.language.intent import implies
 from unstuck.core.language.vetoes import commits, veto
 from unstuck.core.language.words import holds_whole
 from unstuck.core.safety.replies import Fate
@@ -156,7 +156,7 @@ class Gate:
     def check_repeat(self, sent: Sent) -> str | None:
         if sent.fate is Fate.PENDING:
             return "its write is still under way"
-        if sent.fate is Fate.REJECTED and not sent.disproved:
+        if sent.fate is Fate.FAILED and not sent.disproved:
             return "its write was rejected, and would be again"
         if sent.repeatable or sent.disproved:
             return None
@@ -255,7 +255,7 @@ class Gate:
         element, goal = proposal.element, proposal.goal
         # The way to "Refund policy saved" may be a link called "Refund policy".
         is_its_page = bool(element.href) and holds_whole(goal, element.name) and not self.check_visit(element.href)
-        if not (proposal.is_ordered or is_its_page or tells_of(goal, element.name)):
+        if not (proposal.is_ordered or is_its_page or implies(goal, element.name)):
             return f"{element} does something that the step did not ask for"
         if lexicon.says(element.name, "terms") and "terms" not in self.allow:
             return f"{element} agrees to legal terms; add `allow: [terms]` to permit that"

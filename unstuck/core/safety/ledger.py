@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any, Protocol
 
 
-class Standing(StrEnum):
+class EntryStatus(StrEnum):
     # Entered and perhaps dispatched. After a crash, nobody knows.
     OPEN = "open"
     DOUBT = "doubt"
@@ -22,14 +22,14 @@ class Entry:
     # The step's position in the run, loop rounds included: "3/2/0" is the first step of round 2 of step 3.
     path: str
     action: str
-    standing: Standing
+    status: EntryStatus
     step: int = 0
     # What a later run needs in order to go on after this step.
     data: dict[str, Any] = field(default_factory=dict)
 
     @property
     def in_doubt(self) -> bool:
-        return self.standing is Standing.DOUBT or (self.standing is Standing.OPEN and not self.data.get("harmless"))
+        return self.status is EntryStatus.DOUBT or (self.status is EntryStatus.OPEN and not self.data.get("harmless"))
 
     @property
     def wrote(self) -> bool:
@@ -42,7 +42,7 @@ class Entry:
         return {"step": self.step, "action": self.action, "reason": reason}
 
 
-class Book(Protocol):
+class LedgerStorage(Protocol):
     """Durable storage for one job's entries."""
 
     def read(self) -> Sequence[Entry]: ...
@@ -51,31 +51,31 @@ class Book(Protocol):
 
 
 class Ledger:
-    def __init__(self, book: Book) -> None:
-        self._book = book
+    def __init__(self, storage: LedgerStorage) -> None:
+        self._storage = storage
         # What an earlier run of the job left. It is empty unless that run is being resumed.
-        self.earlier = {entry.path: entry for entry in book.read()}
+        self.earlier = {entry.path: entry for entry in storage.read()}
         self._unsettled = {path: entry for path, entry in self.earlier.items() if entry.in_doubt}
 
     def open(self, path: str, action: str, step: int, **data: Any) -> None:
-        self._put(Entry(path, action, Standing.OPEN, step, data))
+        self._put(Entry(path, action, EntryStatus.OPEN, step, data))
 
     def done(self, path: str, action: str, step: int, **data: Any) -> None:
-        self._put(Entry(path, action, Standing.DONE, step, data))
+        self._put(Entry(path, action, EntryStatus.DONE, step, data))
 
     def void(self, path: str) -> None:
         if entry := self._unsettled.get(path):
-            self._put(replace(entry, standing=Standing.VOID))
+            self._put(replace(entry, status=EntryStatus.VOID))
 
     def doubt(self, path: str, reason: str) -> None:
         if entry := self._unsettled.get(path) or self.earlier.get(path):
-            self._put(replace(entry, standing=Standing.DOUBT, data={**entry.data, "reason": reason}))
+            self._put(replace(entry, status=EntryStatus.DOUBT, data={**entry.data, "reason": reason}))
 
     def in_doubt(self) -> list[Entry]:
         return [entry for entry in self._unsettled.values() if entry.in_doubt]
 
     def _put(self, entry: Entry) -> None:
-        self._book.write(entry)
+        self._storage.write(entry)
         self._unsettled.pop(entry.path, None)
-        if entry.standing in (Standing.OPEN, Standing.DOUBT):
+        if entry.status in (EntryStatus.OPEN, EntryStatus.DOUBT):
             self._unsettled[entry.path] = entry

@@ -25,9 +25,9 @@ class Fate(StrEnum):
     PENDING = "pending"
     ACCEPTED = "accepted"
     # Turned away before it was looked at, so it may be sent again.
-    REFUSED = "refused"
+    RETRYABLE = "retryable"
     # Looked at and turned down.
-    REJECTED = "rejected"
+    FAILED = "failed"
     UNKNOWN = "unknown"
 
 
@@ -75,24 +75,24 @@ def judge(exchange: Exchange, login_url: str = "") -> Verdict:
         return Verdict(Fate.PENDING, f"{exchange.endpoint} has no answer yet")
     if not status:
         if _NEVER_SENT.search(exchange.error):
-            return Verdict(Fate.REFUSED, f"{exchange.endpoint} could not be sent ({exchange.error})", "unreachable")
+            return Verdict(Fate.RETRYABLE, f"{exchange.endpoint} could not be sent ({exchange.error})", "unreachable")
         return Verdict(Fate.UNKNOWN, f"{exchange.endpoint} got no answer ({exchange.error})")
     if status == 429 or (status == 503 and exchange.retry_after is not None):
-        return Verdict(Fate.REFUSED, said, "throttled", exchange.retry_after)
+        return Verdict(Fate.RETRYABLE, said, "throttled", exchange.retry_after)
     if status >= 500 or status == 408:
         return Verdict(Fate.UNKNOWN, said)
     # Every form of some sites has a token in its markup.
     words = _MARKUP.sub(" ", exchange.reply) if status >= 400 else ""
     if status == 419 or lexicon.says(words, "stale_token"):
-        return Verdict(Fate.REFUSED, f"{said}: the form's token is stale", "stale_token")
+        return Verdict(Fate.RETRYABLE, f"{said}: the form's token is stale", "stale_token")
     if status in (401, 440) or (status in (400, 403) and lexicon.says(words, "signed_out")):
-        return Verdict(Fate.REFUSED, said, "signed_out")
+        return Verdict(Fate.RETRYABLE, said, "signed_out")
     if status >= 400:
-        return Verdict(Fate.REJECTED, said)
+        return Verdict(Fate.FAILED, said)
     if is_login_address(exchange.location, login_url):
-        return Verdict(Fate.REFUSED, f"{exchange.endpoint} was sent straight to the login page", "signed_out")
+        return Verdict(Fate.RETRYABLE, f"{exchange.endpoint} was sent straight to the login page", "signed_out")
     if not exchange.document and (complaint := complaint_in(exchange.reply)):
-        return Verdict(Fate.REJECTED, f"{said}, and its reply says: {complaint}")
+        return Verdict(Fate.FAILED, f"{said}, and its reply says: {complaint}")
     return Verdict(Fate.ACCEPTED, said)
 
 
@@ -103,14 +103,14 @@ def judge_all(exchanges: Sequence[Exchange], login_url: str = "") -> Verdict:
         verdict
         for index, (exchange, verdict) in enumerate(writes)
         # A page may send a refused request again by itself, after renewing its token.
-        if verdict.fate is not Fate.REFUSED
+        if verdict.fate is not Fate.RETRYABLE
         or all(later.endpoint != exchange.endpoint for later, _ in writes[index + 1 :])
     ]
     by_fate = {verdict.fate: verdict for verdict in verdicts}
     for fate in (Fate.PENDING, Fate.UNKNOWN):
         if fate in by_fate:
             return by_fate[fate]
-    failure = by_fate.get(Fate.REJECTED) or by_fate.get(Fate.REFUSED)
+    failure = by_fate.get(Fate.FAILED) or by_fate.get(Fate.RETRYABLE)
     if failure and Fate.ACCEPTED in by_fate:
         return Verdict(Fate.UNKNOWN, f"only a part went through: {failure.reason}")
     return failure or by_fate.get(Fate.ACCEPTED) or Verdict(Fate.NONE)

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.goal import Goal, Trouble
-from unstuck.agent.reach import Choice, Reacher
+from unstuck.agent.reach import Choice, ReachPlanner
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.blockers import dismiss_blocker
 from unstuck.agent.tactics.remedy import Advice
 from unstuck.agent.verify.conditions import holds
 from unstuck.agent.verify.page_errors import negated
 from unstuck.core.incident import Alarm, Signal, Stop
-from unstuck.core.safety.ledger import Standing
+from unstuck.core.safety.ledger import EntryStatus
 from unstuck.core.task import Step
 from unstuck.core.trace import Symptom
 from unstuck.engine.incidents import stop_for
@@ -36,7 +36,7 @@ async def reach(interpreter: Interpreter, step: Step, at: Position) -> None:
         raise Stop("failed", f"step {whole.number} at {step.place}: `reach` needs the planner, which is switched off")
     if await was_reached(interpreter, whole):
         return
-    reacher, lacks = Reacher(whole.step), f"{_MOST_ACTIONS} actions did not lead there"
+    reacher, lacks = ReachPlanner(whole.step), f"{_MOST_ACTIONS} actions did not lead there"
     stale = 0
     for number in range(_MOST_ACTIONS):
         # This also notices an error page or a lapsed login, and waits for a page that is still changing.
@@ -74,7 +74,7 @@ async def was_reached(interpreter: Interpreter, whole: Goal) -> bool:
     """On resuming: a `reach` or a `do` that was cut short after a write cannot be started over."""
     earlier = interpreter.run.world.ledger.earlier
     parts = [entry for path, entry in earlier.items() if path.startswith(f"{whole.path}/")]
-    if whole.path in earlier and earlier[whole.path].standing is Standing.DONE:
+    if whole.path in earlier and earlier[whole.path].status is EntryStatus.DONE:
         if arrived := [entry for entry in parts if "arrival" in entry.data]:
             last = max(arrived, key=lambda entry: int(entry.path.rpartition(".")[2]))
             await interpreter.achieve(
@@ -95,7 +95,7 @@ def is_met(whole: Goal, shown: bool, stale: int, *, acted: bool) -> bool:
     return not stale or view.text_count > stale or (view.text_fresh > 0 and not whole.view.held)
 
 
-async def _choose(run: Run, reacher: Reacher, whole: Goal, stale: int) -> Choice | str | None:
+async def _choose(run: Run, reacher: ReachPlanner, whole: Goal, stale: int) -> Choice | str | None:
     """None when the page should be looked at again."""
     world, condition = run.world, whole.step.condition
     assert condition
