@@ -41,7 +41,7 @@ def implies(goal: str, label: str) -> bool:
         if not (risk := next((each for each in _RISKS if lexicon.says(part, each)), None)):
             continue
         deeds = [word for word in part.split() if lexicon.says(word, risk)] or _head_of(part)
-        if risk == "paying" and name.startswith(("confirm", "complete", "place")):
+        if risk == "paying" and name.startswith(("confirm", "complete", "place", "book", "reserve")):
             deeds += _PURCHASES
         telling = [words for words in clauses if any(_is_told(deed, words) for deed in deeds)]
         if risk == "sign_out":

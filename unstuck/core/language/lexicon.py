@@ -1,4 +1,4 @@
-"""Tests of what a label or message means, by the word lists in `lexicon.toml`."""
+"""Classifies a label or a message by the word lists in `lexicon.toml` and `risk.toml`."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 
+from unstuck.core.language import risk
 from unstuck.core.language.words import tokens
 
 _CROSSES = frozenset("×✕✖✗╳⨯❌🗙–—−_")
@@ -19,6 +20,8 @@ def _lists() -> dict[str, list[str]]:
 
 @cache
 def _pattern(kind: str) -> re.Pattern[str]:
+    if kind in risk.kinds():
+        return risk.pattern(kind)
     return re.compile(rf"\b(?:{'|'.join(_lists()[kind])})\b")
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from unstuck.core.element import Element
+from unstuck.core.language import risk
 from unstuck.core.language.synonyms import Comparison, compare, expanded, telling
 from unstuck.core.language.vocabulary import Term, key, listed, stem, stems, terms, vocabulary
 from unstuck.core.language.words import normal, tokens
@@ -45,7 +46,8 @@ def label(element: Element) -> str:
 
 def commits(words: str) -> bool:
     """Whether the words name an action that destroys, pays or sends."""
-    return not listed("committing").isdisjoint(map(key, terms(words)))
+    has_verb = not listed("irreversible").isdisjoint(map(key, terms(words)))
+    return has_verb or risk.is_risky(words, "destructive", "paying", "sign_out")
 
 
 def address(element: Element) -> str:
@@ -197,7 +199,7 @@ def _numbers_differ(ours: str, theirs: str, found: Comparison, is_field: bool) -
 
 
 def _another_action(ours: str, theirs: str, found: Comparison, page_words: str, proven: bool) -> str | None:
-    actions, committing = vocabulary().actions, listed("committing")
+    actions, committing = vocabulary().actions, listed("irreversible")
     lost, gained = {key(term) for term in found.lost}, {key(term) for term in found.gained}
     lost_verbs, gained_verbs = lost & actions, gained & actions
     if lost_verbs and gained_verbs and not (proven and lost_verbs | gained_verbs <= listed("looking")):

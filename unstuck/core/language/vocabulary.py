@@ -11,11 +11,15 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
+from unstuck.core.language import risk
 from unstuck.core.language.words import normal, tokens
 
 # A phrase as the stems of its words. Lists are keyed by the stems run together, so "log in" is "login".
 Term = tuple[str, ...]
 Links = dict[str, frozenset[str]]
+
+# The kinds of risk that a substitute may neither gain nor lose.
+IRREVERSIBLE = ("destructive", "paying", "sending", "sign_out")
 
 _LONGEST_PHRASE = 5
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
@@ -39,7 +43,7 @@ def key(term: Iterable[str]) -> str:
 
 
 def listed(name: str) -> frozenset[str]:
-    """One of the `[lists]`, as keys."""
+    """One of the `[lists]` of synonyms.toml, or the verbs of an irreversible kind of risk, as keys."""
     return vocabulary().lists[name]
 
 
@@ -127,11 +131,12 @@ def vocabulary() -> Vocabulary:
     groups = data["same"]
     same, alone, with_object = _links(*groups.values()), _links(data["alone"]), _links(data["with_object"])
     lists = {name: _keys(words) for name, words in data["lists"].items()}
-    # What is said of a verb holds for its synonyms and translations.
-    for name in ("destructive", "paying", "sending", "looking", "gentle", "moving", "dismissing", "open_ended"):
+    # A verb's synonyms and translations belong to its lists too.
+    for name in ("looking", "gentle", "moving", "dismissing", "open_ended"):
         lists[name] = lists[name].union(*(same.get(verb, ()) for verb in lists[name]))
-    lists["committing"] = lists["destructive"] | lists["paying"] | lists["sending"]
-    actions = _keys(groups["actions"]) | lists["committing"] | lists["other_actions"]
+    lists |= {kind: _keys(",".join(risk.verbs(kind))) for kind in IRREVERSIBLE}
+    lists["irreversible"] = frozenset().union(*(lists[kind] for kind in IRREVERSIBLE))
+    actions = _keys(groups["actions"]) | lists["irreversible"] | lists["other_actions"]
     phrases = actions.union(same, with_object, lists["qualifiers"], lists["harmless"])
     return Vocabulary(
         same, alone, with_object, _links(data["leads_to"]), _links(data["opposites"]), actions, phrases, lists

@@ -17,11 +17,6 @@ from unstuck.core.safety.replies import Fate
 
 _PRICE = re.compile(r"[$£€¥₹]\s?\d|\d\s?(?:[$£€¥₹]|usd|eur|gbp)", re.IGNORECASE)
 _HARMFUL = ("destructive", "paying", "sign_out")
-_BOX_THAT_ACTS = re.compile(
-    r"(also )?(send|email|notify|share|publish|charge|make|enable|replace|merge|reset|clear|close|cancel|move|"
-    r"create|add"
-    r"|apply|update|mark|include|grant|allow|invite|restart|lock|convert|ignore)\b"
-)
 # What a Close may name and still only close it.
 _WINDOWS = re.compile(
     r"(\s*\b(this|the|it|for|now|today|me|and|continue|all|dialog(ue)?|window|modal|"
@@ -30,8 +25,6 @@ _WINDOWS = re.compile(
     r"|widget|promo\w*|bar|box|drawer|menu|toast|warning|video|guide|help|feedback|newsletter|fenster|la|le|fenetre|ventana)\b)*\s*"
 )
 _ASKS_LEAVE = re.compile(r"notification|location|permission|feedback|chat|tour|analytic", re.I)
-_ACTS_BY_GET = re.compile(r"\b(approve|send|toggle|mark|confirm|cancel)\b")
-_ALWAYS_ACTS = re.compile(r"\b(delete|remove|destroy|erase|purge|wipe|reset|revoke|(un)?subscribe|accept|deactivate)\b")
 
 
 class Purpose(StrEnum):
@@ -147,10 +140,10 @@ class Gate:
             return f"{url} is outside the task's origins"
         parts = urlsplit(url)
         tail = unquote(f"{parts.path.rstrip('/').rpartition('/')[2]} {parts.query}")
-        acting = lexicon.says(tail, *_HARMFUL) or _ACTS_BY_GET.search(tail)
+        acting = lexicon.says(tail, "url_may_act", *_HARMFUL)
         # A bare /pay or /archive is a page. With a record's number it may be the deed.
         names_record = parts.query or re.search(r"\d", parts.path)
-        risky = lexicon.says(tail, "sign_out") or _ALWAYS_ACTS.search(tail) or (acting and names_record)
+        risky = lexicon.says(tail, "sign_out", "url_acts") or (acting and names_record)
         return f"loading {parts.path} may itself change something" if risky else None
 
     def check_repeat(self, sent: Sent) -> str | None:
@@ -221,7 +214,7 @@ class Gate:
             return f"{box} commits to something"
         if lexicon.says(box.name, "terms") and "terms" not in self.allow:
             return f"{box} agrees to legal terms; add `allow: [terms]` to permit that"
-        if _BOX_THAT_ACTS.match(lexicon.plain(box.name)):
+        if lexicon.says(box.name, "checkbox_acts"):
             return f"{box} commits to something"
         return None
 
@@ -236,10 +229,7 @@ class Gate:
         ):
             return f"{element} commits to something"
         if element.href:
-            takes = re.match(
-                r"(yes|accept|agree|i agree|subscribe|claim|approve|confirm|enable|activate|mark|send)\b",
-                lexicon.plain(element.name),
-            )
+            takes = lexicon.says(element.name, "link_acts")
             return (
                 f"{element} commits to something"
                 if takes and not declines(element.name)
