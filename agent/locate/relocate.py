@@ -13,6 +13,7 @@ from unstuck.agent.locate.similarity import (
     word_score,
 )
 from unstuck.core.element import Element
+from unstuck.core.language.records import in_wanted_row
 from unstuck.core.language.synonyms import ALIKE, likeness
 from unstuck.core.language.vetoes import (
     address,
@@ -22,7 +23,6 @@ from unstuck.core.language.vetoes import (
     same_address,
     same_button,
     same_field,
-    same_record,
     veto,
 )
 from unstuck.core.language.vocabulary import key, listed, terms, vocabulary
@@ -110,7 +110,7 @@ def pick_remembered(remembered: Element, matches: Sequence[Element]) -> Element 
     sections = {normal(match.section) for match in matches}
     left = [m for m in matches if not veto(remembered, m) and not _another_section(remembered, m, sections)]
     clues: list[Callable[[Element], object]] = [
-        lambda match: remembered.record and match.record and same_record(remembered, match),
+        lambda match: remembered.record and match.record and in_wanted_row(remembered, match),
         lambda match: remembered.section and normal(remembered.section) == normal(match.section),
         lambda match: same_address(remembered, match),
         lambda match: remembered.key and remembered.key == match.key,

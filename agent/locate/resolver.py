@@ -16,7 +16,8 @@ from unstuck.agent.world import World, elements
 from unstuck.core.element import Element
 from unstuck.core.errors import TaskError
 from unstuck.core.language import lexicon
-from unstuck.core.language.words import holds_whole, unnumbered
+from unstuck.core.language.records import RecordId, Sameness, compare_records
+from unstuck.core.language.words import holds_whole
 from unstuck.core.safety.gate import acts
 from unstuck.core.task import Target
 from unstuck.core.trace import Symptom
@@ -175,7 +176,7 @@ def _numbered_otherwise(goal: Goal, target: Target, found: Element) -> Trouble |
     own = [each for each in (found.id, found.testid, found.key, urlsplit(found.href).path) if each]
     own = [each for each in own if not _FRAMEWORK_ID.match(each)]
     for old in () if set(noted) & set(own) else noted:
-        if any(unnumbered(old) == unnumbered(each) for each in own):
+        if any(compare_records(RecordId(address=old), RecordId(address=each)) is Sameness.DIFFERENT for each in own):
             seen = f'{target} was recorded as {old}, and now matches only {found} in "{found.record}"'
             return Trouble(Symptom.AMBIGUOUS, seen, elements=(found,))
     return None

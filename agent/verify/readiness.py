@@ -12,6 +12,7 @@ from unstuck.agent.view import View, without_counts
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
+from unstuck.core.language.records import RecordId, Sameness, compare_records
 from unstuck.core.trace import Symptom
 
 
@@ -75,15 +76,15 @@ def another_subject(goal: Goal, element: Element) -> Trouble | None:
     if not first or not first.element:
         return None
     was, now = (_about(view, each) for view, each in ((first.before, first.element), (goal.view, element)))
-    if was == now:
+    if compare_records(was, now, exact=True) is Sameness.SAME:
         return None
-    seen = f'the page was about "{" ".join(filter(None, was))}" and is now about "{" ".join(filter(None, now))}"'
+    seen = f'the page was about "{was}" and is now about "{now}"'
     return Trouble(Symptom.ASTRAY, seen, definite=True)
 
 
-def _about(view: View, element: Element) -> tuple[str, str, str]:
+def _about(view: View, element: Element) -> RecordId:
     # A form's address may hold a new token, in its query or after a semicolon.
-    return without_counts(view.heading), element.record, re.split(r"[?;#]", element.submits)[0]
+    return RecordId(element.record, without_counts(view.heading), re.split(r"[?;#]", element.submits)[0])
 
 
 def unsettled(world: World, goal: Goal) -> Trouble | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import re
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from urllib.parse import urlsplit
@@ -13,7 +12,7 @@ from unstuck.agent.goal import TRIGGERS, TYPING, Goal
 from unstuck.agent.history import SIGNED_IN, Arrival, History, ReplayableAction
 from unstuck.agent.view import without_counts
 from unstuck.core.incident import Incident
-from unstuck.core.language.words import unnumbered
+from unstuck.core.language.records import RecordId, Sameness, compare_records, same_row
 from unstuck.core.safety.gate import origin_of
 from unstuck.core.trace import Symptom
 from unstuck.engine.belief_tracker import BeliefTracker
@@ -79,15 +78,13 @@ async def _return(run: Run, goal: Goal) -> None:
         shown = (await world.find(goal.step.target, goal.step.verb))[0] if goal.step.target else []
         old = submitted.element
         if goal.key != submitted.memory_key and any(
-            (e.name, e.record, e.submits) == (old.name, old.record, old.submits) for e in shown
+            (e.name, e.submits) == (old.name, old.submits) and same_row(old, e) for e in shown
         ):
             raise _cannot(goal, f"the page is back before {submitted.step}, whose write is not made again")
     was, now = without_counts(checkpoint.heading), without_counts(view.heading)
     if (
-        was != now
+        compare_records(RecordId(heading=was), RecordId(heading=now)) is Sameness.DIFFERENT
         and not view.error
-        and re.search(r"\d", was)
-        and unnumbered(was) == unnumbered(now)
         and not checkpoint.posted
     ):
         raise _cannot(goal, f'the page was about "{was}" and is now about "{now}"')

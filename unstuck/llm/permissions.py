@@ -8,6 +8,7 @@ from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.language.instruction import Instruction, keys_of, meanings, reaches_many, verb_of
 from unstuck.core.language.named_records import Rows, another_record, is_ruled_out
+from unstuck.core.language.records import same_row
 from unstuck.core.language.words import holds_whole
 from unstuck.core.safety.gate import Gate, Proposal, Purpose, acts, declines
 from unstuck.core.values import same_value
@@ -107,7 +108,7 @@ class Permissions:
 
     def _rivals(self, element: Element) -> list[Element]:
         """The controls whose writes count against it."""
-        return [each for each in self._written if not self._step.is_many or each.record == element.record]
+        return [each for each in self._written if not self._step.is_many or same_row(each, element)]
 
     def _again(self, element: Element) -> str | None:
         def is_same_deed(earlier: Element) -> bool:

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from unstuck.core.element import Element
 from unstuck.core.language import risk
+from unstuck.core.language.records import RecordId, Sameness, compare_records, in_wanted_row
 from unstuck.core.language.synonyms import Comparison, compare, expanded, telling
 from unstuck.core.language.vocabulary import Term, key, listed, stem, stems, terms, vocabulary
 from unstuck.core.language.words import normal, tokens
@@ -25,8 +26,6 @@ _SIGNS = re.compile(r"[$£€¥₹]|(?<=\w)[+#%]+(?!\w)|(?<![\w-])[-<>](?=\s?\d)
 _PRICE = re.compile(r"[$£€¥₹]\s?\d[\d.,]*|\d[\d.,]*\s?(?:[$£€¥₹]|(?:usd|eur|gbp)\b)|\b(?:usd|eur|gbp) ?\d[\d.,]*")
 _JOINS = re.compile(r"(?<=\w),? (?:and|&|\+|then|und|et|y|e|och|og) (?=\w)(?!continu|next|proceed|weiter)")
 _COUNT = re.compile(r"\d+")
-_RECORD_WORD = re.compile(r"\w+(?:[-./@+:,']\w+)*")
-_ADDRESS_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{12,}\b|\d+")
 
 
 def veto(wanted: Element, candidate: Element, *, page_words: str = "") -> str | None:
@@ -82,19 +81,6 @@ def same_button(one: Element, other: Element) -> bool:
     return bool(telling and one.submits) and (one.submits, one.key) == (other.submits, other.key)
 
 
-def same_record(wanted: Element, candidate: Element) -> bool:
-    ours, theirs = _record_words(wanted, candidate), _record_words(candidate, wanted)
-    if not ours:
-        return True
-    # Columns may change places, but not numbers: "1 to 2" is not "2 to 1".
-    if sorted(ours) == sorted(theirs) and _COUNT.findall(" ".join(ours)) == _COUNT.findall(" ".join(theirs)):
-        return True
-    # A remembered row may gain words only if a number pins it down: "Alpha" is not "Alpha copy".
-    if wanted.tag and (not any(map(_COUNT.search, ours)) or listed("qualifiers") & (set(theirs) - set(ours))):
-        return False
-    return any(theirs[at : at + len(ours)] == ours for at in range(len(theirs)))
-
-
 def opposed(wanted: str, seen: str) -> bool:
     """Whether one label says the opposite of the other, or names its counterpart (billing, shipping)."""
     found = compare(wanted, seen)
@@ -134,7 +120,7 @@ def _another_role(wanted: Element, candidate: Element) -> str | None:
 
 
 def _another_record(wanted: Element, candidate: Element) -> str | None:
-    if not wanted.record or same_record(wanted, candidate):
+    if in_wanted_row(wanted, candidate):
         return None
     if not candidate.record:
         return f'it is outside the record "{wanted.record}"'
@@ -144,7 +130,7 @@ def _another_record(wanted: Element, candidate: Element) -> str | None:
 def _another_address(wanted: Element, candidate: Element) -> str | None:
     # The host is left out, because a port is no record's number.
     ours, theirs = (re.sub(r"^[^/?#]*[.:][^/?#]*/", "/", address(each)) for each in (wanted, candidate))
-    if ours != theirs and _ADDRESS_ID.sub("0", ours) == _ADDRESS_ID.sub("0", theirs):
+    if compare_records(RecordId(address=ours), RecordId(address=theirs)) is Sameness.DIFFERENT:
         return "its address holds a different number"
     return None
 
@@ -250,15 +236,3 @@ def _parts(phrases: Iterable[Term]) -> set[str]:
 
 def _chooses_page(parameter: str) -> bool:
     return not parameter.startswith("utm_") and key(map(stem, tokens(parameter))) not in listed("tracking")
-
-
-def _record_words(element: Element, other: Element) -> list[str]:
-    """What identifies the element's record: not the control's own words, nor a status that changes as work is done."""
-    text = normal(element.record)
-    if text == normal(element.name):
-        return []
-    words: list[str] = _RECORD_WORD.findall(text)
-    own = {*tokens(element.name), *tokens(other.name)} & vocabulary().actions
-    # A first word is part of the name, as in "New York" or "Draft report".
-    kept = [word for at, word in enumerate(words) if word not in own and not (at and stem(word) in listed("statuses"))]
-    return kept or words
