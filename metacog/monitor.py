@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from unstuck.core.incident import Alarm, Signal
 from unstuck.core.policy import Policy
 from unstuck.core.trace import Event, Symptom
 from unstuck.metacog import detectors
+from unstuck.metacog.consensus import QUORUM, count_votes
 from unstuck.metacog.sentinel.effects import EffectReader, Observed
 from unstuck.metacog.sentinel.learned import Learned
 
@@ -36,46 +37,52 @@ class StepMonitor:
         self._failures = 0
 
     def observe(self, event: Event, *, patience: float | None = None, overdue: bool = False) -> Alarm | None:
-        """`patience` replaces the policy's dead band, within which a wait is healthy."""
-        self._spent, self.in_shadow = self._spent + event.seconds, []
-        if event.symptom not in _WAITING:
-            step = Observed(event.action, event.target, url=event.after.url, state=event.after.digest, error=event.seen)
-            self._learned.take(self._reader.read(step))
+        """Takes one attempt at a step. `patience` overrides how long the policy lets a healthy wait last."""
+        self._record(event)
         if event.symptom is None:
             self._pace.learn(self._spent)
             self.reset()
             self.signals = ()
             return None
+        self._record_failure(event)
+        may_warn = not (event.definite or overdue or self._in_dead_band(event, patience))
+        self.signals = self._read_detectors(ask_models=may_warn)
+        count = count_votes(self.signals, self._shadow)
+        if event.definite:
+            return Alarm((Signal("plain_failure", 1, event.seen), *count.votes))
+        if overdue:
+            return Alarm((Signal("deadline", 1, "the step timed out"), *count.votes))
+        if not may_warn:
+            return None
+        if count.has_quorum:
+            return Alarm(count.votes)
+        if count.with_shadowed().has_quorum:
+            self.in_shadow = [vote.detector for vote in count.shadowed]
+        if self._failures >= self._policy.failures_running:
+            return Alarm((Signal("failures_running", 1, f"{self._failures} failures in a row"), *count.votes))
+        return None
+
+    def _record(self, event: Event) -> None:
+        self._spent, self.in_shadow = self._spent + event.seconds, []
+        if event.symptom not in _WAITING:
+            step = Observed(event.action, event.target, url=event.after.url, state=event.after.digest, error=event.seen)
+            self._learned.take(self._reader.read(step))
+
+    def _record_failure(self, event: Event) -> None:
         if self._stall and self._stall[-1].symptom in _WAITING and event.symptom not in _WAITING:
             self._quiet_for = 0.0
         self._quiet_for += event.seconds
         self._failures += 1
         self._stall.append(event)
-        stall = list(self._stall)
-        anomalies = [detectors.repetition(stall), self._pace.read(self._spent)]
-        families = [detectors.state_invariance(stall)], anomalies, [detectors.progress(stall)]
-        may_warn = not (event.definite or overdue or self._in_dead_band(event, patience))
-        # The models cost a numpy import, so they are asked only when their vote could decide.
-        if may_warn and (self._count(families) == 1 or self._shadow):
-            anomalies += self._learned.signals()
-        self.signals = tuple(signal for family in families for signal in family)
-        votes = tuple(each for each in self.signals if each.score >= 1 and each.detector not in self._shadow)
-        if event.definite:
-            return Alarm((Signal("plain_failure", 1, event.seen), *votes))
-        if overdue:
-            return Alarm((Signal("deadline", 1, "the step's time is up"), *votes))
-        if not may_warn:
-            return None
-        if self._count(families) >= 2:
-            return Alarm(votes)
-        if sum(any(each.score >= 1 for each in family) for family in families) >= 2:
-            self.in_shadow = [each.detector for each in self.signals if each.score >= 1 and each not in votes]
-        if self._failures >= self._policy.failures_running:
-            return Alarm((Signal("failures_running", 1, f"{self._failures} failures running"), *votes))
-        return None
 
-    def _count(self, families: Iterable[list[Signal]]) -> int:
-        return sum(any(each.score >= 1 and each.detector not in self._shadow for each in family) for family in families)
+    def _read_detectors(self, *, ask_models: bool) -> tuple[Signal, ...]:
+        stall = list(self._stall)
+        signals = [detectors.state_invariance(stall), detectors.repetition(stall), self._pace.read(self._spent)]
+        progress = detectors.progress(stall)
+        # The models cost a numpy import, so they run only when their vote could decide.
+        if ask_models and (self._shadow or len(count_votes([*signals, progress]).families) == QUORUM - 1):
+            signals += self._learned.signals()
+        return (*signals, progress)
 
     def _in_dead_band(self, event: Event, patience: float | None) -> bool:
         # Where nothing is scheduled, waiting cannot help.

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from unstuck.core.incident import Signal
+from unstuck.metacog.consensus import VoteCount, count_votes, is_vote
 from unstuck.metacog.sentinel.effects import Effect, EffectReader, Observed
 from unstuck.metacog.sentinel.learned import Learned
 from unstuck.metacog.sentinel.observers import Extras, Observers
@@ -16,10 +17,8 @@ DETECTORS = (
     *("state_invariance", "repetition", "progress", "z_score", "lstm", "isolation_forest"),
     *("overconfidence", "repeated_question", "overridden", "failures_running", "tokens", "deadline"),
 )
-# Detectors of one family see the same thing, and have one vote between them.
-_FAMILY = {"lstm": "repetition", "isolation_forest": "repetition", "z_score": "repetition"}
-# Two retraced steps are enough to second an observer.
-_SECONDS_AN_OBSERVER = 0.3
+# A repetition score that is too low to vote, but enough to confirm an observer's warning: two repeated steps.
+_CONFIRMS_AN_OBSERVER = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,29 +67,21 @@ class Supervisor:
         breakers, warnings = self._observers.read(step, effect, extras, elapsed)
         rules = self.patterns.signals()
         # The models learned from short scripts, so they are asked only about a run that makes no progress.
-        signals = (*breakers, *rules, *warnings, *(self._learned.signals() if rules[2].score >= 1 else ()))
-        votes = [signal for signal in signals if signal.score >= 1]
-        counted = tuple(signal for signal in votes if signal.detector not in self._shadow)
-        stuck = self._agree(counted, breakers, rules)
+        signals = (*breakers, *rules, *warnings, *(self._learned.signals() if is_vote(rules[2]) else ()))
+        count = count_votes(signals, self._shadow)
+        stuck = self._is_stuck(count, breakers, rules)
         alerts = stuck and self._may_alert()
         if alerts:
             self._alerted_at.append(self.step)
-        return Verdict(
-            effect,
-            counted,
-            signals,
-            stuck,
-            alerts,
-            not stuck and len(votes) > len(counted) and self._agree(votes, breakers, rules),
-        )
+        in_shadow = not stuck and self._is_stuck(count.with_shadowed(), breakers, rules)
+        return Verdict(effect, count.votes, signals, stuck, alerts, in_shadow)
 
-    def _agree(self, votes: Collection[Signal], breakers: Collection[Signal], rules: tuple[Signal, ...]) -> bool:
-        if not votes or any(vote in breakers for vote in votes):
-            return bool(votes)
-        families = {_FAMILY.get(vote.detector, vote.detector) for vote in votes}
-        observed = families - {rule.detector for rule in rules}
-        seconded = bool(observed) and rules[1].score >= _SECONDS_AN_OBSERVER and "repetition" not in self._shadow
-        return self.step >= self.manners.dead_band and (len(families) >= 2 or seconded)
+    def _is_stuck(self, count: VoteCount, breakers: Collection[Signal], rules: tuple[Signal, ...]) -> bool:
+        if any(vote in breakers for vote in count.votes):
+            return True
+        observers = count.families - {rule.detector for rule in rules}
+        confirmed = bool(observers) and rules[1].score >= _CONFIRMS_AN_OBSERVER and "repetition" not in self._shadow
+        return self.step >= self.manners.dead_band and (count.has_quorum or confirmed)
 
     def _may_alert(self) -> bool:
         earlier, manners = self._alerted_at, self.manners

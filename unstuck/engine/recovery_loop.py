@@ -23,6 +23,7 @@ from unstuck.engine.run import Run, Stuck
 from unstuck.human.lessons import replay_lesson, telling_words
 from unstuck.llm.recovery import ask_model
 from unstuck.metacog.abduction import knowledge, lessons_of
+from unstuck.metacog.consensus import is_vote
 from unstuck.recovery.cases import Problem
 from unstuck.recovery.controller import Controller, Option, cause_cured_by
 from unstuck.recovery.strategies import ASK_MODEL, LESSON, strategies
@@ -113,7 +114,7 @@ class RecoveryLoop:
         diagnosis = await diagnose(run, scene, self._controller.doubts())
         if not (incident := self.incident):
             await self.picture_after()
-            signals = alarm.signals if alarm else [each for each in run.monitor.signals if each.score >= 1]
+            signals = alarm.signals if alarm else [each for each in run.monitor.signals if is_vote(each)]
             incident = self.incident = open_incident(run, goal, scene.trouble, diagnosis, signals)
             self._first, self._opened_at, self._pictured = diagnosis, time.monotonic(), incident.number - 1
             await run.screenshots.keep(self._pictured, "before", goal)

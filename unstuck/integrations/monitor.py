@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unstuck.core.errors import SetupError
+from unstuck.metacog.consensus import is_vote
 from unstuck.metacog.sentinel.effects import Effect, EffectReader, Observed
 from unstuck.metacog.sentinel.learned import Learned
 from unstuck.metacog.sentinel.observers import Extras
@@ -98,7 +99,7 @@ class Monitor:
         alert = self._explain(step, verdict) if verdict.alerts else None
         if alert:
             self._open = alert, _problem(step, alert.cause), ""
-        if self._journal and (voters := [each.detector for each in verdict.signals if each.score >= 1]):
+        if self._journal and (voters := [each.detector for each in verdict.signals if is_vote(each)]):
             kind = "alert" if alert else "held" if verdict.stuck else "shadow" if verdict.in_shadow else "advice"
             told = {"cause": alert.cause, "advice": alert.advice} if alert else {}
             self._journal.add(kind, step=self.supervisor.step, action=step.action[:80], detectors=voters, **told)
