@@ -13,8 +13,8 @@ from fixtures import agent_runs
 from unstuck import Monitor
 from unstuck.integrations.monitor import effects_of
 from unstuck.integrations.traces import Recorded, read_runs
-from unstuck.metacog.sentinel.models import Model, shipped_model
-from unstuck.metacog.sentinel.patterns import Limits, Patterns
+from unstuck.metacog.sentinel.models import AnomalyModel, shipped_model
+from unstuck.metacog.sentinel.patterns import PatternLimits, Patterns
 
 RATE, FOLDS = 0.05, 5
 
@@ -44,7 +44,7 @@ def show(name: str, scores: tuple[float, float]) -> None:
 def cross_validate(runs: list[Recorded]) -> None:
     """Each fold is judged with the limits that did best on the others, with a margin under the allowed rate."""
     grid = [
-        first_alerts(runs, limits=Limits(retraced=r, circling=c))
+        first_alerts(runs, limits=PatternLimits(retraced=r, circling=c))
         for r in (5, 6, 7)
         for c in (14.5, 15, 15.5, 16, 17, 18)
     ]
@@ -59,10 +59,10 @@ def cross_validate(runs: list[Recorded]) -> None:
     show(f"cross-validated, {FOLDS} folds, 10 shuffles", tuple(np.mean(results, 0)))
 
 
-def curves(run: Recorded, model: Model) -> dict[str, list[float]]:
+def curves(run: Recorded, model: AnomalyModel) -> dict[str, list[float]]:
     from unstuck.metacog.sentinel.training import windows_of
 
-    effects, patterns, rows = effects_of(run.goal, run.steps), Patterns(Limits()), []
+    effects, patterns, rows = effects_of(run.goal, run.steps), Patterns(PatternLimits()), []
     for number, effect in enumerate(effects, 1):
         patterns.take(effect)
         window = windows_of(effects[max(0, number - 8) : number])[-1]

@@ -48,7 +48,7 @@ class Relocation:
 
 
 @dataclass(frozen=True, slots=True)
-class _Match:
+class _ScoredCandidate:
     element: Element
     score: float
     words: float
@@ -126,13 +126,13 @@ def pick_remembered(remembered: Element, matches: Sequence[Element]) -> Element 
     return None
 
 
-def _by_words(wanted: Element, candidate: Element, page_words: str) -> _Match | None:
+def _by_words(wanted: Element, candidate: Element, page_words: str) -> _ScoredCandidate | None:
     words = word_score(wanted, candidate, page_words)
     if words < ALIKE:
         return None
     # Next, Save or Search in a step means the one in the page before the one in the site's header.
     generic = candidate.in_nav and key(terms(label(wanted))[0]) in vocabulary().actions
-    return _Match(candidate, words - _NAV_PENALTY * generic, words, f'means the same as "{label(wanted)}"')
+    return _ScoredCandidate(candidate, words - _NAV_PENALTY * generic, words, f'means the same as "{label(wanted)}"')
 
 
 def _by_selector_words(wanted: Element, candidates: Sequence[Element], page_words: str) -> Relocation:
@@ -154,7 +154,7 @@ def _by_selector_words(wanted: Element, candidates: Sequence[Element], page_word
     return Relocation(element, found.score * 0.8, f'{element} means the same as the selector\'s words, "{hint}"')
 
 
-def _by_memory(wanted: Element, candidate: Element, page_words: str) -> _Match | None:
+def _by_memory(wanted: Element, candidate: Element, page_words: str) -> _ScoredCandidate | None:
     words = word_score(wanted, candidate, page_words)
     proof = _proof(wanted, candidate)
     if proof:
@@ -172,7 +172,7 @@ def _by_memory(wanted: Element, candidate: Element, page_words: str) -> _Match |
     score = attribute_score(wanted, candidate, words)
     if not proof and (score < _LEAST_RESEMBLANCE or _leads_elsewhere(wanted, candidate)):
         return None
-    return _Match(candidate, score, words, grounds)
+    return _ScoredCandidate(candidate, score, words, grounds)
 
 
 def _proof(wanted: Element, candidate: Element) -> str:
@@ -212,7 +212,7 @@ def _another_section(wanted: Element, candidate: Element, sections: set[str]) ->
     return reason if normal(wanted.section) in sections or commits(label(wanted)) else None
 
 
-def _leads(wanted: Element, best: _Match, other: _Match, remembered: bool) -> bool:
+def _leads(wanted: Element, best: _ScoredCandidate, other: _ScoredCandidate, remembered: bool) -> bool:
     if best.score - other.score < _LEAD and not (best.words == 1 and other.words <= 0.9 and best.score > other.score):
         return False
     if not remembered:

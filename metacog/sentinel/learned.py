@@ -10,18 +10,18 @@ from unstuck.core.incident import Signal
 from unstuck.metacog.sentinel.effects import WINDOW, Effect
 
 if TYPE_CHECKING:
-    from unstuck.metacog.sentinel.models import Model
+    from unstuck.metacog.sentinel.models import AnomalyModel
 
 
 class Learned:
-    def __init__(self, model: str | Path | Model | None = None, *, lstm: bool = True) -> None:
+    def __init__(self, model: str | Path | AnomalyModel | None = None, *, lstm: bool = True) -> None:
         self._window: deque[tuple[bool, ...]] = deque(maxlen=WINDOW)
         self._lstm = lstm
         if isinstance(model, str | Path):
             from unstuck.metacog.sentinel.models import load_model
 
             model = load_model(model)
-        self.own_model: Model | None = model
+        self.own_model: AnomalyModel | None = model
 
     def take(self, effect: Effect) -> None:
         self._window.append(effect.features)

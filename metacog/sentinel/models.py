@@ -21,7 +21,7 @@ Array = NDArray[Any]
 Window = tuple[tuple[bool, ...], ...]
 
 
-class Model:
+class AnomalyModel:
     def __init__(self, arrays: Mapping[str, Array]) -> None:
         self.arrays = dict(arrays)
         self._scores = lru_cache(maxsize=2048)(self._score)
@@ -87,16 +87,16 @@ def _sigmoid(values: Array) -> Array:
 
 
 @cache
-def shipped_model() -> Model:
+def shipped_model() -> AnomalyModel:
     return load_model(SHIPPED)
 
 
-def load_model(path: str | Path) -> Model:
+def load_model(path: str | Path) -> AnomalyModel:
     try:
         with np.load(path, allow_pickle=False) as file:
             if int(file["version"]) != VERSION:
                 raise SetupError(f"this release reads version {VERSION} of model files only", "Upgrade unstuck.", path)
-            model = Model({name: file[name] for name in file.files})
+            model = AnomalyModel({name: file[name] for name in file.files})
         # Scoring once finds any array that is missing or of the wrong shape.
         if (
             not all(np.isfinite(each.score) for each in model.signals([(False,) * len(FEATURES)] * WINDOW))

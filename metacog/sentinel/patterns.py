@@ -13,7 +13,7 @@ _LONGEST_CYCLE = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class PatternLimits:
     # Steps running that repeat an action and reach the page it reached before.
     retraced: float = 6
     # Steps running that reach no new page, whatever the actions.
@@ -25,7 +25,7 @@ class Limits:
 
 
 class Patterns:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: PatternLimits) -> None:
         self.limits = limits
         self._shapes: deque[tuple[bool, ...]] = deque(maxlen=2 * _LONGEST_CYCLE)
         self._cycles = [0] * (_LONGEST_CYCLE + 1)

@@ -11,7 +11,7 @@ from unstuck.metacog.consensus import VoteCount, count_votes, is_vote
 from unstuck.metacog.sentinel.effects import Effect, EffectReader, Observed
 from unstuck.metacog.sentinel.learned import Learned
 from unstuck.metacog.sentinel.observers import Extras, Observers
-from unstuck.metacog.sentinel.patterns import Limits, Patterns
+from unstuck.metacog.sentinel.patterns import PatternLimits, Patterns
 
 DETECTORS = (
     *("state_invariance", "repetition", "progress", "z_score", "lstm", "isolation_forest"),
@@ -22,7 +22,7 @@ _CONFIRMS_AN_OBSERVER = 0.3
 
 
 @dataclass(frozen=True, slots=True)
-class Manners:
+class AlertPacing:
     """In steps: none is judged before `dead_band`, none for `cooldown` after an alert, and `most` alerts in `per`."""
 
     dead_band: int = 3
@@ -32,7 +32,7 @@ class Manners:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class StepAssessment:
     effect: Effect
     # Those that vote, shadowed ones aside; and every detector's reading.
     votes: tuple[Signal, ...]
@@ -48,8 +48,8 @@ class Supervisor:
     def __init__(
         self,
         goal: str,
-        limits: Limits,
-        manners: Manners,
+        limits: PatternLimits,
+        manners: AlertPacing,
         learned: Learned,
         shadow: Collection[str],
         deadline: float | None,
@@ -59,7 +59,7 @@ class Supervisor:
         self._alerted_at: deque[int] = deque(maxlen=manners.most)
         self.step = 0
 
-    def judge(self, step: Observed, extras: Extras, elapsed: float) -> Verdict:
+    def judge(self, step: Observed, extras: Extras, elapsed: float) -> StepAssessment:
         self.step += 1
         effect = self.reader.read(step)
         self.patterns.take(effect, is_progress=extras.progress)
@@ -74,7 +74,7 @@ class Supervisor:
         if alerts:
             self._alerted_at.append(self.step)
         in_shadow = not stuck and self._is_stuck(count.with_shadowed(), breakers, rules)
-        return Verdict(effect, count.votes, signals, stuck, alerts, in_shadow)
+        return StepAssessment(effect, count.votes, signals, stuck, alerts, in_shadow)
 
     def _is_stuck(self, count: VoteCount, breakers: Collection[Signal], rules: tuple[Signal, ...]) -> bool:
         if any(vote in breakers for vote in count.votes):

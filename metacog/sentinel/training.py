@@ -13,8 +13,8 @@ from sklearn.ensemble import IsolationForest
 from torch import nn
 
 from unstuck.metacog.sentinel.effects import FEATURES, WINDOW, Effect
-from unstuck.metacog.sentinel.models import VERSION, Array, Model
-from unstuck.metacog.sentinel.patterns import Limits, Patterns
+from unstuck.metacog.sentinel.models import VERSION, AnomalyModel, Array
+from unstuck.metacog.sentinel.patterns import PatternLimits, Patterns
 
 EPOCHS = 200
 _HIDDEN, _TREES, _BATCH = 12, 40, 256
@@ -36,7 +36,7 @@ class Autoencoder(nn.Module):
 
 @dataclass(frozen=True, slots=True)
 class Trained:
-    model: Model
+    model: AnomalyModel
     autoencoder: Autoencoder
     forest: Any
     windows: int
@@ -61,13 +61,13 @@ def train(runs: Sequence[Sequence[Effect]], false_alarms: float, seed: int, on_e
     autoencoder = _fit_autoencoder(torch.from_numpy(windows), seed, on_epoch)
     forest = IsolationForest(n_estimators=_TREES, random_state=seed).fit(windows.reshape(len(windows), -1))
     arrays = {name: weights.numpy() for name, weights in autoencoder.state_dict().items()}
-    model = Model({"version": np.array(VERSION), **arrays, **_flatten(forest)})
+    model = AnomalyModel({"version": np.array(VERSION), **arrays, **_flatten(forest)})
     distinct = [np.unique(windows_of(run), axis=0) for run in judged]
     worst = [[max(map(score, each)) for each in distinct] for score in (model.lstm_error, model.forest_score)]
     model.arrays["thresholds"] = np.array([_limit(each, false_alarms) for each in worst])
     # Steps alone add up to 14.3, so a lower limit would be a step cap.
     model.arrays["circling"] = np.array(
-        max(Limits().circling, _limit([_most_circling(run) for run in runs], false_alarms))
+        max(PatternLimits().circling, _limit([_most_circling(run) for run in runs], false_alarms))
     )
     return Trained(model, autoencoder, forest, len(windows), len(judged), bool(spare))
 
@@ -94,7 +94,7 @@ def _limit(worst_of_each_run: Sequence[float], false_alarms: float) -> float:
 
 
 def _most_circling(run: Sequence[Effect]) -> float:
-    patterns, most = Patterns(Limits()), 0.0
+    patterns, most = Patterns(PatternLimits()), 0.0
     for effect in run:
         patterns.take(effect)
         most = max(most, patterns.effort + patterns.returns)

@@ -22,7 +22,7 @@ REVISION = "0004"
 metadata = MetaData()
 
 
-class Words(TypeDecorator[str]):
+class SafeText(TypeDecorator[str]):
     """Text from a page may hold half a surrogate pair, or a NUL, which PostgreSQL refuses."""
 
     impl, cache_ok = Text, True
@@ -33,7 +33,7 @@ class Words(TypeDecorator[str]):
         )
 
 
-class Key(Words):
+class KeyText(SafeText):
     """PostgreSQL indexes some 2,700 bytes at most."""
 
     cache_ok = True
@@ -50,8 +50,8 @@ cases = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("fingerprint", String(32), nullable=False, unique=True),
-    Column("site", Key, nullable=False),
-    Column("step", Key, nullable=False),
+    Column("site", KeyText, nullable=False),
+    Column("step", KeyText, nullable=False),
     Column("symptom", Text, nullable=False),
     Column("cause", Text, nullable=False),
     Column("signs", JSON, nullable=False),
@@ -71,8 +71,8 @@ cases = Table(
 elements = Table(
     "elements",
     metadata,
-    Column("site", Key, primary_key=True),
-    Column("step", Key, primary_key=True),
+    Column("site", KeyText, primary_key=True),
+    Column("step", KeyText, primary_key=True),
     Column("seen", JSON, nullable=False),
 )
 
@@ -88,7 +88,7 @@ ledger = Table(
     metadata,
     Column("job", String(32), primary_key=True),
     Column("path", Text, primary_key=True),
-    Column("action", Words, nullable=False),
+    Column("action", SafeText, nullable=False),
     Column("standing", Text, nullable=False),
     Column("step", Integer, nullable=False),
     Column("data", JSON, nullable=False),
@@ -97,8 +97,8 @@ ledger = Table(
 charts = Table(
     "charts",
     metadata,
-    Column("site", Key, primary_key=True),
-    Column("step", Key, primary_key=True),
+    Column("site", KeyText, primary_key=True),
+    Column("step", KeyText, primary_key=True),
     Column("chart", JSON, nullable=False),
 )
 
@@ -106,8 +106,8 @@ experiences = Table(
     "experiences",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("problem", Words, nullable=False),
-    Column("solution", Words, nullable=False),
+    Column("problem", SafeText, nullable=False),
+    Column("solution", SafeText, nullable=False),
     Column("worked", Boolean, nullable=False),
     Column("at", Float, nullable=False),
 )
@@ -116,8 +116,8 @@ skills = Table(
     "skills",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("site", Key, nullable=False),
-    Column("step", Key, nullable=False, index=True),
+    Column("site", KeyText, nullable=False),
+    Column("step", KeyText, nullable=False, index=True),
     Column("card", JSON, nullable=False),
     Column("body", JSON, nullable=False),
     Column("trust", Float, nullable=False),
@@ -131,8 +131,8 @@ reflections = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("kind", Text, nullable=False),
-    Column("scope", Key, nullable=False, index=True),
-    Column("words", Words, nullable=False),
+    Column("scope", KeyText, nullable=False, index=True),
+    Column("words", SafeText, nullable=False),
     Column("numbers", JSON, nullable=False),
     Column("times", Integer, nullable=False),
 )

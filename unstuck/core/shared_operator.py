@@ -6,7 +6,7 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
-Problem = tuple[str, str, str]
+ProblemKey = tuple[str, str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,9 +21,9 @@ class SharedAnswer:
 class SharedOperator:
     def __init__(self) -> None:
         self.line = asyncio.Lock()
-        self.outcomes: dict[Problem, SharedAnswer] = {}
+        self.outcomes: dict[ProblemKey, SharedAnswer] = {}
 
-    def earlier(self, problem: Problem, action: str, since: float) -> str | None:
+    def earlier(self, problem: ProblemKey, action: str, since: float) -> str | None:
         """Help counts if it came after this step's try. A skip or an abort counts only for the very same action."""
         outcome = self.outcomes.get(problem)
         if not outcome or (outcome.word == "helped" and outcome.at < since):

@@ -13,14 +13,14 @@ from unstuck.metacog.consensus import is_vote
 from unstuck.metacog.sentinel.effects import Effect, EffectReader, Observed
 from unstuck.metacog.sentinel.learned import Learned
 from unstuck.metacog.sentinel.observers import Extras
-from unstuck.metacog.sentinel.patterns import Limits
+from unstuck.metacog.sentinel.patterns import PatternLimits
 from unstuck.metacog.sentinel.reading import diagnose
-from unstuck.metacog.sentinel.supervisor import DETECTORS, Manners, Supervisor, Verdict
+from unstuck.metacog.sentinel.supervisor import DETECTORS, AlertPacing, StepAssessment, Supervisor
 from unstuck.recovery.experiences import Adviser, Experience, Experiences
 from unstuck.runs.journal import Journal
 
 if TYPE_CHECKING:
-    from unstuck.metacog.sentinel.models import Model
+    from unstuck.metacog.sentinel.models import AnomalyModel
 
 # How many steps after an alert its advice is judged.
 _TRIAL_STEPS = 5
@@ -50,25 +50,27 @@ class Monitor:
         self,
         goal: str = "",
         *,
-        model: str | Path | Model | None = None,
+        model: str | Path | AnomalyModel | None = None,
         without: str | Iterable[str] = (),
         shadow: bool | Iterable[str] = (),
         journal: str | Path | None = None,
         db: str | Path | Experiences | None = None,
         deadline: float | None = None,
-        limits: Limits | None = None,
-        manners: Manners | None = None,
+        limits: PatternLimits | None = None,
+        manners: AlertPacing | None = None,
     ) -> None:
         """Detectors in `shadow` are journalled and have no vote; True shadows them all. `deadline` is in seconds."""
         learned = Learned(model, lstm="lstm" not in _names(without, ("lstm",), "without"))
-        limits = limits or (Limits(circling=learned.own_model.circling) if learned.own_model else Limits())
+        limits = limits or (
+            PatternLimits(circling=learned.own_model.circling) if learned.own_model else PatternLimits()
+        )
         shadowed = _names(DETECTORS if shadow is True else shadow or (), DETECTORS, "shadow")
         self.goal, self._journal, self._began = goal, Journal(journal) if journal else None, time.monotonic()
-        self.supervisor = Supervisor(str(goal or ""), limits, manners or Manners(), learned, shadowed, deadline)
+        self.supervisor = Supervisor(str(goal or ""), limits, manners or AlertPacing(), learned, shadowed, deadline)
         self.experiences, self._adviser = db if isinstance(db, Experiences) else _experiences(db), Adviser()
         # The last alert, what it was about, and the first thing done since that led somewhere new.
         self._open: tuple[Alert, str, str] | None = None
-        self.verdict: Verdict | None = None
+        self.verdict: StepAssessment | None = None
         # Whether what got the agent out of trouble is kept as a case.
         self.learns = True
 
@@ -105,7 +107,7 @@ class Monitor:
             self._journal.add(kind, step=self.supervisor.step, action=step.action[:80], detectors=voters, **told)
         return alert
 
-    def _explain(self, step: Observed, verdict: Verdict) -> Alert:
+    def _explain(self, step: Observed, verdict: StepAssessment) -> Alert:
         diagnosis, number = diagnose(step, verdict.effect), self.supervisor.step
         best, measures = diagnosis.best, list(dict.fromkeys(vote.measure for vote in verdict.votes))
         advice, cases = (
@@ -135,7 +137,7 @@ class Monitor:
             explanation,
         )
 
-    def _judge_advice(self, step: Observed, verdict: Verdict) -> None:
+    def _judge_advice(self, step: Observed, verdict: StepAssessment) -> None:
         if not self._open:
             return
         alert, problem, way_out = self._open

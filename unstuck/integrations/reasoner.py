@@ -7,8 +7,8 @@ from collections import deque
 from typing import Any, Literal
 
 from unstuck.integrations.monitor import Monitor
-from unstuck.metacog.sentinel.patterns import Limits
-from unstuck.metacog.sentinel.supervisor import Manners
+from unstuck.metacog.sentinel.patterns import PatternLimits
+from unstuck.metacog.sentinel.supervisor import AlertPacing
 from unstuck.recovery.experiences import Experiences
 
 _LOOP_TYPES = {
@@ -141,10 +141,10 @@ class Reasoner:
             return {"detected": False, "confidence": 0.0, "details": "Too few actions to tell."}, {}
         shows_progress = [any(each in action.lower() for each in self._indicators) for action, _ in window]
         threshold = self._repeating if len({action for action, _ in window[-3:]}) == 1 else self._alternating - 0.1
-        limits = Limits(
+        limits = PatternLimits(
             retraced=max(1.0, min(10 * (threshold + self._adjustment * any(shows_progress)), self._window - 1))
         )
-        manners = Manners(dead_band=0, cooldown=0, per=0)
+        manners = AlertPacing(dead_band=0, cooldown=0, per=0)
         monitor, alert = Monitor(goal or self._goal, db=self._experiences, limits=limits, manners=manners), None
         monitor.learns = False
         for (action, context), progress in zip(window, shows_progress, strict=True):
