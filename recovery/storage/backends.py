@@ -7,21 +7,31 @@ import hashlib
 import importlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, Engine, Executable, Table, create_engine, event, func, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    CursorResult,
+    Engine,
+    Executable,
+    Table,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 from unstuck.core.errors import AlreadyRunning, SetupError
 
-if TYPE_CHECKING:
-    from unstuck.recovery.storage.store import Store
-
+Execute = Callable[[Executable], CursorResult[Any]]
 _LOCK_WAIT = 15
 
 
@@ -34,7 +44,7 @@ class Backend(ABC):
     def engine(self) -> Engine: ...
 
     @abstractmethod
-    def alone(self, store: Store, job: str) -> contextlib.AbstractContextManager[None]: ...
+    def alone(self, execute: Execute, job: str) -> contextlib.AbstractContextManager[None]: ...
 
     def tune(self, connection: Connection) -> None:
         return
@@ -82,7 +92,7 @@ class Sqlite(Backend):
         connection.exec_driver_sql("PRAGMA synchronous=NORMAL")
 
     @contextlib.contextmanager
-    def alone(self, store: Store, job: str) -> Iterator[None]:
+    def alone(self, execute: Execute, job: str) -> Iterator[None]:
         lock = FileLock(Path(self.name).absolute().parent / ".unstuck" / "locks" / job, timeout=0, thread_local=False)
         try:
             lock.acquire()
@@ -126,10 +136,10 @@ class Postgres(Backend):
                 raise _taken()
 
     @contextlib.contextmanager
-    def alone(self, store: Store, job: str) -> Iterator[None]:
+    def alone(self, execute: Execute, job: str) -> Iterator[None]:
         key = _lock_key(job)
         # The server would grant one connection its own lock twice.
-        if job in self._jobs or not store.execute(select(func.pg_try_advisory_lock(key))).scalar():
+        if job in self._jobs or not execute(select(func.pg_try_advisory_lock(key))).scalar():
             raise _taken()
         self._jobs.add(job)
         try:
@@ -137,7 +147,7 @@ class Postgres(Backend):
         finally:
             self._jobs.discard(job)
             with contextlib.suppress(SetupError):
-                store.execute(select(func.pg_advisory_unlock(key)))
+                execute(select(func.pg_advisory_unlock(key)))
 
 
 def backend_for(where: str) -> Backend:

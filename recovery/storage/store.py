@@ -81,7 +81,7 @@ class Store:
 
     def alone(self, job: str) -> contextlib.AbstractContextManager[None]:
         """Raises AlreadyRunning for a job that another run has. A process that dies lets go."""
-        return self.backend.alone(self, job)
+        return self.backend.alone(self.execute, job)
 
     def counts(self) -> dict[str, int]:
         return {row["name"]: row["count"] for row in self.read(select(schema.counts))}
