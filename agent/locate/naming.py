@@ -1,4 +1,4 @@
-"""From an element to a target."""
+"""Builds a step's target for an element."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from unstuck.core.task import Target
 
 
 async def name_of(world: World, element: Element, verb: str, within: str | None = None) -> Target | None:
-    """The fewest words that name this element and no other, if any do."""
+    """The shortest text target that matches this element and no other, if there is one."""
     if not element.name:
         return None
     places = [within] if within else [element.record, None] if element.record else [None, element.section]

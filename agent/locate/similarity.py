@@ -12,7 +12,7 @@ from unstuck.core.language.vetoes import address, label
 from unstuck.core.language.vocabulary import listed, stems
 
 _ALIAS_DISCOUNT = 0.92
-# At this distance in pixels, position says nothing.
+# At this distance in pixels, position scores 0.
 _FAR = 600
 _GENERATED = re.compile(r"\d|^:|«")
 
@@ -24,7 +24,7 @@ def word_score(wanted: Element, candidate: Element, page_words: str = "") -> flo
     best = likeness(ours, candidate.name, context=context)
     for alias in candidate.aliases:
         best = max(best, _ALIAS_DISCOUNT * likeness(ours, alias, context=context))
-    # A remembered alias counts against the name only: two unlike fields may share the placeholder "Type here".
+    # A remembered alias counts against the name only: two different fields may share the placeholder "Type here".
     for alias in wanted.aliases:
         best = max(best, _ALIAS_DISCOUNT * likeness(alias, label(candidate)))
     return best
@@ -37,7 +37,7 @@ def spelled_out(identifier: str) -> str:
 
 
 def same_stable_id(one: Element, other: Element) -> bool:
-    """An id with digits may be generated or count rows, so it can pass to another element."""
+    """An id with digits may be generated or be a row index, so another element can get it."""
     return bool(one.id) and one.id == other.id and not _GENERATED.search(one.id)
 
 
@@ -57,7 +57,7 @@ def address_likeness(wanted: Element, candidate: Element) -> float:
 def _weighted(wanted: Element, candidate: Element, words: float) -> Iterator[tuple[float, float]]:
     from rapidfuzz.distance import Indel
 
-    # What the element says and does outweighs all that styling and layout can add up to.
+    # The label and the behavior outweigh all of the styling and layout together.
     if label(wanted):
         yield 4.0, words
     if address(wanted):

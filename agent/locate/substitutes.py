@@ -1,9 +1,9 @@
-"""Looks over the page for an element that may stand in for a target that is gone."""
+"""Searches the page for an element to use in place of a missing target."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from unstuck.agent.goal import Goal
@@ -14,14 +14,18 @@ from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.language.vetoes import veto
 from unstuck.core.safety.gate import Proposal, Purpose
+from unstuck.core.task import Target
 
 _TYPED = ("textbox", "searchbox", "spinbutton", "combobox", "slider")
 _CHOSEN = ("combobox", "listbox", "radiogroup")
-# An id, a name, a test id or an address.
-_NAMES_ONE = re.compile(r"""\w*(#[\w-]+|\[(id|name|href|data-[\w-]+)=[^\]]+\])|xpath///[\w*]+\[@(id|name)=[^\]]+\]""")
+# A selector by id, name, test id or href.
+_IDENTIFYING_SELECTOR = re.compile(
+    r"""\w*(#[\w-]+|\[(id|name|href|data-[\w-]+)=[^\]]+\])|xpath///[\w*]+\[@(id|name)=[^\]]+\]"""
+)
 
 
 def fits(verb: str, element: Element) -> bool:
+    """Whether the verb can act on this kind of element."""
     match verb:
         case "fill" | "type":
             return element.role in _TYPED and element.tag != "select"
@@ -35,70 +39,93 @@ def fits(verb: str, element: Element) -> bool:
 
 
 def wanted_by_words(goal: Goal) -> Element:
+    """The element as far as the step's own target describes it."""
     target = goal.step.target
     assert target
     return Element(name=target.words, role=target.role or "", id="" if target.words else target.selector)
 
 
 async def find_substitute(world: World, goal: Goal, candidates: Sequence[Element] | None = None) -> Relocation:
-    target, verb = goal.step.target, goal.step.verb
-    if not target or target.nth or verb in ("extract", "scroll") or goal.step.positional:
-        return Relocation(None, 0.0, "a place, or data, has no substitute")
-    remembered = [] if "cases" in world.without else recall(world.memory, goal)[:1]
+    """Looks for a substitute among `candidates`, or among all of the page's controls."""
+    target = goal.step.target
+    if not target or target.nth or goal.step.verb in ("extract", "scroll") or goal.step.positional:
+        return Relocation(None, 0.0, "a target chosen by position, or data to read, has no substitute")
+    remembered = None if "cases" in world.without else next(iter(recall(world.memory, goal)), None)
+    candidates = await _usable_candidates(world, goal, target, remembered, candidates)
+    found = Relocation(None, 0.0, "nothing is known about the element")
+    for wanted, from_memory in _descriptions(goal, target, remembered):
+        found = relocate(wanted, candidates, remembered=from_memory, page_words=goal.view.words)
+        if found.element and (reason := _veto_reason(world, goal, wanted, found.element, remembered)):
+            return Relocation.from_veto(found.element, reason)
+        if found.element or found.tied:
+            break
+    return found if found.element else await _fallback(world, goal, candidates, found, remembered)
+
+
+async def _usable_candidates(
+    world: World, goal: Goal, target: Target, remembered: Element | None, candidates: Sequence[Element] | None
+) -> list[Element]:
     if candidates is None:
         candidates = await world.controls(target.within)
     if target.locator:
         candidates = await target.locator.in_scope(world.session, candidates)
-    old_role = remembered[0].role if remembered else target.role
-    candidates = [
+    verb, old_role = goal.step.verb, remembered.role if remembered else target.role
+    return [
         each for each in candidates if (fits(verb, each) or each.role == old_role) and each.ref not in goal.passed_over
     ]
-    by_words = wanted_by_words(goal)
-    # `in` has chosen the row already.
-    attempts = [(replace(old, record="", section="") if target.within else old, True) for old in remembered]
+
+
+def _descriptions(goal: Goal, target: Target, remembered: Element | None) -> Iterator[tuple[Element, bool]]:
+    """What to look for, best first, and whether it comes from an earlier run."""
+    if remembered:
+        # `in` has already chosen the row.
+        yield replace(remembered, record="", section="") if target.within else remembered, True
     if target.words or not remembered:
-        attempts.append((by_words, False))
-    found = Relocation(None, 0.0, "nothing is known of it")
-    for wanted, from_memory in attempts:
-        found = relocate(wanted, candidates, remembered=from_memory, page_words=goal.view.words)
-        if found.element and (objection := _objection(world, goal, wanted, found.element, remembered)):
-            return Relocation(None, 0.0, f"the closest, {found.element}, was vetoed because {objection}", vetoed=True)
-        if found.element or found.tied:
-            break
-    if not found.element and not found.vetoed and target.recorded and not remembered:
-        found = await _by_evidence(world, goal, candidates) or found
+        yield wanted_by_words(goal), False
+
+
+async def _fallback(
+    world: World, goal: Goal, candidates: Sequence[Element], found: Relocation, remembered: Element | None
+) -> Relocation:
+    """Tries the special cases after matching by similarity has failed with `found`."""
+    target = goal.step.target
+    assert target
+    if not found.vetoed and target.recorded and not remembered:
+        found = await _by_recorded_selector(world, goal, candidates) or found
     if not found.element and target.words and not target.within:
-        found = _button_of_form(world, goal, candidates) or _next_page(world, goal, candidates) or found
+        found = _field_beside_button(goal, candidates) or _next_page(world, goal, candidates) or found
     return found
 
 
-async def _by_evidence(world: World, goal: Goal, candidates: Sequence[Element]) -> Relocation | None:
-    """A recorded selector may have come to match anything, so it counts only where it names and does not count."""
+async def _by_recorded_selector(world: World, goal: Goal, candidates: Sequence[Element]) -> Relocation | None:
+    """Tries the recording's other selectors. Positional ones are skipped, since they may now match anything."""
     target = goal.step.target
     assert target
-    naming = replace(target, recorded=tuple(each for each in target.recorded if _NAMES_ONE.fullmatch(each)))
-    replies = await world.session.call_all("evidence", target=naming.query)
+    identifying = replace(
+        target, recorded=tuple(each for each in target.recorded if _IDENTIFYING_SELECTOR.fullmatch(each))
+    )
+    replies = await world.session.call_all("evidence", target=identifying.query)
     refs = {(frame, record["ref"]) for frame, records in replies for record in records}
-    noted = [each for each in candidates if (each.frame, each.ref) in refs]
-    # With other words, a field is still that field. A button may now do something else.
-    if len(noted) != 1 or (target.words and not noted[0].is_field):
+    matched = [each for each in candidates if (each.frame, each.ref) in refs]
+    # A field with a new label is still that field. A button with a new label may do something else.
+    if len(matched) != 1 or (target.words and not matched[0].is_field):
         return None
-    if target.words and _objection(world, goal, wanted_by_words(goal), noted[0], []):
+    if target.words and _veto_reason(world, goal, wanted_by_words(goal), matched[0], None):
         return None
-    return Relocation(noted[0], 0.7, f"{noted[0]} is what another recorded selector names")
+    return Relocation(matched[0], 0.7, f"{matched[0]} matches another recorded selector")
 
 
-def _objection(world: World, goal: Goal, wanted: Element, element: Element, remembered: list[Element]) -> str | None:
-    if remembered and remembered[0].record and element.record and not (goal.step.target and goal.step.target.within):
-        # Words alone must not reach into another row than the one that memory knows.
-        wanted = replace(wanted, record=remembered[0].record)
-    if remembered and remembered[0].in_modal and not element.in_modal and element.record:
-        return "it lies in a row, and the wanted element was in a dialog"
+def _veto_reason(world: World, goal: Goal, wanted: Element, element: Element, remembered: Element | None) -> str | None:
+    if remembered and remembered.record and element.record and not (goal.step.target and goal.step.target.within):
+        # A match by label alone must stay in the row that an earlier run used.
+        wanted = replace(wanted, record=remembered.record)
+    if remembered and remembered.in_modal and not element.in_modal and element.record:
+        return "it is in a row, and the wanted element was in a dialog"
     return world.gate.check(Proposal(Purpose.SUBSTITUTE, replace(element, enabled=True), wanted, goal.view.words))
 
 
-def _button_of_form(world: World, goal: Goal, candidates: Sequence[Element]) -> Relocation | None:
-    """A search box often has no label, and is known by the words on its form's one button."""
+def _field_beside_button(goal: Goal, candidates: Sequence[Element]) -> Relocation | None:
+    """A search box often has no label, so a step names it by its form's only button."""
     if goal.step.verb != "fill":
         return None
     wanted = wanted_by_words(goal)

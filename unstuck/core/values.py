@@ -13,33 +13,46 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 
 
 def same_value(typed: str, shown: str) -> bool:
+    """Whether `shown` is `typed`, allowing for a field's formatting of numbers, dates and codes."""
     if typed.split() == shown.split() or typed.casefold().split() == shown.casefold().split():
         return True
     ours, theirs = _amounts(typed), _amounts(shown)
     if ours & theirs:
-        if re.search(r"\d\.\d{3}$", typed.strip()) and typed.count(".") == 1 and not re.search(r"[.,]", shown):
-            # The point of 1.250 is a decimal one, unless the field keeps the same number.
-            return min(ours) in theirs
-        # A number field drops the zero of a postcode.
-        return not re.fullmatch(r"0\d+", typed.strip()) or _bare(shown).startswith(typed.strip())
+        return _same_amount(typed, shown)
     if ours and theirs and not (typed.strip().isdigit() and shown.count(".") > 1):
         return _bare(typed) == _bare(shown) and not re.search(r"[-−.,]", typed + shown)
-    if (date := _date(typed)) and _date(shown):
-        other = _date(shown)
-        return other in (date, date[::-1]) or (sorted(date) == sorted(other) and (date[0] > 31) != (other[0] > 31))
+    if (date := _date(typed)) and (other := _date(shown)):
+        return _same_date(date, other)
+    return _same_under_mask(typed, shown)
+
+
+def _same_amount(typed: str, shown: str) -> bool:
+    """For two texts that can be read as the same number."""
+    if re.search(r"\d\.\d{3}$", typed.strip()) and typed.count(".") == 1 and not re.search(r"[.,]", shown):
+        # The point in 1.250 is a decimal point, so 1250 is a different value.
+        return min(_amounts(typed)) in _amounts(shown)
+    # A number field drops a postcode's leading zero.
+    return not re.fullmatch(r"0\d+", typed.strip()) or _bare(shown).startswith(typed.strip())
+
+
+def _same_date(date: list[int], other: list[int]) -> bool:
+    return other in (date, date[::-1]) or (sorted(date) == sorted(other) and (date[0] > 31) != (other[0] > 31))
+
+
+def _same_under_mask(typed: str, shown: str) -> bool:
     bare = _bare(typed)
     if not bare:
         return False
     if bare == _bare(shown):
-        # Masks move the separators of codes and numbers about. In words, each sign is part of the value.
+        # Input masks move the separators in codes and numbers. In words, punctuation is part of the value.
         coded = not re.search(r"[^\W\d]{5}|[^\w\s()./:+-]", typed) and any(char.isdigit() for char in typed)
         return coded or _is_subsequence(re.sub(r"\s", "", typed.casefold()), shown.casefold())
-    # A telephone mask adds the country's code.
+    # A phone mask adds the country code.
     return bare.isdigit() and len(bare) >= 7 and shown.lstrip().startswith("+") and _bare(shown)[-len(bare) :] == bare
 
 
 def shows_option(option: str, shown: str) -> bool:
-    """Whether a dropdown's face names the option, and not a longer one that starts the same."""
+    """Whether a closed dropdown shows this option, and not a longer one that starts the same."""
     wanted = normal(option)
     return any(wanted == normal(part) for part in [shown, *shown.splitlines(), *re.split(r"[\n×,:]", shown)])
 
@@ -54,7 +67,7 @@ def _is_subsequence(part: str, whole: str) -> bool:
 
 
 def _amounts(text: str) -> set[Decimal]:
-    """What the text may mean as one number, with a point or a comma for decimals."""
+    """The numbers that the text may mean, with either a point or a comma for decimals."""
     found = _AMOUNT.fullmatch(text.strip())
     if not found:
         return set()

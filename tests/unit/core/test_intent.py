@@ -2,13 +2,16 @@ import pytest
 
 from unstuck.core.language.intent import actions_among, implies
 
-TOLD = """
+IMPLIED = """
 Payment received|Pay now
 Payment successful|Pay $40
 Invoice 12 was paid|Pay invoice
 Thank you for your payment|Pay
 Thank you for your order|Place order
 Order confirmed|Place your order
+Thank you for your order|Submit order
+Payment received|Make payment
+Thanks for your donation|Make donation
 Booking confirmed|Confirm and pay
 Purchase complete|Complete purchase
 Thanks for your donation|Donate
@@ -30,7 +33,7 @@ You are subscribed|Subscribe
 Eintrag gelöscht|Löschen
 Profile saved|Save all
 """
-UNTOLD = """
+NOT_IMPLIED = """
 Payment method saved|Pay now
 Payment details updated|Pay
 Payroll submitted|Pay
@@ -39,6 +42,8 @@ Payment cancelled|Pay now
 Saved. Pay later|Pay now
 Order cancelled|Place order
 Order history|Place order
+Address saved|Submit order
+Thanks for your donation|Place order
 Address confirmed|Confirm and pay
 Profile complete|Complete purchase
 Purchase order saved|Purchase
@@ -56,18 +61,18 @@ You are signed in|Sign out
 """
 
 
-@pytest.mark.parametrize("pair", TOLD.strip().splitlines())
-def test_a_goal_tells_of_its_own_deed(pair):
+@pytest.mark.parametrize("pair", IMPLIED.strip().splitlines())
+def test_a_goal_implies_the_action_that_it_describes(pair):
     goal, label = pair.split("|")
     assert implies(f'the text "{goal}"', label)
 
 
-@pytest.mark.parametrize("pair", UNTOLD.strip().splitlines())
-def test_a_shared_word_is_not_leave_to_pay_or_destroy(pair):
+@pytest.mark.parametrize("pair", NOT_IMPLIED.strip().splitlines())
+def test_a_shared_word_does_not_permit_paying_or_deleting(pair):
     goal, label = pair.split("|")
     assert not implies(f'the text "{goal}"', label)
 
 
-def test_only_the_amount_or_reason_of_a_deed_implies_it():
+def test_only_an_amount_or_reason_field_implies_an_action():
     labels = ["Refund amount", "Payment method", "Amount to pay", "Reason for deletion", "Transfer limit"]
     assert actions_among(labels) == ["refund", "pay", "deletion"]

@@ -1,4 +1,4 @@
-"""Reads an instruction in plain English: the deeds that it asks for or rules out, and the records that it names."""
+"""Parses an instruction in plain English: the actions that it asks for or rules out, and the records it names."""
 
 from __future__ import annotations
 
@@ -19,17 +19,19 @@ _RULED_OUT = re.compile(
     re.IGNORECASE,
 )
 _BETWEEN_CLAUSES = re.compile(r"[.,;:!](?!\w)|\b(?:and|then|but|please|also|first|finally)\b", re.IGNORECASE)
-# After these, a noun is the deed: "Issue a refund", "Click Refund", "Mark it as shipped".
-_LIGHT = re.compile(r"(issue|make|give|process|do|perform|request|start|place|click|press|push|hit|tap|use)\b", re.I)
+# After these, a noun is the action: "Issue a refund", "Click Refund", "Mark it as shipped".
+_GENERIC_VERB = re.compile(
+    r"(issue|make|give|process|do|perform|request|start|place|click|press|push|hit|tap|use)\b", re.I
+)
 _AFTER_OBJECT = re.compile(r"\s(?:button|link|in|on|for|to|of|from|with|beside|next|at|that)\b", re.IGNORECASE)
 _AS_STATE = re.compile(r"(?:mark|set|change|move|switch|flag|update)\b.*?\b(?:as|to)\s+(\w+)", re.IGNORECASE)
 _BEFORE_VERB = re.compile(
     r"^(?:(?!\w*ply\b)\w+ly|now|just|(?:in|on|from|under) .*?\b(?:page|tab|list|table|menu|section))\s+", re.IGNORECASE
 )
-_LOOKS = re.compile(
+_READ_ONLY = re.compile(
     r"(open(?! (an? )?new\b)|view|read|find|show|see|look|review|search|browse|go|visit|inspect)\b", re.I
 )
-_WENT_WELL = re.compile(r"ed\b|\b(complete|success|done|made|sent)", re.IGNORECASE)
+_REPORTS_SUCCESS = re.compile(r"ed\b|\b(complete|success|done|made|sent)", re.IGNORECASE)
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|ment|ation|ion|al|e)$")
 _IRREGULAR = {"paid": "pay", "sent": "send", "bought": "buy", "sold": "sell", "withdrawn": "withdraw"}
 _MENTION = re.compile(
@@ -47,7 +49,7 @@ class Mention:
     words: str
     # The word before it, as in "order 12".
     label: str
-    # It says what to enter or where to send, more likely than which record is meant.
+    # It is more likely a value to enter, or a recipient, than a record's id.
     is_value: bool
 
     @property
@@ -56,6 +58,7 @@ class Mention:
 
 
 def reaches_many(label: str) -> bool:
+    """Whether the text describes a bulk action, such as "Delete all"."""
     return bool(_MANY.search(label) or re.search(r"\b(whole|entire)\b", label, re.IGNORECASE))
 
 
@@ -69,7 +72,7 @@ def keys_of(text: str) -> list[str]:
 
 
 def meanings(keys: Iterable[str]) -> set[str]:
-    """Their roots, and those of their synonyms."""
+    """The roots of these words and of their synonyms."""
     return {root(same) for each in keys for same in (each, *vocabulary().same.get(each, ()))}
 
 
@@ -79,7 +82,7 @@ def mentions_in(text: str) -> list[Mention]:
         earlier, words = text[: match.start()].rstrip(" \"'“‘").lower().split(), match["words"].lstrip("#")
         before = earlier[-1] if earlier else ""
         is_amount = bool(match["unit"] or re.fullmatch(r"[\d.,]+[.,]\d+", words))
-        # "Refund 40 to Ada" names no record 40, and "Refund 1041" does.
+        # In "Refund 40 to Ada" the number is an amount, and in "Refund 1041" it is a record.
         is_amount |= words.isdigit() and len(earlier) == 1 and bool(_AFTER_AMOUNT.match(text, match.end()))
         if not (before.endswith((".", "!")) and words.isalpha()):
             found.append(Mention(words, before, is_amount or before in _BEFORE_VALUE))
@@ -92,16 +95,18 @@ def verb_of(label: str) -> list[str]:
 
 
 def _object_of(clause: str) -> list[str]:
-    """What a light verb is applied to: "refund", in "Issue a refund for order 12"."""
+    """The object of a generic verb: "refund", in "Issue a refund for order 12"."""
     rest = _AFTER_OBJECT.split(re.sub(r"^\w+( on\b)?", "", clause))[0]
-    return _wordy(keys_of(re.sub(r"(?<=\w) \w+ #?[\w-]*\d.*", "", rest)))
+    return _without_numbers(keys_of(re.sub(r"(?<=\w) \w+ #?[\w-]*\d.*", "", rest)))
 
 
-def _wordy(keys: Iterable[str]) -> list[str]:
+def _without_numbers(keys: Iterable[str]) -> list[str]:
     return [each for each in keys if not any(map(str.isdigit, each))]
 
 
 class Instruction:
+    """The text of a `do` step, and the text that it expects afterwards."""
+
     def __init__(self, words: str, expected: str = "") -> None:
         words = _ALL_BUT.sub(r"\1except", words)
         self.asked, self.ruled_out = _RULED_OUT.sub("", words), "; ".join(_RULED_OUT.findall(words))
@@ -111,48 +116,48 @@ class Instruction:
 
     @cached_property
     def _clauses(self) -> list[str]:
-        """Those that do more than look."""
+        """The clauses that are not read-only."""
         clauses = (_BEFORE_VERB.sub("", each.strip()) for each in _BETWEEN_CLAUSES.split(self.asked))
-        return [each for each in clauses if each and not _LOOKS.match(each)]
+        return [each for each in clauses if each and not _READ_ONLY.match(each)]
 
     @cached_property
-    def _deeds(self) -> list[str]:
-        """The words that stand as verbs, and what the expectation says was done."""
-        # "Payment received" tells of a deed, and "Payment history" does not.
-        endings = ("ed", "ment") if _WENT_WELL.search(self.expected) else ("ed",)
-        told = keys_of(self.expected) if self._clauses else []
-        deeds = [each for each in told if each in _IRREGULAR or each.endswith(endings)]
+    def _actions(self) -> list[str]:
+        """The instruction's verbs, and the actions that the expected text reports."""
+        # "Payment received" reports an action, and "Payment history" does not.
+        endings = ("ed", "ment") if _REPORTS_SUCCESS.search(self.expected) else ("ed",)
+        expected = keys_of(self.expected) if self._clauses else []
+        actions = [each for each in expected if each in _IRREGULAR or each.endswith(endings)]
         for clause in self._clauses:
-            deeds += keys_of(clause)[:1]
-            deeds += _object_of(clause)[-1:] if _LIGHT.match(clause) else []
-            deeds += keys_of(state[1]) if (state := _AS_STATE.match(clause)) else []
-        return deeds
+            actions += keys_of(clause)[:1]
+            actions += _object_of(clause)[-1:] if _GENERIC_VERB.match(clause) else []
+            actions += keys_of(state[1]) if (state := _AS_STATE.match(clause)) else []
+        return actions
 
     def asks_for(self, label: str) -> bool:
-        """The label's verb must be a deed of the instruction's, and any thing that it names must be named there too."""
-        own = _wordy(keys_of(label))
-        if own and any(_LIGHT.match(each) and _object_of(each) == own for each in self._clauses):
+        """Whether the instruction asks for the label's verb, and mentions each of its nouns."""
+        own = _without_numbers(keys_of(label))
+        if own and any(_GENERIC_VERB.match(each) and _object_of(each) == own for each in self._clauses):
             return True
         # "Add the mug to the cart" has the phrase "Add to cart" in pieces.
-        pieces = [each for word in label.split() for each in _wordy(keys_of(word))]
+        pieces = [each for word in label.split() for each in _without_numbers(keys_of(word))]
         return self._covers(own) or (own != pieces and pieces[:1] == verb_of(label.split()[0]) and self._covers(pieces))
 
     def _covers(self, own: list[str]) -> bool:
         verbs = [each for each in own if each in vocabulary().actions and each != "confirm"][:1]
-        things = meanings([*keys_of(" ".join([*self._clauses, self.expected])), "confirm", "yes", "now"])
+        nouns = meanings([*keys_of(" ".join([*self._clauses, self.expected])), "confirm", "yes", "now"])
         if verbs:
-            things |= meanings(keys_of(self.asked))
+            nouns |= meanings(keys_of(self.asked))
         return (
             bool(own)
-            and all(meanings([each]) & things for each in own)
-            and all(meanings([each]) & meanings(self._deeds) for each in verbs)
+            and all(meanings([each]) & nouns for each in own)
+            and all(meanings([each]) & meanings(self._actions) for each in verbs)
         )
 
     def names(self, label: str) -> bool:
-        """Whether the label's verb is a deed by that very word, and not by a synonym."""
-        return any(root(each) in map(root, self._deeds) for each in verb_of(label))
+        """Whether the instruction uses the label's own verb, and not a synonym."""
+        return any(root(each) in map(root, self._actions) for each in verb_of(label))
 
     def rules_out(self, label: str) -> bool:
-        """In "Save it, and do not submit it", Save is asked for by name, though the two are synonyms."""
+        """Whether the instruction forbids the label's verb. "Save it, and do not submit it" still allows Save."""
         own = [each for each in keys_of(label) if each in vocabulary().actions][:1]
         return bool(meanings(own) & set(map(root, keys_of(self.ruled_out)))) and not self.names(label)

@@ -26,11 +26,12 @@ def _pattern(kind: str) -> re.Pattern[str]:
 
 
 def plain(text: str) -> str:
+    """The text as lower-case words without accents or punctuation. A close icon becomes "x"."""
     return "x" if text.strip(" \ufe0f") in _CROSSES else " ".join(tokens(text))
 
 
 def says(text: str, *kinds: str) -> bool:
-    """Whether the text holds words of any of these kinds."""
+    """Whether the text contains words of any of these kinds."""
     words = plain(text)
     return bool(words) and any(_pattern(kind).search(words) for kind in kinds)
 
@@ -42,9 +43,10 @@ def is_just(text: str, *kinds: str) -> bool:
 
 
 def quote(text: str, *kinds: str) -> str:
-    """The first line that holds such words, for showing as evidence."""
+    """The first line that contains such words, to show as evidence."""
     return next((line.strip()[:160] for line in text.splitlines() if says(line, *kinds)), "")
 
 
 def without(text: str, kind: str) -> str:
+    """The plain text with the words of this kind removed."""
     return _pattern(kind).sub(" ", plain(text))

@@ -1,13 +1,14 @@
-"""How alike two labels are in meaning, and how likely one leads toward the other."""
+"""Scores how similar two labels are in meaning, and how likely a link is to lead to a target."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
-from unstuck.core.language.vocabulary import Term, key, listed, stems, terms, vocabulary
+from unstuck.core.language.vocabulary import Links, Term, key, listed, stems, terms, vocabulary
 
-# From this likeness up, the words alone may name a substitute.
+# From this score up, the label alone is enough to choose a substitute.
 ALIKE = 0.7
 
 
@@ -16,7 +17,7 @@ class Comparison:
     """Two labels, phrase by phrase."""
 
     shared: tuple[tuple[Term, Term], ...]
-    # What only the wanted label says, and what only the seen one says.
+    # The phrases that only the wanted label has, and those that only the seen label has.
     lost: tuple[Term, ...]
     gained: tuple[Term, ...]
 
@@ -28,30 +29,41 @@ class Comparison:
 
 @lru_cache(maxsize=16384)
 def compare(wanted: str, seen: str) -> Comparison:
-    words = vocabulary()
+    """Pairs the phrases of two labels that are equal or synonyms."""
     lost, gained = list(terms(wanted)), list(terms(seen))
     if _bare(wanted) == _bare(seen):
         return Comparison(tuple((term, term) for term in lost), (), ())
-    for ours in (key(stems(wanted)), key(map(key, lost))):
-        if ours in words.alone and words.alone[ours] & {key(stems(seen)), key(map(key, gained))}:
-            return Comparison(((stems(wanted), stems(seen)),), (), ())
-    shared: list[tuple[Term, Term]] = []
-    for links in (None, words.same, words.with_object):
-        if links is words.with_object and not shared:
-            break
-        for term in tuple(lost):
-            accepted = (key(term),) if links is None else links.get(key(term), ())
-            if match := next((other for other in gained if key(other) in accepted), None):
-                shared.append((term, match))
-                lost.remove(term)
-                gained.remove(match)
+    words = vocabulary()
+    if any(words.alone.get(ours, frozenset()) & _whole_label_keys(seen) for ours in _whole_label_keys(wanted)):
+        return Comparison(((stems(wanted), stems(seen)),), (), ())
+    shared = _take_pairs(lost, gained, None) + _take_pairs(lost, gained, words.same)
+    if shared:
+        shared += _take_pairs(lost, gained, words.with_object)
     # "Export as CSV" is "Export CSV", but "Save as" is not "Save".
     if lost + gained == [("as",)] and "as" not in (stems(wanted)[-1], stems(seen)[-1]):
         return Comparison(tuple(shared), (), ())
     return Comparison(tuple(shared), tuple(lost), tuple(gained))
 
 
-def telling(extra: tuple[Term, ...], context: str = "") -> list[str]:
+def _take_pairs(ours: list[Term], theirs: list[Term], links: Links | None) -> list[tuple[Term, Term]]:
+    """Removes and returns the phrases that `links` relates, or the equal ones if it is None."""
+    pairs = []
+    for term in tuple(ours):
+        accepted = (key(term),) if links is None else links.get(key(term), ())
+        if match := next((other for other in theirs if key(other) in accepted), None):
+            pairs.append((term, match))
+            ours.remove(term)
+            theirs.remove(match)
+    return pairs
+
+
+@lru_cache(maxsize=16384)
+def _whole_label_keys(text: str) -> frozenset[str]:
+    """The label as one key, with and without its filler."""
+    return frozenset({key(stems(text)), key(map(key, terms(text)))})
+
+
+def significant(extra: tuple[Term, ...], context: str = "") -> list[str]:
     """The phrases that add meaning: not glue, not harmless, and not what `context` already says."""
     known = expanded(context) - listed("qualifiers") - vocabulary().actions if context else frozenset()
     glue, harmless = listed("glue"), listed("harmless")
@@ -68,46 +80,65 @@ def expanded(text: str) -> frozenset[str]:
 def likeness(wanted: str, seen: str, *, context: str = "") -> float:
     """1 for the same words, about 0.9 for synonyms, `ALIKE` or more with harmless additions, 0 for unrelated.
 
-    Nouns that `context` holds, such as the page's heading, may come and go: Add is Add customer under "Customers".
+    Nouns in `context`, such as the page's heading, are ignored: under "Customers", Add matches Add customer.
     """
     if not stems(wanted) or not stems(seen):
         return 0.0
     if _run_together(stems(wanted)) == _run_together(stems(seen)):
         return 1.0
-    # Most of a page is unrelated, and this finds that out cheaply.
-    if _related(wanted).isdisjoint(
-        (*stems(seen), *map(key, terms(seen)), key(stems(seen)), key(map(key, terms(seen))))
-    ):
+    # A cheap early exit, since most labels on a page are unrelated.
+    if _related(wanted).isdisjoint((*stems(seen), *map(key, terms(seen)), *_whole_label_keys(seen))):
         return 0.0
     found = compare(wanted, seen)
     if all(key(term) in listed("glue") for term, _ in found.shared) and (found.lost or found.gained):
         return 0.0
+    return _score_comparison(wanted, seen, found, context)
+
+
+def _score_comparison(wanted: str, seen: str, found: Comparison, context: str) -> float:
     score = 0.96 if all(key(one) == key(other) for one, other in found.shared) else 0.9
     if _are_alternatives(wanted, found.lost, found.gained) or _are_alternatives(seen, found.gained, found.lost):
         return score - 0.12
-    lost, gained = telling(found.lost, context), telling(found.gained, context)
-    if not found.verbs:
-        lost, gained = ([word for word in side if word not in listed("prompts")] for side in (lost, gained))
+    lost, gained = _differences(found, context)
     if not lost and not gained:
-        sides = sum(any(key(term) not in listed("glue") for term in side) for side in (found.lost, found.gained))
-        # Words that are harmless to add are not harmless to swap: Order name, Order number.
-        return 0.5 if sides == 2 else score - 0.08 * sides
+        return _score_harmless_changes(found, score)
     overlap = len(found.shared) / (len(found.shared) + len(lost) + len(gained))
-    if lost and gained:
+    if (lost and gained) or _changes_meaning(wanted, seen, found, lost or gained):
         return 0.5 * overlap
-    extra = lost or gained
-    if not listed("qualifiers").isdisjoint(extra) or not vocabulary().actions.isdisjoint(extra):
-        return 0.5 * overlap
-    # A verb may be given its object. A noun with a new modifier is another thing: Email, Manager's email.
-    leads_with_verb = key(terms(seen)[0]) in found.verbs and key(terms(wanted)[0]) in found.verbs
-    if found.verbs & listed("moving") and "to" not in stems(wanted) + stems(seen) and ":" not in wanted + seen:
-        return 0.5 * overlap
-    if leads_with_verb and len(extra) <= 2:
-        if gained and (len(found.shared) == 1 or found.verbs & listed("gentle")):
-            return score - 0.16
-        if lost and found.verbs & listed("gentle"):
-            return score - 0.18
+    if _only_object_differs(wanted, seen, found, lost, gained):
+        return score - (0.16 if gained else 0.18)
     return 0.3 + 0.4 * overlap
+
+
+def _differences(found: Comparison, context: str) -> tuple[list[str], list[str]]:
+    """The significant phrases that were lost, and those that were gained."""
+    ignored = frozenset() if found.verbs else listed("prompts")
+    lost, gained = (
+        [word for word in significant(side, context) if word not in ignored] for side in (found.lost, found.gained)
+    )
+    return lost, gained
+
+
+def _score_harmless_changes(found: Comparison, score: float) -> float:
+    sides = sum(any(key(term) not in listed("glue") for term in side) for side in (found.lost, found.gained))
+    # Words that are harmless to add are not harmless to swap: Order name, Order number.
+    return 0.5 if sides == 2 else score - 0.08 * sides
+
+
+def _changes_meaning(wanted: str, seen: str, found: Comparison, extra: list[str]) -> bool:
+    """Whether the extra words qualify the action, add another, or give Next or Back an object ("Next month")."""
+    if not listed("qualifiers").isdisjoint(extra) or not vocabulary().actions.isdisjoint(extra):
+        return True
+    has_destination = "to" in stems(wanted) + stems(seen) or ":" in wanted + seen
+    return bool(found.verbs & listed("moving")) and not has_destination
+
+
+def _only_object_differs(wanted: str, seen: str, found: Comparison, lost: list[str], gained: list[str]) -> bool:
+    """A verb may gain its object. A noun with a new modifier is another thing: Email, Manager's email."""
+    starts_with_verb = key(terms(seen)[0]) in found.verbs and key(terms(wanted)[0]) in found.verbs
+    if not starts_with_verb or len(lost or gained) > 2:
+        return False
+    return bool(found.verbs & listed("object_optional")) or (bool(gained) and len(found.shared) == 1)
 
 
 def scent(wanted: str, seen: str) -> float:
@@ -117,26 +148,24 @@ def scent(wanted: str, seen: str) -> float:
     words = vocabulary()
     offered = expanded(seen) - listed("glue")
     sought = [term for term in terms(wanted) if key(term) not in listed("glue")]
-    clues = [0.15] if offered & listed("holders") else []
+    clues = [0.15] if offered & listed("containers") else []
     for term in sought:
         own = {key(term), *term, *words.same.get(key(term), ())} - listed("glue")
-        # The thing says more about where to look than what is done to it.
+        # The noun says more about where to look than the verb does.
         weight = 0.6 if key(term) in words.actions and len(sought) > 1 else 1.0
         if own & offered:
             clues.append(0.7 * weight)
         elif any(words.leads_to.get(word, frozenset()) & offered for word in own):
             clues.append(0.45 * weight)
-    doubt = 1.0
-    for clue in clues:
-        doubt *= 1 - clue
-    return max(likeness(wanted, seen), min(1 - doubt, 0.85))
+    all_mislead = math.prod(1 - clue for clue in clues)
+    return max(likeness(wanted, seen), min(1 - all_mislead, 0.85))
 
 
 @lru_cache(maxsize=1024)
 def _related(text: str) -> frozenset[str]:
     """Every word or phrase that `compare` could pair with one in the text."""
     words = vocabulary()
-    wholes = {key(stems(text)), key(map(key, terms(text)))}
+    wholes = _whole_label_keys(text)
     return expanded(text).union(wholes, stems(text), *(words.alone.get(whole, ()) for whole in wholes))
 
 

@@ -1,4 +1,4 @@
-"""Reasons why one element may never stand in for another, however alike the two are."""
+"""Rules that forbid substituting one element for another, however similar the two are."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from functools import lru_cache
 from unstuck.core.element import Element
 from unstuck.core.language import risk
 from unstuck.core.language.records import RecordId, Sameness, compare_records, in_wanted_row
-from unstuck.core.language.synonyms import Comparison, compare, expanded, telling
+from unstuck.core.language.synonyms import Comparison, compare, expanded, significant
 from unstuck.core.language.vocabulary import Term, key, listed, stem, stems, terms, vocabulary
 from unstuck.core.language.words import normal, tokens
 
-_FAMILIES = (
+_COMPATIBLE_ROLES = (
     frozenset({"button", "link", "menuitem", "tab", "clickable", "pixels"}),
     frozenset({"textbox", "searchbox", "spinbutton"}),
     frozenset({"combobox", "listbox", "radiogroup"}),
@@ -34,7 +34,7 @@ def veto(wanted: Element, candidate: Element, *, page_words: str = "") -> str | 
         _another_role(wanted, candidate)
         or _another_record(wanted, candidate)
         or _another_address(wanted, candidate)
-        or _other_words(wanted, candidate, page_words)
+        or _another_label(wanted, candidate, page_words)
         or _another_key(wanted, candidate)
     )
 
@@ -50,7 +50,7 @@ def commits(words: str) -> bool:
 
 
 def address(element: Element) -> str:
-    """Where a link leads, without what does not choose the page. Empty for a link that only runs a script."""
+    """A link's URL without its scheme and tracking parameters. Empty for a link that only runs a script."""
     return _address(element.href.strip())
 
 
@@ -60,7 +60,7 @@ def _address(href: str) -> str:
         return ""
     place, _, fragment = re.sub(r"^https?://(?:www\.)?", "", href).partition("#")
     path, _, query = place.partition("?")
-    kept = [part for part in query.split("&") if part and _chooses_page(part.partition("=")[0])]
+    kept = [part for part in query.split("&") if part and _selects_page(part.partition("=")[0])]
     return (path.rstrip("/") or path) + ("?" + "&".join(sorted(kept)) if kept else "") + (fragment and f"#{fragment}")
 
 
@@ -69,23 +69,32 @@ def same_address(one: Element, other: Element) -> bool:
 
 
 def same_field(one: Element, other: Element) -> bool:
-    """Radio buttons, boxes and buttons share a key with their siblings, so it identifies only a field."""
+    """Compares `name` attributes, for fields only: radios, checkboxes and buttons share theirs with siblings."""
     return bool(one.key) and one.key == other.key and one.is_field and other.is_field
 
 
 def same_button(one: Element, other: Element) -> bool:
-    """A submit button named `action` or `commit` says what it does in its value, so that name identifies nothing."""
-    telling = one.key and not re.search(
+    """Compares submit buttons by form and `name`. A generic name such as `action` or `commit` does not count."""
+    distinctive = one.key and not re.search(
         r"action|commit|submit|button|btn|cmd|command|intent|^(op|do|go)$", one.key, re.I
     )
-    return bool(telling and one.submits) and (one.submits, one.key) == (other.submits, other.key)
+    return bool(distinctive and one.submits) and (one.submits, one.key) == (other.submits, other.key)
 
 
 def opposed(wanted: str, seen: str) -> bool:
     """Whether one label says the opposite of the other, or names its counterpart (billing, shipping)."""
     found = compare(wanted, seen)
     lost, gained = _parts(found.lost), _parts(found.gained)
-    ours, theirs = lost - gained, gained - lost
+    if _has_antonyms(lost - gained, gained - lost):
+        return True
+    negations = listed("negations")
+    if (found.shared or lost & gained) and bool(lost & negations) != bool(gained & negations):
+        return True
+    return _is_reversed(wanted, seen, found)
+
+
+def _has_antonyms(ours: set[str], theirs: set[str]) -> bool:
+    """Listed opposites, or a word and its negated form (lock, unlock)."""
     words = vocabulary()
     meant = theirs.union(*(words.same.get(word, ()) for word in theirs & words.actions)) - ours
     if any(words.opposites.get(word, frozenset()) & meant for word in ours):
@@ -94,10 +103,11 @@ def opposed(wanted: str, seen: str) -> bool:
         roots = plain.union(*(words.same.get(word, ()) for word in plain))
         if any(prefix + root in prefixed for root in roots if len(root) > 2 for prefix in _NEGATING_PREFIXES):
             return True
-    negations = listed("negations")
-    if (found.shared or lost & gained) and bool(lost & negations) != bool(gained & negations):
-        return True
-    # "USD to EUR" is not "EUR to USD".
+    return False
+
+
+def _is_reversed(wanted: str, seen: str, found: Comparison) -> bool:
+    """Whether the direction changed, as from "USD to EUR" to "EUR to USD"."""
     if not any(key(term) in listed("directions") for term, _ in found.shared):
         return False
     partner = dict(found.shared)
@@ -108,8 +118,8 @@ def opposed(wanted: str, seen: str) -> bool:
 def _another_role(wanted: Element, candidate: Element) -> str | None:
     roles = {wanted.role, candidate.role}
     # A text box with suggestions has the role combobox, and is still typed into.
-    typed_into = roles <= _FAMILIES[1] | {"combobox"} and wanted.tag == candidate.tag == "input"
-    if wanted.role and len(roles) > 1 and not typed_into and not any(roles <= family for family in _FAMILIES):
+    typed_into = roles <= _COMPATIBLE_ROLES[1] | {"combobox"} and wanted.tag == candidate.tag == "input"
+    if wanted.role and len(roles) > 1 and not typed_into and not any(roles <= family for family in _COMPATIBLE_ROLES):
         return f"its role is {candidate.role or 'unknown'}, not {wanted.role}"
     names_secret = bool(_parts(terms(label(wanted))) & listed("secrets"))
     if candidate.type == "password" and wanted.type != "password" and (wanted.type or not names_secret):
@@ -128,10 +138,10 @@ def _another_record(wanted: Element, candidate: Element) -> str | None:
 
 
 def _another_address(wanted: Element, candidate: Element) -> str | None:
-    # The host is left out, because a port is no record's number.
+    # The host is left out, so that a port is not mistaken for a record's id.
     ours, theirs = (re.sub(r"^[^/?#]*[.:][^/?#]*/", "/", address(each)) for each in (wanted, candidate))
     if compare_records(RecordId(address=ours), RecordId(address=theirs)) is Sameness.DIFFERENT:
-        return "its address holds a different number"
+        return "its URL has a different number"
     return None
 
 
@@ -141,23 +151,32 @@ def _another_key(wanted: Element, candidate: Element) -> str | None:
     return None
 
 
-def _other_words(wanted: Element, candidate: Element, page_words: str) -> str | None:
+def _another_label(wanted: Element, candidate: Element, page_words: str) -> str | None:
     ours, theirs = label(wanted), label(candidate)
     if not ours or not theirs:
         unasked = theirs and commits(theirs) and not candidate.is_field and not _is_proven(wanted, candidate)
         return f'"{theirs}" commits to something that the wanted element did not name' if unasked else None
+    if reason := _contradiction(wanted, candidate):
+        return reason
+    return None if normal(ours) == normal(theirs) else _changed_meaning(wanted, candidate, page_words)
+
+
+def _contradiction(wanted: Element, candidate: Element) -> str | None:
+    """Checks new aliases too: an accessible name can go stale while the visible text changes."""
+    ours, theirs = label(wanted), label(candidate)
     is_field = wanted.is_field or candidate.is_field
-    # An accessible name can go stale while the visible text flips.
-    flipped = [] if is_field else [alias for alias in candidate.aliases if alias not in wanted.aliases]
-    for shown in (theirs, *(alias for alias in flipped if commits(alias) or commits(ours))):
+    new_aliases = [] if is_field else [alias for alias in candidate.aliases if alias not in wanted.aliases]
+    for shown in (theirs, *(alias for alias in new_aliases if commits(alias) or commits(ours))):
         if opposed(ours, shown):
             return f'"{shown}" is the opposite or counterpart of "{ours}"'
         if shown != theirs and listed("wider").intersection(stems(shown)).difference(stems(ours)):
             return f'"{shown}" is a wider action than "{ours}"'
-    if normal(ours) == normal(theirs):
-        return None
-    if _pays(ours) and not _PRICE.search(normal(ours)):
-        theirs = _PRICE.sub(" ", normal(theirs)).strip() or theirs
+    return None
+
+
+def _changed_meaning(wanted: Element, candidate: Element, page_words: str) -> str | None:
+    ours, is_field = label(wanted), wanted.is_field or candidate.is_field
+    theirs = _without_added_price(ours, label(candidate))
     found = compare(ours, theirs)
     if _numbers_differ(ours, theirs, found, is_field):
         return f'"{label(candidate)}" has a different number from "{ours}"'
@@ -166,10 +185,17 @@ def _other_words(wanted: Element, candidate: Element, page_words: str) -> str | 
             return f'"{theirs}" is the counterpart of "{ours}"'
     elif reason := _another_action(ours, theirs, found, page_words, _is_proven(wanted, candidate)):
         return f'"{label(candidate)}" {reason} "{ours}"'
-    swapped = found.shared and telling(found.lost) and telling(found.gained)
+    swapped = found.shared and significant(found.lost) and significant(found.gained)
     if swapped and not same_field(wanted, candidate) and (commits(theirs) or not same_address(wanted, candidate)):
         return f'"{theirs}" is about another object than "{ours}"'
     return None
+
+
+def _without_added_price(ours: str, theirs: str) -> str:
+    """A payment button may start to show its amount: Pay, Pay $40."""
+    if _pays(ours) and not _PRICE.search(normal(ours)):
+        return _PRICE.sub(" ", normal(theirs)).strip() or theirs
+    return theirs
 
 
 def _numbers_differ(ours: str, theirs: str, found: Comparison, is_field: bool) -> bool:
@@ -185,32 +211,55 @@ def _numbers_differ(ours: str, theirs: str, found: Comparison, is_field: bool) -
 
 
 def _another_action(ours: str, theirs: str, found: Comparison, page_words: str, proven: bool) -> str | None:
-    actions, committing = vocabulary().actions, listed("irreversible")
-    lost, gained = {key(term) for term in found.lost}, {key(term) for term in found.gained}
-    lost_verbs, gained_verbs = lost & actions, gained & actions
-    if lost_verbs and gained_verbs and not (proven and lost_verbs | gained_verbs <= listed("looking")):
-        return "is another action than"
-    if gained & committing or (found.verbs and gained_verbs - listed("looking")):
-        return "is a wider action than"
-    if found.shared and (lost & committing or (found.verbs and lost_verbs - listed("looking"))):
-        return "does less than"
+    if reason := _changed_verbs(found, proven):
+        return reason
     if not found.verbs or found.verbs <= listed("looking"):
         return None
-    # What follows an "and" is a second deed, whether or not its verb is a known one.
+    return _changed_scope(ours, theirs, found) or _riskier_object(ours, theirs, found, page_words)
+
+
+def _changed_verbs(found: Comparison, proven: bool) -> str | None:
+    lost, gained = _keys(found.lost) & vocabulary().actions, _keys(found.gained) & vocabulary().actions
+    if lost and gained and not (proven and lost | gained <= listed("looking")):
+        return "is another action than"
+    if gained & listed("irreversible") or (found.verbs and gained - listed("looking")):
+        return "is a wider action than"
+    if found.shared and (lost & listed("irreversible") or (found.verbs and lost - listed("looking"))):
+        return "does less than"
+    return None
+
+
+def _changed_scope(ours: str, theirs: str, found: Comparison) -> str | None:
+    lost, gained = _keys(found.lost), _keys(found.gained)
+    # What follows an "and" is a second action, even if its verb is not listed.
     if gained & listed("wider") or len(_JOINS.findall(normal(theirs))) > len(_JOINS.findall(normal(ours))):
         return "is a wider action than"
     if (lost | gained) & (listed("qualifiers") | listed("wider")):
         return "is another form of the action"
-    nouns = gained - listed("glue") - listed("this_one")
-    if found.verbs & listed("dismissing") and len(found.shared) == 1 and (nouns or lost - listed("this_one")):
+    object_changed = _gained_nouns(found) or lost - listed("this_one")
+    if found.verbs & listed("dismissing") and len(found.shared) == 1 and object_changed:
         return "is another form of the action"
-    if found.verbs & (listed("destructive") | listed("paying") | listed("open_ended")):
-        # A page headed "Account" holds many smaller things to delete, so these nouns are never implied.
-        if nouns - expanded(page_words) or nouns & listed("never_implied"):
-            return "may be a wider action than"
-        if found.verbs & listed("destructive") and _plurals(theirs) > _plurals(ours):
-            return "is a wider action than"
     return None
+
+
+def _riskier_object(ours: str, theirs: str, found: Comparison, page_words: str) -> str | None:
+    if not found.verbs & (listed("destructive") | listed("paying") | listed("open_ended")):
+        return None
+    nouns = _gained_nouns(found)
+    # A page headed "Account" has many smaller things to delete, so the heading never implies such a noun.
+    if nouns - expanded(page_words) or nouns & listed("never_implied"):
+        return "may be a wider action than"
+    if found.verbs & listed("destructive") and _plurals(theirs) > _plurals(ours):
+        return "is a wider action than"
+    return None
+
+
+def _gained_nouns(found: Comparison) -> set[str]:
+    return _keys(found.gained) - listed("glue") - listed("this_one")
+
+
+def _keys(phrases: Iterable[Term]) -> set[str]:
+    return set(map(key, phrases))
 
 
 def _is_proven(wanted: Element, candidate: Element) -> bool:
@@ -234,5 +283,5 @@ def _parts(phrases: Iterable[Term]) -> set[str]:
     return {part for term in phrases for part in (key(term), *term)}
 
 
-def _chooses_page(parameter: str) -> bool:
+def _selects_page(parameter: str) -> bool:
     return not parameter.startswith("utm_") and key(map(stem, tokens(parameter))) not in listed("tracking")

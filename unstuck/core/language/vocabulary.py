@@ -1,4 +1,4 @@
-"""The word lists of synonyms.toml, indexed on first use, and labels split into their phrases."""
+"""Indexes the word lists of synonyms.toml on first use, and splits labels into phrases."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ _COUNT = re.compile(r"\d{1,3}(?:,\d{3})*\+?(?: (?:new|unread|items?|results?))?"
 
 @dataclass(frozen=True, slots=True)
 class Vocabulary:
+    """The tables of synonyms.toml, which describes each of them."""
+
     same: Links
     alone: Links
     with_object: Links
@@ -67,7 +69,7 @@ def stems(text: str) -> Term:
     """The stems of a label without its count badge and hints. A label of symbols alone is its own stem."""
     plain = normal(text)
     if "(" in plain or "[" in plain:
-        plain = _BRACKETED.sub(lambda found: " " if _is_aside(found[1]) else found[0], plain).strip() or plain
+        plain = _BRACKETED.sub(lambda found: " " if _is_count_or_hint(found[1]) else found[0], plain).strip() or plain
     words = tuple(stem(word) for word in tokens(plain.replace("&", " and ")))
     if len(words) > 1 and _COUNT.fullmatch(words[-1]) and key(words[:-1]) in listed("counted"):
         return words[:-1]
@@ -83,7 +85,7 @@ def terms(text: str) -> tuple[Term, ...]:
     while start < len(words):
         term: Term = words[start : start + 1]
         whole = bare = words[start]
-        # The "A" of "Plan A" or "A4" is no article.
+        # The "A" of "Plan A" or "A4" is not an article.
         is_letter = len(whole) == 1 and not key(words[start + 1 : start + 2]).isalpha()
         end = start + 1
         for at in range(start + 1, min(len(words), start + _LONGEST_PHRASE)):
@@ -99,7 +101,7 @@ def terms(text: str) -> tuple[Term, ...]:
     return tuple(found) or tuple((word,) for word in words)
 
 
-def _is_aside(text: str) -> bool:
+def _is_count_or_hint(text: str) -> bool:
     return bool(_COUNT.fullmatch(text)) or not listed("hints").isdisjoint(map(stem, tokens(text)))
 
 
@@ -132,7 +134,7 @@ def vocabulary() -> Vocabulary:
     same, alone, with_object = _links(*groups.values()), _links(data["alone"]), _links(data["with_object"])
     lists = {name: _keys(words) for name, words in data["lists"].items()}
     # A verb's synonyms and translations belong to its lists too.
-    for name in ("looking", "gentle", "moving", "dismissing", "open_ended"):
+    for name in ("looking", "object_optional", "moving", "dismissing", "open_ended"):
         lists[name] = lists[name].union(*(same.get(verb, ()) for verb in lists[name]))
     lists |= {kind: _keys(",".join(risk.verbs(kind))) for kind in IRREVERSIBLE}
     lists["irreversible"] = frozenset().union(*(lists[kind] for kind in IRREVERSIBLE))

@@ -1,4 +1,4 @@
-"""Interface text, reduced to what a person reads in it."""
+"""Normalizes and tokenizes UI text."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def normal(text: str) -> str:
     else:
         text = text.translate(_STRAIGHT)
         plain = _fold(text)
-        # Icons go first, because NFKC would spell some of them out as letters.
+        # Remove icons first, because NFKC would turn some of them into letters.
         bare = _fold("".join(" " if _is_icon(char) else char for char in text))
     while not (bare[:1].isalnum() and bare[-1:].isalnum()) and (trimmed := _EDGE_ICONS.sub("", bare)) != bare:
         bare = trimmed
@@ -51,11 +51,12 @@ def count_whole(words: str, text: str) -> int:
 
 
 def holds_whole(text: str, words: str) -> bool:
+    """Whether `text` contains `words` as whole words."""
     return bool(words.strip() and count_whole(words, text))
 
 
 def unnumbered(text: str) -> str:
-    """The same for texts that differ only in their numbers."""
+    """The text with each number replaced by 0, to compare texts apart from their numbers."""
     return re.sub(r"\d+", "0", text)
 
 
