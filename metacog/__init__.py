@@ -1,1 +1,1 @@
-"""The metacognitive cycle. It reads the trace and never sees a browser."""
+"""Detects and diagnoses stuck runs. It reads the trace and never uses a browser."""

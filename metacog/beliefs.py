@@ -10,6 +10,8 @@ from unstuck.core.ports import Fact
 
 
 class Entrenchment(IntEnum):
+    """How firmly a belief is held. The lowest is retracted first."""
+
     ASSUMPTION = 0
     PRECONDITION = 1
     PLAN = 2
@@ -23,7 +25,7 @@ class Belief:
 
 
 class BeliefBase:
-    """Never holds a fact with its negation, nor a belief without all that it rests on."""
+    """Never holds a fact with its negation, nor a belief without the beliefs that support it."""
 
     def __init__(self) -> None:
         # Each belief comes after its supports.
@@ -38,26 +40,26 @@ class BeliefBase:
     def revise(
         self, fact: Fact, entrenchment: Entrenchment = Entrenchment.PRECONDITION, rests_on: Iterable[Fact] = ()
     ) -> list[Fact]:
-        """Accepts the fact, and returns what had to be given up for it."""
-        given_up = self.contract(~fact)
+        """Adds the fact, and returns the beliefs that were retracted to make room for it."""
+        retracted = self.contract(~fact)
         if fact not in self._beliefs:
             self._beliefs[fact] = Belief(entrenchment, tuple(each for each in rests_on if each in self._beliefs))
-        return given_up
+        return retracted
 
     def contract(self, fact: Fact) -> list[Fact]:
-        """Gives up the fact and what rests on it, and nothing else."""
+        """Retracts the fact and the beliefs that depend on it, and returns them."""
         if fact not in self._beliefs:
             return []
-        given_up = {fact: None}
+        retracted = {fact: None}
         for other, belief in self._beliefs.items():
-            if any(support in given_up for support in belief.rests_on):
-                given_up[other] = None
-        for each in given_up:
+            if any(support in retracted for support in belief.rests_on):
+                retracted[other] = None
+        for each in retracted:
             del self._beliefs[each]
-        return list(given_up)
+        return list(retracted)
 
     def blame(self, conclusion: Fact) -> list[Fact]:
-        """The conclusion failed and no evidence says why: its least entrenched support goes, the latest of equals."""
+        """Retracts the least entrenched support of a conclusion that failed unexplained. On a tie, the latest."""
         if conclusion not in self._beliefs:
             return []
         supports = reversed(self._beliefs[conclusion].rests_on)

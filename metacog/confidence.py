@@ -1,4 +1,4 @@
-"""The fast monitor: a model should be as unsure in its words as its evidence is split."""
+"""Flags a language model whose confidence does not match how ambiguous the page is."""
 
 from __future__ import annotations
 
@@ -13,19 +13,19 @@ CANDIDATES = 5
 _SAME_CLUSTER = 0.85
 _SHARPNESS = 12.0
 _CALIBRATED_FROM = 50
-# Until then, this line and this spread. Most tokens of a JSON reply are certain, so its mean entropy is small.
-_FIXED = {"logprobs": (0.15, 0.0, 0.06), "samples": (0.6, 0.0, 0.24)}
-_LEAST_SPREAD = 0.02
+# The slope, intercept and spread used before calibration. Most tokens of a JSON reply are certain, hence the low slope.
+_UNCALIBRATED = {"logprobs": (0.15, 0.0, 0.06), "samples": (0.6, 0.0, 0.24)}
+_MIN_SPREAD = 0.02
 _SAME_QUERY = 0.95
 
 
 def cosine(one: Vector, other: Vector) -> float:
-    """Of unit vectors."""
+    """The cosine similarity of two unit vectors."""
     return float(sum(a * b for a, b in zip(one, other, strict=True)))
 
 
 def _entropy(weights: Sequence[float], most: int) -> float:
-    """From 0 to 1."""
+    """The entropy, scaled to lie from 0 to 1 for `most` outcomes."""
     total = sum(weights)
     return (
         abs(sum(each / total * math.log(each / total) for each in weights if each > 0)) / math.log(most)
@@ -35,7 +35,7 @@ def _entropy(weights: Sequence[float], most: int) -> float:
 
 
 def search_entropy(query: Vector, candidates: Sequence[tuple[Vector, Hashable]]) -> float:
-    """Each candidate comes with its record, as the Refund of one row is not that of the next, however alike."""
+    """How ambiguous the query is. Each candidate has its row, since Refund buttons in two rows are two choices."""
     clusters: list[tuple[Vector, Hashable]] = []
     weights: list[float] = []
     for vector, record in sorted(candidates, key=lambda each: -cosine(query, each[0]))[:CANDIDATES]:
@@ -52,7 +52,7 @@ def search_entropy(query: Vector, candidates: Sequence[tuple[Vector, Hashable]])
 
 
 def token_entropy(logprobs: Sequence[Sequence[float]]) -> float:
-    return fmean(_entropy([math.exp(min(each, 0)) for each in rivals], CANDIDATES) for rivals in logprobs)
+    return fmean(_entropy([math.exp(min(each, 0)) for each in alternatives], CANDIDATES) for alternatives in logprobs)
 
 
 def disagreement(samples: Sequence[Hashable]) -> float:
@@ -65,7 +65,7 @@ class Reading:
     reasoning: float
     # "logprobs" or "samples".
     source: str
-    # In spreads: below 0 the model is surer than its evidence warrants.
+    # In standard deviations. Below 0 the model is more confident than the evidence warrants.
     residual: float
     flag: str
 
@@ -75,12 +75,12 @@ class FastMonitor:
         self._flags: deque[bool] = deque(maxlen=20)
 
     def read(self, search: float, reasoning: float, source: str, successes: Sequence[Sequence[float]]) -> Reading:
-        """`successes` are the two entropies of this model's steps that led to a verified goal."""
-        slope, intercept, spread = _FIXED[source]
+        """`successes` are the (search, reasoning) entropies of this model's past verified steps."""
+        slope, intercept, spread = _UNCALIBRATED[source]
         if len(successes) >= _CALIBRATED_FROM:
             xs, ys = zip(*successes, strict=True)
             slope, intercept = linear_regression(xs, ys) if pstdev(xs) > 1e-6 else (0.0, fmean(ys))
-            spread = max(pstdev(y - slope * x - intercept for x, y in successes), _LEAST_SPREAD)
+            spread = max(pstdev(y - slope * x - intercept for x, y in successes), _MIN_SPREAD)
         residual = (reasoning - slope * search - intercept) / spread
         limit = 2.5 if len(self._flags) >= 5 and fmean(self._flags) > 0.4 else 2.0
         self._flags.append(abs(residual) > limit)
@@ -89,7 +89,7 @@ class FastMonitor:
 
 
 class QueryLoop:
-    """Nearly the same request of the same page, again and again."""
+    """Counts near-identical queries on the same page."""
 
     def __init__(self) -> None:
         self._asked: deque[tuple[Vector, str]] = deque(maxlen=12)

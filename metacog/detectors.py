@@ -1,4 +1,4 @@
-"""Readings of a window of the trace. Each scores 1 or more when it takes the run for stuck."""
+"""Detectors over a window of the trace. Each scores 1 or more when the run looks stuck."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from itertools import takewhile
 from unstuck.core.incident import Signal
 from unstuck.core.trace import Event, State
 
-# Of 64 bits, a rotating advert moves about 6 and a modal about 20.
+# Of 64 bits, a rotating ad changes about 6 and a modal about 20.
 _PHASH_NOISE = 8
 _SAME_TEXT = 0.9
 
@@ -22,25 +22,25 @@ def overlap(one: State, other: State) -> float:
 
 
 def alike(one: State, other: State) -> bool:
-    """The DOM leads. The pictures overrule it where it cannot see, as on a canvas, and settle near matches."""
+    """Compares by DOM, or by screenshot hash if both have one, since that also sees changes on a canvas."""
     if one.phash is not None and other.phash is not None:
         return (one.phash ^ other.phash).bit_count() <= _PHASH_NOISE and overlap(one, other) >= 0.5
     return one.digest == other.digest or (one.url == other.url and overlap(one, other) >= _SAME_TEXT)
 
 
 def state_invariance(stall: Sequence[Event]) -> Signal:
-    """Standing still and coming back to an earlier state both count."""
+    """Votes when the page has not changed, or has returned to an earlier state."""
     now = stall[-1].after
     earlier = [stall[0].before, *(event.after for event in stall[:-1])]
     same = sum(alike(state, now) for state in earlier)
-    return Signal("state_invariance", same / 2, f"the page was the same in {same + 1} looks")
+    return Signal("state_invariance", same / 2, f"the page was the same in {same + 1} snapshots")
 
 
 def repetition(stall: Sequence[Event]) -> Signal:
     last = stall[-1]
     key = (last.action, last.target, last.symptom)
     run = len(list(takewhile(lambda event: (event.action, event.target, event.symptom) == key, reversed(stall))))
-    return Signal("repetition", run / 2, f"the same attempt fell short {run} times running")
+    return Signal("repetition", run / 2, f"the same attempt failed {run} times in a row")
 
 
 class Pace:
@@ -62,7 +62,7 @@ class Pace:
 
 
 def progress(window: Sequence[Event]) -> Signal:
-    """Votes when none of its three heuristics moves, or just one in a long window."""
+    """Votes when none of three measures shows progress, or only one does in a long window."""
     first, last = window[0], window[-1]
     known = {line for event in window[:-1] for line in event.after.sketch} | set(first.before.sketch)
     flat = {
@@ -70,6 +70,6 @@ def progress(window: Sequence[Event]) -> Signal:
         "no nearer to the goal": last.proximity <= max((event.proximity for event in window[:-1]), default=1.0),
         "no subgoal done": all(event.symptom for event in window),
     }
-    stalled = [words for words, is_flat in flat.items() if is_flat]
+    stalled = [description for description, is_flat in flat.items() if is_flat]
     needed = 2 if len(window) >= 6 else 3
     return Signal("progress", len(stalled) / needed * min(1, len(window) / 2), ", ".join(stalled))

@@ -6,17 +6,17 @@ import math
 from dataclasses import dataclass, replace
 
 _BASELINE_RUNS = 5
-# In deviations of the log of its duration: the slack, the most that one run counts for, and the alarm.
+# In standard deviations of the log duration: the slack, the cap on one run's share, and the alert threshold.
 _SLACK, _CLIP, _TOO_SLOW = 0.5, 3.0, 6.0
-_LEAST_SPREAD = 0.3
+_MIN_SPREAD = 0.3
 _RATE_SLACK, _TOO_OFTEN = 0.25, 2.0
-# Added to each duration, so that 20 ms becoming 60 ms is no news.
+# Added to each duration, so that 20 ms becoming 60 ms is not reported.
 _FLOOR = 0.25
 
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """One step's baseline, from its first runs, and its two sums since."""
+    """One step's baseline from its first runs, and its cumulative sums for duration and incidents since then."""
 
     runs: int = 0
     mean: float = 0.0
@@ -36,10 +36,10 @@ class Chart:
                 self.squares + (value - self.mean) * (value - mean),
                 self.rate + (troubled - self.rate) / runs,
             )
-        spread = max(_LEAST_SPREAD, math.sqrt(self.squares / (_BASELINE_RUNS - 1)))
-        # Time spent on recovery belongs to the other sum.
+        spread = max(_MIN_SPREAD, math.sqrt(self.squares / (_BASELINE_RUNS - 1)))
+        # Time spent on recovery counts toward the incident sum, and not the duration sum.
         z = 0.0 if troubled > self.rate else max(-_CLIP, min(_CLIP, (value - self.mean) / spread))
-        # Each sum is capped, so that a step that is well again is soon let off.
+        # Each sum is capped, so that the alert clears soon after the step is back to normal.
         slower = min(_TOO_SLOW + 0.4, max(0.0, self.slower + z - _SLACK))
         oftener = min(_TOO_OFTEN + 0.2, max(0.0, self.oftener + troubled - self.rate - _RATE_SLACK))
         return replace(self, runs=runs, slower=slower, oftener=oftener)

@@ -1,4 +1,4 @@
-"""Words an incident for a person, from the same record that recovery acts on."""
+"""Describes an incident for a person, from the same data that recovery acts on."""
 
 from __future__ import annotations
 

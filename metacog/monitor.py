@@ -1,4 +1,4 @@
-"""Watches the trace, and raises an alarm by consensus or by a hard breaker."""
+"""Watches the trace, and raises an alarm when detectors agree or a hard limit is reached."""
 
 from __future__ import annotations
 
@@ -14,24 +14,26 @@ from unstuck.metacog.sentinel.effects import EffectReader, Observed
 from unstuck.metacog.sentinel.learned import Learned
 
 _WINDOW = 8
-_AT_REST = 0.5
+_IDLE_PATIENCE = 0.5
 _WAITING = (Symptom.BUSY, Symptom.WRITE_PENDING)
 
 
 class StepMonitor:
+    """Watches the attempts at one step after another."""
+
     def __init__(self, policy: Policy, learned: Learned | None = None, shadow: Collection[str] = ()) -> None:
         self._policy, self._learned, self._shadow, self._reader = policy, learned or Learned(), shadow, EffectReader()
-        # The detectors in shadow whose votes would have raised an alarm at the last event.
+        # The detectors in shadow mode whose votes would have raised an alarm at the last event.
         self.in_shadow: list[str] = []
         self._pace = detectors.Pace()
         self._stall: deque[Event] = deque(maxlen=_WINDOW)
         self._spent = self._quiet_for = 0.0
         self._failures = 0
-        # The last readings, votes or not.
+        # Every detector's last signal, including those below the threshold.
         self.signals: tuple[Signal, ...] = ()
 
     def reset(self) -> None:
-        """What was seen so far no longer counts: a step began, or a remedy changed the situation."""
+        """Forgets the failed attempts, because a new step began or recovery changed the page."""
         self._stall.clear()
         self._spent = self._quiet_for = 0.0
         self._failures = 0
@@ -85,9 +87,9 @@ class StepMonitor:
         return (*signals, progress)
 
     def _in_dead_band(self, event: Event, patience: float | None) -> bool:
-        # Where nothing is scheduled, waiting cannot help.
+        # If the page has no pending request or timer, waiting cannot help.
         if event.after.idle and event.before.idle and event.symptom not in _WAITING:
-            return self._quiet_for < min(_AT_REST, patience or _AT_REST)
+            return self._quiet_for < min(_IDLE_PATIENCE, patience or _IDLE_PATIENCE)
         if event.after.busy or event.symptom in _WAITING:
             return self._spent < max(patience or 0, self._policy.busy_patience)
         return self._quiet_for < (self._policy.patience if patience is None else patience)
@@ -111,7 +113,7 @@ class LoopMonitor:
         self._stale_seconds = self._stale_seconds + event.seconds if visits > 1 else 0.0
         if self._rounds >= self._policy.loop_rounds:
             return Alarm((Signal("deadline", 1, f"{self._rounds} rounds is the most that the policy allows"),))
-        # A loop that only asks the server may be waiting for a job. One that writes, or asks nothing, is not.
+        # A loop that only reads may be polling for a job. One that writes, or sends no request, is not.
         polling = event.asked and not event.wrote and self._stale_seconds < self._policy.loop_patience
         if self._stale_rounds < 3 or polling:
             return None

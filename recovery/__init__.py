@@ -1,1 +1,1 @@
-"""Remembered cases, and the choice of what to try next."""
+"""Stores past recoveries as cases, and chooses which strategy to try next."""

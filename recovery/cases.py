@@ -1,4 +1,4 @@
-"""The case base: each case is a problem, the remedy tried for it, and how that has turned out."""
+"""The case base: each case is a problem, the strategy tried for it, and how often that worked."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from unstuck.recovery.storage.schema import cases
 from unstuck.recovery.storage.store import Store
 
 _NEAREST = 200
-_LEAST_SIMILARITY = 0.4
+_MIN_SIMILARITY = 0.4
 _DAY = 86400
 
 
@@ -25,7 +25,7 @@ class Problem:
     step: str
     symptom: str
     cause: str
-    # The probes that found something, and the telling words of their evidence.
+    # The probes that found something, and the key words of their evidence.
     signs: tuple[str, ...] = ()
 
 
@@ -36,10 +36,10 @@ class Case:
     params: Mapping[str, Any] = field(default_factory=dict)
     successes: int = 0
     failures: int = 0
-    # How long the remedy takes when it works.
+    # How long the strategy takes when it works.
     seconds: float = 0.0
     used_at: float = 0.0
-    # False for an imported case: it may order remedies, but its steps are never replayed.
+    # False for an imported case: it may rank strategies, but its steps are never replayed.
     trusted: bool = True
     id: int = 0
 
@@ -62,7 +62,7 @@ class Case:
 @dataclass(frozen=True, slots=True)
 class Precedent:
     case: Case
-    # Its similarity to the problem in hand, faded by age.
+    # Its similarity to the current problem, discounted by age.
     weight: float
     same_step: bool
 
@@ -84,15 +84,15 @@ class CaseBase:
         return self._select(select(cases).where(cases.c.site == site, cases.c.step == step))
 
     def retrieve(self, problem: Problem) -> list[Precedent]:
-        """The step's own cases and the latest with the same cause, the weightiest first."""
+        """The step's own cases and the latest with the same cause, the highest weight first."""
         alike = select(cases).where(cases.c.cause == problem.cause).order_by(cases.c.used_at.desc()).limit(_NEAREST)
         own = {case.id: case for case in self.of_step(problem.site, problem.step)}
         precedents = []
         for case in {**{case.id: case for case in self._select(alike)}, **own}.values():
-            if (near := similarity(problem, case.problem)) >= _LEAST_SIMILARITY:
-                fade = 0.5 ** (max(0.0, time.time() - case.used_at) / max(self._half_life, 1))
+            if (near := similarity(problem, case.problem)) >= _MIN_SIMILARITY:
+                decay = 0.5 ** (max(0.0, time.time() - case.used_at) / max(self._half_life, 1))
                 same_step = case.id in own and case.problem.symptom == problem.symptom
-                precedents.append(Precedent(case, near * fade * (1 if case.trusted else 0.5), same_step))
+                precedents.append(Precedent(case, near * decay * (1 if case.trusted else 0.5), same_step))
         return sorted(precedents, key=lambda precedent: -precedent.weight)
 
     def retain(self, problem: Problem, strategy: str, params: Mapping[str, Any], worked: bool, seconds: float) -> None:
@@ -103,7 +103,7 @@ class CaseBase:
                 return
             old = found[0]
             usual = (old.seconds + seconds) / 2 if old.successes else seconds
-            # Old outcomes count for less each time, so that a site that changes is followed.
+            # Old outcomes count for less each time, so that the case adapts when the site changes.
             merged = replace(
                 case,
                 successes=old.successes + 1 if worked else old.successes - (old.successes > 3) * old.successes // 2,
@@ -123,11 +123,11 @@ class CaseBase:
             for number in numbers:
                 connection.execute(delete(cases).where(cases.c.id == number))
 
-    def add(self, newcomers: Iterable[Case]) -> int:
-        """Adds those that are not here yet, all or none, and returns how many."""
+    def add(self, new_cases: Iterable[Case]) -> int:
+        """Adds the cases that are not stored yet, in one transaction, and returns how many."""
         with self._store.transaction() as connection:
             known = set(connection.scalars(select(cases.c.fingerprint)))
-            fresh = {case.fingerprint: case for case in newcomers if case.fingerprint not in known}
+            fresh = {case.fingerprint: case for case in new_cases if case.fingerprint not in known}
             if fresh:
                 connection.execute(insert(cases), [_new_row(case) for case in fresh.values()])
         return len(fresh)

@@ -1,4 +1,4 @@
-"""Decides, for one stuck step, what to try next, how long to persist with it, and when to abandon the step."""
+"""Decides, for one stuck step, what to try next, for how long, and when to give up."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from unstuck.core.policy import Policy
 from unstuck.recovery.cases import Case, Precedent
 from unstuck.recovery.strategies import ASK_MODEL, LESSON, Strategy, strategies
 
-# How many outcomes the chance that the diagnosis gives is worth.
+# The weight of the diagnosis's estimate, as a number of observed outcomes.
 _DIAGNOSIS_WEIGHT = 1.0
-# A costly strategy that has failed this step so often, and never helped, is left out until those failures fade.
+# A costly strategy that has failed this step so often, and never helped, is skipped until those failures age.
 _HOPELESS = 4.0
-_LEAST_WEIGHT = 0.2
+_MIN_WEIGHT = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class Option:
     chance: float
     # The case whose parameters to adapt.
     case: Case | None = None
-    # The seconds to persist for, where outcomes have taught that.
+    # How many seconds to keep trying, if past outcomes suggest a limit.
     persistence: float | None = None
 
 
@@ -37,9 +37,9 @@ class Controller:
     def options(
         self, symptom: str, diagnosis: Diagnosis, precedents: Sequence[Precedent], *, overdue: bool = False
     ) -> list[Option]:
-        """What is worth trying, the best chance for its time first. Nothing means that the step is abandoned."""
+        """The strategies worth trying, best chance per second first. An empty list means give up."""
         spent = overdue or self.uses.total() >= self._policy.remedies_per_step
-        # Past a check for people, nothing may be done that could look like evading it.
+        # At a CAPTCHA, do nothing that could look like evading it.
         only_waits = diagnosis.best.cause == "human_check"
         cautious = diagnosis.confidence < self._policy.ask_below
         options = []
@@ -62,11 +62,11 @@ class Controller:
         self._failures[strategy] += 1
 
     def moved_on(self) -> None:
-        """The step has another fault now, of which earlier failures say nothing."""
+        """Forgets earlier failures, because the step now has a different fault."""
         self._failures.clear()
 
     def doubts(self) -> dict[str, float]:
-        """For each cause, the chance that the remedies tried so far would all have failed against it."""
+        """For each cause, the chance that the strategies tried so far would all have failed to fix it."""
         doubts: dict[str, float] = {}
         for name in self._failures:
             for cause, chance in strategies()[name].cures.items():
@@ -78,13 +78,13 @@ class Controller:
         wins = sum(each.weight**3 * min(each.case.successes, 5) for each in precedents)
         losses = sum(each.weight**3 * min(each.case.failures, 5) for each in precedents)
         chance = (expected * _DIAGNOSIS_WEIGHT + wins) / (_DIAGNOSIS_WEIGHT + wins + 2 * losses)
-        proven = [each for each in precedents if each.case.successes and each.weight >= _LEAST_WEIGHT]
+        proven = [each for each in precedents if each.case.successes and each.weight >= _MIN_WEIGHT]
         case = proven[0].case if proven else None
         return Option(strategy, chance * 0.5 ** self._failures[strategy.name], case, _persistence(precedents))
 
 
 def _rank(option: Option) -> tuple[float, float]:
-    """The last resorts go by their cost alone, unless one has a case to go by."""
+    """Last resorts come last, in order of cost, except a model's fix that has worked before."""
     strategy = option.strategy
     is_known = strategy.name == ASK_MODEL and option.case and option.case.successes > option.case.failures
     return strategy.cost if strategy.last and not is_known else 0, -option.chance / strategy.cost**0.3
@@ -98,8 +98,8 @@ def cause_cured_by(strategy: str, diagnosis: Diagnosis) -> str | None:
 
 
 def _persistence(precedents: Sequence[Precedent]) -> float | None:
-    """Longer than it has ever needed here; or, where it has only failed, half as long with each failure."""
-    own = [each for each in precedents if each.same_step and each.weight >= _LEAST_WEIGHT]
+    """A timeout above the longest success on this step. With only failures, it halves with each one."""
+    own = [each for each in precedents if each.same_step and each.weight >= _MIN_WEIGHT]
     if needed := [each.case.seconds for each in own if each.case.successes]:
         return 1.5 * max(needed) + 1
     failures = sum(each.case.failures for each in own)

@@ -8,7 +8,7 @@ from unstuck.core.incident import Incident
 from unstuck.core.ports import Question
 from unstuck.core.trace import Symptom
 
-# With these the site has given its answer. With the rest, a person could still get the job done.
+# These symptoms are the site's final answer. With any other, a person could still finish the job.
 _FINAL = (
     Symptom.UNMET,
     Symptom.OBJECTION,
@@ -44,7 +44,7 @@ def stuck_key(path: str) -> str:
 
 
 def stuck_question(path: str, reason: str, tried: Sequence[str], likely: Sequence[str]) -> Question:
-    """`likely` are steps, in the task language, that the page offers."""
+    """`likely` are suggested steps for this page, in task syntax."""
     choices = [(step, "do this first") for step in likely]
     choices += [("retry", "try the step again"), ("skip", "go on without it"), _ABORT]
     return Question(

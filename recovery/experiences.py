@@ -1,4 +1,4 @@
-"""Cases in plain words, from agents other than the runner, and the advice that goes with a diagnosis."""
+"""Free-text cases from external agents, and the advice for each diagnosis."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 _KEPT = 2000
 _STEM = 5
-_GLUE = frozenset({"the", "and", "not", "for", "with", "was", "has", "had", "that", "this", "are", "from", "when"})
+_STOP_WORDS = frozenset(
+    {"the", "and", "not", "for", "with", "was", "has", "had", "that", "this", "are", "from", "when"}
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +35,7 @@ class Experience:
 
 @lru_cache(maxsize=2 * _KEPT)
 def _stems(text: str) -> frozenset[str]:
-    return frozenset(word[:_STEM] for word in tokens(text[:2000]) if len(word) > 2 and word not in _GLUE)
+    return frozenset(word[:_STEM] for word in tokens(text[:2000]) if len(word) > 2 and word not in _STOP_WORDS)
 
 
 class Experiences:
@@ -78,7 +80,7 @@ def _advice() -> dict[str, list[str]]:
 
 
 class Adviser:
-    """Advice that was given and did not help loses half its weight, so that the next in line gets its turn."""
+    """Advice that was given and did not help loses half its weight, so that other advice gets tried."""
 
     def __init__(self) -> None:
         self._weights: dict[str, float] = {}

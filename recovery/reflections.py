@@ -1,4 +1,4 @@
-"""A model's past steps: successes, failures, confident failures, lessons, and readings to calibrate by."""
+"""A model's past steps: successes, failures, confident failures, lessons, and calibration data."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Reflection:
 
 
 class Reflections:
-    """A `scope` is what entries can be compared within: an embedder, a model, or a step of a site."""
+    """Entries are comparable only within one `scope`: an embedder, a model, or a step of a site."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -41,10 +41,10 @@ class Reflections:
     def add(self, kind: str, scope: str, words: str, numbers: Sequence[float] = (), *, merge: bool = False) -> None:
         own = reflections.c
         with self._store.transaction() as connection:
-            for near, twin in self.nearest(kind, scope, numbers, 1) if merge else ():
+            for near, duplicate in self.nearest(kind, scope, numbers, 1) if merge else ():
                 if near >= _MERGED_FROM:
                     connection.execute(
-                        update(reflections).where(own.id == twin.id).values(words=words, times=twin.times + 1)
+                        update(reflections).where(own.id == duplicate.id).values(words=words, times=duplicate.times + 1)
                     )
                     return
             row = {

@@ -1,4 +1,4 @@
-"""Verified `do` steps, kept as steps. Trust comes from a skill's source and its record, not from the model."""
+"""Caches the actions of verified `do` steps. A skill's trust comes from its source and history, not the model."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ _ANOTHER_SITE = 0.6
 
 @dataclass(frozen=True, slots=True)
 class Card:
+    """A skill's metadata: enough to decide whether it applies without loading its steps."""
+
     # The step as written, with its expectation.
     applies: dict[str, Any]
     # The probe: the page that it starts on, and its first step.
@@ -42,7 +44,7 @@ class Skills:
         self._store = store
 
     def cards(self, step: str | None = None, site: str | None = None) -> list[Skill]:
-        """Without their bodies, the oldest first. What worked on another site is trusted less."""
+        """The skills without their steps, oldest first. One from another site is trusted less."""
         query = select(*(each for each in skills.columns if each.name not in ("body", "step"))).order_by(skills.c.id)
         rows = self._store.read(query if step is None else query.where(skills.c.step == step))
         found = (Skill(**{**row, "card": Card(**row["card"])}) for row in rows)
@@ -51,12 +53,12 @@ class Skills:
         ]
 
     def body(self, number: int) -> list[dict[str, Any]]:
-        """Each has a `step`, and may be `bound` to the data that it was chosen from."""
+        """The skill's actions. Each has a `step`, and may be `bound` to the data that it was chosen from."""
         rows = self._store.read(select(skills.c.body).where(skills.c.id == number))
         return list(rows[0]["body"]) if rows else []
 
     def keep(self, site: str, step: str, card: Card, body: list[dict[str, Any]]) -> None:
-        """It replaces one that has the same steps, or that was only good for other data."""
+        """Stores a skill, replacing any with the same steps or bound to other data."""
         row = {"card": asdict(card), "body": body, "trust": TRUST[card.source], "successes": 1, "failures": 0}
         with self._store.transaction() as connection:
             for old in (each for each in self.cards(step) if each.site == site and each.card.page == card.page):

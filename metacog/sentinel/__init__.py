@@ -1,1 +1,1 @@
-"""Watches the steps of any agent, with no browser."""
+"""Monitors the steps of any agent, without a browser."""

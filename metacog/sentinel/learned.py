@@ -1,4 +1,4 @@
-"""The learned detectors' seat in a consensus. Numpy is imported only when their vote is first asked for."""
+"""Feeds recent steps to the learned detectors. Imports numpy only when their signals are first needed."""
 
 from __future__ import annotations
 

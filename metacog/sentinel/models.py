@@ -22,6 +22,8 @@ Window = tuple[tuple[bool, ...], ...]
 
 
 class AnomalyModel:
+    """An LSTM autoencoder and an Isolation Forest, with their thresholds."""
+
     def __init__(self, arrays: Mapping[str, Array]) -> None:
         self.arrays = dict(arrays)
         self._scores = lru_cache(maxsize=2048)(self._score)
@@ -36,7 +38,7 @@ class AnomalyModel:
         return Signal("lstm", lstm, unlike), Signal("isolation_forest", forest, unlike)
 
     def lstm_error(self, window: Array) -> float:
-        """The squared error of the feature that is rebuilt worst from the encoder's last state."""
+        """The squared error of the feature that is reconstructed worst from the encoder's last state."""
         code = self._lstm("encoder", window)[-1]
         decoded = self._lstm("decoder", np.tile(code, (len(window), 1)))
         rebuilt = _sigmoid(decoded @ self.arrays["out.weight"].T + self.arrays["out.bias"])
@@ -102,7 +104,7 @@ def load_model(path: str | Path) -> AnomalyModel:
             not all(np.isfinite(each.score) for each in model.signals([(False,) * len(FEATURES)] * WINDOW))
             or model.circling <= 0
         ):
-            raise ValueError("its numbers are not sound")
+            raise ValueError("the model's scores are invalid")
     except (
         OSError,
         ValueError,

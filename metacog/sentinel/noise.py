@@ -1,4 +1,4 @@
-"""What changes on a page without the agent's doing: clocks and adverts."""
+"""Filters out page changes that the agent did not cause: clocks and ads."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _DIGIT = re.compile(r"\d")
 
 @lru_cache(maxsize=16)
 def steady(text: str) -> str:
-    """The text in lower case, without its clocks and its labelled adverts."""
+    """The text in lower case, without its clocks and its labeled ads."""
     text = _CLOCK.sub("", text.lower())
     if any(word in text for word in ("ad:", "ad ", "ad]", "advert", "sponsored", "promo")):
         text = _ADVERT.sub("", text)
@@ -32,7 +32,7 @@ def steady(text: str) -> str:
 
 
 def differs_by_advert(old: str, new: str, *, most_lines: int) -> bool:
-    """A few words swapped for others are an advert. A changed number, or words only added or removed, is progress."""
+    """A few words swapped for others are an ad. A changed number, or words only added or removed, is progress."""
     if abs(len(old) - len(new)) > _ADVERT_SHARE * len(new):
         return False
     old_lines, new_lines = old.splitlines(), new.splitlines()
@@ -45,5 +45,5 @@ def differs_by_advert(old: str, new: str, *, most_lines: int) -> bool:
     allowed = _ADVERT_SHARE * (new.count(" ") + len(new_lines))
     if len(set(after).difference(before)) > allowed:
         return False
-    come, gone = (" ".join(Counter(ours) - Counter(theirs)) for ours, theirs in ((after, before), (before, after)))
-    return all(any(map(str.isalpha, words)) and not _DIGIT.search(words) for words in (come, gone))
+    added, removed = (" ".join(Counter(ours) - Counter(theirs)) for ours, theirs in ((after, before), (before, after)))
+    return all(any(map(str.isalpha, words)) and not _DIGIT.search(words) for words in (added, removed))

@@ -1,4 +1,4 @@
-"""The three observers: of an agent's decisions, of its dealings with people, and of its execution."""
+"""Detectors that watch an agent's confidence, its interaction with people, and its time and token use."""
 
 from __future__ import annotations
 
@@ -12,22 +12,22 @@ from unstuck.metacog.detectors import Pace
 from unstuck.metacog.sentinel.effects import Effect, Observed
 
 _RECENT = 10
-_SURE = 0.8
+_HIGH_CONFIDENCE = 0.8
 _ASKS = re.compile(r"ask|question|clarif|request_(help|input)", re.IGNORECASE)
-_FAILURES_RUNNING = 5
+_MAX_CONSECUTIVE_FAILURES = 5
 _TOKEN_FACTOR = 10
 
 
 @dataclass(frozen=True, slots=True)
 class Extras:
-    """What an agent may tell beside its step."""
+    """Optional data that an agent reports with a step."""
 
     confidence: float | None = None
     tokens: int | None = None
     seconds: float | None = None
     # A person changed or undid the agent's choice.
     overridden: bool = False
-    # The agent knows that this step got somewhere.
+    # The agent knows that this step made progress.
     progress: bool = False
 
 
@@ -38,14 +38,14 @@ class Observers:
         self._tokens: deque[int] = deque(maxlen=20)
 
     def read(self, step: Observed, effect: Effect, extras: Extras, elapsed: float) -> tuple[list[Signal], list[Signal]]:
-        """The hard breakers, each of which acts alone, and the warnings, which need a second."""
-        self._sure_and_wrong.append((extras.confidence or 0) >= _SURE and not effect.new)
+        """Returns the circuit breakers, which alert on their own, and the warnings, which need another vote."""
+        self._sure_and_wrong.append((extras.confidence or 0) >= _HIGH_CONFIDENCE and not effect.new)
         self._asked_again.append(effect.repeated and bool(_ASKS.search(step.action[:40])))
         self._overridden.append(extras.overridden)
         wrong, asked, overridden = sum(self._sure_and_wrong), sum(self._asked_again), sum(self._overridden)
         warnings = [
-            Signal("overconfidence", wrong / 3, f"{wrong} recent steps were stated as sure and brought nothing new"),
-            Signal("repeated_question", asked / 2, f"the same question was put {asked + 1} times"),
+            Signal("overconfidence", wrong / 3, f"{wrong} recent steps had high confidence and reached no new page"),
+            Signal("repeated_question", asked / 2, f"the same question was asked {asked + 1} times"),
             Signal("overridden", overridden / 2, f"a person overrode {overridden} recent steps"),
         ]
         if extras.seconds is not None and extras.seconds >= 0:
@@ -56,7 +56,9 @@ class Observers:
     def _breakers(self, effect: Effect, extras: Extras, elapsed: float) -> list[Signal]:
         self._failures = self._failures + (effect.kind != "none") if effect.failed else 0
         breakers = [
-            Signal("failures_running", self._failures / _FAILURES_RUNNING, f"{self._failures} failures running")
+            Signal(
+                "failures_running", self._failures / _MAX_CONSECUTIVE_FAILURES, f"{self._failures} failures in a row"
+            )
         ]
         if extras.tokens:
             usual = median(self._tokens) if len(self._tokens) >= 3 else 0

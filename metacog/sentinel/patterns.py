@@ -4,21 +4,24 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass
+from operator import itemgetter
 
 from unstuck.core.incident import Signal
 from unstuck.metacog.sentinel.effects import Effect
 
-_FADE = 0.93
+_DECAY = 0.93
 _LONGEST_CYCLE = 12
 
 
 @dataclass(frozen=True, slots=True)
 class PatternLimits:
-    # Steps running that repeat an action and reach the page it reached before.
+    """The thresholds at which the rule-based detectors vote."""
+
+    # Consecutive steps that repeat an action and reach the page it reached before.
     retraced: float = 6
-    # Steps running that reach no new page, whatever the actions.
+    # Consecutive steps that reach no new page, whatever the actions.
     stale: float = 9
-    # Steps running that enter nothing, come no nearer to the goal and follow no routine.
+    # Consecutive steps that enter nothing, come no nearer to the goal and follow no routine.
     aimless: float = 12
     # Recent steps outside a routine, plus the returns to an earlier page among them. Steps alone never reach it.
     circling: float = 15
@@ -32,9 +35,9 @@ class Patterns:
         self.retraced = self.stale = self.aimless = self.effort = self.returns = 0.0
 
     def take(self, effect: Effect, *, is_progress: bool = False) -> None:
-        """`is_progress` is the caller's own word that the step got somewhere."""
+        """`is_progress` means that the caller reported progress for this step."""
         routine = self._is_routine(effect) or is_progress
-        # A step in which the agent gave no action at all touched nothing, and is often simply retried.
+        # A step with no action counts half: it changed nothing, and is often simply retried.
         weight = 0.0 if routine else 0.5 if effect.kind == "none" else 1.0
         self.retraced = self.retraced + weight if effect.retraced and not is_progress else 0.0
         self.stale = self.stale + weight if not effect.new and not is_progress else 0.0
@@ -42,30 +45,32 @@ class Patterns:
             routine or effect.nearer or (effect.habitual and effect.new) or effect.kind not in ("click", "navigate")
         )
         self.aimless = 0.0 if purposeful else self.aimless + 1
-        self.effort = self.effort * _FADE + weight
-        self.returns = self.returns * _FADE + weight * effect.back
+        self.effort = self.effort * _DECAY + weight
+        self.returns = self.returns * _DECAY + weight * effect.back
 
     def signals(self) -> tuple[Signal, Signal, Signal]:
-        """State invariance, repetition and progress. Circling is the evidence of the first and last together."""
+        """State invariance, repetition and progress. Circling counts toward both the first and the last."""
         limits, circling = self.limits, (self.effort + self.returns) / self.limits.circling
         retraced, stale = self.retraced / limits.retraced, self.stale / limits.stale
-        standing = max(
+        invariance = max(
             (max(retraced, stale), f"the last {self.stale:.0f} steps reached no new page"),
             (circling, f"{self.returns / max(self.effort, 1):.0%} of recent steps led back to an earlier page"),
+            key=itemgetter(0),
         )
         stalled = max(
-            (max(stale, circling), "much has been done, and little of it brought anything new"),
-            (self.aimless / limits.aimless, f"{self.aimless:.0f} steps running came no nearer to the goal"),
+            (max(stale, circling), "many steps were taken, and few reached a new page"),
+            (self.aimless / limits.aimless, f"{self.aimless:.0f} steps in a row came no nearer to the goal"),
+            key=itemgetter(0),
         )
-        again = f"the last {self.retraced:.0f} actions had been made before, with the same result"
+        again = f"the last {self.retraced:.0f} actions had been taken before, with the same result"
         return (
-            Signal("state_invariance", *standing),
+            Signal("state_invariance", *invariance),
             Signal("repetition", retraced, again),
             Signal("progress", *stalled),
         )
 
     def _is_routine(self, effect: Effect) -> bool:
-        """A cycle that keeps its shape, reuses actions and reaches a new page each time: paging, or item by item."""
+        """Whether the steps form a regular cycle that reaches a new page each time, as in pagination."""
         shapes, shape = self._shapes, (effect.new, effect.habitual, effect.still, effect.retraced, effect.url_back)
         shapes.append(shape)
         found, has_new, has_repeat = False, False, False

@@ -1,4 +1,4 @@
-"""Diagnoses another agent's trouble. With no browser to probe, its error and its page's text are the evidence."""
+"""Diagnoses another agent's failure from its error message and page text, since there is no browser to probe."""
 
 from __future__ import annotations
 
@@ -27,11 +27,11 @@ _IN_PAGES = {
     "spinner": "loading",
     "blocker": "cookies",
 }
-_READ = 400
+_MAX_CHARS = 400
 
 
 def diagnose(step: Observed, effect: Effect) -> Diagnosis:
-    error, page = step.error[:_READ].lower(), step.observation[:_READ]
+    error, page = step.error[:_MAX_CHARS].lower(), step.observation[:_MAX_CHARS]
     found = {probe: lexicon.quote(page, kind) for probe, kind in _IN_PAGES.items()}
     found = {probe: f'the page says "{words}"' for probe, words in found.items() if words}
     symptom = next((each for each, words in _IN_ERRORS.items() if re.search(words, error, re.DOTALL)), None)
@@ -48,7 +48,7 @@ def diagnose(step: Observed, effect: Effect) -> Diagnosis:
             (shown[probe] for probe in shown if probe in found), Symptom.NO_EFFECT if effect.still else Symptom.LOOP
         )
     inquiry = Inquiry(symptom, {})
-    # What the start of a page does not show may be there all the same, so only findings count.
+    # Only the start of the page is read, so finding nothing is not evidence of absence.
     for probe, evidence in found.items():
         inquiry.note(Finding(probe, True, evidence))
     return inquiry.conclude()

@@ -1,4 +1,4 @@
-"""Consensus among the detectors, and the dead band, cooldown and rate limit that keep alerts from oscillating."""
+"""Decides from the detectors' votes whether an agent is stuck, and limits how often it alerts."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _CONFIRMS_AN_OBSERVER = 0.3
 
 @dataclass(frozen=True, slots=True)
 class AlertPacing:
-    """In steps: none is judged before `dead_band`, none for `cooldown` after an alert, and `most` alerts in `per`."""
+    """In steps: no alert before `dead_band` or for `cooldown` after one, and at most `most` alerts in `per`."""
 
     dead_band: int = 3
     cooldown: int = 5
@@ -34,13 +34,13 @@ class AlertPacing:
 @dataclass(frozen=True, slots=True)
 class StepAssessment:
     effect: Effect
-    # Those that vote, shadowed ones aside; and every detector's reading.
+    # The votes that count, and every detector's signal.
     votes: tuple[Signal, ...]
     signals: tuple[Signal, ...]
     stuck: bool
-    # Stuck, and it is time to say so.
+    # Stuck, and the pacing allows an alert now.
     alerts: bool
-    # It would be stuck, if the detectors in shadow counted.
+    # It would be stuck, if the detectors in shadow mode counted.
     in_shadow: bool
 
 
@@ -49,14 +49,14 @@ class Supervisor:
         self,
         goal: str,
         limits: PatternLimits,
-        manners: AlertPacing,
+        pacing: AlertPacing,
         learned: Learned,
         shadow: Collection[str],
         deadline: float | None,
     ) -> None:
-        self.reader, self.patterns, self.manners = EffectReader(goal), Patterns(limits), manners
+        self.reader, self.patterns, self.pacing = EffectReader(goal), Patterns(limits), pacing
         self._learned, self._shadow, self._observers = learned, shadow, Observers(deadline)
-        self._alerted_at: deque[int] = deque(maxlen=manners.most)
+        self._alerted_at: deque[int] = deque(maxlen=pacing.most)
         self.step = 0
 
     def judge(self, step: Observed, extras: Extras, elapsed: float) -> StepAssessment:
@@ -66,7 +66,7 @@ class Supervisor:
         self._learned.take(effect)
         breakers, warnings = self._observers.read(step, effect, extras, elapsed)
         rules = self.patterns.signals()
-        # The models learned from short scripts, so they are asked only about a run that makes no progress.
+        # The models learned from short scripts, so they run only when there is no progress.
         signals = (*breakers, *rules, *warnings, *(self._learned.signals() if is_vote(rules[2]) else ()))
         count = count_votes(signals, self._shadow)
         stuck = self._is_stuck(count, breakers, rules)
@@ -81,9 +81,9 @@ class Supervisor:
             return True
         observers = count.families - {rule.detector for rule in rules}
         confirmed = bool(observers) and rules[1].score >= _CONFIRMS_AN_OBSERVER and "repetition" not in self._shadow
-        return self.step >= self.manners.dead_band and (count.has_quorum or confirmed)
+        return self.step >= self.pacing.dead_band and (count.has_quorum or confirmed)
 
     def _may_alert(self) -> bool:
-        earlier, manners = self._alerted_at, self.manners
-        cooling = bool(earlier) and self.step - earlier[-1] <= manners.cooldown
-        return not cooling and (len(earlier) < manners.most or self.step - earlier[0] >= manners.per)
+        earlier, pacing = self._alerted_at, self.pacing
+        cooling = bool(earlier) and self.step - earlier[-1] <= pacing.cooldown
+        return not cooling and (len(earlier) < pacing.most or self.step - earlier[0] >= pacing.per)

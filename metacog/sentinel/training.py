@@ -18,7 +18,7 @@ from unstuck.metacog.sentinel.patterns import PatternLimits, Patterns
 
 EPOCHS = 200
 _HIDDEN, _TREES, _BATCH = 12, 40, 256
-# With fewer runs than this, none can be spared for setting thresholds.
+# With fewer runs than this, none is held out for setting thresholds.
 _ENOUGH_TO_HOLD_OUT = 40
 
 
@@ -52,24 +52,24 @@ def windows_of(run: Sequence[Effect]) -> Array:
 
 
 def train(runs: Sequence[Sequence[Effect]], false_alarms: float, seed: int, on_epoch: Callable[[], object]) -> Trained:
-    # Only whole windows are ever scored, so shorter runs are used only for want of others.
+    # Only whole windows are ever scored, so shorter runs are used only if there are too few others.
     long_enough = [run for run in runs if len(run) >= WINDOW]
     runs = long_enough if len(long_enough) >= 3 else runs
     order = [runs[index] for index in np.random.default_rng(seed).permutation(len(runs))]
-    spare = len(order) // 3 if len(order) >= _ENOUGH_TO_HOLD_OUT else 0
-    judged, windows = order[:spare] or order, np.concatenate([windows_of(run) for run in order[spare:]])
+    held_out = len(order) // 3 if len(order) >= _ENOUGH_TO_HOLD_OUT else 0
+    calibration, windows = order[:held_out] or order, np.concatenate([windows_of(run) for run in order[held_out:]])
     autoencoder = _fit_autoencoder(torch.from_numpy(windows), seed, on_epoch)
     forest = IsolationForest(n_estimators=_TREES, random_state=seed).fit(windows.reshape(len(windows), -1))
     arrays = {name: weights.numpy() for name, weights in autoencoder.state_dict().items()}
     model = AnomalyModel({"version": np.array(VERSION), **arrays, **_flatten(forest)})
-    distinct = [np.unique(windows_of(run), axis=0) for run in judged]
+    distinct = [np.unique(windows_of(run), axis=0) for run in calibration]
     worst = [[max(map(score, each)) for each in distinct] for score in (model.lstm_error, model.forest_score)]
     model.arrays["thresholds"] = np.array([_limit(each, false_alarms) for each in worst])
     # Steps alone add up to 14.3, so a lower limit would be a step cap.
     model.arrays["circling"] = np.array(
         max(PatternLimits().circling, _limit([_most_circling(run) for run in runs], false_alarms))
     )
-    return Trained(model, autoencoder, forest, len(windows), len(judged), bool(spare))
+    return Trained(model, autoencoder, forest, len(windows), len(calibration), bool(held_out))
 
 
 def _fit_autoencoder(windows: torch.Tensor, seed: int, on_epoch: Callable[[], object]) -> Autoencoder:
@@ -88,7 +88,7 @@ def _fit_autoencoder(windows: torch.Tensor, seed: int, on_epoch: Callable[[], ob
 
 
 def _limit(worst_of_each_run: Sequence[float], false_alarms: float) -> float:
-    """Just above all but that share of the runs."""
+    """A threshold that only the `false_alarms` share of the runs exceeds."""
     ranked = sorted(worst_of_each_run, reverse=True)
     return ranked[int(false_alarms * len(ranked))] * 1.001 + 1e-6
 
@@ -107,7 +107,7 @@ def _usual_path(samples: int) -> float:
 
 
 def _flatten(forest: Any) -> dict[str, Array]:
-    """All the trees in one table of nodes. A leaf leads to itself, so that every descent can take as many steps."""
+    """All the trees in one table of nodes. A leaf points to itself, so all descents take equally many steps."""
     columns: dict[str, list[Any]] = {name: [] for name in ("roots", "feature", "split", "left", "right", "path")}
     for tree in (estimator.tree_ for estimator in forest.estimators_):
         start, depths = len(columns["path"]), tree.compute_node_depths() - 1

@@ -44,7 +44,7 @@ class Backend(ABC):
     def engine(self) -> Engine: ...
 
     @abstractmethod
-    def alone(self, execute: Execute, job: str) -> contextlib.AbstractContextManager[None]: ...
+    def lock_job(self, execute: Execute, job: str) -> contextlib.AbstractContextManager[None]: ...
 
     def tune(self, connection: Connection) -> None:
         return
@@ -79,7 +79,7 @@ class Sqlite(Backend):
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL").close()
                 break
             except OperationalError as error:
-                # SQLite does not wait for this one lock by itself.
+                # SQLite does not apply its busy timeout to this lock.
                 if "locked" not in str(error) or time.monotonic() > deadline:
                     raise
                 time.sleep(0.02)
@@ -92,12 +92,12 @@ class Sqlite(Backend):
         connection.exec_driver_sql("PRAGMA synchronous=NORMAL")
 
     @contextlib.contextmanager
-    def alone(self, execute: Execute, job: str) -> Iterator[None]:
+    def lock_job(self, execute: Execute, job: str) -> Iterator[None]:
         lock = FileLock(Path(self.name).absolute().parent / ".unstuck" / "locks" / job, timeout=0, thread_local=False)
         try:
             lock.acquire()
         except Timeout:
-            raise _taken() from None
+            raise _already_running() from None
         except OSError as error:
             raise SetupError(
                 f"cannot write {lock.lock_file}: {error.strerror}", "Pass a --db in a writable folder."
@@ -123,24 +123,24 @@ class Postgres(Backend):
         limits = f"-c idle_in_transaction_session_timeout=8s -c lock_timeout={_LOCK_WAIT}s"
         limits += f" {self._url.query.get('options', '')}"
         options = {"connect_timeout": 10, "options": limits, "prepare_threshold": None}
-        # A connection that is dropped in silence must not stall a worker's heartbeats for minutes.
+        # A connection that is silently dropped must not stall a worker's heartbeats for minutes.
         options |= {"tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
         engine = create_engine(self._url, connect_args=options, isolation_level="AUTOCOMMIT")
         event.listen(engine, "connect", self._lock_again)
         return engine
 
     def _lock_again(self, connection: Any, _: object) -> None:
-        """The locks of the jobs under way ended with the last connection."""
+        """Retakes the running jobs' advisory locks, which were released when the last connection dropped."""
         for job in self._jobs:
             if not connection.execute("SELECT pg_try_advisory_lock(%s)", [_lock_key(job)]).fetchone()[0]:
-                raise _taken()
+                raise _already_running()
 
     @contextlib.contextmanager
-    def alone(self, execute: Execute, job: str) -> Iterator[None]:
+    def lock_job(self, execute: Execute, job: str) -> Iterator[None]:
         key = _lock_key(job)
         # The server would grant one connection its own lock twice.
         if job in self._jobs or not execute(select(func.pg_try_advisory_lock(key))).scalar():
-            raise _taken()
+            raise _already_running()
         self._jobs.add(job)
         try:
             yield
@@ -182,5 +182,5 @@ def _lock_key(job: str) -> int:
     return int.from_bytes(hashlib.blake2b(job.encode(), digest_size=8).digest(), signed=True)
 
 
-def _taken() -> AlreadyRunning:
+def _already_running() -> AlreadyRunning:
     return AlreadyRunning("this task is already running with the same variables", "Wait for that run to end.")

@@ -17,7 +17,7 @@ Sighting = tuple[str, Element]
 
 
 class StoredElements:
-    """`recall` gives what earlier runs saw. What this run sees is for later ones."""
+    """`recall` returns only what earlier runs saw. What this run sees is stored for later runs."""
 
     def __init__(self, store: Store, redactor: Redactor) -> None:
         self._store, self._redactor = store, redactor
@@ -33,17 +33,17 @@ class StoredElements:
 
     def remember(self, site: str, key: str, page: str, element: Element) -> None:
         earlier, now = self.recall(site, key), self._now.setdefault((site, key), [])
-        if len(now) > _KEPT or any(_look(page, element) == _look(*each) for each in now):
+        if len(now) > _KEPT or any(_signature(page, element) == _signature(*each) for each in now):
             return
         now.append((page, element))
-        # A step that meets another row or wording each round means a place. To remember those would make them drift.
+        # A step that hits another row or label in each iteration is positional. Storing those would look like drift.
         rows_vary = len({each.record for _, each in now}) > 1 or len(now) > _KEPT
-        looks = {_look(*each) for each in now}
-        kept = [] if rows_vary else [*now, *(each for each in earlier if _look(*each) not in looks)][:_KEPT]
+        signatures = {_signature(*each) for each in now}
+        kept = [] if rows_vary else [*now, *(each for each in earlier if _signature(*each) not in signatures)][:_KEPT]
         if kept != earlier or len(now) > 1:
             seen = self._redactor.clean([(page, asdict(each)) for page, each in kept])
             self._store.put(elements, {"site": site, "step": key, "seen": seen})
 
 
-def _look(page: str, element: Element) -> tuple[str, ...]:
+def _signature(page: str, element: Element) -> tuple[str, ...]:
     return page, element.role, element.name, element.record, element.id, element.key

@@ -16,7 +16,7 @@ from unstuck.recovery.storage.store import Store
 
 
 class LeaseLost(Exception):
-    """Another attempt has the job."""
+    """Another attempt has claimed the job."""
 
 
 class LeasedLedger(StoredLedger):
@@ -29,7 +29,7 @@ class LeasedLedger(StoredLedger):
         self._store.put(leases, {"job": self._job, "holder": self._holder})
 
     def rivals(self, prefix: str) -> list[str]:
-        """The owners of the other leases whose jobs start so."""
+        """The owners of the other leases whose job ids start with `prefix`."""
         query = select(leases.c.holder).where(leases.c.job.between(prefix, f"{prefix}g"), leases.c.job != self._job)
         return [row["holder"].partition(" ")[2] for row in self._store.read(query)]
 
@@ -58,7 +58,7 @@ class LeasedLedger(StoredLedger):
         return {row["name"]: row["content"] for row in self._store.read(select(files).where(files.c.job == self._job))}
 
     def discard(self, *, even_doubts: bool = False) -> None:
-        """With no lease, no attempt can write. A write in doubt stays, and bars the job."""
+        """Deletes the lease, so that no attempt can write. A write in doubt is kept, and blocks the job."""
         self._store.execute(delete(leases).where(leases.c.job == self._job))
         doubted = not even_doubts and any(entry.in_doubt for entry in self.read())
         with self._store.transaction() as connection:

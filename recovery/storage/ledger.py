@@ -1,4 +1,4 @@
-"""One job's page of the write ledger, in the database."""
+"""Stores one job's write ledger in the database."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from unstuck.core.safety.ledger import Entry, EntryStatus
 from unstuck.recovery.storage.schema import ledger
 from unstuck.recovery.storage.store import Store
 
-# The one entry that a job which passed leaves.
+# The only entry left after a job passes.
 FINISHED = "finished"
 
 
@@ -28,16 +28,19 @@ class StoredLedger:
 
     def write(self, entry: Entry) -> None:
         row = {"job": self._job, "path": entry.path, "standing": entry.status.value, "step": entry.step}
-        told: dict[str, Any] = {"action": self._redactor.clean(entry.action), "data": self._redactor.clean(entry.data)}
+        masked: dict[str, Any] = {
+            "action": self._redactor.clean(entry.action),
+            "data": self._redactor.clean(entry.data),
+        }
         if "value" in entry.data:
-            told["data"]["value"] = self._redactor.clean_output(entry.data["value"])
-        self._put(row | told, durable=entry.in_doubt)
+            masked["data"]["value"] = self._redactor.clean_output(entry.data["value"])
+        self._put(row | masked, durable=entry.in_doubt)
 
     def _put(self, row: dict[str, Any], *, durable: bool) -> None:
         self._store.execute(self._store.backend.upsert(ledger), row, durable=durable)
 
     def held(self) -> AbstractContextManager[None]:
-        return self._store.alone(self._job)
+        return self._store.lock_job(self._job)
 
     def clear(self, but: Entry | None = None) -> None:
         with self._store.transaction() as connection:
@@ -53,7 +56,7 @@ def unsettled_jobs(store: Store, prefix: str) -> list[str]:
 
 
 def forget_finished(store: Store, jobs: Iterable[str]) -> None:
-    """So that a batch which is cut short is not resumed by what an earlier one finished."""
+    """Clears the jobs' finished marks, so that resuming this batch does not skip what an earlier batch finished."""
     remaining = iter(jobs)
     while some := list(islice(remaining, 500)):
         store.execute(delete(ledger).where(ledger.c.path == FINISHED, ledger.c.job.in_(some)))

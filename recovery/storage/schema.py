@@ -1,4 +1,4 @@
-"""The tables of `cases.db` as they are today. Any change here needs a migration and a new `REVISION`."""
+"""The tables of `cases.db` at the current revision. Any change here needs a migration and a new `REVISION`."""
 
 import hashlib
 
@@ -64,7 +64,7 @@ cases = Table(
     Column("trusted", Boolean, nullable=False),
     Index("cases_by_step", "site", "step"),
     Index("cases_by_cause", "cause", "used_at"),
-    # An id that a run's record names never comes to mean another case.
+    # Run records refer to cases by id, so an id is never reused.
     sqlite_autoincrement=True,
 )
 
@@ -137,7 +137,7 @@ reflections = Table(
     Column("times", Integer, nullable=False),
 )
 
-# Which attempt has each of the fleet's jobs, and the files that its attempts have made.
+# Which attempt holds each of the fleet's jobs, and the files that its attempts have made.
 leases = Table(
     "leases",
     metadata,

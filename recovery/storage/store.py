@@ -1,4 +1,4 @@
-"""Opens the case base, brings it up to date, and turns its failures into messages."""
+"""Opens and migrates the database, and turns its errors into SetupError."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from unstuck.core.errors import AlreadyRunning, SetupError
 from unstuck.recovery.storage import schema
 from unstuck.recovery.storage.backends import backend_for
 
-_MENDS = {
+_FIXES = {
     "locked": "Another program holds it. Close that, or pass another --db.",
     "not a database": "It was left as it is. Move it away to start afresh, or pass another --db.",
     "malformed": "It was left as it is. Restore a backup, or move it away to start afresh.",
     "full": "Free some disk space.",
-    "I/O error": "Check that the disk has space, and is sound.",
+    "I/O error": "Check that the disk has space, and is healthy.",
     "does not exist": "Make the database or the role first, as with `createdb cases`, or correct --db.",
     "connection": "Check that the server is running, and the address, user and password in --db.",
 }
@@ -29,7 +29,7 @@ class Store:
     def __init__(self, where: str | Path) -> None:
         self.backend = backend_for(str(where))
         self.name, self._in_transaction = self.backend.name, False
-        with self._explained():
+        with self._as_setup_error():
             self._engine = self.backend.engine()
             self._connection = self._engine.connect()
             try:
@@ -52,8 +52,8 @@ class Store:
     def execute(
         self, statement: Executable, values: Mapping[str, Any] | None = None, *, durable: bool = False
     ) -> CursorResult[Any]:
-        """For one that may be made twice. Any write survives a killed process; a durable one survives a power cut."""
-        with self._explained():
+        """Runs an idempotent statement, retrying once on a lost connection. A durable write survives a power cut."""
+        with self._as_setup_error():
             try:
                 with self.backend.durably(self._connection) if durable else contextlib.nullcontext():
                     return self._connection.execute(statement, values)
@@ -65,8 +65,8 @@ class Store:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Connection]:
-        """One writer at a time."""
-        with self._explained():
+        """An exclusive write transaction."""
+        with self._as_setup_error():
             try:
                 self.execute(text(self.backend.begin))
                 self._in_transaction = True
@@ -79,9 +79,9 @@ class Store:
             finally:
                 self._in_transaction = False
 
-    def alone(self, job: str) -> contextlib.AbstractContextManager[None]:
-        """Raises AlreadyRunning for a job that another run has. A process that dies lets go."""
-        return self.backend.alone(self.execute, job)
+    def lock_job(self, job: str) -> contextlib.AbstractContextManager[None]:
+        """Locks the job, or raises AlreadyRunning. The lock is released if the process dies."""
+        return self.backend.lock_job(self.execute, job)
 
     def counts(self) -> dict[str, int]:
         return {row["name"]: row["count"] for row in self.read(select(schema.counts))}
@@ -115,28 +115,28 @@ class Store:
         return str(found)
 
     @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_setup_error(self) -> Iterator[None]:
         try:
             yield
         except (SQLAlchemyError, OSError) as error:
             if (connection := getattr(self, "_connection", None)) and connection.invalidated:
-                # The next use connects anew.
+                # The next use reconnects.
                 connection.rollback()
             if isinstance(taken := getattr(error, "orig", None), AlreadyRunning):
                 raise taken from None
             cause = str(getattr(error, "orig", None) or getattr(error, "strerror", None) or error).partition("\n")[0]
             fallback = "Check that it can be written to, and its folder too, or pass another --db."
-            fix = next((fix for word, fix in _MENDS.items() if word in cause), fallback)
+            fix = next((fix for word, fix in _FIXES.items() if word in cause), fallback)
             raise SetupError(f"the database cannot be used: {cause}", fix, self.name) from None
 
 
 def is_absent(where: str) -> bool:
-    """Whether it names a file that is not there yet."""
+    """Whether `where` is the path of a file that does not exist yet."""
     return "://" not in where and not Path(where).expanduser().exists()
 
 
 def open_to_read(where: str) -> Store:
-    """Looking at a case base that is not there yet leaves no file behind."""
+    """Opens the database without creating its file if it does not exist yet."""
     return Store(":memory:" if is_absent(where) else where)
 
 

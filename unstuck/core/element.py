@@ -1,4 +1,4 @@
-"""What is known of one element. The same record serves matching, the gate and memory between runs."""
+"""A description of one element, used for matching, by the safety gate, and stored between runs."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ TOGGLE_ROLES = frozenset({"checkbox", "radio", "switch", "menuitemcheckbox", "me
 
 @dataclass(frozen=True, slots=True)
 class Element:
-    # Its handle in the page, good for one document.
+    # Its handle in the page, valid until the next navigation.
     ref: int = 0
     frame: int = 0
     tag: str = ""
     # The ARIA role. Also "file", "clickable" (a div with a handler), "text" (plain words) and "pixels" (read by OCR).
     role: str = ""
-    # The words a person knows it by: its label, its text, or the words beside an unnamed field.
+    # Its label, its text, or the text beside an unlabeled field.
     name: str = ""
     # Other words that it shows or announces: visible text, placeholder, title, alt, the name of its icon.
     aliases: tuple[str, ...] = ()
@@ -28,9 +28,9 @@ class Element:
     testid: str = ""
     classes: tuple[str, ...] = ()
     href: str = ""
-    # For a button that submits a form: method and address, as in "post /orders/add".
+    # For a button that submits a form: the method and the action URL, as in "post /orders/add".
     submits: str = ""
-    # Equal for two elements that do the same thing. Empty when that cannot be told.
+    # Equal for two elements that do the same thing. Empty when unknown.
     effect: str = ""
     xpath: str = ""
     neighbours: str = ""
@@ -57,7 +57,7 @@ class Element:
 
     @property
     def is_list(self) -> bool:
-        """A field that is chosen from, and cannot be typed into."""
+        """Whether it is a field with options to select, and cannot be typed into."""
         return self.role in ("listbox", "radiogroup") or (
             self.role == "combobox" and self.tag not in ("input", "textarea")
         )

@@ -1,4 +1,4 @@
-"""Small files that another process may read at any moment."""
+"""Atomic writes of small files that another process may read at any time."""
 
 from __future__ import annotations
 
@@ -12,18 +12,18 @@ from unstuck.core.errors import SetupError
 
 
 def _replace(path: Path, content: bytes, mode: int) -> None:
-    """Whole or not at all, and with no more than these permissions from its first byte."""
-    draft = path.with_name(f".{os.urandom(6).hex()}.part")
+    """Writes atomically. The temporary file is created with `mode`, so it is never readable more widely."""
+    temporary = path.with_name(f".{os.urandom(6).hex()}.part")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with os.fdopen(
-            os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), mode), "wb"
+            os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), mode), "wb"
         ) as file:
             file.write(content)
-        draft.replace(path)
+        temporary.replace(path)
     finally:
         with contextlib.suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
 def write_private(path: Path, content: bytes) -> None:
@@ -31,7 +31,7 @@ def write_private(path: Path, content: bytes) -> None:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """For a file of the user's: it keeps its permissions, and a link to it stays a link."""
+    """Atomically writes a user's file, keeping its permissions and any symlink to it."""
     try:
         kept = path.stat().st_mode if path.exists() else None
         _replace(path.resolve(), content, 0o666 if kept is None else 0o600)

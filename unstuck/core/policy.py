@@ -1,4 +1,4 @@
-"""Rules and budgets, read from a versioned file that nothing in a run can change."""
+"""Timeouts, limits and budgets, read from a versioned TOML file. A run cannot change them."""
 
 from __future__ import annotations
 
@@ -18,6 +18,53 @@ PARTS = ("planner", "beliefs", "abduction", "cases", "lstm", "vision", "foraging
 
 @dataclass(frozen=True, slots=True)
 class Policy:
+    """The timeouts, limits and budgets of a run. `policy.toml` has the defaults. Times are in seconds.
+
+    Args:
+        version: The file format's version, 1.
+        patience: How long a step may wait before the monitor may raise an alert.
+        busy_patience: The same, while a request is in flight.
+        step_timeout: When a stuck step gives up. A step's own `timeout` overrides it.
+        confirm_timeout: How long `confirm` is polled before a write counts as lost.
+        longest_retry_after: The longest `Retry-After` that is waited for.
+        unresponsive_after: How long a browser call may take before the page counts as hung.
+        loop_patience: How long a read-only `repeat` may poll without seeing anything new.
+        forage_seconds: The time limit of a search of the site for a missing target.
+        watchdog: How long a command may be silent before a separate process ends it. 0 disables this.
+        site_patience: How long a batch waits for a site that is down.
+        failures_running: How many failed attempts in a row raise an alert without consensus.
+        resends: How often a write may be resent after it was plainly refused, or `confirm` showed it lost.
+        remedies_per_step: The most recovery attempts for one step.
+        forage_moves: The most clicks and page loads in one search of the site.
+        loop_rounds: The most iterations of a `repeat`.
+        keep_runs: How many run records are kept.
+        keep_days: How many days a run record is kept.
+        ask_below: The confidence below which a diagnosis allows no strategy that changes the page's state.
+        case_half_life: The days after which an unused case has half its weight.
+        fresh_connections: Do not reuse HTTP/1.1 connections, on which Chromium may silently resend a POST.
+        model_calls: The most language model calls in a run.
+        model_tokens: The most language model tokens in a run.
+        model_seconds: The most time spent on the language model in a run.
+        model_timeout: The timeout for one reply from the model.
+        do_actions: The most actions that the model may propose for one `do` step.
+        criticise_all: Send every proposal to the critic, and not only flagged ones.
+        probe_skills: Use a cached skill only if its probe passes on the current page.
+        least_trust: The trust, from 0 to 1, below which a cached skill is not used.
+
+    Example:
+        A file `careful.toml` names only the settings to change:
+
+        ```toml
+        version = 1
+        resends = 0
+        step_timeout = 90
+        ```
+
+        ```python
+        result = unstuck.run("task.yaml", policy="careful.toml")
+        ```
+    """
+
     version: int
     patience: float
     busy_patience: float
@@ -50,6 +97,19 @@ class Policy:
 
 
 def load_policy(path: str | Path | None = None) -> Policy:
+    """Loads the default policy, with a file's overrides.
+
+    Args:
+        path: A TOML file with `version = 1` and the settings to change, or None for the defaults.
+
+    Raises:
+        SetupError: The file cannot be read, or has an unknown setting or an invalid value.
+
+    Example:
+        ```python
+        load_policy("careful.toml").resends
+        ```
+    """
     values = tomllib.loads(files("unstuck.core").joinpath("policy.toml").read_text("utf-8"))
     return Policy(**{**values, **(_overrides(Path(path), values) if path else {})})
 

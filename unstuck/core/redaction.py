@@ -10,11 +10,11 @@ from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 MASK = "•••"
-# Shorter texts than this would match by chance when cut or encoded.
-_PIECE = 8
+# The shortest prefix of a secret that is masked. A shorter one would match by chance.
+_MIN_PREFIX = 8
 
 
-def _spellings(char: str) -> str:
+def _escaped_forms(char: str) -> str:
     """One character as itself, or escaped for a URL (once or twice), HTML, JSON, JavaScript or CSS."""
     code, utf8, utf16 = ord(char), char.encode(errors="replace"), char.encode("utf-16-be", "replace").hex()
     forms = ["".join(f"%(?:25)?{byte:02x}" for byte in utf8), f"&#0*{code};", f"&#x0*{code:x};", rf"\\x{code:02x}"]
@@ -40,12 +40,18 @@ def _encodings(secret: str) -> list[str]:
 
 
 def _pattern(secret: str) -> str:
-    """The whole secret, or a long enough start of it: pages and summaries cut text short."""
-    chars = [_spellings(char) for char in secret]
-    return "".join(chars[:_PIECE]) + "".join(f"{char}?" for char in chars[_PIECE:200]) + f"(?:{''.join(chars[200:])})?"
+    """The whole secret, or a long enough prefix of it, since pages and summaries truncate text."""
+    chars = [_escaped_forms(char) for char in secret]
+    return (
+        "".join(chars[:_MIN_PREFIX])
+        + "".join(f"{char}?" for char in chars[_MIN_PREFIX:200])
+        + f"(?:{''.join(chars[200:])})?"
+    )
 
 
 class Redactor:
+    """Masks secrets in text and data, in plain, escaped and encoded forms. Falsy if it has no secrets."""
+
     def __init__(self, secrets: Mapping[str, str] | None = None) -> None:
         self._secrets: list[str] = []
         self._finder: re.Pattern[str] | None = None
@@ -79,7 +85,7 @@ class Redactor:
         return value
 
     def clean_output(self, value: Any) -> Any:
-        """As `clean`, for data whose keys come from a page too."""
+        """Like `clean`, but masks keys too, for data whose keys come from a page."""
         if isinstance(value, Mapping):
             return {self.clean(key): self.clean_output(item) for key, item in value.items()}
         return [self.clean_output(item) for item in value] if isinstance(value, list) else self.clean(value)

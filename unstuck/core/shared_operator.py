@@ -1,4 +1,4 @@
-"""Lets many jobs share one operator: one conversation at a time, and one for each problem."""
+"""Lets many jobs share one operator: one question at a time, and each problem is asked about once."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
+# The site, the step and the symptom.
 ProblemKey = tuple[str, str, str]
 
 
@@ -13,7 +14,7 @@ ProblemKey = tuple[str, str, str]
 class SharedAnswer:
     # "helped", "skip", "abort" or "unanswered".
     word: str
-    # The step with its row's values in it.
+    # The step, with its row's values filled in.
     action: str
     at: float = field(default_factory=time.monotonic)
 
@@ -24,7 +25,7 @@ class SharedOperator:
         self.outcomes: dict[ProblemKey, SharedAnswer] = {}
 
     def earlier(self, problem: ProblemKey, action: str, since: float) -> str | None:
-        """Help counts if it came after this step's try. A skip or an abort counts only for the very same action."""
+        """An earlier answer that applies. Help must come after `since`; a skip or abort must be for this action."""
         outcome = self.outcomes.get(problem)
         if not outcome or (outcome.word == "helped" and outcome.at < since):
             return None

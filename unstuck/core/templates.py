@@ -1,4 +1,4 @@
-"""Swaps a row's words for placeholders and back, so that what was learned in one row serves the next."""
+"""Replaces a data row's values with placeholders and back, so that what is learned on one row applies to the next."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-# Private brackets, so that nothing a page or a person writes is taken for a placeholder.
+# Rare brackets, so that text from a page or a person is not mistaken for a placeholder.
 _OPEN, _CLOSE = "\u27e6", "\u27e7"
 _PLACEHOLDER = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
 
@@ -37,12 +37,13 @@ def specialise(data: Any, words: Mapping[str, str]) -> Any:
 
 
 def as_written(data: Any, words: Mapping[str, str]) -> Any:
-    """As `generalise`, in the task language's own `${name}`."""
+    """Like `generalise`, but with the task file's `${name}` syntax."""
     escaped = _map_texts(data, lambda text: text.replace("${", "$${"))
     return with_references(generalise(escaped, words))
 
 
 def with_references(data: Any) -> Any:
+    """Rewrites placeholders as `${name}`."""
     return _map_texts(data, lambda text: _PLACEHOLDER.sub(r"${\1}", text))
 
 

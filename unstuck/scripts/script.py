@@ -60,7 +60,7 @@ class Script:
         with contextlib.closing(Store(self._options.db)) as store:
             for job in unsettled_jobs(store, self._job):
                 # The open entries of a run that is alive are its own business.
-                with contextlib.suppress(AlreadyRunning), store.alone(job):
+                with contextlib.suppress(AlreadyRunning), store.lock_job(job):
                     storage = StoredLedger(store, job, self._redactor)
                     if self._test or self._options.fresh:
                         storage.clear()

@@ -39,7 +39,7 @@ def test_the_nearest_case_comes_first_and_a_stale_one_fades(base):
     assert options(base)["scroll_through"].case is None
 
 
-def test_a_kept_failure_puts_its_rival_first_on_another_site_too(base):
+def test_a_stored_failure_promotes_another_strategy_on_other_sites_too(base):
     assert next(iter(options(base, ELSEWHERE))) == "tick_box"
     base.retain(GATED, "tick_box", {}, False, 1)
     base.retain(GATED, "retype", {}, True, 1)
@@ -72,7 +72,7 @@ def test_the_budget_ends(base):
 
 
 @pytest.mark.parametrize("trusted", [True, False])
-def test_an_imported_lesson_is_replayed_only_on_trust_and_only_for_its_step(base, trusted):
+def test_an_imported_lesson_is_replayed_only_if_trusted_and_only_for_its_step(base, trusted):
     lesson = Case(GATED, "lesson", {"steps": [{"click": "Unlock"}]}, 1, used_at=time.time())
     base.add(parse_cases(export_cases([lesson]), "f", trusted=trusted))
     assert ("lesson" in options(base)) is trusted and "lesson" not in options(base, ELSEWHERE)

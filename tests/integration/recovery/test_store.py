@@ -53,11 +53,11 @@ def test_only_the_latest_claim_can_write(store):
 
 def test_a_job_has_one_run_at_a_time(store, address):
     with closing(Store(address)) as other:
-        with store.alone("job"), other.alone("another"):
+        with store.lock_job("job"), other.lock_job("another"):
             for rival in (store, other):
-                with pytest.raises(AlreadyRunning), rival.alone("job"):
+                with pytest.raises(AlreadyRunning), rival.lock_job("job"):
                     pass
-        with other.alone("job"):
+        with other.lock_job("job"):
             assert other.counts() == {}
 
 
@@ -130,18 +130,18 @@ def test_elements_are_recalled_by_later_runs_unless_their_row_varies(store):
 def test_a_job_stays_locked_when_the_connection_is_lost(postgres):
     address = new_database(postgres)
     cut = text("SELECT pg_terminate_backend(pid, 5000) FROM pg_locks WHERE locktype = 'advisory' AND database = :id")
-    with closing(Store(address)) as store, closing(Store(address)) as other, store.alone("job"):
+    with closing(Store(address)) as store, closing(Store(address)) as other, store.lock_job("job"):
         database = other.execute(text("SELECT oid FROM pg_database WHERE datname = current_database()")).scalar()
         other.execute(cut, {"id": database})
         assert store.counts() == {}
-        with pytest.raises(AlreadyRunning), other.alone("job"):
+        with pytest.raises(AlreadyRunning), other.lock_job("job"):
             pass
         other.execute(cut, {"id": database})
-        with other.alone("job"), pytest.raises(AlreadyRunning):
+        with other.lock_job("job"), pytest.raises(AlreadyRunning):
             store.counts()
 
 
-def test_a_lock_that_was_waited_for_in_vain_leaves_the_connection_usable(postgres):
+def test_a_lock_timeout_leaves_the_connection_usable(postgres):
     address = new_database(postgres)
     with closing(Store(address)) as store, closing(Store(address)) as other:
         store.execute(text("SET lock_timeout = 50"))

@@ -38,7 +38,7 @@ def test_the_same_symptom_has_different_causes_by_its_evidence(symptom, present,
     assert diagnose(symptom, present).best.cause == cause
 
 
-def test_only_telling_probes_are_made():
+def test_only_informative_probes_are_run():
     assert diagnose("value_lost").findings == ()
     assert Inquiry("write_refused", {}).next_probe() in ("login_prompt", "throttled", "stale_token")
 

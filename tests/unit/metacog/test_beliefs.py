@@ -9,7 +9,7 @@ histories = st.lists(st.tuples(facts, st.sampled_from(Entrenchment), st.lists(fa
 
 
 def build(history):
-    """The base, and beside it an account of what each belief was given to rest on."""
+    """The belief base, and a separate map of each belief's supports."""
     base, supports = BeliefBase(), {}
     for fact, entrenchment, rests_on in history:
         was_believed = base.believes(fact)

@@ -16,10 +16,10 @@ def page(number=0, **more):
 def first_alarm(states, symptom=Symptom.MISSING, **more):
     """The seconds until the alarm, and its detectors."""
     monitor, before = StepMonitor(POLICY), next(states)
-    for spell in range(1, 200):
+    for attempt in range(1, 200):
         after = next(states)
         if alarm := monitor.observe(Event(1, "click", "Save", before, after, 0.25, symptom, **more)):
-            return spell * 0.25, alarm.detectors
+            return attempt * 0.25, alarm.detectors
         before = after
     raise AssertionError("no alarm")
 
@@ -29,7 +29,7 @@ def test_a_wait_under_two_seconds_is_healthy():
     assert seconds == 2 and {"state_invariance", "repetition", "progress"} <= set(detectors)
 
 
-def test_a_page_at_rest_is_not_waited_for_and_a_busy_one_is():
+def test_an_idle_page_is_not_waited_for_and_a_busy_one_is():
     assert first_alarm(repeat(page(idle=True)))[0] == 0.5
     assert first_alarm(repeat(page(busy=True)))[0] == POLICY.busy_patience
 
@@ -46,7 +46,7 @@ def test_a_page_that_is_always_new_is_caught_without_invariance():
     assert "state_invariance" not in first_alarm(map(page, count()))[1]
 
 
-def test_pictures_settle_what_the_dom_cannot():
+def test_screenshots_decide_what_the_dom_cannot():
     noisy = replace(page(phash=0b111), digest="other", sketch=(*range(8), 77, 78))
     assert alike(page(phash=0), noisy) and not alike(page(), noisy)
     assert not alike(page(phash=0), page(phash=(1 << 20) - 1))
@@ -61,7 +61,7 @@ def rounds_until_alarm(states, **more):
     return None
 
 
-def test_a_loop_is_stopped_only_when_it_goes_nowhere():
+def test_a_loop_is_stopped_only_when_it_makes_no_progress():
     assert rounds_until_alarm(map(page, count())) is None
     assert rounds_until_alarm(repeat(page()), asked=True, wrote=True) == 4
     assert rounds_until_alarm(cycle([page(1), page(2)])) == 5

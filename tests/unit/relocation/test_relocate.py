@@ -118,12 +118,12 @@ def test_drift(old, new):
     assert by_memory(old, new).element is None
 
 
-def test_a_namesake_in_another_section_is_not_a_substitute():
+def test_the_same_label_in_another_section_is_not_a_substitute():
     old = button("Restart", section="Web server")
     assert by_memory(old, button("Restart", section="Database")).vetoed
 
 
-def test_layout_does_not_decide_between_twins():
+def test_layout_does_not_decide_between_equal_labels():
     old = button("Apply", classes=("a",), xpath="/div[1]/button", box=(0, 0, 9, 9))
     assert by_memory(old, old, button("Apply", xpath="/main/p/button", box=(900, 900, 9, 9))).tied
 

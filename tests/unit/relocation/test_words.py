@@ -111,7 +111,7 @@ def test_the_page_may_supply_a_noun():
     ("wanted", "seen"),
     pairs("Change password / Security; Change password / Account; Invoices / Billing; Export / Data; Export / Tools"),
 )
-def test_a_topic_smells_stronger_than_a_holder_and_a_holder_than_nothing(wanted, seen):
+def test_a_related_topic_outranks_a_generic_menu_which_outranks_the_rest(wanted, seen):
     assert scent(wanted, seen) > scent(wanted, "More") > scent(wanted, "Careers") == 0
 
 
