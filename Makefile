@@ -6,23 +6,31 @@ TEST_PINS ?= torch==2.13.0
 # The tests start the command some two hundred times, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test downloads lint install browser services
+.PHONY: demo quick test unit lint downloads install install-services browser services
 
 demo: browser
 	$(BIN)/unstuck demo
 
-test: install .venv/.tools
+# Everything that needs no browser and no server.
+quick: .venv/.tools
+	@$(MAKE) --no-print-directory -j2 lint unit
+
+# More workers than cores, since a test in a browser spends much of its time waiting.
+test: .venv/.tools
 	@$(MAKE) --no-print-directory -j2 lint downloads
-	$(BIN)/pytest -n 4 --maxschedchunk 1
+	$(BIN)/pytest -n 4 --maxschedchunk 1 --durations 20
+
+unit: .venv/.tools
+	$(BIN)/pytest -q tests/unit
 
 # One at a time, since two of them may need apt.
 downloads:
-	@MAKEFLAGS= $(MAKE) --no-print-directory browser fixtures/widgets/node_modules .venv-browser-use .services
+	@MAKEFLAGS= $(MAKE) --no-print-directory browser fixtures/widgets/node_modules .venv-browser-use install-services
 
-services: install .venv/.tools .services
+services: install-services
 	$(BIN)/python -m fixtures.services
 
-lint: install .venv/.tools
+lint: .venv/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p unstuck
@@ -53,9 +61,6 @@ fixtures/widgets/node_modules: fixtures/widgets/package-lock.json | .venv/.tools
 	$(PYTHON) -m venv --without-pip $@
 	$(BIN)/pip --python $@/bin/python install -q --no-compile 'browser-use~=0.13.14' || { rm -r $@; false; }
 
-# Temporal comes from conda-forge. PostgreSQL is Debian's where that is here or can be had, and otherwise conda-forge's.
-.services:
-	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || ! test "$$(id -u)" = 0 || ! command -v apt-get >/dev/null || \
-	  { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends postgresql >/dev/null; }
-	@command -v micromamba >/dev/null || { echo 'The tests need micromamba, to install Temporal from conda-forge.'; false; }
-	micromamba create -q -y -p "$(CURDIR)/$@" -c conda-forge temporalio-cli $$(ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo postgresql)
+# PostgreSQL and Temporal. The tests that need one that cannot be installed are skipped, or fail with CI=true.
+install-services: .venv/.tools
+	$(BIN)/python -m fixtures.services install

@@ -9,20 +9,34 @@ import pytest
 from hypothesis import settings
 
 from fixtures import services
-from fixtures.inprocess import Product
 from fixtures.scenario import PASSWORD
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-# A developer's own settings must not reach the tests, least of all a model that is paid for.
+# A developer's own settings must not reach the tests, above all the key of a paid model.
 for name in [each for each in os.environ if each.startswith(("UNSTUCK_", "OPENAI_")) and each != "UNSTUCK_BROWSER"]:
     del os.environ[name]
 # A run in the background ignores Ctrl-C, and the commands that it starts would too.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    """Skip a test whose fixtures need a server that is not installed. CI must run every test, so there it fails."""
+    try:
+        return (yield)
+    except services.NotInstalled as error:
+        reason = str(error)
+    if os.environ.get("CI", "").lower() in ("true", "1"):
+        pytest.fail(f"With CI=true this test may not be skipped. {reason}", pytrace=False)
+    pytest.skip(reason)
+
+
 @pytest.fixture(scope="session")
 def product():
+    """Runs tasks in this process. All the tests of a worker share its browser, each run in a new context."""
+    from fixtures.inprocess import Product
+
     with closing(Product()) as one:
         yield one
 
