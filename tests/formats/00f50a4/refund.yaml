@@ -1,0 +1,4 @@
+name: Refund an order
+start: ${base}/refunds
+steps:
+  - {do: Refund the oldest open order, expect: Refunded}
