@@ -1,4 +1,4 @@
-"""Mistakes that can be found before a browser starts."""
+"""Static checks on a task, made before a browser starts."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from dataclasses import replace
 from unstuck.core.errors import TaskError
 from unstuck.core.task import Code, Place, Step, Task
 from unstuck.tasks.files import missing_file
+from unstuck.tasks.grammar import VERBS, Kind
 from unstuck.tasks.references import as_text, is_list, look_up, references, root_of, unknown_name, whole_reference
 from unstuck.tasks.suggest import nearest
 from unstuck.tasks.tables import items_of, table_of
@@ -18,11 +19,11 @@ from unstuck.tasks.variables import VarResolver, expand, expand_step, expand_url
 _ADDRESS = re.compile(r"https?://[^\s/?#]+(?:[/?#]|\Z)|file:/", re.IGNORECASE)
 
 
-class _Later:
-    """Stands for a value that only the run will know."""
+class _Unknown:
+    """A placeholder for a value that is only known at run time."""
 
 
-_ANYTHING, _TEXT = _Later(), _Later()
+_ANYTHING, _TEXT = _Unknown(), _Unknown()
 
 
 def check_task(task: Task, names: Mapping[str, object], *, strict_names: bool = True) -> list[str]:
@@ -39,8 +40,8 @@ class _Checker:
         self.warnings: list[str] = []
         self._task, self._given, self._strict = task, names, strict
         self._scope: dict[str, object] = {**dict.fromkeys([*task.vars, *task.secrets], _ANYTHING), **names}
-        # Names whose value here is the one that the run will have. The others have only the right shape.
-        self._settled = set(names)
+        # Names whose run-time value is already known. For the others, only the shape is.
+        self._resolved = set(names)
         self._written: set[str] = set()
         self._writes_unknown_files = False
 
@@ -59,14 +60,14 @@ class _Checker:
             if name not in waiting:
                 resolver.resolve(name)
         self._scope |= resolver.names
-        self._settled |= set(resolver.names)
+        self._resolved |= set(resolver.names)
 
     def start(self) -> None:
         start, place = self._task.start, self._task.place
         if start is None:
             return
         self._texts([start], place)
-        # Whatever follows, the text before the first unknown value decides the scheme.
+        # The scheme can be checked even when a later part of the URL is unknown.
         if self._known([start], place):
             valid = bool(_ADDRESS.match(expand_url(start, self._scope, place)))
         else:
@@ -77,35 +78,38 @@ class _Checker:
 
     def steps(self, steps: Sequence[Step]) -> None:
         for step in steps:
-            # `until` is read after a round, so it may use what the round extracts.
-            own = replace(step, condition=None) if step.verb == "repeat" else step
+            verb = VERBS[step.verb]
+            # A condition that is tested after the body may use what the body extracts.
+            own = replace(step, condition=None) if verb.tests_after_body else step
             self._own_texts(own)
-            if step.verb == "for_each":
+            if verb.iterates:
                 self._loop(step)
                 continue
             self._files(step)
             if step.name:
                 many = step.shape in ("all", "table")
-                self._scope[step.name] = _ANYTHING if step.verb == "script" else [_ANYTHING] if many else _TEXT
-                self._settled.discard(step.name)
+                self._scope[step.name] = _ANYTHING if verb.stores_any_type else [_ANYTHING] if many else _TEXT
+                self._resolved.discard(step.name)
             self.steps(step.steps)
             self.steps(step.otherwise)
             if own is not step:
                 self._texts(texts_in(step.condition), step.place)
 
     def _own_texts(self, step: Step) -> None:
-        if step.verb == "for_each" and whole_reference(step.value or ""):
+        verb = VERBS[step.verb]
+        if verb.iterates and whole_reference(step.value or ""):
             step = replace(step, value=None)
         texts = [text for text in own_texts(step) if "${" in text]
         self._texts(texts, step.place)
-        if texts and step.verb in ("wait", "press") and self._known(texts, step.place):
+        if texts and verb.argument.kind in (Kind.WAIT, Kind.KEY) and self._known(texts, step.place):
+            # Expanding validates the duration or the key name.
             expand_step(step, self._scope)
 
     def _texts(self, texts: Iterable[str], place: Place) -> None:
         for text in texts:
             for reference in references(text, place):
                 value = self._shape(reference, place)
-                if not isinstance(value, _Later) and not isinstance(text, Code):
+                if not isinstance(value, _Unknown) and not isinstance(text, Code):
                     as_text(value, reference, place)
 
     def _shape(self, reference: str, place: Place) -> object:
@@ -126,20 +130,20 @@ class _Checker:
         return {root_of(reference, self._scope) for text in texts for reference in references(text, place)}
 
     def _known(self, texts: Iterable[str], place: Place) -> bool:
-        return self._roots(texts, place) <= self._settled
+        return self._roots(texts, place) <= self._resolved
 
     def _loop(self, step: Step) -> None:
         name = step.name or "item"
-        item, outer, was_settled = self._item_shape(step), self._scope.get(name), name in self._settled
+        item, outer, was_resolved = self._item_shape(step), self._scope.get(name), name in self._resolved
         self._scope[name] = item
-        self._settled.discard(name)
+        self._resolved.discard(name)
         self.steps(step.steps)
         if outer is None:
             del self._scope[name]
         else:
             self._scope[name] = outer
-        if was_settled:
-            self._settled.add(name)
+        if was_resolved:
+            self._resolved.add(name)
 
     def _item_shape(self, step: Step) -> object:
         if step.items is not None:
@@ -159,28 +163,29 @@ class _Checker:
         return dict.fromkeys(table.columns, _TEXT)
 
     def _files(self, step: Step) -> None:
-        if written := step.to or (step.value if step.verb in ("download", "screenshot") else None):
+        verb = VERBS[step.verb]
+        if written := step.to or (step.value if verb.writes_file else None):
             if self._known([written], step.place):
                 self._written.add(self._path(written, step.place))
             else:
                 self._writes_unknown_files = True
-        if step.verb != "upload" or not step.value or not self._known([step.value], step.place):
+        if not verb.reads_file or not step.value or not self._known([step.value], step.place):
             return
         path = self._task.folder / expand(step.value, self._scope, step.place)
         if not self._may_be_written(step.value, step.place) and not os.path.exists(path):  # noqa: PTH110 (never raises)
-            raise missing_file(path, step.value, step.place, look_around="${" not in step.value)
+            raise missing_file(path, step.value, step.place, suggest_similar="${" not in step.value)
 
     def _path(self, text: str, place: Place) -> str:
         return os.path.normpath(self._task.folder / expand(text, self._scope, place))
 
     def _may_be_written(self, text: str, place: Place) -> bool:
-        """Whether an earlier step may make this file."""
+        """Whether an earlier step may create this file."""
         path = self._path(text, place)
         return path in self._written or (self._writes_unknown_files and not os.path.exists(path))  # noqa: PTH110
 
 
 def _common_shape(items: Sequence[object]) -> object:
-    """A stand-in with the columns that the items have between them."""
+    """A placeholder item with the union of the items' columns."""
     rows = [item for item in items if isinstance(item, Mapping)]
     if not rows:
         return _TEXT if items else _ANYTHING

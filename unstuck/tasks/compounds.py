@@ -1,4 +1,4 @@
-"""Readers for the values that have parts: targets, conditions, `confirm`, `using` and lists."""
+"""Parsers for structured values: targets, conditions, `confirm`, `using` and lists."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from typing import Any
 from unstuck.core.errors import TaskError
 from unstuck.core.task import Condition, Confirm, Target
 from unstuck.tasks import grammar, scalars
-from unstuck.tasks.grammar import Key, Kind
+from unstuck.tasks.grammar import KeySpec, Kind
 from unstuck.tasks.nodes import List, Map, Node, Text, described, is_blank
 from unstuck.tasks.suggest import listed, shown, suggest
 
 
 def suggest_key(word: str, known: Iterable[str]) -> str:
     keys = list(known)
-    ours = grammar.OTHER_WORDS.get(word.lower(), word)
+    ours = grammar.KEYWORD_HINTS.get(word.lower(), word)
     return suggest(ours if ours in keys else word, keys)
 
 
@@ -111,21 +111,23 @@ def _row(node: Map) -> dict[str, str]:
     return {column: scalars.text(cell, column) for column, cell in node.values.items()}
 
 
-def _parts(node: Node, key: str, keys: Mapping[str, Key], what: str) -> dict[str, Any]:
+def _parts(node: Node, key: str, keys: Mapping[str, KeySpec], what: str) -> dict[str, Any]:
     if not isinstance(node, Map) or not node.values:
         found = "empty" if isinstance(node, Map) else described(node)
         fix = f"Give a mapping of {listed(keys)}." + (" Words in [ ] need quotes." if isinstance(node, List) else "")
         raise TaskError(f"`{key}` cannot be {found}", fix, node.place)
     for word in node.values:
         if word not in keys:
-            raise TaskError(f"{shown(word)} is not a key of {what}", _mend_part(word, keys), node.key_places[word])
+            raise TaskError(
+                f"{shown(word)} is not a key of {what}", _fix_for_unknown_part(word, keys), node.key_places[word]
+            )
     for word, spec in keys.items():
         if spec.required and word not in node.values:
             raise TaskError(f"{what} needs `{word}`", f"Add `{word}:`. {spec.about}", node.place)
     return {keys[word].attribute: READERS[keys[word].kind](value, word) for word, value in node.values.items()}
 
 
-def _mend_part(word: str, keys: Mapping[str, Key]) -> str:
+def _fix_for_unknown_part(word: str, keys: Mapping[str, KeySpec]) -> str:
     if keys is grammar.CONDITION_KEYS and word in grammar.TARGET_KEYS:
         return f"Put a target under `visible`, as in {{visible: {{{word}: …}}}}."
     if word in grammar.COMMON_KEYS or any(word in verb.keys for verb in grammar.VERBS.values()):

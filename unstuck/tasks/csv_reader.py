@@ -1,4 +1,4 @@
-"""CSV as spreadsheets and people write it. Cells are never converted, and no message shows one."""
+"""A tolerant CSV parser. Cells stay strings, and error messages never include their contents."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*(?:\n|\Z)', re.IGNORECASE)
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 _SAMPLE_ROWS = 60
 _SAMPLE_CHARACTERS = 1_000_000
-_MOST_TITLE_ROWS = 10
+_MAX_TITLE_ROWS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,7 @@ def parse_table(text: str, file: str) -> Table:
 
 
 def _is_total(row: dict[str, str], above: dict[str, str]) -> bool:
-    """A record can be named Total too, but it would not leave blank what the row above fills."""
+    """Tells a totals row from a record named Total: a totals row has blanks where the row above has values."""
     label = next((cell for cell in row.values() if cell.strip()), "")
     return bool(_TOTAL.fullmatch(label.strip())) and any(above[name] and not row[name] for name in row)
 
@@ -97,26 +97,30 @@ def _choose_layout(text: str, delimiters: list[str], file: str) -> _Layout:
     layouts = [layout for delimiter in delimiters if (layout := _try_layout(text, delimiter, file))]
     candidates = [layout for layout in layouts if layout.plausible] or [each for each in layouts if not each.titles]
     if not candidates:
-        # One column. A spreadsheet may still have padded it with empty ones.
-        first_line = text.lstrip("\n").partition("\n")[0]
-        usual = "," if "," in delimiters else delimiters[0]
-        return _Layout(next((delimiter for delimiter in delimiters if first_line.endswith(delimiter)), usual))
+        return _single_column_layout(text, delimiters)
     best, *others = sorted(candidates, key=lambda layout: (layout.header_line, not layout.regular))
-    rival = others[0] if others else None
+    runner_up = others[0] if others else None
     # Nobody types a tab inside a header, so tabs need no tie-break.
-    if rival and rival.regular and rival.header_line == best.header_line and best.delimiter != "\t":
+    if runner_up and runner_up.regular and runner_up.header_line == best.header_line and best.delimiter != "\t":
         raise TaskError(
-            f"the columns could be separated by {_DELIMITERS[best.delimiter]} or by {_DELIMITERS[rival.delimiter]}",
-            f"Say which in a new first line: sep={best.delimiter} or sep={rival.delimiter}",
+            f"the columns could be separated by {_DELIMITERS[best.delimiter]} or by {_DELIMITERS[runner_up.delimiter]}",
+            f"Say which in a new first line: sep={best.delimiter} or sep={runner_up.delimiter}",
             Place(file, best.header_line),
         )
     return best
 
 
+def _single_column_layout(text: str, delimiters: list[str]) -> _Layout:
+    """A spreadsheet may pad a single column with empty ones, which reveals the delimiter."""
+    first_line = text.lstrip("\n").partition("\n")[0]
+    default = "," if "," in delimiters else delimiters[0]
+    return _Layout(next((delimiter for delimiter in delimiters if first_line.endswith(delimiter)), default))
+
+
 def _try_layout(text: str, delimiter: str, file: str) -> _Layout | None:
     """Where the header is with this delimiter, or None if it does not make several columns."""
     sample = list(islice(_records(text, delimiter, file, True, strict=False), _SAMPLE_ROWS))
-    for titles, header in enumerate(sample[: _MOST_TITLE_ROWS + 1]):
+    for titles, header in enumerate(sample[: _MAX_TITLE_ROWS + 1]):
         body = sample[titles + 1 :]
         if _is_title(header, body):
             continue
@@ -132,7 +136,7 @@ def _try_layout(text: str, delimiter: str, file: str) -> _Layout | None:
 def _is_title(record: _Record, below: list[_Record]) -> bool:
     if record.filled == 1:
         return not (len(record.cells) == 2 and record.cells[1].strip())
-    # "Exported,today" is a title too if a blank row sets it off from a wider table.
+    # "Exported,today" is also a title if a blank row separates it from a wider table.
     return len(below) > 1 and below[0].after_blank and below[0].filled > record.filled and _all_as_wide(below)
 
 

@@ -1,4 +1,4 @@
-"""A step as the JSON-able mapping that a task would hold, and back again without loss."""
+"""Lossless conversion between a step and its JSON form, as written in a task file."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from unstuck.core.task import Condition, Confirm, Place, Step, Target
-from unstuck.tasks.grammar import COMMON_KEYS, CONDITION_KEYS, CONFIRM_KEYS, TARGET_KEYS, VERBS, Key, Kind
+from unstuck.tasks.grammar import COMMON_KEYS, CONDITION_KEYS, CONFIRM_KEYS, TARGET_KEYS, VERBS, KeySpec, Kind
 from unstuck.tasks.nodes import from_plain
 from unstuck.tasks.steps import StepReader
 
@@ -25,13 +25,13 @@ def step_to_data(step: Step) -> dict[str, Any]:
         is_set = value not in (None, ()) and value is not False
         if (is_set or key.required) and (word not in verb.one_of or word == step.shape):
             data[word] = _plain(value, key.kind)
-    if step.verb == "include":
-        # A stored step has no folder to find the file in.
+    if verb.includes_file:
+        # Inline the steps, because a stored step has no folder to resolve the file against.
         data["steps"] = _plain(step.steps, Kind.STEPS)
     return data
 
 
-def _argument(step: Step, key: Key) -> object:
+def _argument(step: Step, key: KeySpec) -> object:
     if key.kind is Kind.SCROLL and step.target:
         # Never the short form, in which a target named "Top" would read back as a direction.
         return _parts(step.target, TARGET_KEYS)
@@ -53,5 +53,5 @@ def _plain(value: object, kind: Kind | None = None) -> object:
     return dict(value) if isinstance(value, Mapping) else value
 
 
-def _parts(value: Target | Condition | Confirm, keys: Mapping[str, Key]) -> dict[str, object]:
+def _parts(value: Target | Condition | Confirm, keys: Mapping[str, KeySpec]) -> dict[str, object]:
     return {word: _plain(part, key.kind) for word, key in keys.items() if (part := getattr(value, key.attribute))}

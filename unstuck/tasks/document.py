@@ -1,4 +1,4 @@
-"""YAML or JSON text to nodes. Built from parser events, so nothing is converted and limits apply while reading."""
+"""Parses YAML or JSON into nodes. Uses parser events, so scalars stay strings and size limits apply early."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _HARMLESS_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float"
 
 @dataclass(slots=True)
 class Size:
-    """What a document amounts to with its aliases written out."""
+    """A document's size with its aliases expanded."""
 
     values: int = 0
     characters: int = 0
@@ -59,7 +59,7 @@ def parse_document(text: str, file: str, size: Size | None = None) -> Node:
 
 
 def _json_as_yaml(text: str) -> str:
-    """Respell the little of JSON that is not also YAML, keeping line numbers."""
+    """Rewrite the few JSON constructs that are not valid YAML, keeping line numbers."""
     if not text.lstrip().startswith(("{", "[")):
         return text
     try:
@@ -130,10 +130,10 @@ class _Builder:
             fix = "If it is text, put it in quotes. An alias must follow the whole of its anchor's value."
             raise TaskError("a value that starts with `*` is read as an alias, and this one has no anchor", fix, place)
         self._size.add(anchored.size.values, anchored.size.characters, place)
-        self._reach(depth + anchored.height, place)
+        self._check_depth(depth + anchored.height, place)
         return anchored.node
 
-    def _reach(self, depth: int, place: Place) -> None:
+    def _check_depth(self, depth: int, place: Place) -> None:
         if depth > limits.YAML_DEPTH:
             raise too_deep(place)
         self._deepest = max(self._deepest, depth)
@@ -142,7 +142,7 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             return self._text(event, place)
         self._size.add(1, 0, place)
-        self._reach(depth + 1, place)
+        self._check_depth(depth + 1, place)
         if isinstance(event, yaml.MappingStartEvent):
             return self._map(bool(event.flow_style), depth + 1, place)
         node = List(place)
@@ -176,10 +176,10 @@ class _Builder:
             key = self._node(event, depth) if isinstance(event, yaml.ScalarEvent | yaml.AliasEvent) else None
             if not isinstance(key, Text):
                 fix = "A variable is written ${name}, not {{name}}. Put any other value with braces in quotes."
-                raise TaskError("a list or a mapping stands where a key belongs", fix, self._place_of(event))
+                raise TaskError("a list or a mapping is used as a key", fix, self._place_of(event))
             value = self._node(next(self._events), depth)
             if in_braces and isinstance(value, Text) and not value.text:
-                self._need_colon(event, key)
+                self._require_colon(event, key)
             if key.text == "<<" and not getattr(event, "style", None):
                 merged += value.items if isinstance(value, List) else [value]
             elif key.text in node.values:
@@ -195,7 +195,7 @@ class _Builder:
                 node.key_places.setdefault(name, source.key_places[name])
         return node
 
-    def _need_colon(self, event: Any, key: Text) -> None:
+    def _require_colon(self, event: Any, key: Text) -> None:
         line, column = self._after(event)
         if not line[column : column + 80].lstrip().startswith(":"):
             fix = "A comma ends a value inside { }, so put a value that holds one in quotes. Put a space after a colon."

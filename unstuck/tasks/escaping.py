@@ -1,4 +1,4 @@
-"""Joining a template with values so that the values stay text in CSS, XPath, regular expressions and addresses."""
+"""Escapes variable values for CSS, XPath, regular expressions and URLs."""
 
 from __future__ import annotations
 

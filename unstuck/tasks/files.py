@@ -1,4 +1,4 @@
-"""Text files, however an editor or a spreadsheet saved them."""
+"""Reads text files in the encodings that editors and spreadsheets produce."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from unstuck.core.task import Place
 from unstuck.tasks.suggest import nearest
 
 # UTF-32 comes first because its little-endian mark begins with that of UTF-16.
-_MARKS = (
+_BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -23,9 +23,9 @@ _SURELY_UTF8 = re.compile(rb"\xc3[\x80-\xbf]|\xe2[\x80-\x82][\x80-\xbf]")
 _SAVE_AS_UTF8 = "Save it as plain text in UTF-8."
 
 
-def missing_file(path: Path, label: str, place: Place | None, *, look_around: bool = True) -> TaskError:
+def missing_file(path: Path, label: str, place: Place | None, *, suggest_similar: bool = True) -> TaskError:
     try:
-        near = nearest(path.name, (entry.name for entry in path.parent.iterdir())) if look_around else None
+        near = nearest(path.name, (entry.name for entry in path.parent.iterdir())) if suggest_similar else None
     except (OSError, ValueError):
         near = None
     general = "Check the path. A file that a task names is relative to that task." if place else "Check the path."
@@ -34,13 +34,13 @@ def missing_file(path: Path, label: str, place: Place | None, *, look_around: bo
 
 
 def read_text(path: Path, label: str, limit: int, named_at: Place | None = None) -> str:
-    """The file's text with `\\n` line ends. Messages call the file `label`."""
+    """Return the file's text with `\\n` line endings. Error messages name the file as `label`."""
     place = named_at or Place(label)
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
     except (FileNotFoundError, NotADirectoryError, ValueError):
-        raise missing_file(path, label, named_at, look_around="${" not in label) from None
+        raise missing_file(path, label, named_at, suggest_similar="${" not in label) from None
     except OSError as error:
         reason = "it is a folder" if isinstance(error, IsADirectoryError) else error.strerror
         raise TaskError(f"cannot read `{label}`: {reason}", "Name a file that you may read.", place) from None
@@ -59,7 +59,7 @@ def _decode(data: bytes, label: str) -> str:
     if data.startswith(_OFFICE_SIGNATURES):
         fix = "Save a table as CSV, and a task as plain text."
         raise TaskError("this is a workbook or an archive, not a text file", fix, Place(label))
-    declared = next((name for mark, name in _MARKS if data.startswith(mark)), None) or _unmarked_utf16(data)
+    declared = next((name for mark, name in _BOMS if data.startswith(mark)), None) or _unmarked_utf16(data)
     try:
         return data.decode(declared or "utf-8")
     except UnicodeDecodeError as error:

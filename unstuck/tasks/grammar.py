@@ -1,4 +1,4 @@
-"""The task language as a table. The parser, the JSON Schema and `step_to_data` all read it."""
+"""The task language as a table, shared by the parser, the checker, the JSON Schema and `step_to_data`."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from enum import Enum, auto
 
 
 class Kind(Enum):
+    """The type of a key's value. It selects the value's parser and its JSON Schema."""
+
     NOTHING = auto()
     TEXT = auto()
     WORDS = auto()  # text that is not blank
@@ -40,11 +42,13 @@ class Kind(Enum):
     READINGS = auto()
     NETWORK = auto()
     STEPS = auto()
-    BRANCH = auto()  # steps, perhaps none
+    BRANCH = auto()  # like STEPS, but may be empty
 
 
 @dataclass(frozen=True, slots=True)
-class Key:
+class KeySpec:
+    """One key of a step, a target, a condition or `confirm`."""
+
     kind: Kind
     # The field of Step, Target, Condition or Confirm that the key fills.
     attribute: str
@@ -55,219 +59,269 @@ class Key:
 
 @dataclass(frozen=True, slots=True)
 class Verb:
-    argument: Key
+    """A verb's syntax, and the properties that code outside its action needs to know."""
+
+    argument: KeySpec
     example: str
-    keys: Mapping[str, Key] = field(default_factory=dict)
+    keys: Mapping[str, KeySpec] = field(default_factory=dict)
+    # Exactly one of these keys is required.
     one_of: tuple[str, ...] = ()
+    # At least one of these keys is required.
     any_of: tuple[str, ...] = ()
+    # It may be written without a value, as in `- back`.
     bare: bool = False
+    # `Step.value` is a URL to open, so variables in its query are percent-encoded.
+    opens_url: bool = False
+    # `Step.value` is a file that must exist, and that is sent along with a fleet job.
+    reads_file: bool = False
+    # `Step.value` is a file that the step creates.
+    writes_file: bool = False
+    # `Step.value` is a task file, whose steps are inlined when the task is loaded.
+    includes_file: bool = False
+    # The variable that it sets may hold any JSON value, not only text.
+    stores_any_type: bool = False
+    # `Step.condition` is tested after the nested steps have run.
+    tests_after_body: bool = False
+    # It may run for any length of time without an event, so the watchdog must not treat that as a hang.
+    long_running: bool = False
+
+    @property
+    def iterates(self) -> bool:
+        """Whether it runs its nested steps once for each item of a list or a table."""
+        return self.argument.kind is Kind.ITEMS
 
 
-def _on(about: str) -> Key:
-    return Key(Kind.TARGET, "target", about)
+def _on(about: str) -> KeySpec:
+    return KeySpec(Kind.TARGET, "target", about)
 
 
-_BODY = Key(Kind.STEPS, "steps", "The steps to run each time.", required=True)
-_AT = Key(Kind.POINT, "at", "Pixels from the target's top left corner, as [x, y].")
-_PRESSING = {
+_BODY = KeySpec(Kind.STEPS, "steps", "The steps to run each time.", required=True)
+_AT = KeySpec(Kind.POINT, "at", "Pixels from the target's top left corner, as [x, y].")
+_CLICK_KEYS = {
     "at": _AT,
-    "button": Key(Kind.BUTTON, "button", "The mouse button."),
-    "holding": Key(Kind.MODIFIERS, "holding", "Keys held down meanwhile, such as Shift."),
+    "button": KeySpec(Kind.BUTTON, "button", "The mouse button."),
+    "holding": KeySpec(Kind.MODIFIERS, "holding", "Modifier keys to hold down, such as Shift."),
 }
 
 VERBS: Mapping[str, Verb] = {
-    "goto": Verb(Key(Kind.WORDS, "value", "Open an address."), "goto: https://example.org/orders"),
-    "back": Verb(Key(Kind.NOTHING, "value", "Go back one page."), "back", bare=True),
+    "goto": Verb(KeySpec(Kind.WORDS, "value", "Open a URL."), "goto: https://example.org/orders", opens_url=True),
+    "back": Verb(KeySpec(Kind.NOTHING, "value", "Go back one page."), "back", bare=True),
     "press": Verb(
-        Key(Kind.KEY, "value", "Press a key, such as Enter or Control+A."),
+        KeySpec(Kind.KEY, "value", "Press a key, such as Enter or Control+A."),
         "press: Enter",
         {"into": _on("What gets the focus first.")},
     ),
     "scroll": Verb(
-        Key(Kind.SCROLL, "value", "Scroll up, down, to the top or bottom, by pixels, or to a target."),
+        KeySpec(Kind.SCROLL, "value", "Scroll up, down, to the top or bottom, by pixels, or to a target."),
         "scroll: bottom",
         bare=True,
     ),
-    "wait": Verb(Key(Kind.WAIT, "value", "Wait this many seconds."), "wait: 2"),
-    "screenshot": Verb(Key(Kind.WORDS, "value", "Save a picture of the page to this file."), "screenshot: page.png"),
-    "click": Verb(_on("Click the target."), "click: Save", _PRESSING),
-    "double_click": Verb(_on("Double-click the target."), "double_click: Report", _PRESSING),
-    "mouse": Verb(
-        Key(Kind.MOTION, "value", "Move the pointer to a target, and press or release its button there."),
-        "{mouse: down, over: Handle}",
-        {"over": Key(Kind.TARGET, "target", "Where the pointer goes.", required=True), "at": _AT},
+    "wait": Verb(KeySpec(Kind.WAIT, "value", "Wait this many seconds."), "wait: 2", long_running=True),
+    "screenshot": Verb(
+        KeySpec(Kind.WORDS, "value", "Save a screenshot to this file."), "screenshot: page.png", writes_file=True
     ),
-    "hover": Verb(_on("Rest the pointer on the target."), "hover: Account"),
+    "click": Verb(_on("Click the target."), "click: Save", _CLICK_KEYS),
+    "double_click": Verb(_on("Double-click the target."), "double_click: Report", _CLICK_KEYS),
+    "mouse": Verb(
+        KeySpec(Kind.MOTION, "value", "Move the pointer to a target, and press or release its button there."),
+        "{mouse: down, over: Handle}",
+        {"over": KeySpec(Kind.TARGET, "target", "Where the pointer goes.", required=True), "at": _AT},
+    ),
+    "hover": Verb(_on("Hover over the target."), "hover: Account"),
     "check": Verb(_on("Turn on a check box, radio button or switch."), "check: Remember me"),
     "uncheck": Verb(_on("Turn off a check box or switch."), "uncheck: Remember me"),
     "fill": Verb(
         _on("Type into a field."),
         "{fill: City, with: Turin}",
-        {"with": Key(Kind.TEXT, "value", "The text to type. Empty clears the field.", required=True)},
+        {"with": KeySpec(Kind.TEXT, "value", "The text to type. Empty clears the field.", required=True)},
     ),
     "type": Verb(
         _on("Type key by key, after what a field already holds."),
         "{type: Tags, with: urgent}",
-        {"with": Key(Kind.TEXT, "value", "The text to add.", required=True)},
+        {"with": KeySpec(Kind.TEXT, "value", "The text to add.", required=True)},
     ),
     "select": Verb(
         _on("Choose from a list."),
         "{select: Status, option: Shipped}",
         {
-            "option": Key(Kind.TEXT, "value", "The option's exact words.", required=True),
-            "by": Key(Kind.BY, "by", "What `option` is, if not its words. An index counts from 0."),
-            "remove": Key(Kind.FLAG, "remove", "Take the option out of a multiple selection."),
+            "option": KeySpec(Kind.TEXT, "value", "The option's exact label.", required=True),
+            "by": KeySpec(Kind.BY, "by", "What `option` matches instead of the label. An index counts from 0."),
+            "remove": KeySpec(Kind.FLAG, "remove", "Take the option out of a multiple selection."),
         },
     ),
     "upload": Verb(
         _on("Attach a file."),
         "{upload: Receipt, file: receipt.pdf}",
-        {"file": Key(Kind.WORDS, "value", "The file, relative to the task.", required=True)},
+        {"file": KeySpec(Kind.WORDS, "value", "The file, relative to the task.", required=True)},
+        reads_file=True,
     ),
     "download": Verb(
-        _on("Click the target and keep the file it gives."),
+        _on("Click the target and save the download."),
         "{download: Export, to: report.csv}",
-        {"to": Key(Kind.WORDS, "value", "Where to save it, relative to the task.", required=True)},
+        {"to": KeySpec(Kind.WORDS, "value", "Where to save it, relative to the task.", required=True)},
+        writes_file=True,
+        long_running=True,
     ),
     "drag": Verb(
         _on("Drag the target."),
         "{drag: Invoice 7, to: Paid}",
-        {"to": Key(Kind.TARGET, "destination", "Where to drop it.", required=True)},
+        {"to": KeySpec(Kind.TARGET, "destination", "Where to drop it.", required=True)},
     ),
-    "expect": Verb(Key(Kind.CONDITION, "expect", "Assert that a condition holds."), "expect: Saved"),
+    "expect": Verb(KeySpec(Kind.CONDITION, "expect", "Assert that a condition holds."), "expect: Saved"),
     "extract": Verb(
-        Key(Kind.NAME, "name", "Read from the page into this variable."),
+        KeySpec(Kind.NAME, "name", "Read from the page into this variable."),
         "{extract: total, from: {testid: total}}",
         {
             "from": _on("Read one text."),
             "all": _on("Read a list of texts."),
             "table": _on("Read rows keyed by header."),
-            "read": Key(Kind.READING, "read", "Take this reading of the first match, in place of its text."),
-            "scrolling": Key(Kind.FLAG, "scrolling", "Scroll to collect a virtual or endless list."),
-            "match": Key(Kind.REGEX, "match", "Keep only this regular expression's group."),
-            "to": Key(Kind.OUTPUT, "to", "Also write a .csv or .json file."),
+            "read": KeySpec(Kind.READING, "read", "Read this property of the first match instead of its text."),
+            "scrolling": KeySpec(Kind.FLAG, "scrolling", "Scroll to collect a virtual or endless list."),
+            "match": KeySpec(Kind.REGEX, "match", "Keep only this regular expression's group."),
+            "to": KeySpec(Kind.OUTPUT, "to", "Also write a .csv or .json file."),
         },
         one_of=("from", "all", "table"),
+        long_running=True,
     ),
     "repeat": Verb(
-        Key(Kind.STEPS, "steps", "Run these steps again and again."),
+        KeySpec(Kind.STEPS, "steps", "Run these steps in a loop."),
         "{repeat: [{click: Load more}], times: 3}",
         {
-            "times": Key(Kind.COUNT, "times", "How many rounds."),
-            "until": Key(Kind.CONDITION, "condition", "Stop once this holds after a round."),
+            "times": KeySpec(Kind.COUNT, "times", "How many iterations."),
+            "until": KeySpec(Kind.CONDITION, "condition", "Stop once this holds after an iteration."),
         },
         any_of=("times", "until"),
+        tests_after_body=True,
     ),
     "for_each": Verb(
-        Key(Kind.ITEMS, "items", "Run steps for each item of a list, a CSV file or a ${list}."),
+        KeySpec(Kind.ITEMS, "items", "Run steps for each item of a list, a CSV file or a ${list}."),
         '{for_each: orders.csv, as: order, steps: [{click: "${order.id}"}]}',
-        {"as": Key(Kind.NAME, "name", "The variable that holds the item.", default="item"), "steps": _BODY},
+        {"as": KeySpec(Kind.NAME, "name", "The variable that holds the item.", default="item"), "steps": _BODY},
     ),
     "paginate": Verb(
-        _on("Run steps on each page, moving on by this target."),
+        _on("Run steps on each page, clicking this target to reach the next."),
         "{paginate: Next, steps: [{extract: rows, table: Orders}]}",
         {"steps": _BODY},
     ),
     "if": Verb(
-        Key(Kind.CONDITION, "condition", "Choose steps by a condition."),
+        KeySpec(Kind.CONDITION, "condition", "Choose steps by a condition."),
         "{if: Welcome, then: [{click: Skip}]}",
         {
-            "then": Key(Kind.BRANCH, "steps", "The steps to run if it holds.", required=True),
-            "else": Key(Kind.BRANCH, "otherwise", "The steps to run if it does not."),
+            "then": KeySpec(Kind.BRANCH, "steps", "The steps to run if it holds.", required=True),
+            "else": KeySpec(Kind.BRANCH, "otherwise", "The steps to run if it does not."),
         },
     ),
-    "include": Verb(Key(Kind.WORDS, "value", "Run the steps of another file."), "include: login.yaml"),
+    "include": Verb(
+        KeySpec(Kind.WORDS, "value", "Run the steps of another file."), "include: login.yaml", includes_file=True
+    ),
     "ask": Verb(
-        Key(Kind.WORDS, "value", "Ask the operator a question."),
+        KeySpec(Kind.WORDS, "value", "Ask the operator a question."),
         "{ask: Which code came by text message, as: code}",
-        {"as": Key(Kind.NAME, "name", "The variable that holds the answer.", default="answer")},
+        {"as": KeySpec(Kind.NAME, "name", "The variable that holds the answer.", default="answer")},
     ),
     "reach": Verb(
-        Key(Kind.CONDITION, "condition", "Let the planner find the steps that make this hold."),
+        KeySpec(Kind.CONDITION, "condition", "Let the planner find the steps that make this hold."),
         "{reach: You are all set, using: {Plan: Team}}",
-        {"using": Key(Kind.USING, "using", "The values to enter, by their fields' labels.")},
+        {"using": KeySpec(Kind.USING, "using", "The values to enter, by their fields' labels.")},
     ),
     "do": Verb(
-        Key(Kind.WORDS, "value", "Let a language model propose the steps."),
+        KeySpec(Kind.WORDS, "value", "Let a language model propose the steps."),
         "{do: Refund the oldest open order, expect: Refunded}",
-        {"expect": Key(Kind.CONDITION, "expect", "What shows that it is done.", required=True)},
+        {"expect": KeySpec(Kind.CONDITION, "expect", "What shows that it is done.", required=True)},
+        long_running=True,
     ),
     "set": Verb(
-        Key(Kind.NAME, "name", "Give this variable a value."),
+        KeySpec(Kind.NAME, "name", "Give this variable a value."),
         "{set: city, to: Turin}",
-        {"to": Key(Kind.TEXT, "value", "The value.", required=True)},
+        {"to": KeySpec(Kind.TEXT, "value", "The value.", required=True)},
     ),
     "script": Verb(
-        Key(Kind.CODE, "value", "Run JavaScript in the page, as the body of an async function."),
+        KeySpec(Kind.CODE, "value", "Run JavaScript in the page, as the body of an async function."),
         "{script: return document.title, as: title}",
-        {"as": Key(Kind.NAME, "name", "The variable that holds what it returns.")},
+        {"as": KeySpec(Kind.NAME, "name", "The variable that holds what it returns.")},
+        stores_any_type=True,
+        long_running=True,
     ),
-    "say": Verb(Key(Kind.TEXT, "value", "Put a note in the run's record."), "say: Half way"),
-    "stop": Verb(Key(Kind.WORDS, "value", "End the run as failed, for this reason."), "stop: The list is empty"),
+    "say": Verb(KeySpec(Kind.TEXT, "value", "Put a note in the run's record."), "say: Half way"),
+    "stop": Verb(KeySpec(Kind.WORDS, "value", "End the run as failed, for this reason."), "stop: The list is empty"),
     "tab": Verb(
-        Key(Kind.WORDS, "value", "Go to a tab: its number from 1, `newest`, or part of its address."), "tab: 2"
+        KeySpec(Kind.WORDS, "value", "Switch to a tab: its number from 1, `newest`, or part of its URL."), "tab: 2"
     ),
-    "close_tab": Verb(Key(Kind.NOTHING, "value", "Close the current tab."), "close_tab", bare=True),
+    "close_tab": Verb(KeySpec(Kind.NOTHING, "value", "Close the current tab."), "close_tab", bare=True),
     "new_session": Verb(
-        Key(Kind.NOTHING, "value", "Go on with no tabs, cookies or storage."), "new_session", bare=True
+        KeySpec(Kind.NOTHING, "value", "Continue with no tabs, cookies or storage."), "new_session", bare=True
     ),
-    "viewport": Verb(Key(Kind.SIZE, "value", "Set the size of the page, in pixels."), "viewport: 1280x720"),
+    "viewport": Verb(KeySpec(Kind.SIZE, "value", "Set the size of the page, in pixels."), "viewport: 1280x720"),
     "network": Verb(
-        Key(
+        KeySpec(
             Kind.NETWORK, "using", "Slow the tab's network: `download` and `upload` in bytes a second, `latency` in ms."
         ),
         "network: {download: 50000, latency: 400}",
     ),
 }
+_UNKNOWN_VERB = Verb(KeySpec(Kind.TEXT, "value", ""), "")
 
-COMMON_KEYS: Mapping[str, Key] = {
-    "expect": Key(Kind.CONDITION, "expect", "The step's effect."),
-    "timeout": Key(Kind.TIMEOUT, "timeout", "Seconds to allow."),
-    "optional": Key(Kind.FLAG, "optional", "Go on if the step cannot be done."),
-    "dialog": Key(Kind.DIALOG, "dialog", "How to answer a browser dialog that the step opens."),
-    "positional": Key(Kind.FLAG, "positional", "The selector means a place, whatever is there."),
-    "repeatable": Key(Kind.FLAG, "repeatable", "The step's write is safe to send twice."),
-    "confirm": Key(Kind.CONFIRM, "confirm", "A read-only place that shows whether the write took effect."),
-    "soft": Key(Kind.FLAG, "soft", "Go on if the step fails, and fail the run at its end."),
-    "frame": Key(Kind.LIST, "frame", "The way to the step's frame: an index from 0 or a CSS selector for each level."),
-    "answer": Key(Kind.TEXT, "answer", "What to type into a prompt dialog that the step accepts."),
+
+def verb_named(name: str) -> Verb:
+    """Look up a verb. One that is not in the table, as in a guarded script's steps, has no special properties."""
+    return VERBS.get(name, _UNKNOWN_VERB)
+
+
+def verb_of_event(event: Mapping[str, object]) -> Verb:
+    """The verb of a `began` or `step` trace event. The trace format stores it as the first word of `action`."""
+    return verb_named(str(event.get("action", "")).partition(" ")[0])
+
+
+COMMON_KEYS: Mapping[str, KeySpec] = {
+    "expect": KeySpec(Kind.CONDITION, "expect", "The step's effect."),
+    "timeout": KeySpec(Kind.TIMEOUT, "timeout", "Seconds to allow."),
+    "optional": KeySpec(Kind.FLAG, "optional", "Continue if the step cannot be done."),
+    "dialog": KeySpec(Kind.DIALOG, "dialog", "How to answer a browser dialog that the step opens."),
+    "positional": KeySpec(Kind.FLAG, "positional", "The selector names a position, whichever element is there."),
+    "repeatable": KeySpec(Kind.FLAG, "repeatable", "The step's write is safe to send twice."),
+    "confirm": KeySpec(Kind.CONFIRM, "confirm", "A read-only page that shows whether the write took effect."),
+    "soft": KeySpec(Kind.FLAG, "soft", "Continue if the step fails, and fail the run at its end."),
+    "frame": KeySpec(
+        Kind.LIST, "frame", "The path to the step's frame: an index from 0 or a CSS selector for each level."
+    ),
+    "answer": KeySpec(Kind.TEXT, "answer", "What to type into a prompt dialog that the step accepts."),
 }
 
-TARGET_KEYS: Mapping[str, Key] = {
-    "text": Key(Kind.WORDS, "text", "The words a person sees."),
-    "label": Key(Kind.WORDS, "label", "A field's label."),
-    "role": Key(Kind.ROLE, "role", "An ARIA role."),
-    "testid": Key(Kind.WORDS, "testid", "A test id."),
-    "css": Key(Kind.WORDS, "css", "A CSS selector."),
-    "xpath": Key(Kind.WORDS, "xpath", "An XPath expression."),
-    "nth": Key(Kind.COUNT, "nth", "Which match, from 1."),
-    "in": Key(Kind.WORDS, "within", "Words in the row, card, section or dialog that holds it."),
-    "recorded": Key(Kind.LIST, "recorded", "Selectors that a recorder noted for it, as evidence."),
+TARGET_KEYS: Mapping[str, KeySpec] = {
+    "text": KeySpec(Kind.WORDS, "text", "The visible text."),
+    "label": KeySpec(Kind.WORDS, "label", "A field's label."),
+    "role": KeySpec(Kind.ROLE, "role", "An ARIA role."),
+    "testid": KeySpec(Kind.WORDS, "testid", "A test id."),
+    "css": KeySpec(Kind.WORDS, "css", "A CSS selector."),
+    "xpath": KeySpec(Kind.WORDS, "xpath", "An XPath expression."),
+    "nth": KeySpec(Kind.COUNT, "nth", "Which match, from 1."),
+    "in": KeySpec(Kind.WORDS, "within", "Text in the row, card, section or dialog that contains it."),
+    "recorded": KeySpec(Kind.LIST, "recorded", "Selectors from a recorder, used only as hints."),
 }
 
-CONDITION_KEYS: Mapping[str, Key] = {
-    "text": Key(Kind.WORDS, "text", "Text that is visible."),
-    "gone": Key(Kind.WORDS, "gone", "Text that is not visible."),
-    "url": Key(Kind.WORDS, "url", "Part of the address."),
-    "title": Key(Kind.WORDS, "title", "Part of the title."),
-    "visible": Key(Kind.TARGET, "visible", "A target that is visible."),
-    "element": Key(Kind.TARGET, "element", "A target that is on the page, seen or not."),
-    "has": Key(Kind.READINGS, "has", "Readings of the element, or of the page, and what each must be."),
-    "alert": Key(Kind.WORDS, "alert", "Words in a browser dialog that the last action opened."),
-    "script": Key(Kind.CODE, "script", "A JavaScript expression that is true."),
-    "same": Key(Kind.PAIR, "same", "Two texts that are equal."),
-    "not": Key(Kind.CONDITION, "unless", "A condition that does not hold."),
+CONDITION_KEYS: Mapping[str, KeySpec] = {
+    "text": KeySpec(Kind.WORDS, "text", "Text that is visible."),
+    "gone": KeySpec(Kind.WORDS, "gone", "Text that is not visible."),
+    "url": KeySpec(Kind.WORDS, "url", "Part of the URL."),
+    "title": KeySpec(Kind.WORDS, "title", "Part of the title."),
+    "visible": KeySpec(Kind.TARGET, "visible", "A target that is visible."),
+    "element": KeySpec(Kind.TARGET, "element", "A target that is attached, visible or not."),
+    "has": KeySpec(Kind.READINGS, "has", "Properties of the element or the page, with their expected values."),
+    "alert": KeySpec(Kind.WORDS, "alert", "Text in a browser dialog that the last action opened."),
+    "script": KeySpec(Kind.CODE, "script", "A JavaScript expression that is true."),
+    "same": KeySpec(Kind.PAIR, "same", "Two texts that are equal."),
+    "not": KeySpec(Kind.CONDITION, "unless", "A condition that does not hold."),
 }
 
-CONFIRM_KEYS: Mapping[str, Key] = {
-    "at": Key(Kind.WORDS, "at", "The address to read.", required=True),
-    "text": Key(Kind.WORDS, "text", "The words that appear there once the write took effect.", required=True),
+CONFIRM_KEYS: Mapping[str, KeySpec] = {
+    "at": KeySpec(Kind.WORDS, "at", "The URL to read.", required=True),
+    "text": KeySpec(Kind.WORDS, "text", "The text that appears there once the write took effect.", required=True),
 }
 
 TASK_KEYS: Mapping[str, str] = {
     "name": "The task's name. The file's name by default.",
     "description": "A note for people.",
-    "start": "The address to open first.",
+    "start": "The URL to open first.",
     "vars": "Variables and their defaults.",
     "secrets": "Environment variables to read and keep secret.",
     "allow": "What recovery may agree to.",
@@ -313,11 +367,11 @@ _ROLES = """
     subscript superscript switch tab table tablist tabpanel term textbox time timer toolbar tooltip tree treegrid
     treeitem
 """
-# The perceiver's own names for elements with no ARIA role come last.
+# The last three are our own roles, for elements that have no ARIA role.
 ROLES = (*_ROLES.split(), "clickable", "text", "pixels")
 
-# Words from other tools that spelling alone would not lead to ours. They are suggested, never accepted.
-OTHER_WORDS = {
+# Other tools' keywords, mapped to ours for "did you mean" hints. They are never accepted.
+KEYWORD_HINTS = {
     **dict.fromkeys(("input", "enter", "write"), "fill"),
     **dict.fromkeys(("open", "visit", "navigate"), "goto"),
     **dict.fromkeys(("assert", "verify", "wait_for"), "expect"),
@@ -335,4 +389,4 @@ OTHER_WORDS = {
     "variables": "vars",
     "env": "secrets",
 }
-OTHER_ROLES = {"a": "link", "input": "textbox", "textarea": "textbox", "select": "combobox", "dropdown": "combobox"}
+ROLE_HINTS = {"a": "link", "input": "textbox", "textarea": "textbox", "select": "combobox", "dropdown": "combobox"}

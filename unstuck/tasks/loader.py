@@ -1,4 +1,4 @@
-"""Task files and operators' answers."""
+"""Loads task files and parses operators' answers."""
 
 from __future__ import annotations
 
@@ -25,12 +25,12 @@ _OPENS_STRUCTURE = re.compile(r"""(?:^|:\s+)["'\[{]""")
 
 
 def load_task(path: str | Path, root: Node | None = None) -> Task:
-    """`root` is the file's content, where that has been read already."""
+    """Load a task file. Pass `root` if the file has already been parsed."""
     return _TaskReader().task(str(path), root)
 
 
 def parse_answer(line: str) -> Step:
-    """One step on one line. The braces around several keys may be left out."""
+    """Parse a one-line step. The braces around several keys may be left out."""
     text = line.strip().removeprefix("- ").strip()
     if not text:
         raise TaskError("the answer is empty", "Give a step, such as `click: Save`, or retry, skip or abort.")
@@ -95,8 +95,8 @@ class _TaskReader:
             self._documents[file] = root, Size(self._size.values - values, self._size.characters - characters)
         real = os.path.realpath(file)
         if real in self._open_files:
-            circle = " -> ".join(Path(each).name for each in [*self._open_files[self._open_files.index(real) :], real])
-            raise TaskError(f"files include each other in a cycle: {circle}", "Remove this `include`.", named_at)
+            cycle = " -> ".join(Path(each).name for each in [*self._open_files[self._open_files.index(real) :], real])
+            raise TaskError(f"files include each other in a cycle: {cycle}", "Remove this `include`.", named_at)
         self._open_files.append(real)
         return root
 
@@ -113,7 +113,7 @@ class _TaskReader:
         return steps
 
     def _body(self, root: Map, depth: int) -> tuple[Step, ...]:
-        # Names are taken before the steps are read, so a file's own win over those of the files it includes.
+        # Collect variables before steps, so that a file's own override those of the files it includes.
         variables = _variables(root.values.get("vars"))
         for name, value in variables.items():
             self._vars.setdefault(name, value)

@@ -1,4 +1,4 @@
-"""A parsed document: text, lists and mappings that know where they were written."""
+"""A parsed document: text, lists and mappings, each with its source location."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def to_plain(node: Node) -> object:
 
 
 def from_plain(data: object, place: Place, depth: int = 0) -> Node:
-    """Data that knows its own `place` keeps it."""
+    """Convert plain data to nodes. Data with a `place` attribute keeps that location."""
     place = getattr(data, "place", place)
     if depth > limits.YAML_DEPTH:
         raise too_deep(place)

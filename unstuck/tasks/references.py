@@ -1,4 +1,4 @@
-"""`${name}` in text: finding references and looking them up. No message here shows a value."""
+"""Finds and looks up `${name}` references. Error messages never include a value, which may be a secret."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _WHOLE = re.compile(r"\$\{([^{}\n]*)\}")
 
 
 def pieces(text: str, place: Place) -> Iterator[tuple[str, str | None]]:
-    """Each stretch of literal text, with the reference that follows it, if one does."""
+    """Yield each run of literal text with the reference that follows it, if any."""
     position = 0
     for token in _TOKEN.finditer(text):
         literal, position = text[position : token.start()], token.end()
@@ -60,7 +60,7 @@ def look_up(reference: str, names: Mapping[str, object], place: Place) -> object
             fix = f"Go through it with `for_each: ${{{path}}}`." if is_list(value) else f"Write ${{{path}}}."
             raise TaskError(f"${{{path}}} has no columns, so ${{{reference}}} cannot be read", fix, place)
         # A header may itself hold a dot, so the longest key wins.
-        key = rest if rest in value else _same_but_for_case(rest, value) or rest.partition(".")[0]
+        key = rest if rest in value else _match_ignoring_case(rest, value) or rest.partition(".")[0]
         if key not in value:
             columns = [str(column) for column in value]
             near = nearest(rest, columns)
@@ -70,7 +70,7 @@ def look_up(reference: str, names: Mapping[str, object], place: Place) -> object
     return value
 
 
-def _same_but_for_case(name: str, columns: Iterable[object]) -> str | None:
+def _match_ignoring_case(name: str, columns: Iterable[object]) -> str | None:
     found = [each for each in map(str, columns) if len(each) == len(name) and each.lower() == name.lower()]
     return found[0] if len(found) == 1 else None
 

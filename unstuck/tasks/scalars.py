@@ -1,4 +1,4 @@
-"""Readers for the single values of the language. Each takes a node and the key it was given under."""
+"""Parsers for scalar values. Each takes a node and the key it appeared under."""
 
 from __future__ import annotations
 
@@ -39,14 +39,14 @@ def name(node: Node, key: str) -> str:
 
 
 def choice(node: Node, key: str, choices: Iterable[str]) -> str:
-    value = _fixed(node, key)
+    value = _constant(node, key)
     if value.lower() not in choices:
         raise TaskError(f"`{key}` cannot be {shown(value)}", suggest(value, choices), node.place)
     return value.lower()
 
 
 def flag(node: Node, key: str) -> bool:
-    value = _fixed(node, key)
+    value = _constant(node, key)
     if value.lower() not in grammar.FLAGS:
         raise TaskError(f"`{key}` cannot be {shown(value)}", "Write true or false.", node.place)
     return grammar.FLAGS[value.lower()]
@@ -70,7 +70,7 @@ def reading(node: Node, key: str) -> str:
 
 
 def _matching(node: Node, key: str, pattern: str, fix: str) -> str:
-    if not re.fullmatch(pattern, value := _fixed(node, key)):
+    if not re.fullmatch(pattern, value := _constant(node, key)):
         raise TaskError(f"`{key}` cannot be {shown(value)}", fix, node.place)
     return value
 
@@ -80,20 +80,20 @@ def role(node: Node, key: str) -> str:
     if "${" in value:
         return value
     if value.lower() not in grammar.ROLES:
-        known = grammar.OTHER_ROLES.get(value.lower(), value)
+        known = grammar.ROLE_HINTS.get(value.lower(), value)
         raise TaskError(f"{shown(value)} is not a role", suggest(known, grammar.ROLES), node.place)
     return value.lower()
 
 
 def count(node: Node, key: str) -> int:
-    value = _fixed(node, key)
+    value = _constant(node, key)
     if not re.fullmatch(grammar.COUNT_PATTERN, value):
         raise TaskError(f"`{key}` cannot be {shown(value)}", "Write a whole number, from 1.", node.place)
     return int(value.lstrip("0"))
 
 
 def timeout(node: Node, key: str) -> float:
-    value = float(seconds(_fixed(node, key), key, limits.TIMEOUT_SECONDS, node.place))
+    value = float(seconds(_constant(node, key), key, limits.TIMEOUT_SECONDS, node.place))
     if not value:
         raise TaskError(f"`{key}` cannot be 0", "Allow some time, or leave it out.", node.place)
     return value
@@ -104,15 +104,17 @@ def wait(node: Node, key: str) -> str:
     return value if "${" in value else seconds(value, key, limits.WAIT_SECONDS, node.place)
 
 
-def seconds(value: str, key: str, most: int, place: Place) -> str:
+def seconds(value: str, key: str, limit: int, place: Place) -> str:
     """A duration as a plain number of seconds."""
     found = re.fullmatch(grammar.DURATION_PATTERN, value.strip())
     if not found:
         fix = "Write it like 2, 0.5 or 500ms. To wait for words on the page, use `expect`."
         raise TaskError(f"`{key}` takes a number of seconds", fix, place)
     number = str(float(found[1]) / 1000) if found[2] == "ms" else found[1]
-    if float(number) > most:
-        raise TaskError(f"`{key}` is over the limit of {most:,} seconds", "It counts seconds, not milliseconds.", place)
+    if float(number) > limit:
+        raise TaskError(
+            f"`{key}` is over the limit of {limit:,} seconds", "It counts seconds, not milliseconds.", place
+        )
     return number
 
 
@@ -145,7 +147,7 @@ def nothing(node: Node, key: str) -> None:
         raise TaskError(f"`{key}` takes no value", f"Write `- {key}`, once for each time.", node.place)
 
 
-def _fixed(node: Node, key: str) -> str:
+def _constant(node: Node, key: str) -> str:
     value = words(node, key).strip()
     if "${" in value:
         raise TaskError(f"`{key}` cannot hold a variable", "Write the value itself.", node.place)

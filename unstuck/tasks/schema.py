@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from unstuck.tasks import grammar, limits
-from unstuck.tasks.grammar import Key, Kind, Verb
+from unstuck.tasks.grammar import KeySpec, Kind, Verb
 
 Schema = dict[str, Any]
 
@@ -29,7 +29,7 @@ def _either(*options: Schema) -> Schema:
     return {"anyOf": list(options)}
 
 
-def _mapping(keys: Mapping[str, Key], *required: str) -> Schema:
+def _mapping(keys: Mapping[str, KeySpec], *required: str) -> Schema:
     schema: Schema = {
         "type": "object",
         "properties": {word: {"description": key.about, **_ref(key.kind.name.lower())} for word, key in keys.items()},

@@ -1,4 +1,4 @@
-"""Nodes to steps."""
+"""Builds steps from parsed nodes."""
 
 from __future__ import annotations
 
@@ -10,20 +10,20 @@ from unstuck.core.errors import TaskError
 from unstuck.core.task import Place, Step, Target
 from unstuck.tasks import limits
 from unstuck.tasks.compounds import READERS, suggest_key
-from unstuck.tasks.grammar import COMMON_KEYS, TARGET_KEYS, VERBS, Key, Kind
+from unstuck.tasks.grammar import COMMON_KEYS, TARGET_KEYS, VERBS, KeySpec, Kind
 from unstuck.tasks.nodes import List, Map, Node, Text, described
 from unstuck.tasks.suggest import listed, nearest, shown
 
-# Takes the file as written, where it was named, and how deep that step is.
+# Arguments: the file name as written, the location of the `include` step, and its nesting depth.
 Includer = Callable[[str, Place, int], tuple[Step, ...]]
 
 _KEYS = {name: {**COMMON_KEYS, name: verb.argument, **verb.keys} for name, verb in VERBS.items()}
 _OPTIONS = {*COMMON_KEYS, *(key for verb in VERBS.values() for key in verb.keys)}
-_INLINED = {"steps": Key(Kind.BRANCH, "steps", "The included steps.", required=True)}
+_INLINED = {"steps": KeySpec(Kind.BRANCH, "steps", "The included steps.", required=True)}
 
 
 class StepReader:
-    """With no `includer`, an `include` step must bring its steps with it, as a stored one does."""
+    """Without an `includer`, an `include` step must carry its steps inline, as a stored step does."""
 
     def __init__(self, includer: Includer | None = None) -> None:
         self._includer = includer
@@ -38,10 +38,10 @@ class StepReader:
         return tuple(self.step(item, depth) for item in node.items)
 
     def step(self, node: Node, depth: int = 0) -> Step:
-        self._admit(node.place, depth)
+        self._check_limits(node.place, depth)
         mapping = node if isinstance(node, Map) else _bare_step(node)
         verb = _verb_of(mapping)
-        keys = _KEYS[verb] | _INLINED if verb == "include" and not self._includer else _KEYS[verb]
+        keys = _KEYS[verb] | _INLINED if VERBS[verb].includes_file and not self._includer else _KEYS[verb]
         _check_keys(mapping, verb, keys)
         fields: dict[str, Any] = {key.attribute: key.default for key in VERBS[verb].keys.values() if key.default}
         for word, value in mapping.values.items():
@@ -53,11 +53,11 @@ class StepReader:
                 fields[_attribute(key, read)] = read
             if word in VERBS[verb].one_of:
                 fields["shape"] = word
-        if verb == "include" and self._includer:
+        if VERBS[verb].includes_file and self._includer:
             fields["steps"] = self._includer(fields["value"], mapping.place, depth + 1)
         return Step(verb, place=mapping.place, **fields)
 
-    def _admit(self, place: Place, depth: int) -> None:
+    def _check_limits(self, place: Place, depth: int) -> None:
         self._count += 1
         if self._count > limits.STEPS:
             fix = "Loop with `repeat` or `for_each`, or split the task."
@@ -66,7 +66,7 @@ class StepReader:
             raise TaskError(f"steps are nested deeper than the limit of {limits.STEP_DEPTH}", "Nest them less.", place)
 
 
-def _attribute(key: Key, value: object) -> str:
+def _attribute(key: KeySpec, value: object) -> str:
     if key.kind is Kind.SCROLL and isinstance(value, Target):
         return "target"
     return "value" if key.kind is Kind.ITEMS and isinstance(value, str) else key.attribute
@@ -86,29 +86,32 @@ def _bare_step(node: Text | List) -> Map:
 
 
 def _verb_of(node: Map) -> str:
-    verbs = [word for word in node.values if word in VERBS and word != "expect"]
+    # `expect` is both a verb and a common key, so it is the verb only when there is no other.
+    verbs = [word for word in node.values if word in VERBS and word not in COMMON_KEYS]
     if len(verbs) > 1:
         cause = f"one step has two verbs, `{verbs[0]}` and `{verbs[1]}`"
         raise TaskError(cause, f"Begin a new step with `- {verbs[1]}:`.", node.key_places[verbs[1]])
     if verbs:
         return verbs[0]
-    strangers = [word for word in node.values if word not in _OPTIONS]
-    unlike_options = [word for word in strangers if nearest(word, [*VERBS, *_OPTIONS]) not in _OPTIONS - {"expect"}]
+    unknown = [word for word in node.values if word not in _OPTIONS]
+    unlike_options = [word for word in unknown if nearest(word, [*VERBS, *_OPTIONS]) not in _OPTIONS - {"expect"}]
     if "expect" in node.values and not unlike_options:
         return "expect"
-    if strangers:
-        word = (unlike_options or strangers)[0]
+    if unknown:
+        word = (unlike_options or unknown)[0]
         raise TaskError(f"{shown(word)} is not a step", suggest_key(word, VERBS), node.key_places[word])
     fix = "If these keys belong to the step above, remove the `- ` before them. Otherwise add a verb, such as `click`."
     raise TaskError(f"this step has no verb, only {listed(node.values) or 'braces'}", fix, node.place)
 
 
-def _check_keys(node: Map, name: str, keys: Mapping[str, Key]) -> None:
+def _check_keys(node: Map, name: str, keys: Mapping[str, KeySpec]) -> None:
     verb = VERBS[name]
     like = f"Write it like {verb.example}."
     for word in node.values:
         if word not in keys:
-            raise TaskError(f"`{name}` does not take {shown(word)}", _mend_key(node, name, word), node.key_places[word])
+            raise TaskError(
+                f"`{name}` does not take {shown(word)}", _fix_for_unknown_key(node, name, word), node.key_places[word]
+            )
     for word, key in keys.items():
         if key.required and word not in node.values:
             if isinstance(argument := node.values[name], Map) and word in argument.values:
@@ -122,11 +125,11 @@ def _check_keys(node: Map, name: str, keys: Mapping[str, Key]) -> None:
         raise TaskError(cause, "Make it two steps.", node.key_places[given[1]])
 
 
-def _mend_key(node: Map, name: str, word: str) -> str:
+def _fix_for_unknown_key(node: Map, name: str, word: str) -> str:
     verb, keys = VERBS[name], _KEYS[name]
-    lacking = [other for other, key in keys.items() if key.required and other not in node.values]
-    if word in TARGET_KEYS and verb.argument.kind is Kind.TARGET and not (lacking and word in ("text", "label")):
+    missing = [other for other, key in keys.items() if key.required and other not in node.values]
+    if word in TARGET_KEYS and verb.argument.kind is Kind.TARGET and not (missing and word in ("text", "label")):
         return f"`{word}` is part of the target, as in {name}: {{{word}: …}}."
-    if lacking and not nearest(word, keys):
-        return f"Did you mean `{lacking[0]}`?"
+    if missing and not nearest(word, keys):
+        return f"Did you mean `{missing[0]}`?"
     return suggest_key(word, (other for other in keys if other != name))

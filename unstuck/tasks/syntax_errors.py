@@ -1,4 +1,4 @@
-"""YAML's complaints, reworded as the slip that usually causes them."""
+"""Rewords YAML parser errors as the typo that usually causes them."""
 
 from __future__ import annotations
 
@@ -17,13 +17,15 @@ CURLY_QUOTES = (
 )
 _QUOTED = re.compile(r"""(?<![^\s\[{,:])(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')""")
 _COMMENT_IN_BRACES = r"[\[{][^\]}]*\s#\S"
-# These slips leave their own line valid, so YAML only stumbles below it.
+# These typos leave their own line valid, so the parser only fails on a later one.
 _NOTICED_LATE = re.compile(rf"{_COMMENT_IN_BRACES}|^\s*//|^[ -]*\w+:\xa0")
-_LONGEST_EXAMINED = 2_000
+# libyaml writes "hexdecimal".
+_BAD_ESCAPE = re.compile("escape|hexa?decimal")
+_MAX_LINE_LENGTH = 2_000
 _LINES_EXAMINED = 20
 
 # Each pattern sees a line whose quoted values are blanked. The first that matches explains the error.
-_SLIPS = (
+_TYPOS = (
     (r"^\s*```", "this line is a Markdown code fence", "Delete the lines of ``` around the task."),
     (r"^\s*(?://|/\*)", "`//` and `/*` do not start comments", "Delete the line, or start it with `# `."),
     (r"^[ -]*\t", "a tab is used for indentation", "Indent with spaces."),
@@ -45,34 +47,45 @@ _SLIPS = (
 
 
 def _blanked(line: str) -> str:
-    return _QUOTED.sub('""', line[:_LONGEST_EXAMINED])
+    return _QUOTED.sub('""', line[:_MAX_LINE_LENGTH])
 
 
 def explain(error: yaml.MarkedYAMLError, lines: list[str], file: str) -> TaskError:
+    """Turn a parser error into a TaskError that points at the likely typo."""
     problem, context = error.problem or "", error.context or ""
     last = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     first = min(error.context_mark.line, last) if error.context_mark else last
     if "nesting depth" in problem:
         return too_deep(Place(file, last + 1))
-    if "escape" in problem or "hexdecimal" in problem or "hexadecimal" in problem:
+    if _BAD_ESCAPE.search(problem):
         fix = "Use single quotes, or double each backslash."
         return TaskError("a backslash in double quotes starts an escape", fix, Place(file, last + 1))
     if "quoted scalar" in context:
         return TaskError("a quote is never closed", "Close it.", Place(file, first + 1))
-    for number in range(max(first - 2, 0), first):
-        if _NOTICED_LATE.search(_blanked(lines[number])):
-            first = last = number
-            break
+    if (earlier := _earlier_typo_line(lines, first)) is not None:
+        first = last = earlier
     unclosed = "flow" in context
     begun_earlier = unclosed or "simple key" in context
-    for number in [*range(first, last)[:_LINES_EXAMINED], last] if begun_earlier else [last]:
-        bare = _blanked(lines[number])
-        for pattern, cause, fix in _SLIPS:
-            if re.search(pattern, bare):
-                return TaskError(cause, fix, Place(file, number + 1))
+    suspects = [*range(first, last)[:_LINES_EXAMINED], last] if begun_earlier else [last]
+    if typo := _known_typo(lines, suspects, file):
+        return typo
     if unclosed:
         fix = "Close it, put commas between its entries, and quote values that hold any of , : ? [ ] { }."
         where = "" if first == last else f" (reading stopped at line {last + 1})"
         return TaskError(f"the {{ or [ opened here does not close properly{where}", fix, Place(file, first + 1))
     fix = "Line up the keys of a step under its first key, and write each as `key: value`."
     return TaskError(f"this is not valid YAML: {problem}", fix, Place(file, (first if begun_earlier else last) + 1))
+
+
+def _earlier_typo_line(lines: list[str], first: int) -> int | None:
+    above = range(max(first - 2, 0), first)
+    return next((number for number in above if _NOTICED_LATE.search(_blanked(lines[number]))), None)
+
+
+def _known_typo(lines: list[str], suspects: list[int], file: str) -> TaskError | None:
+    for number in suspects:
+        bare = _blanked(lines[number])
+        for pattern, cause, fix in _TYPOS:
+            if re.search(pattern, bare):
+                return TaskError(cause, fix, Place(file, number + 1))
+    return None

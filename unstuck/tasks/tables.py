@@ -27,7 +27,7 @@ _NEGATIVE_NUMBER = re.compile(r"-[$€£¥]?[.,]?\d[\d.,' \xa0\u202f]*(?:[eE][-+
 
 
 def items_of(step: Step, names: Mapping[str, object], folder: Path) -> Sequence[Item]:
-    """What a `for_each` step, not yet expanded, goes through."""
+    """Return the items of a `for_each` step that has not been expanded yet."""
     if step.items is not None:
         return expand_step(Step(step.verb, items=step.items, place=step.place), names).items or ()
     if reference := whole_reference(step.value or ""):
@@ -49,7 +49,7 @@ def table_of(step: Step, names: Mapping[str, object], folder: Path) -> Table:
 
 def _item(item: object, reference: str, place: Place) -> Item:
     if isinstance(item, Mapping):
-        # A cell may be a list or a mapping in its turn, for an inner loop to go through.
+        # Nested lists and mappings are kept for inner loops.
         row: dict[str, Any] = {str(column): "" if cell is None else cell for column, cell in item.items()}
         return {
             column: cell if is_list(cell) or isinstance(cell, Mapping) else as_text(cell, reference, place)
@@ -61,7 +61,7 @@ def _item(item: object, reference: str, place: Place) -> Item:
 
 
 def write_output(path: str | Path, value: object, *, column: str = "value") -> None:
-    """Replace the file in one move. In CSV, plain texts go under the header `column`."""
+    """Write the file atomically. In CSV, plain strings go under the header `column`."""
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix not in OUTPUT_SUFFIXES:
@@ -78,11 +78,11 @@ def _as_csv(value: object, column: str) -> str:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     if columns:
-        writer.writerow(map(_defused, columns))
-        writer.writerows([_defused(row.get(name)) for name in columns] for row in rows)
+        writer.writerow(map(_escape_formula, columns))
+        writer.writerows([_escape_formula(row.get(name)) for name in columns] for row in rows)
     return buffer.getvalue()
 
 
-def _defused(cell: object) -> str:
+def _escape_formula(cell: object) -> str:
     text = "" if cell is None else str(cell)
     return "'" + text if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text

@@ -1,4 +1,4 @@
-"""Putting the values of variables into a task's text. A value is put in once and never expanded again."""
+"""Substitutes variables into a task's text. A substituted value is never expanded again."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from unstuck.core.errors import TaskError
 from unstuck.core.task import VALUES_END, Code, Condition, Confirm, Place, Step, Target, Task
 from unstuck.tasks import limits
 from unstuck.tasks.escaping import Parts, join_css, join_regex, join_text, join_url, join_xpath
+from unstuck.tasks.grammar import Kind, verb_named
 from unstuck.tasks.keyboard import normal_key
 from unstuck.tasks.references import as_text, is_list, look_up, pieces, references, root_of, whole_reference
 from unstuck.tasks.scalars import seconds
@@ -44,12 +45,14 @@ def expand_url(text: str, names: Names, place: Place) -> str:
 
 
 def expand_step(step: Step, names: Names) -> Step:
-    """The step with its own texts expanded. Nested steps wait for their turn, when more names are known."""
+    """Expand the step's own text. Nested steps are expanded when they run, since more variables exist by then."""
     changes: dict[str, Any] = {}
     for field in _STEP_FIELDS:
         value = getattr(step, field)
         if value and any("${" in text for text in texts_in(value)):
-            changes[field] = _step_value(step, names) if field == "value" else _deep(value, field, names, step.place)
+            changes[field] = (
+                _step_value(step, names) if field == "value" else _expand_nested(value, field, names, step.place)
+            )
     return replace(step, **changes) if changes else step
 
 
@@ -87,7 +90,7 @@ def _expand(text: str, names: Names, place: Place, join: Join) -> str:
 
 
 def _with_values(code: Code, names: Names, place: Place) -> str:
-    """Each variable becomes an item of a constant, so that it keeps its type and cannot be run."""
+    """Pass variables to a script as JSON data, so that they keep their types and cannot inject code."""
     body, values = "", list[object]()
     for literal, reference in pieces(code, place):
         body += literal + (f"$values[{len(values)}]" if reference else "")
@@ -96,15 +99,15 @@ def _with_values(code: Code, names: Names, place: Place) -> str:
 
 
 def _step_value(step: Step, names: Names) -> str:
-    text, place = step.value or "", step.place
-    if step.verb == "goto":
+    text, place, verb = step.value or "", step.place, verb_named(step.verb)
+    if verb.opens_url:
         return expand_url(text, names, place)
-    if step.verb == "for_each" and (reference := whole_reference(text)) and is_list(look_up(reference, names, place)):
+    if verb.iterates and (reference := whole_reference(text)) and is_list(look_up(reference, names, place)):
         return text
     value = expand(text, names, place)
-    if step.verb == "wait":
-        return seconds(value, "wait", limits.WAIT_SECONDS, place)
-    if step.verb == "press":
+    if verb.argument.kind is Kind.WAIT:
+        return seconds(value, step.verb, limits.WAIT_SECONDS, place)
+    if verb.argument.kind is Kind.KEY:
         try:
             return normal_key(value, place)
         except TaskError:
@@ -112,30 +115,30 @@ def _step_value(step: Step, names: Names) -> str:
     return value
 
 
-def _deep(value: Any, field: str, names: Names, place: Place) -> Any:
+def _expand_nested(value: Any, field: str, names: Names, place: Place) -> Any:
     if isinstance(value, str):
-        # A selector that is nothing but a variable is that variable's selector.
+        # A variable that is the whole selector is used unescaped.
         as_given = field in ("css", "xpath") and whole_reference(value)
         return _expand(value, names, place, join_text if as_given else _JOINS.get(field, join_text))
     if isinstance(value, Target | Condition | Confirm):
-        parts = {name: _deep(getattr(value, name), name, names, place) for name in value.__slots__}
+        parts = {name: _expand_nested(getattr(value, name), name, names, place) for name in value.__slots__}
         for name, part in parts.items():
-            # Blank words would match anything: the wrong row, or a success that never came.
+            # Blank text matches anything, which could pick the wrong row or fake a success.
             if isinstance(part, str) and not part.strip():
                 cause = f"{getattr(value, name)} is empty here, so there is nothing to look for"
                 raise TaskError(cause, "Give the variable a value, or fill in the empty cell.", place)
         return type(value)(**parts)
     if isinstance(value, tuple):
-        return tuple(_deep(item, "", names, place) for item in value)
+        return tuple(_expand_nested(item, "", names, place) for item in value)
     if isinstance(value, Mapping):
-        return {key: _deep(item, "", names, place) for key, item in value.items()}
+        return {key: _expand_nested(item, "", names, place) for key, item in value.items()}
     return value
 
 
 def resolve_names(
     task: Task, overrides: Mapping[str, object], environ: Mapping[str, str]
 ) -> tuple[dict[str, object], dict[str, str]]:
-    """All the names that a run starts with, and the secrets among them."""
+    """Return the variables that a run starts with, and the secrets among them."""
     place = Place(task.place.file)
     secrets = {}
     for name in task.secrets:
@@ -151,7 +154,7 @@ def resolve_names(
 
 
 class VarResolver:
-    """Expands a task's `vars` in the order of their references. Names that are given are taken as they are."""
+    """Expands a task's `vars` in dependency order. Values in `given` are not expanded."""
 
     def __init__(self, task: Task, given: Names) -> None:
         self.names: dict[str, object] = dict(given)

@@ -1,4 +1,4 @@
-"""A task as YAML that a person would have written."""
+"""Formats a task as readable YAML."""
 
 from __future__ import annotations
 
@@ -7,13 +7,18 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from unstuck.tasks.grammar import VERBS
+from unstuck.tasks.grammar import VERBS, Kind
 
 _WIDTH = 110
-_STEP_LISTS = ("steps", "then", "else", "repeat")
+_STEP_LISTS = {
+    word
+    for name, verb in VERBS.items()
+    for word, key in {name: verb.argument, **verb.keys}.items()
+    if key.kind in (Kind.STEPS, Kind.BRANCH)
+}
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 _PLAIN = re.compile(r"(?!.*(?::\s|\s#))(?:[\w$/.(]|[\w$/.(].*[^\s:])")
-# Text that another YAML reader, such as an editor's, would take for something else.
+# Strings that other YAML parsers, such as an editor's, would convert to another type.
 _CONVERTED = re.compile(r"(?i)true|false|yes|no|on|off|null|[-+.]?[0-9][0-9_:.e+-]*|\.(inf|nan)")
 
 

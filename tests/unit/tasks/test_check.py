@@ -23,7 +23,7 @@ def check(load):
         'steps: [{repeat: [{extract: n, from: A}], until: "${n}"}]',
     ],
 )
-def test_sound_tasks(check, text):
+def test_valid_tasks(check, text):
     assert check(text) == []
 
 

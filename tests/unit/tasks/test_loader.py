@@ -118,7 +118,7 @@ def test_steps(load, each_parser, text, step):
 
 
 @pytest.mark.parametrize(("text", "line", "words"), MISTAKES)
-def test_mistakes_name_their_line_and_mend(load, each_parser, text, line, words):
+def test_mistakes_name_their_line_and_fix(load, each_parser, text, line, words):
     with pytest.raises(TaskError) as caught:
         load(f"steps:\n  - back\n  - {text}\n")
     assert words in str(caught.value)

@@ -32,7 +32,7 @@ def read(tmp_path):
         ";id;price\n0;007;1,20\n1;Zoë;2,50",
     ],
 )
-def test_twins_read_alike(read, text, encoding):
+def test_equivalent_files_read_alike(read, text, encoding):
     assert read(text, encoding) == ROWS
 
 
