@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from unstuck.scripts.entry import guard
 
 __all__ = ["Alert", "Incident", "Monitor", "Result", "SetupError", "TaskError", "UnstuckError", "arun", "guard", "run"]
-_HOMES = {
+_MODULES = {
     "arun": "api",
     "run": "api",
     "guard": "scripts.entry",
@@ -28,7 +28,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Nothing is imported until it is used, so that the command starts at once."""
-    if name not in _HOMES:
+    """Import public names lazily, so that the CLI starts quickly."""
+    if name not in _MODULES:
         raise AttributeError(f"module 'unstuck' has no attribute {name!r}")
-    return getattr(import_module(f"unstuck.{_HOMES[name]}"), name)
+    return getattr(import_module(f"unstuck.{_MODULES[name]}"), name)

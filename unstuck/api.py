@@ -18,7 +18,7 @@ from unstuck.options import DEFAULT_DB, DEFAULT_HOLD, Options
 
 
 class Settings(TypedDict, total=False):
-    """The same as the flags of `unstuck run`."""
+    """The keyword arguments of `run` and `arun`. They mirror the flags of `unstuck run`; see `run` for each."""
 
     db: str | Path
     operator: str | Operator | None
@@ -34,12 +34,40 @@ class Settings(TypedDict, total=False):
     resume: bool
     fresh: bool
     policy: str | Path | None
-    # Called with each entry of the run's record.
+    # Called with each event of the run's trace.
     on_event: Listener | None
 
 
 async def arun(task: str | Path, vars: Mapping[str, object] | None = None, **settings: Unpack[Settings]) -> Result:
-    """Runs the task and returns its result, passed or not. Bad input or set-up raises UnstuckError."""
+    """Run a task in a new browser. This is the async version of `run`.
+
+    Args:
+        task: Path to a task file (YAML or JSON), or to a Chrome Recorder or Selenium IDE recording.
+        vars: Values for the task's `${name}` variables. They override the task's own `vars`.
+        **settings: The same keyword arguments as `run`: `db`, `operator`, `watch`, `webhook`, `hold`, `keep_login`,
+            `model`, `shadow`, `headed`, `strict`, `without`, `resume`, `fresh`, `policy` and `on_event`.
+
+    Returns:
+        The run's `Result`. A run that fails or needs a human returns too, so check `result.passed`.
+
+    Raises:
+        TaskError: The task, one of its input files or a variable is invalid.
+        SetupError: A setting is invalid, or the browser, the database or the run folder is unusable.
+        TypeError: A keyword argument is not a known setting.
+
+    Example:
+        ```python
+        import asyncio
+
+        import unstuck
+
+        async def main():
+            result = await unstuck.arun("orders.yaml", {"order": "ORD-1041"}, strict=True)
+            print(result.status, result.outputs)
+
+        asyncio.run(main())
+        ```
+    """
     from unstuck.agent.browser.launcher import Launcher
     from unstuck.job.runner import run_task
 
@@ -53,7 +81,50 @@ async def arun(task: str | Path, vars: Mapping[str, object] | None = None, **set
 
 
 def run(task: str | Path, vars: Mapping[str, object] | None = None, **settings: Unpack[Settings]) -> Result:
-    """As `arun`, and it blocks. It also works where an event loop is running already, as in a notebook."""
+    """Run a task in a new browser, and block until it ends.
+
+    It also works inside a running event loop, as in a notebook. It prints nothing but the live page's URL.
+
+    Args:
+        task: Path to a task file (YAML or JSON), or to a Chrome Recorder or Selenium IDE recording.
+        vars: Values for the task's `${name}` variables. They override the task's own `vars`.
+        **settings: Any of the keyword arguments below.
+
+    Keyword Args:
+        db: Path or URL of the database of cases and writes. Defaults to `cases.db`.
+        operator: Whom to ask when recovery fails: `"none"` (the default), `"prompt"` for the terminal, `"web"` for
+            the live page, or an object that implements `Operator`.
+        watch: Serve a live page of the run, and print its URL on standard error.
+        webhook: URL to POST to when the run needs a person.
+        hold: Seconds to keep the browser open for an answer on the live page. Defaults to 900.
+        keep_login: File in which to keep the login between runs.
+        model: Detector model file, as written by `unstuck train`.
+        shadow: Names of detectors whose votes are logged but not counted.
+        headed: Show the browser window.
+        strict: Diagnose a stuck step, but never recover.
+        without: Name or names of parts to switch off, such as `"cases"`.
+        resume: Continue from where the last run of this task and these variables stopped.
+        fresh: Start over, even if the last run left a write in doubt. Cannot be combined with `resume`.
+        policy: TOML file that overrides the default rules and budgets.
+        on_event: Called with each event of the run's trace, a mapping with a `type` key.
+
+    Returns:
+        The run's `Result`. A run that fails or needs a human returns too, so check `result.passed`.
+
+    Raises:
+        TaskError: The task, one of its input files or a variable is invalid.
+        SetupError: A setting is invalid, or the browser, the database or the run folder is unusable.
+        TypeError: A keyword argument is not a known setting.
+
+    Example:
+        ```python
+        import unstuck
+
+        result = unstuck.run("orders.yaml", {"order": "ORD-1041"}, db="cases.db")
+        if not result.passed:
+            print(result.reason, result.screenshot)
+        ```
+    """
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -64,19 +135,20 @@ def run(task: str | Path, vars: Mapping[str, object] | None = None, **settings: 
 
 @contextlib.contextmanager
 def with_page(options: Options, *, watch: bool) -> Iterator[Options]:
-    """Serves the live page while runs are made with these options, if anyone is to watch or answer."""
+    """Serve the live page for the duration of the block, if it is needed for watching or answering."""
     if not watch and not options.takes_answers:
         yield options
         return
-    from unstuck.dashboard.hosting import beside_run
+    from unstuck.dashboard.hosting import serve_during_run
 
-    with beside_run(options) as (served, address):
+    with serve_during_run(options) as (served, address):
         if address:
             print(f"Watch at {address}", file=sys.stderr, flush=True)
         yield served
 
 
 def options_of(variables: Mapping[str, object], settings: Settings) -> Options:
+    """Convert the public keyword arguments to `Options`."""
     from unstuck.prompt import operator_named
 
     if unknown := sorted(set(settings) - set(Settings.__annotations__)):

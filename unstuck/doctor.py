@@ -1,4 +1,4 @@
-"""Checks that this machine can run tasks, and gets a browser on request."""
+"""Checks that this machine can run tasks, and installs a browser on request."""
 
 from __future__ import annotations
 
@@ -36,15 +36,15 @@ _EXTRAS: dict[str, tuple[Callable[[], object], str]] = {
     "mcp": (partial(find_spec, "mcp"), "serving other agents"),
     "train": (lambda: find_spec("torch") and find_spec("sklearn"), "fitting the learned detectors"),
 }
-_DOWNLOAD_WITHIN = 240
+_DOWNLOAD_TIMEOUT = 240
 
 
-def examine(db: str, *, install: bool) -> bool:
-    """Prints a line for each need. False when a task could not run."""
-    _tell(
+def check_setup(db: str, *, install: bool) -> bool:
+    """Print one line for each requirement. Return False if a task could not run."""
+    _print_line(
         "ok", "python", f"{platform.python_version()}, unstuck {version('unstuck')}, playwright {version('playwright')}"
     )
-    sound = True
+    healthy = True
     checks: dict[str, Callable[[], str]] = {
         "browser": partial(_browser, install),
         "case base": partial(_database, db),
@@ -52,20 +52,20 @@ def examine(db: str, *, install: bool) -> bool:
     }
     for name, check in checks.items():
         try:
-            _tell("ok", name, check())
+            _print_line("ok", name, check())
         except SetupError as error:
-            _tell("no", name, f"{f'{error.place}: ' if error.place else ''}{error.cause}. {error.fix}")
-            sound = False
+            _print_line("no", name, f"{f'{error.place}: ' if error.place else ''}{error.cause}. {error.fix}")
+            healthy = False
     for extra, (is_installed, use) in _EXTRAS.items():
         if is_installed():
-            _tell("ok", extra, f"for {use}")
+            _print_line("ok", extra, f"for {use}")
         else:
-            _tell("--", extra, f"optional, for {use}: pip install 'unstuck[{extra}]'")
-    return sound
+            _print_line("--", extra, f"optional, for {use}: pip install 'unstuck[{extra}]'")
+    return healthy
 
 
-def _tell(mark: str, name: str, words: str) -> None:
-    print(f"{mark} {name:10} {printable(words)}", flush=True)
+def _print_line(mark: str, name: str, text: str) -> None:
+    print(f"{mark} {name:10} {printable(text)}", flush=True)
 
 
 def _browser(install: bool) -> str:
@@ -86,10 +86,10 @@ async def _start_browser() -> str:
 
 
 def _download() -> None:
-    _tell("..", "browser", "none found; trying Playwright's download")
+    _print_line("..", "browser", "none found; trying Playwright's download")
     command = [sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"]
     with contextlib.suppress(subprocess.TimeoutExpired):
-        subprocess.run(command, capture_output=True, timeout=_DOWNLOAD_WITHIN, check=False)
+        subprocess.run(command, capture_output=True, timeout=_DOWNLOAD_TIMEOUT, check=False)
 
 
 def _install_package() -> None:
@@ -99,7 +99,7 @@ def _install_package() -> None:
     as_root = ["sudo"] if manager != "brew" and os.geteuid() and shutil.which("sudo") else []
     for arguments in _PACKAGE_MANAGERS[manager]:
         command = [*as_root, manager, *arguments]
-        _tell("..", "browser", f"running {' '.join(command)}")
+        _print_line("..", "browser", f"running {' '.join(command)}")
         environment = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
         subprocess.run(command, stdout=subprocess.DEVNULL, env=environment, check=False)
 

@@ -1,4 +1,4 @@
-"""The run's side of the watchdog: it beats while it gets somewhere, and notices if its watchdog dies."""
+"""Sends heartbeats to the watchdog process while a run makes progress, and restarts the watchdog if it dies."""
 
 from __future__ import annotations
 
@@ -15,46 +15,45 @@ from typing import Any
 from unstuck.core.policy import Policy
 from unstuck.core.ports import Listener
 from unstuck.options import Options
+from unstuck.tasks.grammar import verb_of_event
 
 
-class Pulse:
-    """Whether one run is getting somewhere, by its record."""
+class Liveness:
+    """A listener that tracks whether a run is still producing events."""
 
     def __init__(self, policy: Policy) -> None:
-        self._longest_silence = policy.longest_retry_after + max(policy.watchdog, 1)
-        self._stirred, self._resting = time.monotonic(), False
+        self._timeout = policy.longest_retry_after + max(policy.watchdog, 1)
+        self._last_event_at, self._may_be_silent = time.monotonic(), False
 
     def __call__(self, event: Mapping[str, Any]) -> None:
-        self._stirred = time.monotonic()
-        # These may rightly be silent for any time.
+        self._last_event_at = time.monotonic()
+        # A question or a long-running step may be silent for any length of time.
         if event["type"] in ("question", "answered", "began", "step"):
-            action = event.get("action", "") if event["type"] == "began" else ""
-            self._resting = event["type"] == "question" or action.startswith(
-                ("wait", "download", "extract", "script", "do ")
-            )
+            is_long_step = event["type"] == "began" and verb_of_event(event).long_running
+            self._may_be_silent = event["type"] == "question" or is_long_step
 
     @property
     def is_alive(self) -> bool:
-        return self._resting or time.monotonic() - self._stirred < self._longest_silence
+        return self._may_be_silent or time.monotonic() - self._last_event_at < self._timeout
 
 
 class Heartbeat:
     def __init__(self, options: Options, policy: Policy, *, as_json: bool) -> None:
         self._options, self._policy, self._json = options, policy, as_json
-        self._pulses: dict[str, Pulse] = {}
-        self._dog: subprocess.Popen[bytes] | None = None
+        self._runs: dict[str, Liveness] = {}
+        self._watchdog: subprocess.Popen[bytes] | None = None
 
     def listener(self) -> Listener:
-        """For one job."""
-        pulse, folder = Pulse(self._policy), ""
+        """Return a listener for one job's events."""
+        liveness, folder = Liveness(self._policy), ""
 
         def listen(event: Mapping[str, Any]) -> None:
             nonlocal folder
-            pulse(event)
+            liveness(event)
             if event["type"] == "started":
-                self._pulses[folder := str((self._options.home / "runs" / event["run"]).absolute())] = pulse
+                self._runs[folder := str((self._options.home / "runs" / event["run"]).absolute())] = liveness
             elif event["type"] == "ended":
-                self._pulses.pop(folder, None)
+                self._runs.pop(folder, None)
             else:
                 return
             self._beat()
@@ -68,30 +67,30 @@ class Heartbeat:
             yield
         finally:
             beating.cancel()
-            if self._dog:
-                self._dog.kill()
-                self._dog.wait()
+            if self._watchdog:
+                self._watchdog.kill()
+                self._watchdog.wait()
 
     async def _keep_beating(self) -> None:
         while self._policy.watchdog:
-            if not self._pulses or any(each.is_alive for each in self._pulses.values()):
+            if not self._runs or any(each.is_alive for each in self._runs.values()):
                 self._beat()
             await asyncio.sleep(1)
 
     def _beat(self) -> None:
         if not self._policy.watchdog:
             return
-        if not self._dog or self._dog.poll() is not None:
-            if self._dog:
-                print("     The watchdog died, and another is started.", file=sys.stderr, flush=True)
+        if not self._watchdog or self._watchdog.poll() is not None:
+            if self._watchdog:
+                print("     The watchdog died and is being restarted.", file=sys.stderr, flush=True)
             command = [sys.executable, "-P", "-m", "unstuck.watchdog", str(os.getpid())]
-            self._dog = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0)
+            self._watchdog = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0)
         beat = {
-            "folders": list(self._pulses),
+            "folders": list(self._runs),
             "db": str(self._options.db),
             "within": self._policy.watchdog,
             "json": self._json,
         }
         with contextlib.suppress(OSError):
-            assert self._dog.stdin
-            self._dog.stdin.write(json.dumps(beat).encode() + b"\n")
+            assert self._watchdog.stdin
+            self._watchdog.stdin.write(json.dumps(beat).encode() + b"\n")

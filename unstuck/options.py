@@ -1,4 +1,4 @@
-"""How a task is to be run."""
+"""The options of a run."""
 
 from __future__ import annotations
 
@@ -26,6 +26,12 @@ def home() -> Path:
 
 @dataclass(frozen=True, slots=True)
 class Options:
+    """Validated run options. `unstuck.run` documents the ones that users can set.
+
+    Raises:
+        SetupError: A value is invalid, or `resume` and `fresh` are both set.
+    """
+
     vars: Mapping[str, object] = field(default_factory=dict)
     db: str | Path = DEFAULT_DB
     operator: Operator | None = None
@@ -36,7 +42,7 @@ class Options:
     fresh: bool = False
     policy: str | Path | None = None
     listeners: Sequence[Listener] = ()
-    # Whether questions can be answered on the live page, and for how many seconds the browser is held for that.
+    # Whether questions can be answered on the live page, and how many seconds the browser stays open for that.
     web: bool = False
     hold: float = DEFAULT_HOLD
     webhook: str | None = None
@@ -45,7 +51,7 @@ class Options:
     keep_login: str | Path | None = None
     model: str | Path | None = None
     shadow: frozenset[str] = frozenset()
-    # In the fleet a question ends the attempt, and the next one brings its answers.
+    # In the fleet a question ends the attempt, and the next attempt receives the answers.
     in_fleet: bool = False
     answers: Sequence[dict[str, Any]] = ()
     # Shared by the jobs of a batch.
@@ -57,7 +63,7 @@ class Options:
         return self.web or bool(self.webhook)
 
     def anchored(self) -> Options:
-        """With whole paths, for a script or a test that may change its folder."""
+        """Return a copy with absolute paths, since a script or a test may change the working directory."""
         db = self.db if "://" in str(self.db) or self.db == ":memory:" else Path(self.db).expanduser().absolute()
         return replace(self, db=db, home=self.home.absolute())
 

@@ -1,4 +1,4 @@
-"""The operator at the terminal, or at the other end of a pipe."""
+"""An operator that reads answers from a terminal or a pipe."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _POLL = 0.02
 
 
 def operator_named(name: str) -> Operator | None:
-    """The web's operator has no object: answers reach the run through its inbox."""
+    """Return the operator for `--operator`. `web` needs none, because its answers arrive in the run's inbox."""
     if name not in ("none", "prompt", "web"):
         raise SetupError(f"`{name}` is not an operator", "Give none, prompt or web.", "--operator")
     return PromptOperator() if name == "prompt" else None
@@ -54,7 +54,7 @@ class PromptOperator:
         return bool(self._lines)
 
     def _drop_early_lines(self) -> None:
-        """What was typed before a question was shown is no answer to it."""
+        """Discard input typed before the question appeared, so that it is not taken as the answer."""
         self._lines.clear()
         if sys.platform != "win32":
             import termios
@@ -62,7 +62,7 @@ class PromptOperator:
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
     def _read(self) -> None:
-        """Reads the descriptor itself: a thread that is blocked in `sys.stdin` would hang the interpreter's exit."""
+        """Read the file descriptor directly: a thread blocked in `sys.stdin` would hang the interpreter's exit."""
         pending = b""
         try:
             while chunk := os.read(sys.stdin.fileno(), 65536):

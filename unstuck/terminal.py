@@ -1,4 +1,4 @@
-"""A run's record, told on standard error as it is made: in colour at a terminal, in plain lines elsewhere."""
+"""Prints a run's events on standard error: in colour on a terminal, as plain lines elsewhere."""
 
 from __future__ import annotations
 
@@ -20,14 +20,14 @@ _MARKS = {"passed": ("ok", "good"), "recovered": ("ok", "warn"), "failed": ("no"
 
 
 def printable(text: object) -> str:
-    """Text from a page cannot move the cursor, change colours or start a line of its own."""
+    """Strip control characters, so that page text cannot move the cursor, change colours or fake a line."""
     return _CONTROLS.sub(" ", str(text))
 
 
 class Terminal:
     def __init__(self, stream: TextIO | None = None, *, alerts_only: bool = False) -> None:
         """With `alerts_only`, a healthy run prints nothing."""
-        self._unsaid = ("started", "began", "event", "step", "ended", "drift") if alerts_only else ()
+        self._hidden_events = ("started", "began", "event", "step", "ended", "drift") if alerts_only else ()
         self._stream = stream or sys.stderr
         self._live = self._stream.isatty() and os.environ.get("TERM") != "dumb"
         self._colours = self._live and not os.environ.get("NO_COLOR")
@@ -35,14 +35,14 @@ class Terminal:
         self._action = ""
 
     def __call__(self, event: Mapping[str, Any]) -> None:
-        # A reader that has gone away must not stop the run.
+        # A closed pipe must not stop the run.
         with contextlib.suppress(OSError):
-            if event["type"] not in self._unsaid and (tell := getattr(self, f"_on_{event['type']}", None)):
-                tell(event)
+            if event["type"] not in self._hidden_events and (handler := getattr(self, f"_on_{event['type']}", None)):
+                handler(event)
 
     def _on_started(self, event: Mapping[str, Any]) -> None:
         self._steps = self._alerts = 0
-        self._say(self._paint(event["task"], "bold") + self._paint(f"  run {event['run']}", "dim"))
+        self._print(self._colour(event["task"], "bold") + self._colour(f"  run {event['run']}", "dim"))
 
     def _on_began(self, event: Mapping[str, Any]) -> None:
         self._action = f"  .. {event['step'] or '':>3} {printable(event['action'])}"
@@ -57,12 +57,14 @@ class Terminal:
         mark, colour = _MARKS.get(event["status"], ("--", "dim"))
         note = f"{event['seconds']:.1f} s" if event["status"] in ("passed", "failed") else event["status"]
         words = printable(event["action"])[:160]
-        self._say(f"  {self._paint(mark, colour)} {event['step'] or '':>3} {words}{self._paint(f'  {note}', 'dim')}")
+        self._print(
+            f"  {self._colour(mark, colour)} {event['step'] or '':>3} {words}{self._colour(f'  {note}', 'dim')}"
+        )
 
     def _on_alert(self, event: Mapping[str, Any]) -> None:
         self._alerts += 1
         incident = Incident.from_json(event["incident"])
-        self._say(self._paint(f"  !! {incident.step or '':>3} stuck: {incident.action}", "warn"))
+        self._print(self._colour(f"  !! {incident.step or '':>3} stuck: {incident.action}", "warn"))
         self._detail("expected", incident.expected)
         self._detail("seen", "; ".join(incident.evidence[:3]))
         noticed = ", ".join(incident.detectors).replace("_", " ")
@@ -84,43 +86,43 @@ class Terminal:
     def _on_question(self, event: Mapping[str, Any]) -> None:
         self._stream.write("\r\x1b[K" * self._live)
         if event["on_page"]:
-            self._say(self._paint(f"  ?  waiting for an answer on the page: {event['question']['text']}", "warn"))
+            self._print(self._colour(f"  ?  waiting for an answer on the page: {event['question']['text']}", "warn"))
 
     def _on_drift(self, event: Mapping[str, Any]) -> None:
-        self._say(self._paint(f"  ~~ {event['step']:>3} drifting: {event['action']}: {event['drift']}", "warn"))
+        self._print(self._colour(f"  ~~ {event['step']:>3} drifting: {event['action']}: {event['drift']}", "warn"))
 
     def _on_thought(self, event: Mapping[str, Any]) -> None:
         self._detail("model", event["text"])
 
     def _on_note(self, event: Mapping[str, Any]) -> None:
         for line in event["text"].splitlines():
-            self._say(f"     {printable(line)}")
+            self._print(f"     {printable(line)}")
 
     def _on_ended(self, event: Mapping[str, Any]) -> None:
-        status = in_words(event["status"])
+        status, colour = in_words(event["status"]), "good" if event["status"] == "passed" else "bad"
         counts = f"{counted(self._steps, 'step')}, {counted(self._alerts, 'alert')}, {event['at']:.1f} s"
-        self._say(f"{self._paint(status, 'good' if status == 'passed' else 'bad')}: {counts}")
+        self._print(f"{self._colour(status, colour)}: {counts}")
         self._detail("reason", event["reason"] or "", indent=2)
         for doubt in event["in_doubt"]:
             self._detail("in doubt", f"step {doubt['step']}, {doubt['action']}: it may have taken effect", indent=2)
         if event["screenshot"]:
-            self._say(f"  {self._paint('picture   ', 'dim')}{printable(event['screenshot'])}")
+            self._print(f"  {self._colour('picture   ', 'dim')}{printable(event['screenshot'])}")
 
     def _detail(self, label: str, text: str, indent: int = 9) -> None:
         width = max(shutil.get_terminal_size().columns - indent - 11, 30) if self._live else 10_000
         for number, line in enumerate(textwrap.wrap(printable(text), width)):
-            self._say(" " * indent + self._paint(f"{'' if number else label:10}", "dim") + line)
+            self._print(" " * indent + self._colour(f"{'' if number else label:10}", "dim") + line)
 
     def _progress(self, note: str) -> None:
         if self._live:
             line = (self._action + note)[: shutil.get_terminal_size().columns - 1]
-            self._stream.write(f"\r\x1b[K{self._paint(line, 'dim')}")
+            self._stream.write(f"\r\x1b[K{self._colour(line, 'dim')}")
             self._stream.flush()
 
-    def _say(self, line: str) -> None:
+    def _print(self, line: str) -> None:
         print("\r\x1b[K" * self._live + line, file=self._stream, flush=True)
 
-    def _paint(self, text: str, colour: str) -> str:
+    def _colour(self, text: str, colour: str) -> str:
         return f"\x1b[{_COLOURS[colour]}m{printable(text)}\x1b[0m" if self._colours else printable(text)
 
 

@@ -1,4 +1,4 @@
-"""A second process that ends a run which hangs, and closes its record. It reads heartbeats and nothing else."""
+"""A separate process that kills a hung run and closes its record. It reads only heartbeats."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ def _listen(beats: queue.Queue[str | None]) -> None:
 
 
 def watch(pid: int) -> None:
-    """Each beat says how many seconds of silence to allow, and where the run's record and ledger are."""
-    # Ctrl-C reaches the whole group, and the run is still to be watched while it cleans up.
+    """Each heartbeat gives the timeout in seconds, and the location of the run's record and ledger."""
+    # Ctrl-C reaches the whole process group, but the run must still be watched while it cleans up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     beats, silent, last = queue.Queue[str | None](), 0, None
     threading.Thread(target=_listen, args=(beats,), daemon=True).start()
-    # Silence is counted in turns and not by the clock, so that a suspended machine is not taken for a hang.
+    # Count one-second timeouts rather than clock time, so that a suspended machine does not look like a hang.
     while not last or not last["folders"] or silent < last["within"]:
         try:
             if (line := beats.get(timeout=1)) is None:
@@ -32,7 +32,7 @@ def watch(pid: int) -> None:
             silent += 1
     from unstuck.runs.rescue import close_record
 
-    # The run is frozen first and killed last, so that whoever waits for it finds its record whole.
+    # Suspend the run now and kill it last, so that its record is complete by the time it exits.
     if hasattr(signal, "SIGSTOP"):
         os.kill(pid, signal.SIGSTOP)
     try:

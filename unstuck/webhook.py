@@ -1,4 +1,4 @@
-"""Tells a chat channel that a run needs a person."""
+"""Notifies a chat channel that a run needs a person."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _ATTEMPTS = 2
 
 
 def message(task: str, run: str, question: Question, link: str, hold: float) -> dict[str, str]:
-    """Slack reads &, < and > as markup, by which a page's text could mention everyone or fake a link."""
+    """Build the payload. Slack markup is escaped, so that page text cannot mention everyone or fake a link."""
     lines = [f"{task} needs a person: {question.text[:1500]}", *(f"Tried: {each[:200]}" for each in question.tried[:6])]
     lines.append(f"The browser is held for {hold:.0f} s. After that, answer with: unstuck answer {run} ANSWER")
     text = html.escape("\n".join(lines), quote=False).replace("@", "@\u200b")
@@ -22,7 +22,7 @@ def message(task: str, run: str, question: Question, link: str, hold: float) -> 
 
 
 def call(url: str, body: dict[str, str]) -> str:
-    """What went wrong, or nothing. It never names the address, which is a secret itself."""
+    """POST the payload. Return the error, or "" on success. The error never includes the URL, which is a secret."""
     request = urllib.request.Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
     problem = ""
     for _ in range(_ATTEMPTS):

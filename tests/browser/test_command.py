@@ -52,7 +52,7 @@ def test_results_go_to_standard_output_one_a_task(unstuck):
         (["cases", "import", "ok.yaml"], ["ok.yaml:1", "not JSON"]),
     ],
 )
-def test_bad_input_exits_2_with_the_mend(unstuck, args, words):
+def test_bad_input_exits_2_with_the_fix(unstuck, args, words):
     (unstuck.folder / "slip.yaml").write_text("steps:\n  - clik: Save\n")
     (unstuck.folder / "ok.yaml").write_text("steps: [{wait: 0}]\n" + "# padding\n" * 20)
     done = unstuck(*args)
@@ -73,7 +73,7 @@ def test_a_write_in_doubt_is_settled_by_a_person_on_resuming(unstuck):
     assert site.writes == [{"to": "pay", "n": "4"}, {"to": "save"}]
 
 
-def test_piped_answers_survive_a_slip(unstuck):
+def test_piped_answers_survive_a_typo(unstuck):
     page = """<button onclick='go.disabled=false'>Unlock</button>
         <button id=go disabled onclick="send('go','Gone')">Go</button>"""
     with Site({"/": page}) as site:

@@ -37,7 +37,7 @@ def test_alerts_cool_down_are_limited_and_change_their_advice():
 
 
 @pytest.mark.parametrize(
-    ("told", "family", "cause"),
+    ("reported", "family", "cause"),
     [
         ({"error": "<div> intercepts pointer events"}, "element_state", "covered"),
         ({"error": "strict mode violation"}, "selector", "ambiguous"),
@@ -45,23 +45,23 @@ def test_alerts_cool_down_are_limited_and_change_their_advice():
         ({"observation": "Verify you are human"}, "element_state", "human_check"),
     ],
 )
-def test_the_diagnosis_reads_the_error_and_the_page(told, family, cause):
+def test_the_diagnosis_reads_the_error_and_the_page(reported, family, cause):
     monitor = Monitor()
-    alert = next(filter(None, (monitor.observe("click", "Go", url="/", **told) for _ in range(9))))
+    alert = next(filter(None, (monitor.observe("click", "Go", url="/", **reported) for _ in range(9))))
     assert (alert.diagnosis, alert.cause) == (family, cause)
 
 
 @pytest.mark.parametrize(
-    ("action", "told", "detector"),
+    ("action", "reported", "detector"),
     [
         ("click", {"confidence": 0.95}, "overconfidence"),
         ("ask_user", {}, "repeated_question"),
         ("click", {"overridden": True}, "overridden"),
     ],
 )
-def test_an_observer_brings_the_alert_forward(action, told, detector):
+def test_an_observer_brings_the_alert_forward(action, reported, detector):
     monitor = Monitor()
-    alert = next(filter(None, (monitor.observe(action, "Go", state="same", **told) for _ in range(9))))
+    alert = next(filter(None, (monitor.observe(action, "Go", state="same", **reported) for _ in range(9))))
     assert alert.step <= 4 and detector in alert.detectors
 
 
@@ -112,7 +112,7 @@ def test_what_a_monitor_remembers_stops_growing():
         lambda n: {"action": "fill", "target": f"Field {n}", "observation": "A long form"},
     ],
 )
-def test_progress_in_other_guises(step):
+def test_progress_in_other_forms(step):
     monitor = Monitor(GOAL)
     assert not any(monitor.observe(**step(n)) for n in range(1, 40))
 
@@ -129,6 +129,6 @@ def test_progress_in_other_guises(step):
         "Save {}% now",
     ],
 )
-def test_noise_in_other_guises(noise):
+def test_noise_in_other_forms(noise):
     monitor = Monitor(GOAL)
     assert any(monitor.observe("click", "Go", observation=f"Your basket\n{noise.format(n)}") for n in range(8))

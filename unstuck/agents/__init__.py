@@ -1,1 +1,1 @@
-"""The documented address of the browser-use hook, which lives in `unstuck.integrations`."""
+"""The documented import path of the browser-use hook, which is implemented in `unstuck.integrations`."""

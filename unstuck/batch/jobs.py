@@ -52,10 +52,10 @@ def row_label(number: int, row: Mapping[str, str]) -> str:
 def each_row(
     rows: Sequence[Mapping[str, str]], given: Mapping[str, object], secrets: Container[str] = ()
 ) -> Iterator[dict[str, object]]:
-    """A column is a variable by its own name, and a part of `row`."""
+    """Yield each row's variables. A column is available both as `${name}` and as `${row.name}`."""
     for name in sorted(given.keys() & {ROW, *rows[0]}):
         raise TaskError(f"--rows sets `{name}` too", "Leave out that --var, or rename the column.", "--var")
-    # A job's name leaves secrets out, so rows that differ only in those are alike too.
+    # A job's id leaves secrets out, so rows that differ only in secrets also count as duplicates.
     names = segments(json.dumps([cell for name, cell in row.items() if name not in secrets]) for row in rows)
     for row, name in zip(rows, names, strict=True):
         yield {**row, ROW: row, **given} | ({"copy of the row": name} if "-" in name else {})
@@ -73,8 +73,8 @@ def only_task(tasks: list[Task]) -> Task:
     return tasks[0]
 
 
-def _taking_turns(jobs: Iterable[Prepared]) -> Iterator[Prepared]:
-    """Different tasks of one name share a ledger, so neither may resume or clear the other's."""
+def _guard_shared_ids(jobs: Iterable[Prepared]) -> Iterator[Prepared]:
+    """Different tasks with the same job id share a ledger, so neither may resume or clear the other's."""
     first_of: dict[str, str] = {}
     for each in jobs:
         first = first_of.setdefault(each.job, file := each.task.place.file)
@@ -88,7 +88,7 @@ def _taking_turns(jobs: Iterable[Prepared]) -> Iterator[Prepared]:
 
 
 class Jobs:
-    """All is checked when it is made. A row's job is made only when its turn nears."""
+    """The jobs of one command. Input is validated up front, and each row's job is built lazily."""
 
     def __init__(self, paths: list[str], rows: str | None, options: Options) -> None:
         tasks = [task for path in paths for task in load_each(path)]
@@ -96,7 +96,7 @@ class Jobs:
         if self._rows:
             self._checked = [prepare(only_task(tasks), replace(options, vars=next(each_row(self._rows, options.vars))))]
         else:
-            self._checked = list(_taking_turns(prepare(task, options) for task in tasks))
+            self._checked = list(_guard_shared_ids(prepare(task, options) for task in tasks))
         self._given, self.first, self.table = options.vars, self._checked[0], rows
 
     def __len__(self) -> int:
@@ -108,7 +108,7 @@ class Jobs:
 
     @property
     def name(self) -> str:
-        """The same for each run of this task over this file, whatever its rows are by then."""
+        """An id for this task and this rows file. It does not depend on the file's contents."""
         names = {**self._given, "rows": os.path.realpath(self.table or "")}
         return job_of(self.first.task, names, self.first.redactor)
 

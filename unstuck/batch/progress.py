@@ -1,4 +1,4 @@
-"""What a command says of its jobs: each as it goes, or for a crowd a line each, a progress bar and a summary."""
+"""Prints a batch's progress, and writes its result files."""
 
 from __future__ import annotations
 
@@ -22,9 +22,11 @@ if TYPE_CHECKING:
     from unstuck.runs.junit import Junit
 
 
-class Teller:
-    def __init__(self, total: int, *, is_crowd: bool, as_json: bool, junit: Path | None, table: Path | None) -> None:
-        self._total, self._is_crowd, self._json, self._table = total, is_crowd, as_json, table
+class ProgressReporter:
+    """Prints every step of each job or, when `compact`, one line per job with a progress bar and a summary."""
+
+    def __init__(self, total: int, *, compact: bool, as_json: bool, junit: Path | None, table: Path | None) -> None:
+        self._total, self._compact, self._json, self._table = total, compact, as_json, table
         self._began, self._counts = time.monotonic(), Counter[str]()
         self._rows: list[tuple[int, dict[str, object]]] = []
         self._bar: Progress | None = None
@@ -33,17 +35,17 @@ class Teller:
             from unstuck.runs.junit import Junit
 
             self._junit = Junit(junit)
-        # Results are printed in the order of their jobs.
+        # Results that finished early wait here, so that they are printed in job order.
         self._early: dict[int, str] = {}
         self._printed = self.exit_code = 0
-        # While a person is typing an answer, other jobs' lines wait.
+        # Other jobs' lines are held back while a person is typing an answer.
         self._held: list[str] | None = None
         # The latest result that has each heal.
         self.healed: dict[str, Result] = {}
 
     @contextlib.contextmanager
-    def telling(self) -> Iterator[None]:
-        if self._is_crowd and sys.stderr.isatty():
+    def reporting(self) -> Iterator[None]:
+        if self._compact and sys.stderr.isatty():
             from rich.console import Console
             from rich.progress import MofNCompleteColumn, Progress
 
@@ -56,10 +58,10 @@ class Teller:
             with self._bar or contextlib.nullcontext():
                 yield
         finally:
-            self._conclude()
+            self._finish()
 
     def listener(self, job: Job) -> Listener:
-        def tell(event: Mapping[str, Any]) -> None:
+        def on_event(event: Mapping[str, Any]) -> None:
             if event["type"] == "question":
                 self.note(
                     f"{job.label} asks{' on the page: ' + event['question']['text'] if event['on_page'] else ':'}"
@@ -75,51 +77,41 @@ class Teller:
             if self._bar and event["type"] in ("question", "answered"):
                 (self._bar.stop if event["type"] == "question" else self._bar.start)()
 
-        return tell if self._is_crowd else Terminal()
+        return on_event if self._compact else Terminal()
 
-    def note(self, words: str) -> None:
+    def note(self, message: str) -> None:
         if self._held is not None:
-            self._held.append(words)
+            self._held.append(message)
             return
         with contextlib.suppress(OSError):
-            print(printable(words), file=sys.stderr, flush=True)
+            print(printable(message), file=sys.stderr, flush=True)
 
     def _release(self) -> None:
         held, self._held = self._held or [], None
-        for words in held:
-            self.note(words)
+        for message in held:
+            self.note(message)
 
     def finished(self, job: Job, result: Result, *, bad_input: bool) -> None:
-        is_old = result.passed and not result.folder
-        self._counts.update(["done before" if is_old else result.status])
+        done_before = result.passed and not result.folder
+        self._counts.update(["done before" if done_before else result.status])
         self._counts.update({"in doubt": len(result.in_doubt), "recovered": bool(result.passed and result.incidents)})
         self.exit_code = worst_exit_code(self.exit_code, 2 if bad_input else result.exit_code)
         if result.heals and len(self.healed) < 20:
             self.healed[json.dumps(result.heals)] = result
-        if (self._is_crowd and not is_old) or not (result.folder or is_old):
-            alerts = f", {counted(len(result.incidents), 'alert')}" * bool(result.incidents)
-            status = in_words(result.status)
-            self.note(f"{status:13} {job.label}  {result.seconds:.1f} s{alerts}  {result.reason or ''}".rstrip())
+        # A job that never started has no record, so its own listener printed nothing.
+        if not done_before and (self._compact or not result.folder):
+            self.note(_status_line(job, result))
         if self._bar:
             self._bar.advance(self._bar.task_ids[0])
         if self._junit:
             self._junit.add(result, job.label if job.row else result.task)
         row = job.prepared.redactor.clean(dict(job.row or {}))
         if self._table:
-            outputs = {
-                name: value if isinstance(value, str) else json.dumps(value) for name, value in result.outputs.items()
-            }
-            told = {
-                "status": result.status,
-                "reason": result.reason,
-                "in doubt": len(result.in_doubt),
-                "run": result.run,
-            }
-            cells: dict[str, object] = {**row} or {"task": result.task}
-            for source, more in (("output", outputs), ("result", told)):
-                cells = cells | {f"{name} ({source})" if name in cells else name: more[name] for name in more}
-            self._rows.append((job.number, cells))
-        self._early[job.number] = json.dumps(result.to_dict() | ({"row": row} if row else {})) if self._json else ""
+            self._rows.append((job.number, _result_cells(result, row)))
+        self._print_in_order(job.number, result, row)
+
+    def _print_in_order(self, number: int, result: Result, row: dict[str, str]) -> None:
+        self._early[number] = json.dumps(result.to_dict() | ({"row": row} if row else {})) if self._json else ""
         while self._printed + 1 in self._early:
             self._printed += 1
             self._print(self._early.pop(self._printed))
@@ -128,7 +120,7 @@ class Teller:
         if line:
             print(line, flush=True)
 
-    def _conclude(self) -> None:
+    def _finish(self) -> None:
         self._release()
         for number in sorted(self._early):
             self._print(self._early[number])
@@ -138,18 +130,33 @@ class Teller:
             from unstuck.tasks.tables import write_output
 
             write_output(self._table, [row for _, row in sorted(self._rows, key=lambda each: each[0])])
-        if self._is_crowd and self._counts:
+        if self._compact and self._counts:
             self._summarise()
 
     def _summarise(self) -> None:
         counts = self._counts
         endings = {each: counts[each] for each in ("passed", "done before", "failed", "needs_human")}
         endings["not started"] = self._total - sum(endings.values())
-        told = ", ".join(f"{count} {name.replace('needs_', 'for a ')}" for name, count in endings.items() if count)
-        self.note(f"{counted(self._total, 'job')} in {time.monotonic() - self._began:.0f} s: {told}")
+        totals = ", ".join(f"{count} {name.replace('needs_', 'for a ')}" for name, count in endings.items() if count)
+        self.note(f"{counted(self._total, 'job')} in {time.monotonic() - self._began:.0f} s: {totals}")
         if counts["recovered"]:
             self.note(f"Of those that passed, {counts['recovered']} needed recovery.")
         if counts["in doubt"]:
             self.note(f"{counted(counts['in doubt'], 'write')} in doubt: look at the site before going on.")
         if left := self._total - counts["passed"] - counts["done before"]:
             self.note(f"To run only the {left} unfinished, give the same command with --resume.")
+
+
+def _status_line(job: Job, result: Result) -> str:
+    alerts = f", {counted(len(result.incidents), 'alert')}" if result.incidents else ""
+    return f"{in_words(result.status):13} {job.label}  {result.seconds:.1f} s{alerts}  {result.reason or ''}".rstrip()
+
+
+def _result_cells(result: Result, row: dict[str, str]) -> dict[str, object]:
+    """One row of the --results file. A column whose name is already taken gets a suffix."""
+    outputs = {name: value if isinstance(value, str) else json.dumps(value) for name, value in result.outputs.items()}
+    summary = {"status": result.status, "reason": result.reason, "in doubt": len(result.in_doubt), "run": result.run}
+    cells: dict[str, object] = {**row} or {"task": result.task}
+    for source, more in (("output", outputs), ("result", summary)):
+        cells = cells | {f"{name} ({source})" if name in cells else name: more[name] for name in more}
+    return cells

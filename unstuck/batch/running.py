@@ -1,4 +1,4 @@
-"""Runs jobs side by side. What befalls one, a crash included, is only that one's result."""
+"""Runs jobs concurrently. A failure or a crash in one job affects only that job's result."""
 
 from __future__ import annotations
 
@@ -20,48 +20,58 @@ from unstuck.job.runner import Runner
 from unstuck.options import Options
 
 _LOOK_AHEAD = 64
-_MOST_TRIES = 3
+_MAX_TRIES = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class BatchLimits:
     workers: int = 1
     per_site: int = 0
     per_minute: float = 0.0
 
 
-class Audience(Protocol):
+class Reporter(Protocol):
     def listener(self, job: Job) -> Listener: ...
 
     def finished(self, job: Job, result: Result, *, bad_input: bool) -> None: ...
 
-    def note(self, words: str) -> None: ...
+    def note(self, message: str) -> None: ...
 
 
 class Batch:
     def __init__(
-        self, jobs: Jobs, options: Options, limits: Limits, audience: Audience, watched: Callable[[], Listener]
+        self,
+        jobs: Jobs,
+        options: Options,
+        limits: BatchLimits,
+        reporter: Reporter,
+        make_heartbeat_listener: Callable[[], Listener],
     ) -> None:
-        self._jobs, self._limits, self._audience, self._watched = jobs, limits, audience, watched
-        # Tasks that take turns are each reported as they end, as a script of them would.
-        self._is_crowd = limits.workers > 1 or jobs.are_rows
-        self._options = replace(options, shared_operator=SharedOperator() if self._is_crowd else None)
+        self._jobs, self._limits, self._reporter, self._make_heartbeat_listener = (
+            jobs,
+            limits,
+            reporter,
+            make_heartbeat_listener,
+        )
+        # Tasks that run one at a time behave like separate commands.
+        self._is_batch = limits.workers > 1 or jobs.are_rows
+        self._options = replace(options, shared_operator=SharedOperator() if self._is_batch else None)
         self._launcher = Launcher(headed=options.headed)
         self._runner, self._workers = Runner(self._launcher, options.db), asyncio.Semaphore(limits.workers)
         self._sites: dict[str, Site] = {}
-        self._twins: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._job_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def run(self) -> None:
         lanes: list[asyncio.Task[None]] = []
         try:
             if self._jobs.are_rows:
-                from unstuck.batch.row_history import call_roll
+                from unstuck.batch.row_history import check_row_history
 
-                call_roll(await self._runner.store(), self._jobs, self._options)
+                check_row_history(await self._runner.store(), self._jobs, self._options)
             if len(self._jobs) > 1 and not self._options.resume:
                 await self._forget_finished()
             queue = iter(self._jobs)
-            count = min(len(self._jobs), self._limits.workers + _LOOK_AHEAD) if self._is_crowd else 1
+            count = min(len(self._jobs), self._limits.workers + _LOOK_AHEAD) if self._is_batch else 1
             lanes += [asyncio.create_task(self._lane(queue)) for _ in range(count)]
             await asyncio.gather(*lanes)
         finally:
@@ -78,22 +88,22 @@ class Batch:
 
     async def _lane(self, queue: Iterator[Job]) -> None:
         for job in queue:
-            async with self._twins.setdefault(job.prepared.job, asyncio.Lock()):
+            async with self._job_locks.setdefault(job.prepared.job, asyncio.Lock()):
                 try:
                     result, bad_input = await self._finished_before(job) or await self._run(job)
                 except asyncio.CancelledError as stop:
-                    # It may have left a write in doubt.
-                    if self._is_crowd and hasattr(stop, "result"):
-                        self._audience.finished(job, stop.result, bad_input=False)
+                    # Report the cancelled job, since it may have left a write in doubt.
+                    if self._is_batch and hasattr(stop, "result"):
+                        self._reporter.finished(job, stop.result, bad_input=False)
                     raise
-            self._audience.finished(job, result, bad_input=bad_input)
+            self._reporter.finished(job, result, bad_input=bad_input)
 
     async def _finished_before(self, job: Job) -> tuple[Result, bool] | None:
-        """It needs no browser, and leaves no record."""
+        """With --resume, return the result of a job that already finished, without a browser or a new record."""
         from unstuck.job.lifecycle import finished_before
         from unstuck.recovery.storage.ledger import StoredLedger
 
-        if not (self._options.resume and self._is_crowd):
+        if not (self._options.resume and self._is_batch):
             return None
         entries = StoredLedger(await self._runner.store(), job.prepared.job, job.prepared.redactor).read()
         done = finished_before(entries, job.prepared.task)
@@ -104,21 +114,21 @@ class Batch:
     async def _run(self, job: Job) -> tuple[Result, bool]:
         site, prepared = self._site(job), job.prepared
         result = Result("failed", f"it was not started, as {job.site} is down", task=prepared.task.name)
-        listeners = [self._watched(), *self._options.listeners, self._audience.listener(job)]
+        listeners = [self._make_heartbeat_listener(), *self._options.listeners, self._reporter.listener(job)]
         options = replace(self._options, vars=prepared.options.vars, fresh=prepared.options.fresh, listeners=listeners)
         try:
             with contextlib.suppress(SiteIsDown):
                 tries = 0
-                while tries < _MOST_TRIES:
+                while tries < _MAX_TRIES:
                     async with site.turn(self._workers):
                         site.note(result := await self._runner.run(replace(prepared, options=options)))
-                    if not (self._is_crowd and is_down(result)):
+                    if not (self._is_batch and is_down(result)):
                         break
-                    # The ledger keeps it from doing again what it has done.
+                    # On resume, the ledger prevents completed writes from being repeated.
                     tries, options = tries + (not site.is_paused), replace(options, resume=True, fresh=False)
         except UnstuckError as error:
-            # With no record, it is the set-up that fails, and would for every job.
-            if not error.result and not (self._is_crowd and isinstance(error, AlreadyRunning)):
+            # An error without a result is a set-up failure, which every job would hit.
+            if not error.result and not (self._is_batch and isinstance(error, AlreadyRunning)):
                 raise
             return error.result or replace(result, reason=str(error)), True
         except Exception as error:  # noqa: BLE001 (it is this job's result)
@@ -128,9 +138,9 @@ class Batch:
 
     def _site(self, job: Job) -> Site:
         if (name := job.site) not in self._sites:
-            limits, patience = self._limits, job.prepared.policy.site_patience
+            limits, max_downtime = self._limits, job.prepared.policy.site_patience
             at_once = limits.per_site or limits.workers
             self._sites[name] = Site(
-                at_once, limits.per_minute, patience, lambda words: self._audience.note(f"{name} {words}.")
+                at_once, limits.per_minute, max_downtime, lambda message: self._reporter.note(f"{name} {message}.")
             )
         return self._sites[name]

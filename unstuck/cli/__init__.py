@@ -53,7 +53,7 @@ def _options(
 
 
 def main() -> None:
-    # Importing makes many objects and frees none, so frequent collections only slow the start.
+    # Imports allocate many objects and free none, so frequent garbage collection only slows start-up.
     gc.set_threshold(20_000)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):

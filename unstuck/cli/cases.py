@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from unstuck.recovery.cases import Case, CaseBase
 
 app = typer.Typer(help="List, show, forget, export and import what recovery has learned.", no_args_is_help=True)
-_LARGEST_FILE = 200_000_000
+_MAX_FILE_BYTES = 200_000_000
 
 
 @contextlib.contextmanager
@@ -41,7 +41,7 @@ def list_cases(
     db: Database = "cases.db",
     as_json: Annotated[bool, typer.Option("--json", help="Print them as JSON.")] = False,
 ) -> None:
-    """List the cases, the latest first."""
+    """List the cases, newest first."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -65,7 +65,7 @@ def list_cases(
 
 @app.command()
 def show(number: Annotated[int, typer.Argument(metavar="ID")], db: Database = "cases.db") -> None:
-    """Show one case whole."""
+    """Show one case in full."""
     from unstuck.terminal import printable
 
     with _case_base(db) as base:
@@ -123,7 +123,7 @@ def import_cases(
     from unstuck.recovery.transfer import parse_cases
     from unstuck.tasks.files import read_text
 
-    cases = parse_cases(read_text(file, str(file), _LARGEST_FILE, Place()), str(file), trusted=trust)
+    cases = parse_cases(read_text(file, str(file), _MAX_FILE_BYTES, Place()), str(file), trusted=trust)
     with _case_base(db, create=True) as base:
         added = base.add(cases)
     print(f"Added {added} of {len(cases)} cases." + " The rest were known already." * (added < len(cases)))

@@ -13,15 +13,15 @@ from unstuck.cli import flags
 from unstuck.cli.watching import Run
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="TASK", help="The default is standard output.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace a file that is there.")]
+Force = Annotated[bool, typer.Option("--force", help="Overwrite an existing file.")]
 
 
 def execute(
     command: Annotated[
-        list[str], typer.Argument(metavar="SCRIPT.py [ARGS]...", help="All after it is the script's own.")
+        list[str], typer.Argument(metavar="SCRIPT.py [ARGS]...", help="Later arguments are passed to the script.")
     ],
     as_json: Annotated[
-        bool, typer.Option("--json", help="Print one result a page, after the script's own output.")
+        bool, typer.Option("--json", help="Print one result per page, after the script's own output.")
     ] = False,
     operator: Annotated[str, typer.Option(metavar="none|prompt|web", help="Whom to ask.")] = "none",
     allow: Annotated[list[str] | None, typer.Option(metavar="terms", help="What recovery may agree to.")] = None,
@@ -41,7 +41,7 @@ def execute(
     from unstuck.scripts.script import InDoubt, Script
     from unstuck.terminal import Terminal
 
-    # The collector would walk all these modules again at exit. The script's own objects are still collected.
+    # Spare the garbage collector a pass over these modules at exit. The script's own objects are still collected.
     gc.freeze()
     chosen = {"operator": operator, "fresh": fresh, "strict": strict, "without": flags.parts(without), "policy": policy}
     options = options_of({}, {"db": db, **chosen})  # type: ignore[typeddict-item]
@@ -61,7 +61,7 @@ def execute(
 
 def convert(
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help="A .json of Chrome's Recorder, or a .side of Selenium IDE.")
+        str, typer.Argument(metavar="FILE", help="A Chrome Recorder .json file, or a Selenium IDE .side file.")
     ],
     output: Output = None,
     test: Annotated[str | None, typer.Option(metavar="NAME", help="Only this test of a Selenium project.")] = None,
@@ -69,10 +69,10 @@ def convert(
 ) -> None:
     """Turn a recording into a task."""
     from unstuck.recordings import drafts
-    from unstuck.recordings.saving import check_free, save
+    from unstuck.recordings.saving import check_overwrite, save
 
-    check_free(output, force=force)
-    flags.tell(save(drafts(file, test=test)[0], output))
+    check_overwrite(output, force=force)
+    flags.print_lines(save(drafts(file, test=test)[0], output))
 
 
 def record(url: Annotated[str, typer.Argument(metavar="URL")], output: Output = None, force: Force = False) -> None:
@@ -89,13 +89,13 @@ def record(url: Annotated[str, typer.Argument(metavar="URL")], output: Output = 
     from unstuck.core.policy import load_policy
     from unstuck.core.task import Place
     from unstuck.recordings.draft import Draft
-    from unstuck.recordings.saving import check_free, save
-    from unstuck.recordings.watching import Watcher
+    from unstuck.recordings.saving import check_overwrite, save
+    from unstuck.recordings.watching import ActionRecorder
     from unstuck.tasks.writing import inline
 
     if not url.startswith(("http://", "https://", "file://")):
         raise TaskError(f"{url} is not a web address", "Start it with http:// or https://.")
-    check_free(output, force=force)
+    check_overwrite(output, force=force)
     draft = Draft(
         output.stem if output else urlsplit(url).netloc, Place(str(output or "the recording")), is_recording=False
     )
@@ -105,7 +105,7 @@ def record(url: Annotated[str, typer.Argument(metavar="URL")], output: Output = 
         try:
             await session.open()
             await launcher.close_spare_window()
-            await Watcher(session, draft, lambda step: flags.tell([f"  {inline(step)[1:-1]}"])).watch(url)
+            await ActionRecorder(session, draft, lambda step: flags.print_lines([f"  {inline(step)[1:-1]}"])).watch(url)
         except Error as error:
             raise SetupError(f"the page did not open: {error.message.splitlines()[0]}", "Check the address.") from None
         finally:
@@ -113,7 +113,7 @@ def record(url: Annotated[str, typer.Argument(metavar="URL")], output: Output = 
 
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(watch())
-    flags.tell(save(draft, output))
+    flags.print_lines(save(draft, output))
 
 
 def heal(run: Run = "last", apply: Annotated[bool, typer.Option("--apply", help="Make the edits.")] = False) -> None:

@@ -1,4 +1,4 @@
-"""The flags that several commands take, and what they print on standard error."""
+"""Flags and output helpers shared by several commands."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Vars = Annotated[list[str] | None, typer.Option("--var", metavar="NAME=VALUE", help="Set a variable.")]
 Database = Annotated[str, typer.Option(metavar="PATH_OR_URL", envvar="UNSTUCK_DB", help="The case base.")]
 ModelFile = Annotated[str | None, typer.Option("--model", metavar="FILE", help="Detectors from `unstuck train`.")]
-Shadow = Annotated[list[str] | None, typer.Option(metavar="DETECTOR", help="Journal its votes, and count none.")]
+Shadow = Annotated[list[str] | None, typer.Option(metavar="DETECTOR", help="Log its votes without counting them.")]
 Rows = Annotated[str | None, typer.Option(metavar="FILE.csv", help="Run the task once for each row.")]
 Watch = Annotated[bool, typer.Option("--watch", help="Serve a live page of the run.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Start over, even after a write in doubt.")]
@@ -41,7 +41,7 @@ def variables(pairs: list[str] | None) -> dict[str, object]:
     return given
 
 
-def tell(lines: Iterable[str]) -> None:
+def print_lines(lines: Iterable[str]) -> None:
     from unstuck.terminal import printable
 
     for line in lines:
@@ -49,7 +49,7 @@ def tell(lines: Iterable[str]) -> None:
 
 
 def report(error: UnstuckError) -> None:
-    tell(str(error).split("\n"))
+    print_lines(str(error).split("\n"))
 
 
 def offer_heals(result: Result) -> None:

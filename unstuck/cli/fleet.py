@@ -20,14 +20,14 @@ Queue = Annotated[str, typer.Option(metavar="NAME", help="Temporal's task queue.
 _WEEK = 7 * 86400
 
 
-class _Sending(NamedTuple):
+class _Submission(NamedTuple):
     order: Order
-    # The folder that its files are relative to.
+    # The folder that the job's files are relative to.
     root: Path
     label: str
 
 
-def need_extra() -> None:
+def require_fleet_extra() -> None:
     if not (find_spec("temporalio") and find_spec("prometheus_client")):
         raise SetupError("the fleet extra is not installed", "Run: pip install 'unstuck[fleet]'")
 
@@ -44,7 +44,7 @@ def worker(
     """Take jobs from Temporal until stopped. Secrets come from this process's environment."""
     import asyncio
 
-    need_extra()
+    require_fleet_extra()
     from unstuck.core.policy import load_policy
     from unstuck.fleet.worker import work
     from unstuck.options import Options
@@ -58,21 +58,21 @@ def submit(
     temporal: Temporal,
     var: flags.Vars = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait until it ends or asks, and fetch its files.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one object a job on standard output.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one object per job on standard output.")] = False,
     rows: flags.Rows = None,
     file: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="One more file to send with it.")] = None,
     cron: Annotated[str | None, typer.Option(metavar="'0 2 * * *'", help="Make a schedule, in UTC.")] = None,
     hold: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long it may wait for a person.")] = _WEEK,
     queue: Queue = "unstuck",
-    resume: Annotated[bool, typer.Option("--resume", help="Submit only the jobs that Temporal has not had.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Skip the jobs that were already submitted.")] = False,
     fresh: flags.Fresh = False,
     strict: flags.Strict = False,
 ) -> None:
-    """Give a task to the fleet. With --wait, exits as `run` does."""
+    """Submit a task to the fleet. With --wait, the exit codes are those of `run`."""
     import asyncio
     from dataclasses import replace
 
-    need_extra()
+    require_fleet_extra()
     from unstuck.batch.jobs import each_row, read_rows, row_label
     from unstuck.fleet.client import order_for
     from unstuck.recordings import load_whole
@@ -80,50 +80,59 @@ def submit(
     if cron and (wait or fresh or resume):
         raise SetupError("a schedule takes none of --wait, --fresh and --resume", "Leave that out.", "--cron")
     loaded, given, table = load_whole(task), flags.variables(var), read_rows(rows) if rows else []
-    sendings = []
+    submissions = []
     for number, variables in enumerate(each_row(table, given) if table else [given], 1):
         order, root = order_for(loaded, task, variables, file or [])
         label = row_label(number, table[number - 1]) if table else order.name
-        sendings.append(_Sending(replace(order, fresh=fresh, strict=strict, hold=hold), root, label))
-    raise typer.Exit(asyncio.run(_send(sendings, temporal, queue, cron, resume=resume, wait=wait, as_json=as_json)))
+        submissions.append(_Submission(replace(order, fresh=fresh, strict=strict, hold=hold), root, label))
+    raise typer.Exit(asyncio.run(_send(submissions, temporal, queue, cron, resume=resume, wait=wait, as_json=as_json)))
 
 
 async def _send(
-    sendings: list[_Sending], address: str, queue: str, cron: str | None, *, resume: bool, wait: bool, as_json: bool
+    submissions: list[_Submission],
+    address: str,
+    queue: str,
+    cron: str | None,
+    *,
+    resume: bool,
+    wait: bool,
+    as_json: bool,
 ) -> int:
     from unstuck.core.incident import worst_exit_code
     from unstuck.fleet import client
 
     server = await client.connect(address)
-    if len(sendings) > 1 and not (cron or resume):
-        await client.check_idle(server, (each.order for each in sendings))
-    for order, _, _ in sendings:
+    if len(submissions) > 1 and not (cron or resume):
+        await client.check_idle(server, (each.order for each in submissions))
+    for order, _, _ in submissions:
         job = await (
             client.schedule(server, order, queue, cron) if cron else client.submit(server, order, queue, resume=resume)
         )
         if not wait:
             print(json.dumps({"job": job}) if as_json else job, flush=True)
     if not await client.has_workers(server, queue):
-        flags.tell([f"No worker serves the queue `{queue}` yet. What was submitted waits there until one does."])
+        flags.print_lines([f"No worker serves the queue `{queue}` yet. What was submitted waits there until one does."])
     codes = [0]
-    for each in sendings if wait else ():
-        codes.append(_tell(each, await client.outcome_of(server, client.id_of(each.order)), address, as_json=as_json))
+    for each in submissions if wait else ():
+        codes.append(
+            _report_outcome(each, await client.outcome_of(server, client.id_of(each.order)), address, as_json=as_json)
+        )
     return worst_exit_code(*codes)
 
 
-def _tell(sending: _Sending, outcome: Outcome, address: str, *, as_json: bool) -> int:
-    """Puts its files in place, and returns its exit code."""
+def _report_outcome(submission: _Submission, outcome: Outcome, address: str, *, as_json: bool) -> int:
+    """Save the job's output files, print its result, and return its exit code."""
     from unstuck.core.incident import EXIT_CODES, in_words
     from unstuck.fleet import bundle, client
 
-    result = outcome.result | {"job": (job := client.id_of(sending.order))}
-    bundle.place(bundle.unpack(outcome.files), sending.root)
-    told = f"{in_words(result['status'])}: {sending.label}, {job}  {result['reason'] or ''}".rstrip()
-    lines = [*told.split("\n"), *(f"  left on the worker: {each}" for each in result.get("left_on_worker", ()))]
+    result = outcome.result | {"job": (job := client.id_of(submission.order))}
+    bundle.place(bundle.unpack(outcome.files), submission.root)
+    summary = f"{in_words(result['status'])}: {submission.label}, {job}  {result['reason'] or ''}".rstrip()
+    lines = [*summary.split("\n"), *(f"  left on the worker: {each}" for each in result.get("left_on_worker", ()))]
     if outcome.question:
         lines += [f"  It waits for: unstuck answer --temporal {address} {job} ANSWER"]
         lines += [f"    {answer:28} {meaning}" for answer, meaning in outcome.question["choices"]]
-    flags.tell(lines)
+    flags.print_lines(lines)
     if as_json:
         print(json.dumps(result), flush=True)
     return 2 if outcome.bad_input else EXIT_CODES[result["status"]]

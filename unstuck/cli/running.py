@@ -22,7 +22,7 @@ Tasks = Annotated[list[str], typer.Argument(metavar="TASK...", help="Task files,
 def run(
     tasks: Tasks,
     var: flags.Vars = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one result a task on standard output.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one result per task on standard output.")] = False,
     operator: Annotated[
         str | None, typer.Option(metavar="none|prompt|web", help="Whom to ask. At a terminal the default is prompt.")
     ] = None,
@@ -33,16 +33,18 @@ def run(
         Path | None, typer.Option(metavar="FILE", help="Write a row for each job, as .csv or .json.")
     ] = None,
     per_site: Annotated[int, typer.Option(min=0, metavar="N", help="At most this many jobs at once on a site.")] = 0,
-    rate: Annotated[float, typer.Option(min=0, metavar="N", help="Start at most this many a minute on a site.")] = 0,
+    rate: Annotated[
+        float, typer.Option(min=0, metavar="N", help="Start at most this many jobs a minute on a site.")
+    ] = 0,
     watch: flags.Watch = False,
     webhook: Annotated[
         str | None, typer.Option(metavar="URL", envvar="UNSTUCK_WEBHOOK", help="Call this when a person is needed.")
     ] = None,
-    hold: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait for the page's answer.")] = 900,
+    hold: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait for a web answer.")] = 900,
     keep_login: Annotated[str | None, typer.Option(metavar="FILE", help="Keep the login between runs.")] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the results as JUnit XML.")] = None,
     headed: Annotated[bool, typer.Option("--headed", help="Show the browser's window.")] = False,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from where the last run stopped.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue from where the last run stopped.")] = False,
     fresh: flags.Fresh = False,
     strict: flags.Strict = False,
     without: flags.Without = None,
@@ -55,40 +57,50 @@ def run(
 
     from unstuck.api import with_page
     from unstuck.batch.jobs import Jobs
-    from unstuck.batch.progress import Teller
-    from unstuck.batch.running import Batch, Limits
+    from unstuck.batch.progress import ProgressReporter
+    from unstuck.batch.running import Batch, BatchLimits
     from unstuck.heartbeat import Heartbeat
     from unstuck.options import Options
     from unstuck.prompt import operator_named
 
-    person = operator_named(operator or ("prompt" if sys.stdin and sys.stdin.isatty() else "none"))
+    asker = operator_named(operator or _default_operator())
     parts = flags.parts(without)
-    # Someone who watches from a terminal may answer in either place.
-    web = operator == "web" or (watch and operator is None and person is not None)
-    helped: dict[str, Any] = {"web": web, "hold": hold, "webhook": webhook, "keep_login": keep_login}
-    helped |= {"model": model, "shadow": frozenset(shadow or ())}
-    options = Options(flags.variables(var), db, person, headed, strict, parts, resume, fresh, policy, **helped)
-    if results and results.suffix.lower() not in (".csv", ".json"):
-        raise TaskError("cannot tell its format", "End it in .csv or .json.", "--results")
-    for flag, path in (("--results", results), ("--junit", junit)):
-        if path and path.resolve() in (Path(each).resolve() for each in (*tasks, rows) if each):
-            raise TaskError(f"it would replace the input {path}", "Name another file.", flag)
+    # With --watch at a terminal, both the prompt and the live page take answers.
+    web = operator == "web" or (watch and operator is None and asker is not None)
+    extra: dict[str, Any] = {"web": web, "hold": hold, "webhook": webhook, "keep_login": keep_login}
+    extra |= {"model": model, "shadow": frozenset(shadow or ())}
+    options = Options(flags.variables(var), db, asker, headed, strict, parts, resume, fresh, policy, **extra)
+    _check_output_paths(results, junit, inputs=[*tasks, rows])
     jobs = Jobs(tasks, rows, options)
-    teller = Teller(len(jobs), is_crowd=workers > 1 or jobs.are_rows, as_json=as_json, junit=junit, table=results)
+    reporter = ProgressReporter(
+        len(jobs), compact=workers > 1 or jobs.are_rows, as_json=as_json, junit=junit, table=results
+    )
     try:
-        with with_page(options, watch=watch) as options, teller.telling():
+        with with_page(options, watch=watch) as options, reporter.reporting():
             heartbeat = Heartbeat(options, jobs.first.policy, as_json=as_json)
-            batch = Batch(jobs, options, Limits(workers, per_site, rate), teller, heartbeat.listener)
+            batch = Batch(jobs, options, BatchLimits(workers, per_site, rate), reporter, heartbeat.listener)
             asyncio.run(_until_stopped(batch, heartbeat))
     except KeyboardInterrupt:
         raise typer.Exit(130) from None
     except asyncio.CancelledError:
         raise typer.Exit(143) from None
-    for result in teller.healed.values():
+    for result in reporter.healed.values():
         flags.offer_heals(result)
-    # All is closed and written, so the collector's walk at exit would only take time.
+    # Everything is closed and written, so a garbage collection at exit would only waste time.
     gc.freeze()
-    raise typer.Exit(teller.exit_code)
+    raise typer.Exit(reporter.exit_code)
+
+
+def _default_operator() -> str:
+    return "prompt" if sys.stdin and sys.stdin.isatty() else "none"
+
+
+def _check_output_paths(results: Path | None, junit: Path | None, *, inputs: list[str | None]) -> None:
+    if results and results.suffix.lower() not in (".csv", ".json"):
+        raise TaskError("cannot tell its format", "End it in .csv or .json.", "--results")
+    for flag, path in (("--results", results), ("--junit", junit)):
+        if path and path.resolve() in (Path(each).resolve() for each in inputs if each):
+            raise TaskError(f"it would replace the input {path}", "Name another file.", flag)
 
 
 async def _until_stopped(batch: Batch, heartbeat: Heartbeat) -> None:
@@ -110,7 +122,7 @@ def check(tasks: Tasks, var: flags.Vars = None, rows: flags.Rows = None) -> None
     from unstuck.tasks.check import check_task
     from unstuck.terminal import counted, printable
 
-    variables, sound = flags.variables(var), True
+    variables, valid = flags.variables(var), True
     if rows:
         from unstuck.batch.jobs import each_row, read_rows
 
@@ -123,5 +135,5 @@ def check(tasks: Tasks, var: flags.Vars = None, rows: flags.Rows = None) -> None
             print(f"{printable(path)}: ok, {counted(sum(1 for _ in walk(task.steps)), 'step')}")
         except UnstuckError as error:
             flags.report(error)
-            sound = False
-    raise typer.Exit(0 if sound else 2)
+            valid = False
+    raise typer.Exit(0 if valid else 2)

@@ -13,16 +13,16 @@ import typer
 from unstuck.cli.flags import Database, ModelFile, Shadow
 from unstuck.core.errors import SetupError, TaskError
 
-_FEWEST_RUNS = 3
+_MIN_RUNS = 3
 
 
-def _complain(words: str) -> None:
+def _warn(words: str) -> None:
     from unstuck.terminal import printable
 
     print(printable(words), file=sys.stderr)
 
 
-def _need(extra: str, *modules: str) -> None:
+def _require_extra(extra: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
         raise SetupError(f"this command needs the {extra} extra", f"Install it: pip install 'unstuck[{extra}]'")
 
@@ -31,7 +31,7 @@ def analyze(
     files: Annotated[
         list[Path], typer.Argument(metavar="RUNS...", help="JSON Lines, run folders, or browser-use history.")
     ],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one object a run.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one object per run.")] = False,
     model: ModelFile = None,
     without: Annotated[list[str] | None, typer.Option(metavar="lstm", help="Leave the autoencoder out.")] = None,
     shadow: Shadow = None,
@@ -46,7 +46,7 @@ def analyze(
     loaded, runs, stuck = Learned(model).own_model, 0, 0
     if not as_json:
         print(f"{'run':24} {'steps':>5} {'alert':>5}  {'diagnosis':14} why")
-    for run in (run for file in files for run in read_runs(file, _complain)):
+    for run in (run for file in files for run in read_runs(file, _warn)):
         monitor = Monitor(run.goal, model=loaded, without=without or (), shadow=shadow or (), journal=journal)
         alerts = [alert for step in run.steps if (alert := monitor.observe(**step))]
         runs, stuck = runs + 1, stuck + bool(alerts)
@@ -77,16 +77,16 @@ def train(
     from unstuck.integrations.traces import read_runs
     from unstuck.options import home
 
-    _need("train", "torch", "sklearn")
+    _require_extra("train", "torch", "sklearn")
     if output.suffix != ".npz":
         raise TaskError(
             "a model file's name ends in .npz", "Give -o such a name, so that nothing else is overwritten.", output
         )
     sources = files or [each for each in [home()] if each.is_dir()]
-    good = [run for file in sources for run in read_runs(file, _complain) if run.success is not False and run.steps]
-    if len(good) < _FEWEST_RUNS:
+    good = [run for file in sources for run in read_runs(file, _warn) if run.success is not False and run.steps]
+    if len(good) < _MIN_RUNS:
         raise TaskError(
-            f"training needs {_FEWEST_RUNS} successful runs, and found {len(good)}",
+            f"training needs {_MIN_RUNS} successful runs, and found {len(good)}",
             "Run more tasks first, or name files of runs.",
         )
     from unstuck.metacog.sentinel import training
@@ -107,7 +107,7 @@ def train(
 
 def mcp(db: Database = "cases.db") -> None:
     """Serve the monitor, and running tasks, to an MCP client over standard input and output."""
-    _need("mcp", "mcp")
+    _require_extra("mcp", "mcp")
     from unstuck.integrations.mcp_server import serve
 
     serve(db)

@@ -21,6 +21,6 @@ def doctor(
     db: Database = "cases.db",
 ) -> None:
     """Say what is missing, and how to get it."""
-    from unstuck.doctor import examine
+    from unstuck.doctor import check_setup
 
-    raise typer.Exit(0 if examine(db, install=install) else 2)
+    raise typer.Exit(0 if check_setup(db, install=install) else 2)

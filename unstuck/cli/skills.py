@@ -1,4 +1,4 @@
-"""`unstuck skills`: the `do` steps that are kept as steps."""
+"""`unstuck skills`: the steps cached from successful `do` steps."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from unstuck.core.errors import TaskError
 if TYPE_CHECKING:
     from unstuck.recovery.skills import Skill, Skills
 
-app = typer.Typer(help="List, export and forget the skills that `do` steps have left.", no_args_is_help=True)
+app = typer.Typer(help="List, export and forget the skills cached from `do` steps.", no_args_is_help=True)
 
 
 @contextlib.contextmanager
@@ -36,25 +36,25 @@ def _get(skills: Skills, number: int) -> Skill:
 
 @app.command("list")
 def list_skills(db: flags.Database = "cases.db") -> None:
-    """List their cards."""
+    """List the skills."""
     from unstuck.terminal import printable
 
     with _skills(db) as skills:
         for each in (found := skills.cards()):
-            fared = f"trusted {each.trust:.0%}, worked {each.successes} of {each.successes + each.failures}"
-            print(printable(f"{each.id}  {each.card.applies['do']}  at {each.site}{each.card.page}  {fared}"))
-    flags.tell(["No skills yet."] * (not found))
+            stats = f"trusted {each.trust:.0%}, worked {each.successes} of {each.successes + each.failures}"
+            print(printable(f"{each.id}  {each.card.applies['do']}  at {each.site}{each.card.page}  {stats}"))
+    flags.print_lines(["No skills yet."] * (not found))
 
 
 @app.command()
 def export(number: int, output: Output = None, force: Force = False, db: flags.Database = "cases.db") -> None:
-    """Write one as a plain task, which needs no model."""
+    """Write a skill as a plain task, which needs no model."""
     from unstuck.core.task import Place
     from unstuck.core.templates import with_references
     from unstuck.recordings.draft import Draft, step_at
-    from unstuck.recordings.saving import check_free, save
+    from unstuck.recordings.saving import check_overwrite, save
 
-    check_free(output, force=force)
+    check_overwrite(output, force=force)
     with _skills(db) as skills:
         skill, body = _get(skills, number), skills.body(number)
     card, place = skill.card, Place(str(output or Path("skill")))
@@ -64,11 +64,11 @@ def export(number: int, output: Output = None, force: Force = False, db: flags.D
     draft.steps += [step_at(place, with_references(each["step"]), bound * bool(each["bound"])) for each in body]
     draft.steps[-1]["expect"] = card.applies["expect"]
     draft.secrets = dict.fromkeys(card.secrets)
-    flags.tell(save(draft, output))
+    flags.print_lines(save(draft, output))
 
 
 @app.command()
 def forget(number: int, db: flags.Database = "cases.db") -> None:
-    """Delete one."""
+    """Delete a skill."""
     with _skills(db) as skills:
         skills.forget(_get(skills, number).id)

@@ -8,23 +8,23 @@ from typing import Annotated
 import typer
 
 from unstuck.cli.flags import Database
-from unstuck.cli.fleet import need_extra
+from unstuck.cli.fleet import require_fleet_extra
 
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, a part of it, its folder, or `last`.")]
 Fleet = Annotated[str | None, typer.Option("--temporal", metavar="HOST:PORT", help="For the fleet's questions.")]
 
 
 def serve(
-    port: Annotated[int, typer.Option(help="The port on 127.0.0.1. 0 takes any that is free.")] = 8787,
+    port: Annotated[int, typer.Option(help="The port on 127.0.0.1. 0 picks a free one.")] = 8787,
     db: Database = "cases.db",
     temporal: Fleet = None,
 ) -> None:
-    """Serve a page of this folder's runs, present and past, and its cases."""
+    """Serve a dashboard of this folder's runs and cases."""
     from unstuck.dashboard import hosting
     from unstuck.options import home
 
     if temporal:
-        need_extra()
+        require_fleet_extra()
         from unstuck.fleet.client import Questions
     hosting.serve(home(), db, port, Questions(temporal) if temporal else None)
 
@@ -49,7 +49,7 @@ def answer(
     as_json: Annotated[bool, typer.Option("--json", help="Print the resumed run's result.")] = False,
     temporal: Fleet = None,
 ) -> None:
-    """Answer a run that is asking, or answer a parked one and resume it here."""
+    """Answer a live run's question, or answer a parked run and resume it here."""
     import asyncio
     import os
     import subprocess
@@ -62,11 +62,11 @@ def answer(
     from unstuck.runs.inbox import Inbox
 
     if temporal:
-        need_extra()
+        require_fleet_extra()
         from unstuck.fleet.client import Questions
 
         asyncio.run(Questions(temporal).answer(run, lines))
-        print("The answer is sent, and a worker will go on with the job.")
+        print("The answer is sent, and a worker will continue the job.")
         return
     stored = Archive(home()).find(run)
     if stored.is_live and (asking := read_json(stored.folder / "question.json")):

@@ -1,4 +1,4 @@
-"""The page as one file, with nothing to load from anywhere."""
+"""Builds the dashboard as one self-contained HTML page."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def _script() -> str:
 
 @cache
 def policy() -> str:
-    """Only our own script and style run, whatever text a page under automation may have held."""
+    """A Content-Security-Policy that allows only our own script and style, since runs contain untrusted text."""
     script, style = (
         base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in (_script(), _read("style.css"))
     )

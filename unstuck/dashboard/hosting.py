@@ -56,7 +56,7 @@ def served_address(home: Path) -> str:
 
 
 def serve(home: Path, db: str, port: int, fleet: FleetQuestions | None = None) -> None:
-    """The token is kept, so that links sent earlier still work after a restart."""
+    """Serve until interrupted. The token is reused, so that links sent earlier still work after a restart."""
     if address := served_address(home):
         raise SetupError(f"this folder is being served already, at {address}", "Open that, or stop it first.")
     token = str((read_json(home / "serve.json") or {}).get("token") or secrets.token_urlsafe(24))
@@ -74,8 +74,8 @@ def serve(home: Path, db: str, port: int, fleet: FleetQuestions | None = None) -
 
 
 @contextlib.contextmanager
-def beside_run(options: Options) -> Iterator[tuple[Options, str]]:
-    """The options with a link for webhooks, and the address of a page that follows this process's runs."""
+def serve_during_run(options: Options) -> Iterator[tuple[Options, str]]:
+    """Serve a page that follows this process's runs. Yield the options, with a link for webhooks, and its URL."""
     served = served_address(options.home)
     if served and os.environ.get("UNSTUCK_SERVED"):
         yield replace(options, link=served), ""

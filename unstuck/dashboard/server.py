@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -30,18 +31,32 @@ from unstuck.runs.inbox import Inbox
 
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
 _PICTURE = re.compile(r"[\w-]+\.jpg|failure\.png")
-_LARGEST_ANSWER = 100_000
+_MAX_ANSWER_BYTES = 100_000
 _HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "same-origin", "X-Content-Type-Options": "nosniff"}
+
+
+@dataclass(slots=True)
+class _Resumption:
+    """A process that was started to resume a parked run."""
+
+    process: subprocess.Popen[bytes]
+    job: str
+    earlier_runs: set[str]
+    next_run: str | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self.process.poll() is None
 
 
 class Dashboard:
     def __init__(self, home: Path, db: str | Path, token: str, fleet: FleetQuestions | None = None) -> None:
         self._fleet = fleet
         self._archive, self._db, self._token = Archive(home), str(db), token
-        # The run that the page opens on, when the server belongs to one.
+        # The run that the page opens on, when the server was started by a run.
         self.own_run: str | None = None
         self.follows_own = False
-        self._resumed: dict[str, subprocess.Popen[bytes]] = {}
+        self._resumed: dict[str, _Resumption] = {}
         routes = [
             Route("/", lambda request: HTMLResponse(assets.page())),
             Route("/api/runs", self._runs),
@@ -50,7 +65,7 @@ class Dashboard:
             Route("/api/runs/{run}/answer", self._answer, methods=["POST"]),
             Route("/api/fleet", self._questions, methods=["GET", "POST"]),
             Route("/api/cases", self._cases),
-            Route("/api/trouble", lambda request: _json(self._archive.troubled_steps())),
+            Route("/api/trouble", lambda request: _json(self._archive.weak_steps())),
         ]
         guard = Middleware(BaseHTTPMiddleware, dispatch=self._guard)
         self.app = Starlette(routes=[Mount(f"/{token}", routes=routes)], middleware=[guard])
@@ -58,7 +73,7 @@ class Dashboard:
     async def _guard(self, request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         given = request.scope["path"].split("/")[1] if "/" in request.scope["path"] else ""
-        # Another name for this address is DNS rebinding, and another origin is some other page in the same browser.
+        # Checking the host blocks DNS rebinding, and checking the origin blocks other pages in the same browser.
         is_ours = _LOOPBACK.fullmatch(host) and origin in (f"http://{host}", None)
         if not is_ours or not hmac.compare_digest(given.encode(errors="replace"), self._token.encode()):
             return PlainTextResponse("Open the whole address that unstuck printed.", 403, _HEADERS)
@@ -82,7 +97,7 @@ class Dashboard:
 
     def _run(self, request: Request) -> Response:
         run, start = self._stored(request), request.query_params.get("from", "0")
-        # Read first, so that a run is never called dead while its last lines are still to come.
+        # Check this before reading the trace, so that a run is never reported dead with events still unread.
         live = run.is_live
         if live:
             run.mark_watched()
@@ -91,18 +106,18 @@ class Dashboard:
             entry.pop("sketch", None)
         parked, resumed = run.parked, self._resumed.get(run.id)
         state = {"live": live, "parked": parked and parked["question"], "own": self.own_run}
-        return _json({"entries": entries, "offset": offset, **state, **self._sequel(run, resumed)})
+        return _json({"entries": entries, "offset": offset, **state, **self._resume_state(run, resumed)})
 
-    def _sequel(self, run: StoredRun, resumed: subprocess.Popen[bytes] | None) -> dict[str, Any]:
+    def _resume_state(self, run: StoredRun, resumed: _Resumption | None) -> dict[str, Any]:
         if not resumed:
             return {}
-        told = (run.folder / "resumed.log").read_text("utf-8", "replace")
-        sequel = re.search(r"  run (\d{8}-\d{6}-\w{6})$", told, re.MULTILINE)
-        return {
-            "sequel": sequel and sequel[1],
-            "problem": told[-600:] if resumed.poll() == 2 else None,
-            "resuming": resumed.poll() is None,
-        }
+        exit_code = resumed.process.poll()
+        if not resumed.next_run:
+            new_runs = (each for each in reversed(self._archive.runs()) if each.id not in resumed.earlier_runs)
+            resumed.next_run = next((each.id for each in new_runs if each.job == resumed.job), None)
+        # Exit code 2 is bad input or set-up, which only the log explains.
+        problem = (run.folder / "resumed.log").read_text("utf-8", "replace")[-600:] if exit_code == 2 else None
+        return {"next_run": resumed.next_run, "problem": problem, "resuming": exit_code is None}
 
     def _picture(self, request: Request) -> Response:
         run, name = self._stored(request), request.path_params["name"]
@@ -123,18 +138,18 @@ class Dashboard:
             raise HTTPException(404, "Start `unstuck serve` with --temporal.")
         if request.method != "POST":
             return _json(await self._fleet.open())
-        sent, said = await _said(request)
-        await self._fleet.answer(str(sent.get("job")), [str(said.get("text", ""))], str(sent.get("serial")))
+        sent, answer = await _read_answer(request)
+        await self._fleet.answer(str(sent.get("job")), [str(answer.get("text", ""))], str(sent.get("serial")))
         return _json({})
 
     async def _answer(self, request: Request) -> Response:
-        run, (sent, said) = self._stored(request), await _said(request)
+        run, (sent, answer) = self._stored(request), await _read_answer(request)
         asking = read_json(run.folder / "question.json") if run.is_live else None
         if asking and sent.get("serial") == asking["serial"]:
-            Inbox(run.folder).put({"serial": asking["serial"], **said})
-        elif run.parked and "text" in said and not ((earlier := self._resumed.get(run.id)) and earlier.poll() is None):
+            Inbox(run.folder).put({"serial": asking["serial"], **answer})
+        elif run.parked and "text" in answer and not ((earlier := self._resumed.get(run.id)) and earlier.is_running):
             Inbox(run.folder).take_all()
-            self._resume(run, parking.leave_answers(run, [str(said["text"])]))
+            self._resume(run, parking.leave_answers(run, [str(answer["text"])]))
         else:
             raise HTTPException(409, "That question is no longer open.")
         return _json({})
@@ -142,10 +157,11 @@ class Dashboard:
     def _resume(self, run: StoredRun, parked: dict[str, Any]) -> None:
         if not (command := parking.resume_command(parked, "--operator=web")):
             raise HTTPException(409, "The answer is kept. Run the task again as before, with --resume or resume=True.")
+        earlier_runs = {each.id for each in self._archive.runs()}
         with (run.folder / "resumed.log").open("wb") as log:
             environment = {**os.environ, "UNSTUCK_HOME": parked["home"], "UNSTUCK_SERVED": "1"}
             quiet = subprocess.DEVNULL
-            self._resumed[run.id] = subprocess.Popen(
+            process = subprocess.Popen(
                 command,
                 cwd=parked["cwd"],
                 env=environment,
@@ -154,15 +170,16 @@ class Dashboard:
                 stderr=log,
                 start_new_session=True,
             )
+        self._resumed[run.id] = _Resumption(process, parked["job"], earlier_runs)
 
 
-async def _said(request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The body, and its checked `text` or `gesture`."""
+async def _read_answer(request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the request's JSON body, and its validated `text` or `gesture`."""
     length, is_json = (
         request.headers.get("content-length", ""),
         request.headers.get("content-type") == "application/json",
     )
-    if not is_json or not length.isdigit() or int(length) > _LARGEST_ANSWER:
+    if not is_json or not length.isdigit() or int(length) > _MAX_ANSWER_BYTES:
         raise HTTPException(400, "Send a short JSON body.")
     try:
         sent = json.loads(await request.body())

@@ -18,7 +18,7 @@ from unstuck.options import Options
 from unstuck.terminal import Terminal
 
 TASK = Path(__file__).with_name("task.yaml")
-_OWED = ["ORD-1041 Shipped", "ORD-1042 Shipped"]
+_EXPECTED_WRITES = ["ORD-1041 Shipped", "ORD-1042 Shipped"]
 _TITLES = ("First run, with no memory", "Second run, with the same faults and what the first one learned")
 
 
@@ -41,7 +41,7 @@ def show(*, headed: bool) -> int:
     # `make demo` runs it from an environment that is not on the PATH.
     program = "unstuck" if shutil.which("unstuck") or not sys.argv[0].endswith("unstuck") else sys.argv[0]
     print(f"\nThe task is {TASK}\nRun your own with: {program} run task.yaml")
-    return int(not all(result.passed and writes == _OWED for result, writes in runs))
+    return int(not all(result.passed and writes == _EXPECTED_WRITES for result, writes in runs))
 
 
 async def _run_twice(site: DemoSite, folder: Path, headed: bool) -> list[tuple[Result, list[str]]]:

@@ -1,4 +1,4 @@
-"""A shop's back office with five faults. Each strikes once after `reset`."""
+"""A shop's back office with five faults. Each occurs once after `reset`."""
 
 from __future__ import annotations
 
@@ -41,13 +41,13 @@ class DemoSite(ThreadingHTTPServer):
         self.writes: list[str] = []
         self.signed_in, self._waiting = False, set(FAULTS)
 
-    def strikes(self, fault: str) -> bool:
+    def trigger(self, fault: str) -> bool:
         due = fault in self._waiting
         self._waiting.discard(fault)
         return due
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A browser that hangs up is no news."""
+        """Ignore the connections that the browser drops."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -61,8 +61,8 @@ class _Handler(BaseHTTPRequestHandler):
         elif not site.signed_in:
             self._redirect("/")
         elif path == "/home":
-            self._page("Back office", _WALL * site.strikes("consent"))
-        elif path == "/orders" and site.strikes("outage"):
+            self._page("Back office", _WALL * site.trigger("consent"))
+        elif path == "/orders" and site.trigger("outage"):
             self._page("502 Bad Gateway", "", 502, nav="")
         elif path == "/orders":
             rows = "".join(f"<tr><td>{each}<td><a href=/order/{each}>Modify</a>" for each in ORDERS)
@@ -81,12 +81,12 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path == "/login":
             site.signed_in = form.get("password") == site.password
             self._redirect("/home")
-        elif not site.signed_in or site.strikes("lapse"):
+        elif not site.signed_in or site.trigger("lapse"):
             site.signed_in = False
             self._redirect("/?next=login")
         else:
             site.writes.append(f"{order} {form.get('status', '')}")
-            if len(site.writes) == 2 and site.strikes("lost reply"):
+            if len(site.writes) == 2 and site.trigger("lost reply"):
                 self._page("504 Gateway Time-out", "", 504, nav="")
             else:
                 self._page("Saved", f"<p>{escape(order)} was updated.</p>")
@@ -106,4 +106,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The run tells the story."""
+        """Keep request logs out of the demo's output."""

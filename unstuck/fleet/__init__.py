@@ -1,1 +1,1 @@
-"""Many machines, through Temporal. This file imports nothing, as the workflow's sandbox loads it."""
+"""Runs jobs on many machines through Temporal. Keep this file free of imports: the workflow sandbox loads it."""

@@ -24,56 +24,59 @@ from unstuck.core.incident import Result
 from unstuck.core.redaction import Redactor
 from unstuck.engine.step_ids import digest
 from unstuck.fleet import bundle
-from unstuck.fleet.metrics import Observer
-from unstuck.fleet.workflow import ATTEMPT, TIDY, VERSION, Attempt, Order, Outcome
-from unstuck.heartbeat import Pulse
+from unstuck.fleet.metrics import WorkerMetrics
+from unstuck.fleet.workflow import ATTEMPT, TIDY, VERSION, AttemptInput, Order, Outcome
+from unstuck.heartbeat import Liveness
 from unstuck.job.preparation import Prepared, prepare
 from unstuck.job.runner import Runner
 from unstuck.options import Options
 from unstuck.recovery.storage.lease import LeasedLedger, LeaseLost
 from unstuck.recovery.storage.ledger import unsettled_jobs
 from unstuck.recovery.storage.store import Store
+from unstuck.tasks.grammar import verb_of_event
 
-# For this long after its lease was last seen to hold, an attempt's pages may write.
+# An attempt's pages may write for this many seconds after its lease was last confirmed.
 _LEASE = 12.0
-_BEAT = 2.0
+_HEARTBEAT_INTERVAL = 2.0
 _TRIES_WHILE_DOWN = 12
-_MOST_LISTED = 500
-# Marks, in the book, the place of a file that stays on a worker. No name of a file starts so.
-_LEFT = "/"
+_MAX_LISTED = 500
+# Prefix of ledger keys that hold the path of a file left on a worker. No relative file name starts with it.
+_LEFT_ON_WORKER = "/"
 
 
-class Attempts:
-    def __init__(self, runner: Runner, options: Options, observer: Observer) -> None:
+class JobActivities:
+    def __init__(self, runner: Runner, options: Options, observer: WorkerMetrics) -> None:
         self._runner, self._options, self._observer = runner, options, observer
 
     @activity.defn(name=ATTEMPT)
-    async def attempt(self, attempt: Attempt) -> Outcome:
+    async def attempt(self, attempt: AttemptInput) -> Outcome:
         order, store = attempt.order, await self._runner.store()
         if order.version > VERSION:
             raise ApplicationError("a newer release submitted this job; upgrade the workers")
         with tempfile.TemporaryDirectory(prefix="unstuck-job-") as name:
             try:
-                return await _Attempt(attempt, Path(name), store, self._observer).carry_out(self._runner, self._options)
+                return await _AttemptRunner(attempt, Path(name), store, self._observer).execute(
+                    self._runner, self._options
+                )
             except TaskError as error:
                 result = replace(error.result or Result("failed", task=order.name), reason=f"on the worker: {error}")
-                return Outcome(_told(result, Path(name)), bad_input=True)
+                return Outcome(_result_payload(result, Path(name)), bad_input=True)
             except (UnstuckError, LeaseLost) as error:
-                # The database, the disk or the browser of this worker. Another may do better.
+                # A problem with this worker's database, disk or browser. Another worker may succeed.
                 raise ApplicationError(str(error) or "the lease was lost") from None
 
     @activity.defn(name=TIDY)
     async def tidy(self, job: str) -> None:
-        LeasedLedger(await self._runner.store(), _own_job(job), Redactor()).discard()
+        LeasedLedger(await self._runner.store(), _ledger_id(job), Redactor()).discard()
 
 
-def _own_job(job: str) -> str:
-    """Each workflow has a page of its own, beside those of the same task and variables."""
+def _ledger_id(job: str) -> str:
+    """A ledger id for this workflow run. It shares a prefix with other runs of the same task and variables."""
     return job[:24] + digest(activity.info().workflow_run_id or "")
 
 
-class _Attempt:
-    def __init__(self, attempt: Attempt, folder: Path, store: Store, observer: Observer) -> None:
+class _AttemptRunner:
+    def __init__(self, attempt: AttemptInput, folder: Path, store: Store, observer: WorkerMetrics) -> None:
         self._attempt, self._order, self._folder, self._store = attempt, attempt.order, folder, store
         self._observer, self._info = observer, activity.info()
         self._number = attempt.earlier + self._info.attempt
@@ -82,18 +85,18 @@ class _Attempt:
         self._outputs = Path()
         self._until = 0.0
 
-    async def carry_out(self, runner: Runner, options: Options) -> Outcome:
+    async def execute(self, runner: Runner, options: Options) -> Outcome:
         bundle.place(bundle.unpack(self._order.files), self._folder)
         prepared = self._prepared(options)
         owner, self._redactor = f"{self._info.workflow_run_id} {self._info.workflow_id}", prepared.redactor
-        book = self._book = LeasedLedger(self._store, prepared.job, prepared.redactor, owner)
-        book.claim()
-        self._pulse, self._outputs = Pulse(prepared.policy), prepared.options.home.absolute() / "runs"
-        if not book.read():
-            await self._check_alone()
-            if reason := self._barred(self._order):
+        ledger = self._ledger = LeasedLedger(self._store, prepared.job, prepared.redactor, owner)
+        ledger.claim()
+        self._liveness, self._outputs = Liveness(prepared.policy), prepared.options.home.absolute() / "runs"
+        if not ledger.read():
+            await self._check_not_running()
+            if reason := self._blocking_reason(self._order):
                 return Outcome(Result("needs_human", reason, task=self._order.name).to_dict())
-        bundle.place(self._travelling(), self._folder)
+        bundle.place(self._files_to_return(), self._folder)
         self._seen = self._files()
         work = asyncio.ensure_future(self._run(runner, prepared))
         try:
@@ -105,7 +108,7 @@ class _Attempt:
             result = work.result()
         except (UnstuckError, LeaseLost):
             raise
-        except Exception as error:  # noqa: BLE001 (its words may hold a secret, and would enter the history)
+        except Exception as error:  # noqa: BLE001 (its message may hold a secret, and would enter the history)
             raise ApplicationError(prepared.redactor.clean(f"the attempt crashed: {error!r}")) from None
         if is_down(result) and self._number < _TRIES_WHILE_DOWN:
             raise ApplicationError(f"the site is down: {result.reason}")
@@ -124,12 +127,12 @@ class _Attempt:
             listeners=listeners,
         )
         return replace(
-            prepare(self._folder / order.task, replace(options, resume=True, in_fleet=True)), job=_own_job(order.job)
+            prepare(self._folder / order.task, replace(options, resume=True, in_fleet=True)), job=_ledger_id(order.job)
         )
 
-    async def _check_alone(self) -> None:
-        """Temporal keeps submitted jobs apart by their id, but a schedule gives each of its own another."""
-        for owner in self._book.rivals(self._order.job[:24]):
+    async def _check_not_running(self) -> None:
+        """Refuse to overlap another run of this job. Workflow ids do not prevent that for scheduled jobs."""
+        for owner in self._ledger.rivals(self._order.job[:24]):
             run, _, job = owner.partition(" ")
             try:
                 status = (await activity.client().get_workflow_handle(job, run_id=run).describe()).status
@@ -142,10 +145,11 @@ class _Attempt:
                     f"this task is already running with the same variables, as {job}", "Wait for it to end."
                 )
 
-    def _barred(self, order: Order) -> str:
+    def _blocking_reason(self, order: Order) -> str:
+        """Return why an earlier job's write in doubt blocks this one, or "" if none does."""
         for job in unsettled_jobs(self._store, order.job[:24]):
             earlier = LeasedLedger(self._store, job, Redactor())
-            # One that is still open was left by a job that was cancelled or given up.
+            # An unsettled ledger was left by a job that was cancelled or ran out of retries.
             for entry in (each for each in earlier.read() if each.in_doubt):
                 if not order.fresh:
                     return f"an earlier job left {entry.action} in doubt. Look, then submit with --fresh"
@@ -153,34 +157,36 @@ class _Attempt:
         return ""
 
     async def _run(self, runner: Runner, prepared: Prepared) -> Result:
-        if self._number > 1 and any(entry.in_doubt for entry in self._book.read()):
-            # The attempt before may still be able to make its write.
+        if self._number > 1 and any(entry.in_doubt for entry in self._ledger.read()):
+            # Wait out the previous attempt's lease, since it may still send its write.
             await asyncio.sleep(_LEASE)
-        return await runner.run(prepared, self._book, lambda: self._until)
+        return await runner.run(prepared, self._ledger, lambda: self._until)
 
     async def _keep_lease(self, work: asyncio.Future[Result]) -> None:
         while not work.done():
             asked = time.time()
-            self._book.check()
+            self._ledger.check()
             self._until = asked + _LEASE
-            if not self._pulse.is_alive:
+            if not self._liveness.is_alive:
                 raise ApplicationError("the attempt hangs")
             activity.heartbeat()
-            await asyncio.wait([work], timeout=_BEAT)
+            await asyncio.wait([work], timeout=_HEARTBEAT_INTERVAL)
 
     def _listen(self, event: Mapping[str, Any]) -> None:
-        self._pulse(event)
+        self._liveness(event)
         if event["type"] == "started":
             self._outputs = self._outputs / event["run"] / "outputs"
         elif event["type"] == "question":
             serial = digest(f"{self._info.activity_id} {self._number}")
-            self._question = {**_at_home(event["question"], self._folder), "task": self._order.name, "serial": serial}
+            self._question = {
+                **_with_relative_paths(event["question"], self._folder),
+                "task": self._order.name,
+                "serial": serial,
+            }
         elif event["type"] == "answered" and event["answered"]:
             self._question = None
-        elif event["type"] == "ended" or (
-            event["type"] == "step" and event["action"].startswith(("download", "screenshot"))
-        ):
-            # A later attempt, on another machine, does not take these steps again.
+        elif event["type"] == "ended" or (event["type"] == "step" and verb_of_event(event).writes_file):
+            # Save files now, because a later attempt on another machine will not repeat these steps.
             now = self._files()
             with contextlib.suppress(LeaseLost):
                 for path in (each for each in now if now[each] != self._seen.get(each)):
@@ -189,42 +195,48 @@ class _Attempt:
 
     def _keep(self, name: str, content: bytes) -> None:
         if self._redactor.holds_secret(content.decode(errors="replace")):
-            self._leave(name, content)
+            self._leave_on_worker(name, content)
         else:
-            self._book.keep_file(name, content)
+            self._ledger.keep_file(name, content)
 
-    def _leave(self, name: str, content: bytes) -> None:
-        """The book says where it is, so that a later attempt can tell too."""
+    def _leave_on_worker(self, name: str, content: bytes) -> None:
+        """Keep a file on this worker, and store its path in the ledger so that a later attempt can report it."""
         bundle.place({name: content}, self._outputs)
-        self._book.keep_file(_LEFT + name, os.fsencode(self._outputs / name))
+        self._ledger.keep_file(_LEFT_ON_WORKER + name, os.fsencode(self._outputs / name))
 
-    def _travelling(self) -> dict[str, bytes]:
-        files = self._book.files()
-        return {name: files[name] for name in files if not name.startswith(_LEFT) and _LEFT + name not in files}
+    def _files_to_return(self) -> dict[str, bytes]:
+        files = self._ledger.files()
+        return {
+            name: files[name]
+            for name in files
+            if not name.startswith(_LEFT_ON_WORKER) and _LEFT_ON_WORKER + name not in files
+        }
 
     def _files(self) -> dict[Path, int]:
         return {path: path.stat().st_mtime_ns for path in self._folder.rglob("*") if path.is_file()}
 
     def _outcome(self, result: Result) -> Outcome:
-        sent, told = self._travelling(), _told(result, self._folder)
-        while len(packed := bundle.pack(sent)) > bundle.LARGEST // 2:
-            self._leave(largest := max(sent, key=lambda name: len(sent[name])), sent.pop(largest))
-        if left := [os.fsdecode(place) for name, place in self._book.files().items() if name.startswith(_LEFT)]:
-            told["left_on_worker"] = told.get("left_on_worker", []) + left
-        return Outcome(told, packed if sent else "", self._question if result.status == "needs_human" else None)
+        sent, payload = self._files_to_return(), _result_payload(result, self._folder)
+        while len(packed := bundle.pack(sent)) > bundle.MAX_BYTES // 2:
+            self._leave_on_worker(largest := max(sent, key=lambda name: len(sent[name])), sent.pop(largest))
+        if left := [
+            os.fsdecode(place) for name, place in self._ledger.files().items() if name.startswith(_LEFT_ON_WORKER)
+        ]:
+            payload["left_on_worker"] = payload.get("left_on_worker", []) + left
+        return Outcome(payload, packed if sent else "", self._question if result.status == "needs_human" else None)
 
 
-def _told(result: Result, folder: Path) -> dict[str, Any]:
-    """Short enough for Temporal."""
+def _result_payload(result: Result, folder: Path) -> dict[str, Any]:
+    """The result as a dict, truncated to fit a Temporal payload."""
     listed = replace(
-        result, steps=result.steps[-_MOST_LISTED:], incidents=result.incidents[-_MOST_LISTED // 5 :], heals=[]
+        result, steps=result.steps[-_MAX_LISTED:], incidents=result.incidents[-_MAX_LISTED // 5 :], heals=[]
     )
-    told = _at_home(listed.to_dict(), folder)
-    if len(json.dumps(told)) > bundle.LARGEST // 2:
-        told |= {"outputs": {}, "left_on_worker": [str(Path(result.folder, "result.json"))]}
-    return told
+    payload = _with_relative_paths(listed.to_dict(), folder)
+    if len(json.dumps(payload)) > bundle.MAX_BYTES // 2:
+        payload |= {"outputs": {}, "left_on_worker": [str(Path(result.folder, "result.json"))]}
+    return payload
 
 
-def _at_home(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """With places as the task's author knows them."""
+def _with_relative_paths(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Strip the worker's temporary folder from paths, so that they match the submitted task."""
     return dict(json.loads(json.dumps(data).replace(json.dumps(f"{folder}{os.sep}")[1:-1], "")))

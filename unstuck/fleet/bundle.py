@@ -1,4 +1,4 @@
-"""The files that travel with a job, and those that come back."""
+"""Packs a job's input and output files for transfer through Temporal."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from pathlib import Path
 from unstuck.core.errors import TaskError
 from unstuck.core.files import write_whole
 from unstuck.core.task import Step, Task, walk
-from unstuck.tasks.grammar import TABLE_SUFFIXES
+from unstuck.tasks.grammar import TABLE_SUFFIXES, VERBS
 from unstuck.tasks.tables import items_of
 from unstuck.tasks.variables import expand
 
 # Temporal takes 2 MB in one payload.
-LARGEST = 1_500_000
-_LARGEST_UNPACKED = 200_000_000
+MAX_BYTES = 1_500_000
+_MAX_UNPACKED_BYTES = 200_000_000
 
 
 def pack(files: Mapping[str, bytes]) -> str:
@@ -33,7 +33,7 @@ def unpack(packed: str) -> dict[str, bytes]:
     if not packed:
         return {}
     with zipfile.ZipFile(io.BytesIO(base64.b64decode(packed))) as archive:
-        if sum(each.file_size for each in archive.infolist()) > _LARGEST_UNPACKED:
+        if sum(each.file_size for each in archive.infolist()) > _MAX_UNPACKED_BYTES:
             raise TaskError("the job's files are too large", "Split the job up.")
         return {name: archive.read(name) for name in archive.namelist()}
 
@@ -48,7 +48,7 @@ def place(files: Mapping[str, bytes], folder: Path) -> None:
 def inputs_of(
     task: Task, path: Path, names: Mapping[str, object], more: Iterable[Path]
 ) -> tuple[Path, dict[str, bytes]]:
-    """The folder that holds them all, and each by its path from there. A path from the root is the worker's own."""
+    """Return the inputs' common folder and their contents by relative path. Absolute paths are left to the worker."""
     sources = {Path(step.place.file) for step in walk(task.steps)}
     named = (task.folder / name for name in _files_read(task, task.steps, names) if not Path(name).is_absolute())
     paths = {Path(os.path.abspath(each)) for each in (path, *sources, *more, *(one for one in named if one.is_file()))}  # noqa: PTH100 (links stay)
@@ -61,16 +61,20 @@ def inputs_of(
 
 def _files_read(task: Task, steps: tuple[Step, ...], names: Mapping[str, object]) -> Iterator[str]:
     for step in steps:
-        # What only the run will know cannot be found now.
+        # A path that depends on run-time values cannot be resolved yet.
         with contextlib.suppress(TaskError):
-            if step.value and step.verb in ("upload", "for_each"):
+            if step.value and _may_read_file(step):
                 name = expand(step.value, names, step.place)
-                yield from [name] if step.verb == "upload" or name.lower().endswith(TABLE_SUFFIXES) else []
+                yield from [name] if VERBS[step.verb].reads_file or name.lower().endswith(TABLE_SUFFIXES) else []
         rounds = [names]
-        if step.verb == "for_each" and any(
-            "${" in (each.value or "") and each.verb in ("upload", "for_each") for each in walk(step.steps)
+        if VERBS[step.verb].iterates and any(
+            "${" in (each.value or "") and _may_read_file(each) for each in walk(step.steps)
         ):
             with contextlib.suppress(TaskError):
                 rounds = [{**names, step.name or "item": item} for item in items_of(step, names, task.folder)]
         for own in rounds:
             yield from _files_read(task, step.steps + step.otherwise, own)
+
+
+def _may_read_file(step: Step) -> bool:
+    return VERBS[step.verb].reads_file or VERBS[step.verb].iterates

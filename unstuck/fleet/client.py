@@ -1,4 +1,4 @@
-"""Submitting jobs, waiting for them, and their questions."""
+"""The Temporal client: submits jobs, waits for them, and answers their questions."""
 
 from __future__ import annotations
 
@@ -30,12 +30,12 @@ from unstuck.core.incident import Result
 from unstuck.core.redaction import Redactor
 from unstuck.core.task import Task
 from unstuck.fleet import bundle
-from unstuck.fleet.workflow import NAME, Job, Order, Outcome
+from unstuck.fleet.workflow import NAME, JobWorkflow, Order, Outcome
 from unstuck.job.preparation import job_of
 from unstuck.tasks.check import check_task
 from unstuck.tasks.variables import resolve_names
 
-_MOST_QUESTIONS = 500
+_MAX_QUESTIONS = 500
 _RUNNING = f"WorkflowType = '{NAME}' AND ExecutionStatus = 'Running'"
 
 
@@ -51,7 +51,7 @@ async def connect(address: str) -> Client:
 
 
 @contextlib.contextmanager
-def _explained(fix: str = "Check the job's id, the server and its namespace.") -> Iterator[None]:
+def _as_setup_error(fix: str = "Check the job's id, the server and its namespace.") -> Iterator[None]:
     try:
         yield
     except RPCError as error:
@@ -73,7 +73,7 @@ def order_for(task: Task, path: Path, variables: Mapping[str, object], more: Seq
         raise TaskError(
             f"{name} holds a secret, which would enter Temporal's history", "Set secrets on the workers.", path
         )
-    if len(packed := bundle.pack(files)) > bundle.LARGEST:
+    if len(packed := bundle.pack(files)) > bundle.MAX_BYTES:
         raise TaskError(
             "the task's files are over 1 MB when zipped", "Name large ones by a full path that the workers have.", path
         )
@@ -86,44 +86,46 @@ def id_of(order: Order) -> str:
 
 
 async def check_idle(client: Client, orders: Iterable[Order]) -> None:
-    """Before any is submitted, as the rest of a batch that is under way would be done again."""
+    """Refuse a batch if any of its jobs is running, since resubmitting would repeat the finished ones."""
     jobs = set(map(id_of, orders))
-    with _explained():
+    with _as_setup_error():
         async for job in client.list_workflows(_RUNNING):
             if job.id in jobs and (await client.get_workflow_handle(job.id).describe()).close_time is None:
-                raise _taken(job.id)
+                raise _already_running(job.id)
 
 
 async def submit(client: Client, order: Order, queue: str, *, resume: bool) -> str:
-    """With `resume`, a job that Temporal knows of, ended or not, is not started again."""
+    """Start the job and return its id. With `resume`, a job that Temporal already knows is not started again."""
     reuse = WorkflowIDReusePolicy.REJECT_DUPLICATE if resume else WorkflowIDReusePolicy.ALLOW_DUPLICATE
     try:
-        with _explained():
-            await client.start_workflow(Job.run, order, id=id_of(order), task_queue=queue, id_reuse_policy=reuse)
+        with _as_setup_error():
+            await client.start_workflow(
+                JobWorkflow.run, order, id=id_of(order), task_queue=queue, id_reuse_policy=reuse
+            )
     except WorkflowAlreadyStartedError:
         if not resume:
-            raise _taken(id_of(order)) from None
+            raise _already_running(id_of(order)) from None
     return id_of(order)
 
 
-def _taken(job: str) -> AlreadyRunning:
+def _already_running(job: str) -> AlreadyRunning:
     cause = f"this task is already in the fleet with the same variables, as {job}"
     return AlreadyRunning(cause, "Wait for it to end, or answer it. With --resume, only what was never submitted is.")
 
 
 async def has_workers(client: Client, queue: str) -> bool:
-    """Whether one has asked for work in the last few minutes."""
+    """Whether a worker has polled the queue in the last few minutes."""
     asked = DescribeTaskQueueRequest(namespace=client.namespace, task_queue=TaskQueue(name=queue))
-    with _explained():
+    with _as_setup_error():
         return bool((await client.workflow_service.describe_task_queue(asked)).pollers)
 
 
 async def schedule(client: Client, order: Order, queue: str, cron: str) -> str:
     """Temporal skips a start while the last job is still running or waiting."""
     name = id_of(order)
-    action = ScheduleActionStartWorkflow(Job.run, order, id=name, task_queue=queue)
+    action = ScheduleActionStartWorkflow(JobWorkflow.run, order, id=name, task_queue=queue)
     try:
-        with _explained("Give --cron five fields: '0 2 * * *' is every night at two, in UTC."):
+        with _as_setup_error("Give --cron five fields: '0 2 * * *' is every night at two, in UTC."):
             return (await client.create_schedule(name, Schedule(action, ScheduleSpec(cron_expressions=[cron])))).id
     except ScheduleAlreadyRunningError:
         raise AlreadyRunning(
@@ -132,15 +134,15 @@ async def schedule(client: Client, order: Order, queue: str, cron: str) -> str:
 
 
 async def outcome_of(client: Client, job: str) -> Outcome:
-    """When it has ended, or has begun to wait for a person."""
-    handle = client.get_workflow_handle_for(Job.run, job)
+    """Wait until the job ends or asks a question."""
+    handle = client.get_workflow_handle_for(JobWorkflow.run, job)
     ending = asyncio.ensure_future(handle.result())
     try:
-        with _explained():
+        with _as_setup_error():
             while not (await asyncio.wait([ending], timeout=2))[0]:
                 if await (await handle.describe()).memo_value("question", None):
                     with contextlib.suppress(RPCError):
-                        if waiting := await handle.query(Job.waiting):
+                        if waiting := await handle.query(JobWorkflow.waiting):
                             return waiting
             return ending.result()
     except WorkflowFailureError as failure:
@@ -153,7 +155,7 @@ async def outcome_of(client: Client, job: str) -> Outcome:
 
 
 class Questions:
-    """The jobs that wait for a person."""
+    """Lists and answers the questions of jobs that are waiting for a person."""
 
     def __init__(self, address: str) -> None:
         self._address = address
@@ -161,17 +163,17 @@ class Questions:
 
     async def open(self) -> list[dict[str, Any]]:
         found = []
-        with _explained():
+        with _as_setup_error():
             async for job in (await self._server()).list_workflows(_RUNNING):
                 if question := await job.memo_value("question", None):
                     found.append({**question, "job": job.id})
-                if len(found) >= _MOST_QUESTIONS:
+                if len(found) >= _MAX_QUESTIONS:
                     break
         return found
 
     async def answer(self, job: str, lines: Sequence[str], serial: str | None = None) -> None:
-        with _explained():
-            handle = (await self._server()).get_workflow_handle_for(Job.run, job)
+        with _as_setup_error():
+            handle = (await self._server()).get_workflow_handle_for(JobWorkflow.run, job)
             question = await (await handle.describe()).memo_value("question", None)
             if not question or serial not in (None, question["serial"]):
                 raise TaskError(
@@ -180,7 +182,7 @@ class Questions:
             choices = [answer for answer, _ in question["choices"]]
             if question["kind"] == "doubt" and lines[0].strip().lower() not in (*choices, "skip"):
                 raise TaskError(f"`{lines[0]}` does not settle a write in doubt", f"Answer {', '.join(choices)}.", job)
-            await handle.signal(Job.answer, args=[list(lines), question["serial"]])
+            await handle.signal(JobWorkflow.answer, args=[list(lines), question["serial"]])
 
     async def _server(self) -> Client:
         self._client = self._client or await connect(self._address)

@@ -1,4 +1,4 @@
-"""A worker's logs, one JSON object a line, and its Prometheus metrics."""
+"""A worker's JSON Lines logs and Prometheus metrics."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class JsonLines(logging.Formatter):
         return json.dumps(line | getattr(record, "facts", {}) | error)
 
 
-class Observer:
+class WorkerMetrics:
     def __init__(self) -> None:
         registry = self._registry = CollectorRegistry()
         ProcessCollector(registry=registry)

@@ -1,4 +1,4 @@
-"""A process that takes jobs from Temporal until it is told to stop."""
+"""A process that runs jobs from Temporal until it is stopped."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from temporalio.worker import Worker
 
 from unstuck.agent.browser.launcher import Launcher
 from unstuck.core.errors import SetupError
-from unstuck.fleet.attempts import Attempts
+from unstuck.fleet.attempts import JobActivities
 from unstuck.fleet.client import connect
-from unstuck.fleet.metrics import JsonLines, Observer, log
-from unstuck.fleet.workflow import Job
+from unstuck.fleet.metrics import JsonLines, WorkerMetrics, log
+from unstuck.fleet.workflow import JobWorkflow
 from unstuck.job.runner import Runner
 from unstuck.options import Options
 
@@ -33,8 +33,8 @@ async def work(
     forwarding = LogForwardingConfig(logging.getLogger("temporalio.core"), prepend_target_on_message=False)
     telemetry = TelemetryConfig(logging=LoggingConfig(LoggingConfig.default.filter, forwarding))
     Runtime.set_default(Runtime(telemetry=telemetry))
-    runner, observer, stop = Runner(launcher := Launcher(), options.db), Observer(), asyncio.Event()
-    attempts = Attempts(runner, options, observer)
+    runner, observer, stop = Runner(launcher := Launcher(), options.db), WorkerMetrics(), asyncio.Event()
+    attempts = JobActivities(runner, options, observer)
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(NotImplementedError):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -47,15 +47,15 @@ async def work(
         async with Worker(
             client,
             task_queue=queue,
-            workflows=[Job],
+            workflows=[JobWorkflow],
             activities=[attempts.attempt, attempts.tidy],
             max_concurrent_activities=at_once,
             max_task_queue_activities_per_second=per_minute / 30 or None,
             max_heartbeat_throttle_interval=timedelta(seconds=4),
             graceful_shutdown_timeout=_GRACE,
-            # A job's few events are replayed faster than a dead worker's cache is given up.
+            # Replaying a job's few events is faster than waiting for a dead worker's sticky queue to time out.
             max_cached_workflows=0,
-            # A busy worker that took more would let them time out.
+            # With more, a busy worker would let workflow tasks time out.
             max_concurrent_workflow_tasks=4,
         ):
             log.info("ready", extra={"facts": {"queue": queue, "db": store.name, "workers": at_once}})

@@ -1,6 +1,7 @@
-"""A job as a workflow: attempts in a browser, and between them waits for a person, which hold nothing.
+"""A job as a Temporal workflow: browser attempts, separated by waits for a person that occupy no worker.
 
-All here enters workflow history, so it holds no secret, and a change to its order of calls needs `workflow.patched`.
+Everything here enters workflow history. It must hold no secrets, its field names must not change, and changing the
+order of calls needs `workflow.patched`.
 """
 
 from __future__ import annotations
@@ -17,20 +18,22 @@ from temporalio.exceptions import ActivityError, is_cancelled_exception
 
 VERSION = 1
 NAME, ATTEMPT, TIDY = "unstuck-job", "unstuck-attempt", "unstuck-tidy"
-# A worker that is silent for this long has lost its jobs.
-SILENCE = timedelta(seconds=20)
+# A worker that sends no heartbeat for this long loses its jobs.
+HEARTBEAT_TIMEOUT = timedelta(seconds=20)
 _ONCE, _URGENT = RetryPolicy(maximum_attempts=1), Priority(priority_key=1)
 _RETRIES = RetryPolicy(maximum_interval=timedelta(seconds=30), backoff_coefficient=1.5, maximum_attempts=60)
 
 
 @dataclass
 class Order:
+    """A submitted job: the workflow's input."""
+
     name: str
     # The task's path within `files`, a zip in Base64.
     task: str
     files: str
     vars: dict[str, Any]
-    # The same for each order of this task with these variables.
+    # The job id, which depends only on the task and its variables.
     job: str
     fresh: bool = False
     strict: bool = False
@@ -40,29 +43,29 @@ class Order:
 
 
 @dataclass
-class Attempt:
+class AttemptInput:
     order: Order
     answers: list[dict[str, Any]] = field(default_factory=list)
-    # How many were made before this activity's first.
+    # How many attempts were made before this activity's first.
     earlier: int = 0
 
 
 @dataclass
 class Outcome:
     result: dict[str, Any]
-    # What the job wrote, as a zip in Base64.
+    # The job's output files, as a zip in Base64.
     files: str = ""
     question: dict[str, Any] | None = None
     bad_input: bool = False
 
 
-async def _make(attempt: Attempt, retries: RetryPolicy, *, is_urgent: bool) -> Outcome:
+async def _run_attempt(attempt: AttemptInput, retries: RetryPolicy, *, is_urgent: bool) -> Outcome:
     outcome: Outcome = await workflow.execute_activity(
         ATTEMPT,
         attempt,
         result_type=Outcome,
         start_to_close_timeout=timedelta(days=2),
-        heartbeat_timeout=SILENCE,
+        heartbeat_timeout=HEARTBEAT_TIMEOUT,
         retry_policy=retries,
         priority=_URGENT if is_urgent else Priority(),
     )
@@ -70,12 +73,12 @@ async def _make(attempt: Attempt, retries: RetryPolicy, *, is_urgent: bool) -> O
 
 
 async def _tidy(order: Order) -> None:
-    """A local activity, as any other would wait for a browser's place."""
-    await workflow.execute_local_activity(TIDY, order.job, start_to_close_timeout=SILENCE)
+    """Discard the job's ledger. This is a local activity, so that it does not wait for a free browser slot."""
+    await workflow.execute_local_activity(TIDY, order.job, start_to_close_timeout=HEARTBEAT_TIMEOUT)
 
 
 @workflow.defn(name=NAME)
-class Job:
+class JobWorkflow:
     def __init__(self) -> None:
         self._waiting: Outcome | None = None
         self._answers: list[dict[str, Any]] = []
@@ -92,21 +95,21 @@ class Job:
 
     async def _attempts(self, order: Order) -> Outcome:
         while True:
-            attempt, self._answers = Attempt(order, self._answers), []
+            attempt, self._answers = AttemptInput(order, self._answers), []
             try:
-                outcome = await _make(attempt, _ONCE, is_urgent=bool(attempt.answers))
+                outcome = await _run_attempt(attempt, _ONCE, is_urgent=bool(attempt.answers))
             except ActivityError as error:
                 if is_cancelled_exception(error):
                     raise
                 # A retry of the same activity would wait behind every job that has not begun.
                 # The answers are left out, so that "send it again" is not acted on twice.
-                outcome = await _make(Attempt(order, earlier=1), _RETRIES, is_urgent=True)
+                outcome = await _run_attempt(AttemptInput(order, earlier=1), _RETRIES, is_urgent=True)
             if not (outcome.question and await self._is_answered(order, outcome)):
                 return outcome
 
     @workflow.signal
     def answer(self, lines: list[str], serial: str = "") -> None:
-        """One that names another question, or comes when none is open, is dropped."""
+        """Accept an answer. It is dropped if it is for another question, or if none is open."""
         question = self._waiting and self._waiting.question
         if question and not self._answers and serial in ("", question["serial"]):
             self._answers = [{"key": question["key"], "text": line} for line in lines]

@@ -1,4 +1,4 @@
-"""Turns the heals of a run into a diff, and into edits when asked to."""
+"""Turns a run's heals into a diff, and applies it on request."""
 
 from __future__ import annotations
 
@@ -38,8 +38,8 @@ class Change:
 
 
 def changes(heals: Sequence[Heal]) -> list[Change]:
-    """Against the files as they are now. A heal whose step has since been changed is left out."""
-    made = []
+    """Compute edits against the files' current contents. Heals for steps that have since changed are skipped."""
+    found = []
     for file in dict.fromkeys(each["file"] for each in heals):
         path = Path(file)
         if not path.is_file() or is_recording(path):
@@ -50,11 +50,11 @@ def changes(heals: Sequence[Heal]) -> list[Change]:
             own = [each for each in heals if each["file"] == file]
             edits = script_edits(text, own) if path.suffix == ".py" else task_edits(text, own)
             spans = [edit[:2] for edit in edits]
-            # Where two runs of one step want different edits, neither is the fix.
+            # Skip conflicting edits to the same step, since neither is right for every iteration.
             for start, end, new in sorted((each for each in edits if spans.count(each[:2]) == 1), reverse=True):
                 after = after[:start] + new + after[end:]
-            made += [Change(path, encoding, text, after)] if after != text else []
-    return made
+            found += [Change(path, encoding, text, after)] if after != text else []
+    return found
 
 
 def shown_diff(heals: Sequence[Heal]) -> str:

@@ -23,7 +23,7 @@ _LOCATORS = (
     "get_by_title",
     "get_by_alt_text",
 )
-_LAST_WORDS = re.compile(r"""(.*:(?:has-text|text|text-is)\()(?:"[^"]*"|'[^']*')\)""")
+_TEXT_PSEUDO_CLASS = re.compile(r"""(.*:(?:has-text|text|text-is)\()(?:"[^"]*"|'[^']*')\)""")
 _BY_SELECTOR = (
     "click",
     "dblclick",
@@ -50,41 +50,54 @@ def script_edits(text: str, heals: Sequence[Mapping[str, Any]]) -> set[Edit]:
         assert line
         return starts[line - 1] + len(lines[line - 1].encode()[:column].decode())
 
+    def span(node: ast.expr) -> tuple[int, int]:
+        return offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)
+
     edits = set[Edit]()
     for heal in (each for each in heals if each.get("new_target")):
         new, role = heal["new_target"], heal["role"]
         name = json.dumps((new if isinstance(new, str) else new["text"]).replace("$${", "${"), ensure_ascii=False)
-        alike = list(_calls_naming(tree, heal["target"]))
-        # It may have been made elsewhere, as in a page object.
-        here = [each for each in alike if each[0].lineno <= heal["line"] <= (each[0].end_lineno or 0) + 1] or alike
-        if len(here) != 1 or "${row}" in name:
+        found = _healed_call(tree, heal)
+        if not found or "${row}" in name:
             continue
-        call, literal = here[0]
+        call, literal = found
         assert isinstance(call.func, ast.Attribute)
-        has_role = role in ROLES and role not in ("file", "clickable", "text", "pixels")
-        # CSS with words keeps all else that it says, as that may name a record.
-        worded = _LAST_WORDS.fullmatch(str(literal.value))
-        if worded or call.func.attr in _BY_SELECTOR:
-            selector = f"{worded[1]}{name})" if worded else f"role={role}[name={name}]" if has_role else f"text={name}"
-            edits.add(
-                (
-                    offset(literal.lineno, literal.col_offset),
-                    offset(literal.end_lineno, literal.end_col_offset),
-                    repr(selector),
-                )
-            )
+        if with_text := _TEXT_PSEUDO_CLASS.fullmatch(str(literal.value)):
+            # Replace only the text, because the rest of the selector may identify a row.
+            edits.add((*span(literal), repr(f"{with_text[1]}{name})")))
+        elif call.func.attr in _BY_SELECTOR:
+            edits.add((*span(literal), repr(_selector(role, name))))
         else:
-            by_words = "get_by_label" if role == "file" else "get_by_text"
-            locator = (
-                f'get_by_role("{role}", name={name}, exact=True)' if has_role else f"{by_words}({name}, exact=True)"
-            )
-            start = offset(call.func.end_lineno, call.func.end_col_offset) - len(call.func.attr)
-            edits.add((start, offset(call.end_lineno, call.end_col_offset), locator))
+            edits.add((span(call.func)[1] - len(call.func.attr), span(call)[1], _locator_call(role, name)))
     return edits
 
 
+def _healed_call(tree: ast.AST, heal: Mapping[str, Any]) -> tuple[ast.Call, ast.Constant] | None:
+    """The call that a heal refers to, or None if it is missing or ambiguous."""
+    matches = list(_calls_naming(tree, heal["target"]))
+    on_line = [each for each in matches if each[0].lineno <= heal["line"] <= (each[0].end_lineno or 0) + 1]
+    # The locator may have been created on another line, as in a page object.
+    candidates = on_line or matches
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _is_aria_role(role: str) -> bool:
+    return role in ROLES and role not in ("file", "clickable", "text", "pixels")
+
+
+def _selector(role: str, name: str) -> str:
+    return f"role={role}[name={name}]" if _is_aria_role(role) else f"text={name}"
+
+
+def _locator_call(role: str, name: str) -> str:
+    if _is_aria_role(role):
+        return f'get_by_role("{role}", name={name}, exact=True)'
+    method = "get_by_label" if role == "file" else "get_by_text"
+    return f"{method}({name}, exact=True)"
+
+
 def _calls_naming(tree: ast.AST, source: str) -> Iterator[tuple[ast.Call, ast.Constant]]:
-    """Those whose one literal is the whole of what they look for."""
+    """Yield the calls that locate `source` by a single string literal, with that literal."""
     for call in ast.walk(tree):
         if not (
             isinstance(call, ast.Call)
@@ -97,5 +110,5 @@ def _calls_naming(tree: ast.AST, source: str) -> Iterator[tuple[ast.Call, ast.Co
         is_plain = call.func.attr in _BY_SELECTOR or set(keywords) <= {"name", "exact"}
         if is_plain and isinstance(literal, ast.Constant) and isinstance(value := literal.value, str):
             spellings = (value, value.removeprefix("text=").strip("'\""), f'[data-testid="{value}"]')
-            if source in spellings or (_LAST_WORDS.fullmatch(source) and value.endswith(source)):
+            if source in spellings or (_TEXT_PSEUDO_CLASS.fullmatch(source) and value.endswith(source)):
                 yield call, literal

@@ -1,4 +1,4 @@
-"""Edits to a task file that touch nothing but the step in hand."""
+"""Edits to a task file that change only the healed step, keeping comments and formatting."""
 
 from __future__ import annotations
 
@@ -15,8 +15,9 @@ from unstuck.tasks.compounds import target
 from unstuck.tasks.nodes import from_plain
 from unstuck.tasks.writing import inline
 
-# From, to, and the new text.
+# Start offset, end offset and replacement text.
 Edit = tuple[int, int, str]
+# A list of steps, the index of one step in it, and that step's target.
 Found = tuple[yaml.SequenceNode, int, yaml.Node]
 
 
@@ -26,43 +27,36 @@ def task_edits(text: str, heals: Sequence[Mapping[str, Any]]) -> set[Edit]:
     except (yaml.YAMLError, RecursionError):
         return set()
     edits, is_json = set[Edit](), text.lstrip().startswith("{")
+
+    def format_value(value: object, *, in_braces: bool = True) -> str:
+        return json.dumps(value, ensure_ascii=False) if is_json else inline(value, in_braces=in_braces)
+
     for heal in heals:
-        alike = [each for each in _steps(root, heal["verb"], set()) if _is_target(each[2], heal["target"])]
-        here = [each for each in alike if each[0].value[each[1]].start_mark.line + 1 == heal["line"]] or alike
-        if len(here) != 1:
+        if not (found := _healed_step(root, heal)):
             continue
-        steps, index, old = here[0]
-        step = steps.value[index]
+        steps, index, old = found
+        step, lead_in = steps.value[index], heal["lead_in"]
         if new := heal.get("new_target"):
-            start, end = old.start_mark.index, _end(old)
-            edits.add(
-                (
-                    start,
-                    end,
-                    json.dumps(new, ensure_ascii=False) if is_json else inline(new, in_braces=bool(step.flow_style)),
-                )
-            )
-        lead_in = heal["lead_in"]
-        is_there = any(
-            _is_target(value, next(iter(each.values())))
-            for each in lead_in[-1:]
-            for before in steps.value[:index][-1:]
-            if isinstance(before, yaml.MappingNode)
-            for _, value in before.value
-        )
-        if lead_in and not is_there:
-            edits.update(
-                _before(
-                    text,
-                    steps,
-                    step,
-                    [json.dumps(each, ensure_ascii=False) if is_json else inline(each) for each in lead_in],
-                )
-            )
+            edits.add((old.start_mark.index, _end(old), format_value(new, in_braces=bool(step.flow_style))))
+        if lead_in and not (index and _has_same_target(steps.value[index - 1], lead_in[-1])):
+            edits.update(_insert_before(text, steps, step, [format_value(each) for each in lead_in]))
     return edits
 
 
-def _before(text: str, steps: yaml.SequenceNode, step: yaml.Node, lines: list[str]) -> Iterator[Edit]:
+def _healed_step(root: yaml.Node | None, heal: Mapping[str, Any]) -> Found | None:
+    """The step that a heal refers to, or None if it is missing or ambiguous."""
+    matches = [each for each in _steps(root, heal["verb"], set()) if _is_target(each[2], heal["target"])]
+    on_line = [each for each in matches if each[0].value[each[1]].start_mark.line + 1 == heal["line"]]
+    candidates = on_line or matches
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _has_same_target(node: yaml.Node, step: Mapping[str, Any]) -> bool:
+    wanted = next(iter(step.values()))
+    return isinstance(node, yaml.MappingNode) and any(_is_target(value, wanted) for _, value in node.value)
+
+
+def _insert_before(text: str, steps: yaml.SequenceNode, step: yaml.Node, lines: list[str]) -> Iterator[Edit]:
     start = step.start_mark.index
     line_start, newline = text.rfind("\n", 0, start) + 1, "\r\n" if "\r\n" in text else "\n"
     lead = text[line_start:start]
@@ -96,7 +90,7 @@ def _is_target(node: yaml.Node, data: object) -> bool:
 
 
 def _end(node: yaml.Node) -> int:
-    """A block's own end mark lies after the comments and blank lines that follow it."""
+    """The offset where a node's content ends. A block's own end mark includes trailing comments and blank lines."""
     if isinstance(node, yaml.CollectionNode) and not node.flow_style:
         return _end(node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1])
     return node.end_mark.index

@@ -1,1 +1,1 @@
-"""The sentinel for other people's agents: the Monitor, its readers and its adapters."""
+"""Stuck detection for other agents: the Monitor, trace readers, and adapters for browser-use and MCP."""

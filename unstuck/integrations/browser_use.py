@@ -9,7 +9,28 @@ from unstuck.integrations.traces import Step, history_action, history_page
 
 
 class Hook:
-    """Feeds a monitor, gives each alert's advice to the agent's model, and stops it after `stop_after` alerts."""
+    """Watches a browser-use agent, and adds advice to its next prompt when it is stuck.
+
+    Pass it to `Agent.run` as `on_step_end`. Use one hook for each run.
+
+    Args:
+        monitor: The monitor to report steps to. By default one is created, with the agent's task as its goal.
+        stop_after: Stop the agent at this many alerts. `None` never stops it.
+
+    Attributes:
+        alerts: The alerts raised so far, oldest first.
+        stopped: Whether the hook stopped the agent.
+        monitor: The monitor in use. Unless one was given, it is `None` until the first step.
+
+    Example:
+        ```python
+        from unstuck.agents.browser_use import Hook
+
+        hook = Hook(stop_after=3)
+        await agent.run(on_step_end=hook)
+        print(hook.alerts, hook.stopped)
+        ```
+    """
 
     def __init__(self, monitor: Monitor | None = None, *, stop_after: int | None = 3) -> None:
         self.monitor, self._stop_after = monitor, stop_after
@@ -19,7 +40,13 @@ class Hook:
         self._waiting: Step | None = None
 
     async def __call__(self, agent: Any) -> None:
-        """A step is judged one step late, by the page that the agent read next: that costs no call to the browser."""
+        """Report the agent's new steps to the monitor. browser-use calls this after each step.
+
+        Each step is checked one step late, against the page that the agent read next, to avoid a browser call.
+
+        Args:
+            agent: The running `browser_use.Agent`.
+        """
         self.monitor = self.monitor or Monitor(goal=agent.task)
         history, self._seen = agent.history.history[self._seen :], len(agent.history.history)
         for item in (each.model_dump(sensitive_data=agent.sensitive_data) for each in history):
@@ -31,7 +58,7 @@ class Hook:
         from browser_use import ActionResult
 
         self.alerts.append(alert)
-        # The page's own words stay out of what the model is told.
+        # Keep page text out of the advice, so that a page cannot inject instructions through it.
         advice = ActionResult(
             long_term_memory=f"A monitor finds that you are stuck: {alert.evidence[0]}. {alert.advice}"
         )

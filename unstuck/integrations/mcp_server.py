@@ -19,8 +19,8 @@ from unstuck.integrations.reasoner import Reasoner
 from unstuck.recovery.experiences import Experiences
 from unstuck.recovery.storage.store import Store
 
-_READING = ("detect_loop", "retrieve_similar_cases", "get_monitoring_status")
-_CHANGING = (
+_READ_ONLY_TOOLS = ("detect_loop", "retrieve_similar_cases", "get_monitoring_status")
+_STATEFUL_TOOLS = (
     "start_monitoring",
     "process_trace_update",
     "store_experience",
@@ -34,23 +34,23 @@ _INSTRUCTIONS = "Call start_monitoring, then process_trace_update after each act
 def serve(db: str) -> None:
     server = MCPServer("unstuck", instructions=_INSTRUCTIONS, version=version("unstuck"))
     reasoner = Reasoner(Experiences(Store(db)))
-    turn = threading.Lock()
+    lock = threading.Lock()
 
-    def in_turn(tool: Callable[..., str]) -> Callable[..., str]:
-        """The SDK calls tools in threads, and these share one connection and one monitor."""
+    def serialised(tool: Callable[..., str]) -> Callable[..., str]:
+        """Serialise calls: the SDK runs tools in threads, and they share one connection and one monitor."""
 
         @functools.wraps(tool)
         def locked(**arguments: object) -> str:
-            with turn:
+            with lock:
                 return tool(**arguments)
 
         return locked
 
-    for name in (*_READING, *_CHANGING):
+    for name in (*_READ_ONLY_TOOLS, *_STATEFUL_TOOLS):
         hints = ToolAnnotations(
-            read_only_hint=name in _READING, destructive_hint=name == "reset_engine", open_world_hint=False
+            read_only_hint=name in _READ_ONLY_TOOLS, destructive_hint=name == "reset_engine", open_world_hint=False
         )
-        server.add_tool(in_turn(getattr(reasoner, name)), annotations=hints, structured_output=False)
+        server.add_tool(serialised(getattr(reasoner, name)), annotations=hints, structured_output=False)
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
     def check_task(path: str, vars: dict[str, str] | None = None) -> str:
@@ -75,7 +75,7 @@ def serve(db: str) -> None:
         except UnstuckError as error:
             raise ToolError(str(error)) from None
         finally:
-            # The SDK would cancel each wait of the run's clean-up too, and so leave the browser running.
+            # Unshielded, the SDK would also cancel the run's clean-up and leave the browser running.
             if running.cancel():
                 with anyio.CancelScope(shield=True):
                     await asyncio.wait([running])

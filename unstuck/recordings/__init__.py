@@ -1,4 +1,4 @@
-"""Files of Chrome's Recorder and Selenium IDE, read as tasks."""
+"""Loads Chrome Recorder and Selenium IDE recordings as tasks."""
 
 from __future__ import annotations
 
@@ -24,17 +24,18 @@ def is_recording(path: str | Path) -> bool:
     if (suffix := Path(path).suffix.lower()) != ".json":
         return suffix == ".side"
     text = _text(path)
-    # A task has a `type` step too, which needs `with`.
+    # Tasks also have a `type` step, so rule them out by keys that recordings never have.
     return bool(_RECORDER_STEP.search(text)) and not re.search(r'"(with|goto|click|for_each|start)"\s*:', text)
 
 
 def load_each(path: str | Path) -> list[Task]:
-    """One task, or for a Selenium project one for each test."""
+    """Load a file as one task, or a Selenium project as one task for each test."""
     _refuse_script(path)
     return [task_of(each) for each in drafts(path, apart=True)] if is_recording(path) else [load_task(path)]
 
 
 def load_whole(path: str | Path) -> Task:
+    """Load a file as one task, even if it is a Selenium project with several tests."""
     _refuse_script(path)
     return task_of(drafts(path)[0]) if is_recording(path) else load_task(path)
 
@@ -42,10 +43,10 @@ def load_whole(path: str | Path) -> Task:
 def drafts(path: str | Path, *, apart: bool = False, test: str | None = None) -> list[Draft]:
     from unstuck.recordings.chrome import read_chrome
     from unstuck.recordings.selenium import Project
-    from unstuck.recordings.source import read_entry
+    from unstuck.recordings.source import parse_recording
 
     _refuse_script(path)
-    root = read_entry(_text(path), str(path))
+    root = parse_recording(_text(path), str(path))
     if "tests" in root:
         return Project(root).sessions() if apart else [Project(root).whole(test)]
     if not root.get("steps"):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from unstuck.core.errors import TaskError
 from unstuck.recordings.draft import Draft, Unsupported, is_private, literal, step_at
-from unstuck.recordings.source import Entry
+from unstuck.recordings.source import SourceObject
 from unstuck.recordings.targets import from_chrome
 from unstuck.tasks import limits
 from unstuck.tasks.grammar import MODIFIERS
@@ -17,13 +17,13 @@ from unstuck.tasks.keyboard import normal_key
 
 _LIGHTHOUSE = ("startTimespan", "endTimespan", "snapshot", "startNavigation", "endNavigation")
 _BUTTONS = {"primary": None, "secondary": "right", "auxiliary": "middle"}
-_USUAL_TIMEOUT = 5000
+_DEFAULT_TIMEOUT = 5000
 
 
-def read_chrome(root: Entry) -> Draft:
+def read_chrome(root: SourceObject) -> Draft:
     draft = Draft(root.take("title", str, "").strip() or Path(root.place.file).stem, root.place)
     reader, steps = _Reader(draft, root.number("timeout", 0)), root.entries("steps")
-    for step, following in zip(steps, [*steps[1:], Entry()], strict=False):
+    for step, following in zip(steps, [*steps[1:], SourceObject()], strict=False):
         try:
             draft.steps += reader.read(step, following)
         except Unsupported as reason:
@@ -36,99 +36,102 @@ class _Reader:
         self._draft, self._timeout = draft, timeout
         self._held: list[str] = []
         self._tab = "main"
+        self._parsers: dict[str, Callable[[SourceObject], dict[str, Any] | None]] = {
+            "navigate": lambda step: {"goto": draft.address(literal(step.take("url", str)))},
+            "click": lambda step: self._click("click", step),
+            "doubleClick": lambda step: self._click("double_click", step),
+            "hover": lambda step: {"hover": _target(step)},
+            "change": self._change,
+            "fill": self._change,
+            "keyDown": lambda step: self._key(step, down=True),
+            "keyUp": lambda step: self._key(step, down=False),
+            "scroll": _scroll,
+            "close": self._close,
+            "setViewport": self._viewport,
+            "emulateNetworkConditions": _network,
+            "waitForExpression": lambda step: {"expect": {"script": literal(step.take("expression", str))}},
+            "waitForElement": lambda step: {"expect": _element_condition(step)},
+        }
 
-    def read(self, step: Entry, following: Entry) -> Iterator[Entry]:
+    def read(self, step: SourceObject, following: SourceObject) -> Iterator[SourceObject]:
+        """Yield the task steps for one Recorder step."""
         kind, tab = step.take("type", str), step.take("target", str, "main")
-        # A click into a field, and a value that the next step replaces, are a part of filling it in.
-        refills = following.get("type") == "change" and all(
-            following.get(key) == step.get(key) for key in ("selectors", "frame", "target")
-        )
-        if (
-            refills
-            and kind in ("click", "change")
-            and not (step.get("button") or self._held or step.get("assertedEvents"))
-        ):
-            return
-        if not (keys := self._keys(kind, step)):
+        if self._is_part_of_fill(step, following) or not (keys := self._keys(kind, step)):
             return
         if tab != self._tab:
             self._tab = tab
-            yield step_at(
-                step.place, {"tab": "1" if tab == "main" else literal(tab.removeprefix(self._draft.base) or tab)}
-            )
+            name = "1" if tab == "main" else literal(tab.removeprefix(self._draft.base) or tab)
+            yield step_at(step.place, {"tab": name})
+        keys |= self._frame_and_timeout(step)
+        if not self._merge_expectation(step, keys):
+            yield step_at(step.place, keys, self._navigation_comment(step))
+
+    def _is_part_of_fill(self, step: SourceObject, following: SourceObject) -> bool:
+        """Whether this is a click into a field, or a value, that the next `change` step makes redundant."""
+        if step["type"] not in ("click", "change") or following.get("type") != "change":
+            return False
+        same_field = all(following.get(key) == step.get(key) for key in ("selectors", "frame", "target"))
+        return same_field and not (step.get("button") or self._held or step.get("assertedEvents"))
+
+    def _frame_and_timeout(self, step: SourceObject) -> dict[str, Any]:
         timeout = step.number("timeout", self._timeout)
-        frame = [str(each) for each in step.take("frame", list, [])] or None
-        keys |= {
-            "frame": frame,
-            "timeout": min(timeout / 1000, limits.TIMEOUT_SECONDS) if timeout > _USUAL_TIMEOUT else None,
+        return {
+            "frame": [str(each) for each in step.take("frame", list, [])] or None,
+            "timeout": min(timeout / 1000, limits.TIMEOUT_SECONDS) if timeout > _DEFAULT_TIMEOUT else None,
         }
-        last = self._draft.steps[-1] if self._draft.steps else Entry()
-        if isinstance(keys.get("expect"), str) and {"click", "press"} & set(last) and "expect" not in last:
-            last.update(
-                step_at(step.place, {"expect": keys["expect"], "timeout": keys["timeout"] or last.get("timeout")})
-            )
-            return
-        leads_to = [each.take("url", str, "") for each in step.entries("assertedEvents") if kind != "navigate"]
-        path = next(filter(None, leads_to), "").partition("?")[0].removeprefix(self._draft.base)
-        yield step_at(step.place, keys, f"Led to {path}" if path else "")
 
-    def _keys(self, kind: str, step: Entry) -> dict[str, Any] | None:
-        draft = self._draft
-        match kind:
-            case "navigate":
-                return {"goto": draft.address(literal(step.take("url", str)))}
-            case "click" | "doubleClick":
-                return self._click("click" if kind == "click" else "double_click", step)
-            case "hover":
-                return {"hover": _target(step)}
-            case "change" | "fill":
-                if kind == "fill":
-                    draft.note(step.place, "`fill` is not a step of the Recorder, and is read as `change`")
-                target, value = _target(step), step.take("value", str)
-                return {
-                    "fill": target,
-                    "with": draft.secret(str(target), value) if value and is_private(str(target)) else literal(value),
-                }
-            case "keyDown" | "keyUp":
-                return self._key(step, down=kind == "keyDown")
-            case "scroll":
-                return _scroll(step)
-            case "close":
-                self._tab = ""
-                return {"close_tab": ""}
-            case "setViewport":
-                if step.get("isMobile") or step.get("hasTouch") or step.get("deviceScaleFactor", 1) not in (0, 1):
-                    draft.note(step.place, "the size is kept, and touch, mobile layout and pixel density are not")
-                return {
-                    "viewport": "x".join(
-                        str(min(max(int(step.number(side)), 10), 9999)) for side in ("width", "height")
-                    )
-                }
-            case "emulateNetworkConditions":
-                return {"network": {name: step.number(name) for name in ("download", "upload", "latency")}}
-            case "waitForExpression":
-                return {"expect": {"script": literal(step.take("expression", str))}}
-            case "waitForElement":
-                return {"expect": _element_condition(step)}
-            case _ if kind in _LIGHTHOUSE:
-                draft.note(step.place, f"`{kind}` is a measurement of Lighthouse, and is left out")
-                return None
-            case "customStep":
-                raise Unsupported(f"`{step.get('name')}` is done by an extension of the Recorder")
-        raise Unsupported("it is not a step of the Recorder")
+    def _merge_expectation(self, step: SourceObject, keys: dict[str, Any]) -> bool:
+        """Attach a wait for text to the click or key press before it. Return whether it was attached."""
+        last = self._draft.steps[-1] if self._draft.steps else SourceObject()
+        if not isinstance(keys.get("expect"), str) or not {"click", "press"} & set(last) or "expect" in last:
+            return False
+        last.update(step_at(step.place, {"expect": keys["expect"], "timeout": keys["timeout"] or last.get("timeout")}))
+        return True
 
-    def _click(self, verb: str, step: Entry) -> dict[str, Any]:
+    def _navigation_comment(self, step: SourceObject) -> str:
+        urls = [each.take("url", str, "") for each in step.entries("assertedEvents") if step["type"] != "navigate"]
+        path = next(filter(None, urls), "").partition("?")[0].removeprefix(self._draft.base)
+        return f"Led to {path}" if path else ""
+
+    def _keys(self, kind: str, step: SourceObject) -> dict[str, Any] | None:
+        if parse := self._parsers.get(kind):
+            return parse(step)
+        if kind in _LIGHTHOUSE:
+            self._draft.note(step.place, f"`{kind}` is a Lighthouse measurement, and is left out")
+            return None
+        if kind == "customStep":
+            raise Unsupported(f"`{step.get('name')}` needs a Recorder extension")
+        raise Unsupported("it is not a Recorder step")
+
+    def _change(self, step: SourceObject) -> dict[str, Any]:
+        if step["type"] == "fill":
+            self._draft.note(step.place, "`fill` is not a Recorder step, and is read as `change`")
+        target, value = _target(step), step.take("value", str)
+        is_secret = value and is_private(str(target))
+        return {"fill": target, "with": self._draft.secret(str(target), value) if is_secret else literal(value)}
+
+    def _close(self, step: SourceObject) -> dict[str, Any]:
+        self._tab = ""
+        return {"close_tab": ""}
+
+    def _viewport(self, step: SourceObject) -> dict[str, Any]:
+        if step.get("isMobile") or step.get("hasTouch") or step.get("deviceScaleFactor", 1) not in (0, 1):
+            self._draft.note(step.place, "the size is kept, and touch, mobile layout and pixel density are not")
+        sides = (min(max(int(step.number(side)), 10), 9999) for side in ("width", "height"))
+        return {"viewport": "x".join(map(str, sides))}
+
+    def _click(self, verb: str, step: SourceObject) -> dict[str, Any]:
         target, button = _target(step), step.take("button", str, "primary")
         if button not in _BUTTONS:
-            raise Unsupported(f"the mouse's {button} button is not pressed")
+            raise Unsupported(f"the {button} mouse button is not supported")
         if step.number("duration", 0) > 500:
             self._draft.note(step.place, "the button was held down, and is now clicked")
-        # What has no name may be a drawing or a slider, on which the point matters.
+        # An unnamed element may be a canvas or a slider, where the click position matters.
         unnamed = isinstance(target, dict) and ("text" not in target or "canvas" in str(target)) and "offsetX" in step
         at = [round(step.number(name, 0)) for name in ("offsetX", "offsetY")] if unnamed else None
         return {verb: target, "at": at, "button": _BUTTONS[button], "holding": list(self._held) or None}
 
-    def _key(self, step: Entry, *, down: bool) -> dict[str, Any] | None:
+    def _key(self, step: SourceObject, *, down: bool) -> dict[str, Any] | None:
         key = step.take("key", str)
         if key in MODIFIERS:
             self._held = [each for each in self._held if each != key] + [key] * down
@@ -140,12 +143,16 @@ class _Reader:
             raise Unsupported(error.cause) from None
 
 
-def _target(step: Entry) -> Any:
+def _target(step: SourceObject) -> Any:
     return from_chrome(step.take("selectors", list))
 
 
-def _scroll(step: Entry) -> dict[str, Any]:
-    """The Recorder notes where a scroll ended, and not how far it went."""
+def _network(step: SourceObject) -> dict[str, Any]:
+    return {"network": {name: step.number(name) for name in ("download", "upload", "latency")}}
+
+
+def _scroll(step: SourceObject) -> dict[str, Any]:
+    """The Recorder stores a scroll's end position, not its distance, so this needs a script."""
     place = f"{step.number('x', 0)}, {step.number('y', 0)}"
     if not step.get("selectors"):
         return {"script": f"scrollTo({place})"}
@@ -160,7 +167,7 @@ def _scroll(step: Entry) -> dict[str, Any]:
     return {"script": literal(f"document{path}.scrollTo({place})")}
 
 
-def _element_condition(step: Entry) -> Any:
+def _element_condition(step: SourceObject) -> Any:
     target, operator = _target(step), step.take("operator", str, ">=")
     if operator not in (">=", "<=", "=="):
         raise Unsupported(f"`{operator}` is not a comparison")

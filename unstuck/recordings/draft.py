@@ -1,4 +1,4 @@
-"""A task in the making, from a recording or from watching a person."""
+"""A task under construction, from a recording file or from `unstuck record`."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from urllib.parse import urlsplit
 
 from unstuck.core.language import lexicon
 from unstuck.core.task import Place
-from unstuck.recordings.source import Entry
+from unstuck.recordings.source import SourceObject
 
 _CARD = re.compile(r"card.?(number|no)|cc.?num|\bcv[vc]", re.IGNORECASE)
 
 
 class Unsupported(Exception):
-    """Something in a recording that no step can do."""
+    """A recorded action that has no equivalent step."""
 
 
 def literal(text: str) -> str:
@@ -26,8 +26,8 @@ def is_private(words: str) -> bool:
     return lexicon.says(words, "password") or bool(_CARD.search(words) or re.search("passw|pwd", words, re.IGNORECASE))
 
 
-def step_at(place: Place, keys: dict[str, Any], comment: str = "") -> Entry:
-    step = Entry({key: value for key, value in keys.items() if value is not None})
+def step_at(place: Place, keys: dict[str, Any], comment: str = "") -> SourceObject:
+    step = SourceObject({key: value for key, value in keys.items() if value is not None})
     step.place, step.comment = place, comment
     return step
 
@@ -36,25 +36,25 @@ def step_at(place: Place, keys: dict[str, Any], comment: str = "") -> Entry:
 class Draft:
     name: str
     place: Place
-    # A recording names its tabs and presses its keys.
+    # Recording files switch tabs explicitly and type key by key, so their tasks must too.
     is_recording: bool = True
-    steps: list[Entry] = field(default_factory=list)
+    steps: list[SourceObject] = field(default_factory=list)
     base: str = ""
     secrets: dict[str, str | None] = field(default_factory=dict)
-    # What the task does without, and what it cannot do without. Each has its place.
+    # Notes are harmless omissions. Gaps are steps that could not be converted, and they stop the task.
     notes: list[str] = field(default_factory=list)
     gaps: list[tuple[Place, str]] = field(default_factory=list)
 
     def note(self, place: Place, words: str) -> None:
         self.notes.append(f"{place}: {words}")
 
-    def gap(self, place: Place, words: str) -> Entry:
-        """The step that stands where one could not be carried over, so that the task cannot pass without it."""
+    def gap(self, place: Place, words: str) -> SourceObject:
+        """Return a `stop` step in place of one that could not be converted, so that the task cannot pass."""
         self.gaps.append((place, words))
         return step_at(place, {"stop": literal(f"Write this step by hand: {words}")}, "NOT CARRIED OVER")
 
     def address(self, url: str) -> str:
-        """The first site becomes a variable, so that the task can be pointed at another."""
+        """Replace the first origin with `${base}`, so that the task can be pointed at another site."""
         try:
             parts = urlsplit(url)
         except ValueError:
@@ -70,7 +70,7 @@ class Draft:
         return url
 
     def secret(self, words: str, value: str | None) -> str:
-        """The reference to a secret that has this value."""
+        """Register the value as a secret, and return its `${NAME}` reference."""
         kind = "CARD" if _CARD.search(words) else "PASSWORD"
         known = [name for name in self.secrets if name.startswith(kind)]
         name = next(
@@ -79,7 +79,7 @@ class Draft:
         self.secrets[name] = value
         return f"${{{name}}}"
 
-    def as_task(self) -> Entry:
+    def as_task(self) -> SourceObject:
         steps, start = self.steps, None
         if (
             steps
@@ -88,6 +88,6 @@ class Draft:
             and not re.search(r"\$\{(?!base})", steps[0]["goto"])
         ):
             start, steps = steps[0]["goto"], steps[1:]
-        habits = {"follow_tabs": False, "keystrokes": True} if self.is_recording else {}
+        input_settings = {"follow_tabs": False, "keystrokes": True} if self.is_recording else {}
         head = {"name": literal(self.name), "start": start, "vars": {"base": self.base} if self.base else None}
-        return step_at(self.place, {**head, "secrets": list(self.secrets) or None, **habits, "steps": steps})
+        return step_at(self.place, {**head, "secrets": list(self.secrets) or None, **input_settings, "steps": steps})

@@ -10,35 +10,19 @@ from typing import Any
 from unstuck.core.errors import TaskError
 from unstuck.recordings.draft import Draft, Unsupported, step_at
 from unstuck.recordings.selenium_commands import Commands
-from unstuck.recordings.source import Entry
+from unstuck.recordings.source import SourceObject
 from unstuck.tasks import limits
 from unstuck.tasks.suggest import suggest
 
 _CLOSERS = ("end", "else", "elseIf", "repeatIf")
-_MOST_ROUNDS = 1000
+_MAX_ITERATIONS = 1000
 
 
 class Project:
-    def __init__(self, root: Entry) -> None:
+    def __init__(self, root: SourceObject) -> None:
         self._root, self._tests = root, root.entries("tests")
         self.name = root.take("name", str, "").strip() or Path(root.place.file).stem
-        # Each test to run, and whether it goes on in the session of the one before.
-        self._runs: list[tuple[Entry, bool]] = []
-        by_id = {str(test.get("id")): test for test in self._tests}
-        for suite in root.entries("suites"):
-            listed = [by_id[str(each)] for each in suite.take("tests", list, []) if str(each) in by_id]
-            self._runs += [(test, bool(index and suite.get("persistSession"))) for index, test in enumerate(listed)]
-        called = {
-            command.get("target")
-            for test in self._tests
-            for command in test.entries("commands")
-            if command.get("command") == "run" and isinstance(command.get("target"), str)
-        }
-        self._runs = self._runs or [(test, False) for test in self._tests]
-        # A test that others run with variables of theirs cannot run alone.
-        self._runs = [
-            each for each in self._runs if not (each[0].take("name", str, "") in called and _needs_variables(each[0]))
-        ] or self._runs
+        self._runs = _without_subroutines(_planned_runs(root, self._tests), self._tests)
         if not self._runs:
             raise TaskError("the project has no tests", "Record one in Selenium IDE, and save the project.", root.place)
 
@@ -54,27 +38,27 @@ class Project:
         return self._draft(f"{self.name}: {only}", [(self.named(only), False)])
 
     def sessions(self) -> list[Draft]:
-        """A task for each test, or for the tests that share a session."""
-        groups: list[list[tuple[Entry, bool]]] = []
-        for test, goes_on in self._runs:
-            groups += [] if goes_on and groups else [[]]
-            groups[-1].append((test, goes_on))
+        """Return one draft for each test, or for each group of tests that share a session."""
+        groups: list[list[tuple[SourceObject, bool]]] = []
+        for test, keeps_session in self._runs:
+            groups += [] if keeps_session and groups else [[]]
+            groups[-1].append((test, keeps_session))
         return [
             self._draft(f"{self.name}: {', '.join(str(test.get('name')) for test, _ in each)}", each) for each in groups
         ]
 
-    def named(self, name: str) -> Entry:
+    def named(self, name: str) -> SourceObject:
         names = {str(test.get("name")): test for test in self._tests}
         if name not in names:
             raise TaskError(f"the project has no test `{name}`", suggest(name, names), self._root.place)
         return names[name]
 
-    def _draft(self, name: str, runs: list[tuple[Entry, bool]]) -> Draft:
+    def _draft(self, name: str, runs: list[tuple[SourceObject, bool]]) -> Draft:
         draft = Draft(name, self._root.place)
         commands = Commands(draft, self._root.take("url", str, ""))
-        for index, (test, goes_on) in enumerate(runs):
-            steps = [step_at(test.place, {"new_session": ""})] if index and not goes_on else []
-            commands.start_test(fresh=not goes_on)
+        for index, (test, keeps_session) in enumerate(runs):
+            steps = [step_at(test.place, {"new_session": ""})] if index and not keeps_session else []
+            commands.start_test(fresh=not keeps_session)
             steps += _Flow(self, commands, [test]).steps() or [step_at(test.place, {"say": "The test is empty."})]
             steps[0].comment = "\n".join(
                 filter(None, [f"Test: {test.get('name')}" * (len(runs) > 1), steps[0].comment])
@@ -83,7 +67,30 @@ class Project:
         return draft
 
 
-def _needs_variables(test: Entry) -> bool:
+def _planned_runs(root: SourceObject, tests: list[SourceObject]) -> list[tuple[SourceObject, bool]]:
+    """Each test to run, and whether it continues the previous test's session. Without suites, all tests run."""
+    by_id = {str(test.get("id")): test for test in tests}
+    runs: list[tuple[SourceObject, bool]] = []
+    for suite in root.entries("suites"):
+        listed = [by_id[str(each)] for each in suite.take("tests", list, []) if str(each) in by_id]
+        runs += [(test, bool(index and suite.get("persistSession"))) for index, test in enumerate(listed)]
+    return runs or [(test, False) for test in tests]
+
+
+def _without_subroutines(
+    runs: list[tuple[SourceObject, bool]], tests: list[SourceObject]
+) -> list[tuple[SourceObject, bool]]:
+    """Drop tests that need variables from the tests that call them, since they cannot run alone."""
+    called = {
+        command.get("target")
+        for test in tests
+        for command in test.entries("commands")
+        if command.get("command") == "run" and isinstance(command.get("target"), str)
+    }
+    return [run for run in runs if not (run[0].take("name", str, "") in called and _needs_variables(run[0]))] or runs
+
+
+def _needs_variables(test: SourceObject) -> bool:
     commands = test.entries("commands")
     stored = {str(each.get(key)) for each in commands for key in ("value", "target", "windowHandleName")}
     used = re.findall(r"\$\{(?!KEY_)(\w+)", " ".join(f"{each.get('target')} {each.get('value')}" for each in commands))
@@ -91,26 +98,26 @@ def _needs_variables(test: Entry) -> bool:
 
 
 class _Flow:
-    def __init__(self, project: Project, commands: Commands, callers: list[Entry], depth: int = 0) -> None:
+    def __init__(self, project: Project, commands: Commands, callers: list[SourceObject], depth: int = 0) -> None:
         self._project, self._commands, self._callers, self._depth = project, commands, callers, depth
-        self._left = deque(callers[-1].entries("commands"))
+        self._remaining = deque(callers[-1].entries("commands"))
 
-    def steps(self) -> list[Entry]:
+    def steps(self) -> list[SourceObject]:
         steps = self._block()
-        if self._left:
-            raise self._left[0].mistake(f"`{self._left[0]['command']}` closes nothing")
+        if self._remaining:
+            raise self._remaining[0].error(f"`{self._remaining[0]['command']}` closes nothing")
         return steps
 
-    def _block(self) -> list[Entry]:
-        steps: list[Entry] = []
+    def _block(self) -> list[SourceObject]:
+        steps: list[SourceObject] = []
         self._depth += 1
-        while self._left and self._left[0].take("command", str, "") not in _CLOSERS:
-            command = self._left.popleft()
+        while self._remaining and self._remaining[0].take("command", str, "") not in _CLOSERS:
+            command = self._remaining.popleft()
             self._commands.count(command, self._depth)
             try:
                 made = self._structure(command)
                 made = (
-                    self._commands.read(command, self._left[0] if self._left else Entry(), steps)
+                    self._commands.read(command, self._remaining[0] if self._remaining else SourceObject(), steps)
                     if made is None
                     else made
                 )
@@ -122,11 +129,11 @@ class _Flow:
         self._depth -= 1
         return steps
 
-    def _structure(self, command: Entry) -> list[Entry] | None:
+    def _structure(self, command: SourceObject) -> list[SourceObject] | None:
         name, target, value = (command.take(key, str, "") for key in ("command", "target", "value"))
         commands, place = self._commands, command.place
         limit = (
-            int(value) if value.isascii() and value.isdigit() and 0 < len(value) < 9 and int(value) else _MOST_ROUNDS
+            int(value) if value.isascii() and value.isdigit() and 0 < len(value) < 9 and int(value) else _MAX_ITERATIONS
         )
         keys: dict[str, Any]
         match name:
@@ -151,7 +158,7 @@ class _Flow:
             case "do":
                 body, closer = self._body(command, "repeatIf")
                 until = {"not": commands.condition(closer.take("target", str, ""))}
-                keys = {"repeat": body, "until": until, "times": _MOST_ROUNDS, "frame": commands.frame}
+                keys = {"repeat": body, "until": until, "times": _MAX_ITERATIONS, "frame": commands.frame}
             case "times" if re.fullmatch(r"[1-9][0-9]{0,8}", target):
                 keys = {"repeat": self._body(command, "end")[0], "times": target}
             case "times":
@@ -172,7 +179,7 @@ class _Flow:
                 return None
         return [step_at(place, keys)]
 
-    def _called(self, name: str) -> list[Entry]:
+    def _called(self, name: str) -> list[SourceObject]:
         try:
             test = self._project.named(name)
         except TaskError as error:
@@ -184,10 +191,10 @@ class _Flow:
             first.comment = f"The steps of: {name}\n{first.comment}".strip()
         return steps
 
-    def _body(self, opener: Entry, closer: str) -> tuple[list[Entry], Entry]:
+    def _body(self, opener: SourceObject, closer: str) -> tuple[list[SourceObject], SourceObject]:
         return self._block() or [step_at(opener.place, {"wait": "0"})], self._closer(opener, closer)
 
-    def _closer(self, opener: Entry, *names: str) -> Entry:
-        if not self._left or self._left[0]["command"] not in names:
-            raise opener.mistake(f"`{opener['command']}` has no `{names[0]}`")
-        return self._left.popleft()
+    def _closer(self, opener: SourceObject, *names: str) -> SourceObject:
+        if not self._remaining or self._remaining[0]["command"] not in names:
+            raise opener.error(f"`{opener['command']}` has no `{names[0]}`")
+        return self._remaining.popleft()

@@ -1,4 +1,4 @@
-"""Selenium IDE's commands, one at a time, with the frame, window and variables that they have led to."""
+"""Converts Selenium IDE commands one at a time, tracking the current frame, window and variables."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from unstuck.core.errors import TaskError
 from unstuck.recordings.draft import Draft, Unsupported, is_private, literal, step_at
-from unstuck.recordings.source import Entry
+from unstuck.recordings.source import SourceObject
 from unstuck.recordings.targets import from_selenium
 from unstuck.tasks import limits
 from unstuck.tasks.grammar import MODIFIERS
@@ -23,7 +23,7 @@ _POINTING = {
     "mouseOver": "hover",
 }
 _MOTIONS = {"mouseDown": "down", "mouseUp": "up", "mouseMove": "move"}
-# For each thing that can be asserted or waited for: its reading, and what that must be if not the command's value.
+# For each assertion subject: the property to read, and its expected value (None means the command's value).
 _READINGS = {
     "Text": ("text", None),
     "Value": ("value", None),
@@ -41,6 +41,7 @@ _DIALOG = re.compile(
     re.I,
 )
 _OPENS_DIALOGS = {"click", "double_click", "press", "check", "uncheck", "select", "script", "mouse", "fill", "goto"}
+_NEEDS_NO_FRAME = {"goto", "set", "say", "tab", "wait", "viewport"}
 _ONLY_FOR_THE_IDE = ("debugger", "setSpeed")
 _REFERENCE = re.compile(r"\$\{([^{}\n]*)\}|\$\{")
 
@@ -63,7 +64,7 @@ class Commands:
     def frame(self) -> list[str] | None:
         return list(self._frames) or None
 
-    def count(self, command: Entry, depth: int) -> None:
+    def count(self, command: SourceObject, depth: int) -> None:
         self._count += 1
         if self._count > limits.STEPS or depth > limits.STEP_DEPTH:
             raise TaskError(
@@ -75,7 +76,7 @@ class Commands:
         return name
 
     def code(self, script: str) -> str:
-        """A template literal of the script's own stays as it is."""
+        """Escape the script's own template literals, keeping references to stored variables."""
         return _REFERENCE.sub(
             lambda found: found[0] if (found[1] or "").split(".")[0] in self._stored else literal(found[0]), script
         )
@@ -83,37 +84,29 @@ class Commands:
     def condition(self, script: str) -> Keys:
         return {"script": self.code(script)}
 
-    def read(self, command: Entry, following: Entry, before: list[Entry]) -> list[Entry]:
+    def read(self, command: SourceObject, following: SourceObject, before: list[SourceObject]) -> list[SourceObject]:
         name, target, value = (command.take(key, str, "") for key in ("command", "target", "value"))
         if not name or name.startswith("//") or command.get("skip") or name in _ONLY_FOR_THE_IDE:
             if name:
                 self.draft.note(command.place, f"`{name}` is switched off or only for the IDE, and is left out")
             return []
-        enters_next = following.get("target") == target and following.get("command") in ("type", "select")
-        chose_already = (
-            name == "click" and re.search(r"\boption\b[^ /]*$", target) and before and "select" in before[-1]
-        )
-        if (
-            (name == "click" and enters_next)
-            or chose_already
-            or self._moves(name, target)
-            or self._answers(name, target, before)
-        ):
+        if name == "click" and _is_redundant_click(target, following, before):
             return []
-        made = self._keys(name, command, self._text(target), self._text(value))
+        if self._track_frame_or_window(name, target) or self._answer_dialog(name, target, before):
+            return []
         steps = [
-            step_at(
-                command.place,
-                keys | {"frame": None if {"goto", "set", "say", "tab", "wait", "viewport"} & set(keys) else self.frame},
-            )
-            for keys in made
+            step_at(command.place, keys | {"frame": None if _NEEDS_NO_FRAME & set(keys) else self.frame})
+            for keys in self._keys(name, command, self._text(target), self._text(value))
         ]
-        if steps and _OPENS_DIALOGS & set(steps[-1]) and self._next_dialog:
-            steps[-1].update(self._next_dialog)
-            self._next_dialog = {}
+        self._attach_dialog_answer(steps)
         if command.get("opensWindow"):
             self._windows.append({command.take("windowHandleName", str, "")})
         return steps
+
+    def _attach_dialog_answer(self, steps: list[SourceObject]) -> None:
+        if steps and _OPENS_DIALOGS & set(steps[-1]) and self._next_dialog:
+            steps[-1].update(self._next_dialog)
+            self._next_dialog = {}
 
     def _text(self, text: str) -> str:
         def checked(found: re.Match[str]) -> str:
@@ -124,7 +117,7 @@ class Commands:
 
         return _REFERENCE.sub(checked, text).replace("\\n", "\n")
 
-    def _moves(self, name: str, target: str) -> bool:
+    def _track_frame_or_window(self, name: str, target: str) -> bool:
         if name == "storeWindowHandle":
             self._window.add(target)
         elif name != "selectFrame":
@@ -138,8 +131,8 @@ class Commands:
             self._frames.append(owner.get("css") or f"xpath={owner.get('xpath')}" if isinstance(owner, dict) else owner)
         return True
 
-    def _answers(self, name: str, target: str, before: list[Entry]) -> bool:
-        """Selenium answers a dialog once it is open. A task says beforehand how its step will."""
+    def _answer_dialog(self, name: str, target: str, before: list[SourceObject]) -> bool:
+        """Selenium answers a dialog after it opens, whereas a task puts the answer on the step that opens it."""
         if not _DIALOG.fullmatch(name):
             return False
         answer = {"dialog": "dismiss" if re.search("dismiss|Cancel", name) else "accept"}
@@ -153,80 +146,54 @@ class Commands:
             opener.update(answer)
         return True
 
-    def _keys(self, name: str, command: Entry, target: str, value: str) -> list[Keys]:
-        def element(locator: str = target) -> Any:
-            fallbacks = [
-                each[0]
-                for each in command.take("targets", list, [])
-                if isinstance(each, list) and each and isinstance(each[0], str)
-            ]
-            return from_selenium(locator, fallbacks)
+    def _keys(self, name: str, command: SourceObject, target: str, value: str) -> list[Keys]:
+        """Return the keys of each task step that the command becomes."""
+        steps = (
+            _pointer_steps(name, command, target, value)
+            or _assertion_steps(name, target, value)
+            or self._variable_steps(name, command, target, value)
+            or self._browser_steps(name, command, target, value)
+        )
+        return steps or self._form_steps(name, command, target, value)
 
-        verb, soft = name.removesuffix("At"), name.startswith("verify") or None
-        point = re.fullmatch(r"(-?[0-9]{1,6})(?:\.[0-9]*)?, ?(-?[0-9]{1,6})(?:\.[0-9]*)?", value)
-        at = [int(point[1]), int(point[2])] if point and name.endswith("At") else None
-        if verb in _POINTING:
-            return [{_POINTING[verb]: element(), "at": at}]
-        if verb in _MOTIONS:
-            return [{"mouse": _MOTIONS[verb], "over": element(), "at": at}]
-        if check := _CHECK.fullmatch(name):
-            return [_check(check, _by_place(target), value) | {"soft": soft}]
+    def _form_steps(self, name: str, command: SourceObject, target: str, value: str) -> list[Keys]:
+        match name:
+            case "type" | "editContent":
+                return [{"fill": _element(command, target), "with": self._as_secret_if_private(target, value)}]
+            case "sendKeys":
+                return self._typing(_element(command, target), target, value, command)
+            case "select" | "addSelection" | "removeSelection":
+                return [_select(_element(command, target), value, remove=name == "removeSelection")]
+            case "submit":
+                return [_submit(target)]
+        raise Unsupported("it is not a built-in Selenium IDE command")
+
+    def _variable_steps(self, name: str, command: SourceObject, target: str, value: str) -> list[Keys] | None:
         if name in _STORED:
-            steps: list[Keys] = [{"extract": self.store(value), "from": _by_place(target), "read": _STORED[name]}]
-            # To the IDE's scripts a count is a number.
+            steps: list[Keys] = [{"extract": self.store(value), "from": _exact_target(target), "read": _STORED[name]}]
+            # The IDE's scripts expect a count to be a number, and `extract` stores text.
             return steps + [{"script": f"return Number(${{{value}}})", "as": value}] * (_STORED[name] == "count")
         match name:
-            case "open":
-                self._frames = []
-                is_whole = re.match(r"[a-zA-Z][\w+.-]*:|\$\{", target)
-                url = target if is_whole else self._joined(target)
-                return [{"goto": url if url.startswith("${") else self.draft.address(url)}]
-            case "type" | "editContent":
-                return [{"fill": element(), "with": self._hidden(target, value)}]
-            case "sendKeys":
-                return self._typing(element(), target, value, command)
-            case "select" | "addSelection" | "removeSelection":
-                by, _, option = (
-                    value.partition("=") if re.match(r"(label|value|index|id)=", value) else ("label", "", value)
-                )
-                return [
-                    {
-                        "select": element(),
-                        "option": option,
-                        "by": by if by != "label" else None,
-                        "remove": name == "removeSelection" or None,
-                    }
-                ]
-            case "mouseOut":
-                return [{"mouse": "move", "over": {"css": "html"}, "at": [0, 0]}]
-            case "dragAndDropToObject":
-                return [{"drag": element(), "to": from_selenium(value, [])}]
-            case "submit":
-                if "text" in (own := _by_place(target)):
-                    raise Unsupported("a link is not a form")
-                found = (
-                    f"document.querySelector({json.dumps(own['css'])})"
-                    if "css" in own
-                    else f"document.evaluate({json.dumps(own['xpath'])}, document, null, 9).singleNodeValue"
-                )
-                return [{"script": literal(f"{found}.closest('form').requestSubmit()")}]
-            case "assert" | "verify":
-                return [{"expect": {"same": [f"${{{target}}}", value]}, "soft": soft}]
-            case "assertTitle" | "verifyTitle":
-                return [{"expect": {"has": {"title": target}}, "soft": soft}]
-            case "assertAlert" | "assertConfirmation" | "assertPrompt":
-                return [{"expect": {"alert": target}}]
             case "store":
-                return [{"set": value, "to": self._hidden(self.store(value), target)}]
+                return [{"set": value, "to": self._as_secret_if_private(self.store(value), target)}]
             case "storeJson":
                 return [{"script": f"return {self.code(command['target'])}", "as": self.store(value)}]
             case "storeTitle":
                 return [{"extract": self.store(value or target), "from": {"css": "html"}, "read": "title"}]
             case "storeAttribute":
                 locator, _, attribute = target.rpartition("@")
-                return [{"extract": self.store(value), "from": _by_place(locator), "read": f"@{attribute}"}]
+                return [{"extract": self.store(value), "from": _exact_target(locator), "read": f"@{attribute}"}]
             case "executeScript" | "runScript" | "executeAsyncScript":
                 return [{"script": self.code(command.take("target", str)), "as": self.store(value) if value else None}]
+        return None
+
+    def _browser_steps(self, name: str, command: SourceObject, target: str, value: str) -> list[Keys] | None:
+        match name:
+            case "open":
+                self._frames = []
+                is_absolute = re.match(r"[a-zA-Z][\w+.-]*:|\$\{", target)
+                url = target if is_absolute else self._absolute_url(target)
+                return [{"goto": url if url.startswith("${") else self.draft.address(url)}]
             case "echo":
                 return [{"say": target}]
             case "pause":
@@ -239,18 +206,18 @@ class Commands:
                 self._windows = [each for each in self._windows if each is not self._window] or [set()]
                 self._window, self._frames = self._windows[0], []
                 return [{"close_tab": ""}]
-        raise Unsupported("it is not a command of Selenium IDE itself")
+        return None
 
-    def _joined(self, path: str) -> str:
+    def _absolute_url(self, path: str) -> str:
         origin = re.match(r"\w+://[^/]*", self._url)
         if not origin:
             raise Unsupported("the project has no `url` to open it from")
         return origin[0] + path if path.startswith("/") else f"{self._url.rstrip('/')}/{path}"
 
-    def _hidden(self, words: str, value: str) -> str:
+    def _as_secret_if_private(self, words: str, value: str) -> str:
         return self.draft.secret(words, value) if value and "${" not in value and is_private(words) else value
 
-    def _typing(self, element: Any, locator: str, value: str, command: Entry) -> list[Keys]:
+    def _typing(self, element: Any, locator: str, value: str, command: SourceObject) -> list[Keys]:
         steps: list[Keys] = []
         held: list[str] = []
         for index, part in enumerate(re.split(r"\$\{KEY_(\w+)\}", value)):
@@ -264,7 +231,7 @@ class Commands:
                 raise Unsupported(error.cause) from None
             held += [key for key in keys if key in MODIFIERS]
             steps += [{"press": "+".join([*held, key]), "into": element} for key in keys if key not in MODIFIERS]
-            steps += [{"type": element, "with": self._hidden(locator, part)}] if part and not keys else []
+            steps += [{"type": element, "with": self._as_secret_if_private(locator, part)}] if part and not keys else []
         return steps
 
     def _select_window(self, target: str) -> str:
@@ -276,8 +243,66 @@ class Commands:
         return str(index + 1)
 
 
-def _by_place(locator: str) -> Any:
-    """A check is never healed, so it keeps just the locator that it was given."""
+def _is_redundant_click(target: str, following: SourceObject, before: list[SourceObject]) -> bool:
+    """The IDE also records the click into a field before typing, and the click on an option after selecting."""
+    if following.get("target") == target and following.get("command") in ("type", "select"):
+        return True
+    return bool(re.search(r"\boption\b[^ /]*$", target) and before and "select" in before[-1])
+
+
+def _element(command: SourceObject, locator: str) -> Any:
+    targets = command.take("targets", list, [])
+    fallbacks = [each[0] for each in targets if isinstance(each, list) and each and isinstance(each[0], str)]
+    return from_selenium(locator, fallbacks)
+
+
+def _pointer_steps(name: str, command: SourceObject, target: str, value: str) -> list[Keys] | None:
+    base_name = name.removesuffix("At")
+    point = re.fullmatch(r"(-?[0-9]{1,6})(?:\.[0-9]*)?, ?(-?[0-9]{1,6})(?:\.[0-9]*)?", value)
+    at = [int(point[1]), int(point[2])] if point and name.endswith("At") else None
+    if base_name in _POINTING:
+        return [{_POINTING[base_name]: _element(command, target), "at": at}]
+    if base_name in _MOTIONS:
+        return [{"mouse": _MOTIONS[base_name], "over": _element(command, target), "at": at}]
+    if name == "mouseOut":
+        return [{"mouse": "move", "over": {"css": "html"}, "at": [0, 0]}]
+    if name == "dragAndDropToObject":
+        return [{"drag": _element(command, target), "to": from_selenium(value, [])}]
+    return None
+
+
+def _assertion_steps(name: str, target: str, value: str) -> list[Keys] | None:
+    soft = name.startswith("verify") or None
+    if check := _CHECK.fullmatch(name):
+        return [_check(check, _exact_target(target), value) | {"soft": soft}]
+    match name:
+        case "assert" | "verify":
+            return [{"expect": {"same": [f"${{{target}}}", value]}, "soft": soft}]
+        case "assertTitle" | "verifyTitle":
+            return [{"expect": {"has": {"title": target}}, "soft": soft}]
+        case "assertAlert" | "assertConfirmation" | "assertPrompt":
+            return [{"expect": {"alert": target}}]
+    return None
+
+
+def _select(element: Any, value: str, *, remove: bool) -> Keys:
+    by, _, option = value.partition("=") if re.match(r"(label|value|index|id)=", value) else ("label", "", value)
+    return {"select": element, "option": option, "by": by if by != "label" else None, "remove": remove or None}
+
+
+def _submit(locator: str) -> Keys:
+    target = _exact_target(locator)
+    if "text" in target:
+        raise Unsupported("a link is not a form")
+    if "css" in target:
+        element = f"document.querySelector({json.dumps(target['css'])})"
+    else:
+        element = f"document.evaluate({json.dumps(target['xpath'])}, document, null, 9).singleNodeValue"
+    return {"script": literal(f"{element}.closest('form').requestSubmit()")}
+
+
+def _exact_target(locator: str) -> Any:
+    """The target for exactly this locator, without fallbacks, because assertions are never healed."""
     if locator.startswith(("link=", "linkText=")):
         return {"text": locator.partition("=")[2], "role": "link"}
     target = from_selenium(locator, [])
@@ -285,13 +310,13 @@ def _by_place(locator: str) -> Any:
 
 
 def _check(command: re.Match[str], element: Any, value: str) -> Keys:
-    kind, denied, subject = command.groups()
+    kind, negated, subject = command.groups()
     reading, wanted = _READINGS[subject]
-    if wanted and denied and subject != "Visible":
-        wanted, denied = "false", None
+    if wanted and negated and subject != "Visible":
+        wanted, negated = "false", None
     condition: Keys = {"element": element, **({"has": {reading: wanted or value}} if reading else {})}
-    if denied:
-        # What is not there at all does not have another text.
+    if negated:
+        # "Does not have this text" still requires the element to exist.
         condition = {"not": condition, **({"element": element} if wanted is None else {})}
     waits = kind == "waitFor" and wanted is not None and re.fullmatch(r"[1-9][0-9]{3,8}", value)
     return {"expect": condition, "timeout": min(int(value) / 1000, limits.TIMEOUT_SECONDS) if waits else None}

@@ -1,4 +1,4 @@
-"""A recording's JSON, in which each object knows its line."""
+"""Parses a recording's JSON, keeping each object's line number for error messages."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ T = TypeVar("T")
 _KINDS = {str: "text", list: "a list", dict: "an object", bool: "true or false"}
 
 
-class Entry(dict[str, Any]):
-    """An object of a recording, or a step made from one."""
+class SourceObject(dict[str, Any]):
+    """A JSON object of a recording, or a step converted from one, with its source location."""
 
     place = Place()
     comment = ""
@@ -26,31 +26,31 @@ class Entry(dict[str, Any]):
         if value is None and default is not None:
             return default
         if not isinstance(value, kind):
-            raise self.mistake(f"`{key}` must be {_KINDS[kind]}")
+            raise self.error(f"`{key}` must be {_KINDS[kind]}")
         return value
 
     def number(self, key: str, default: float | None = None) -> float:
         value = self.get(key, default)
         if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e11:
-            raise self.mistake(f"`{key}` must be a number")
+            raise self.error(f"`{key}` must be a number")
         return round(value, 2) if value % 1 else int(value)
 
-    def entries(self, key: str) -> list[Entry]:
+    def entries(self, key: str) -> list[SourceObject]:
         items = self.take(key, list, [])
-        if not all(isinstance(each, Entry) for each in items):
-            raise self.mistake(f"each of `{key}` must be an object")
+        if not all(isinstance(each, SourceObject) for each in items):
+            raise self.error(f"each of `{key}` must be an object")
         return items
 
-    def mistake(self, cause: str) -> TaskError:
-        return TaskError(cause, "Mend it there, or export the recording again.", self.place)
+    def error(self, cause: str) -> TaskError:
+        return TaskError(cause, "Fix it there, or export the recording again.", self.place)
 
 
-def read_entry(text: str, file: str) -> Entry:
+def parse_recording(text: str, file: str) -> SourceObject:
     line_starts = [index for index, char in enumerate(text) if char == "\n"]
 
-    def placed(position: tuple[str, int], *rest: Any) -> tuple[Entry, int]:
+    def placed(position: tuple[str, int], *rest: Any) -> tuple[SourceObject, int]:
         pairs, end = JSONObject(position, *rest)
-        entry = Entry(pairs)
+        entry = SourceObject(pairs)
         entry.place = Place(file, bisect(line_starts, position[1] - 1) + 1)
         return entry, end
 
@@ -66,7 +66,7 @@ def read_entry(text: str, file: str) -> Entry:
             "Export the recording again.",
             place,
         ) from None
-    if not isinstance(root, Entry):
+    if not isinstance(root, SourceObject):
         raise TaskError(
             "this is not a recording",
             "Export one from Chrome's Recorder as JSON, or from Selenium IDE.",

@@ -1,4 +1,4 @@
-"""From the selectors of a recorder to a target: words first, and the selectors as evidence."""
+"""Converts a recorder's selectors to a target. Visible text is preferred, and the selectors are kept as hints."""
 
 from __future__ import annotations
 
@@ -18,15 +18,8 @@ _XPATH_LABEL = re.compile(r"""//input\[@(?:placeholder|aria-label)=(["'])([^"']+
 
 
 def build(words: str, role: str, selectors: Sequence[str]) -> Any:
-    """Selectors are spelled as Chrome's Recorder spells them."""
-    selectors = list(dict.fromkeys(selectors))
-    if ids := {each[1:] for each in selectors if re.fullmatch(r"#[\w-]+", each)}:
-        # The same id in another spelling is no further evidence.
-        selectors = [
-            each
-            for each in selectors
-            if not any(re.fullmatch(rf"""xpath///[\w*]+\[@id=["']{re.escape(one)}["']\]""", each) for one in ids)
-        ]
+    """Build a target. `selectors` use Chrome Recorder's syntax."""
+    selectors = _without_duplicates(selectors)
     target: dict[str, Any] = {"text": words} if words else {}
     target |= {"role": role} if role in ROLES else {}
     if not words and (own := next((each for each in selectors if not each.startswith("text/")), None)):
@@ -38,51 +31,80 @@ def build(words: str, role: str, selectors: Sequence[str]) -> Any:
     return words if list(target) == ["text"] else target
 
 
+def _without_duplicates(selectors: Sequence[str]) -> list[str]:
+    """Drop repeats, including an XPath that only restates a CSS id."""
+    ids = {each[1:] for each in selectors if re.fullmatch(r"#[\w-]+", each)}
+    return [
+        each
+        for each in dict.fromkeys(selectors)
+        if not any(re.fullmatch(rf"""xpath///[\w*]+\[@id=["']{re.escape(one)}["']\]""", each) for one in ids)
+    ]
+
+
 def from_chrome(alternatives: Sequence[object]) -> Any:
+    """Build a target from the `selectors` of a Chrome Recorder step."""
     words, role, text, selectors = "", "", "", []
-    for alternative in alternatives:
-        chain = [alternative] if isinstance(alternative, str) else alternative
-        if (
-            not isinstance(chain, list)
-            or not chain
-            or not all(isinstance(each, str) and each.strip() for each in chain)
-        ):
-            raise Unsupported("a selector is neither text nor a list of texts")
-        chain = [literal(each) for each in chain]
-        if named := [each.removeprefix("aria/") for each in chain if each.startswith("aria/")]:
-            # A name with a nameless part after it is a control and the icon that was hit.
-            parts = [
-                (_ARIA_PART.sub("", each).strip(), {m[1]: m[3] for m in _ARIA_PART.finditer(each)}) for each in named
-            ]
-            name, given = next((each for each in reversed(parts) if each[0] or each[1].get("name")), parts[-1])
-            if not words and (len(parts) == 1 or sum(bool(each[0]) for each in parts) == 1):
-                words, role = name or given.get("name", ""), given.get("role", "")
+    for chain in map(_selector_chain, alternatives):
+        if any(each.startswith("aria/") for each in chain):
+            if not words and (aria := _aria_name_and_role(chain)):
+                words, role = aria
         elif chain[-1].startswith("text/"):
             text = text or chain[-1].removeprefix("text/").strip()
             selectors.append(chain[-1])
-        elif len(chain) == 1 or not any(each.startswith("xpath/") for each in chain):
-            selectors.append(" >>> ".join(each.removeprefix("pierce/") for each in chain))
-    if words and text and words.startswith(text):
-        selectors = [each for each in selectors if not each.startswith("text/")]
-    # The Recorder's `text/` may be only the start of a text, so beside other selectors it is mere evidence.
-    alone = all(each.startswith("text/") for each in selectors)
-    return build(words or (text if alone else ""), role, selectors)
+        elif (selector := _joined_chain(chain)) is not None:
+            selectors.append(selector)
+    return _chrome_target(words, role, text, selectors)
+
+
+def _chrome_target(words: str, role: str, text: str, selectors: list[str]) -> Any:
+    structural = [each for each in selectors if not each.startswith("text/")]
+    if words:
+        return build(words, role, structural if text and words.startswith(text) else selectors)
+    # The Recorder's `text/` may be only a prefix, so it is just a hint when there are other selectors.
+    return build("" if structural else text, role, selectors)
+
+
+def _selector_chain(alternative: object) -> list[str]:
+    chain = [alternative] if isinstance(alternative, str) else alternative
+    if not isinstance(chain, list) or not chain or not all(isinstance(each, str) and each.strip() for each in chain):
+        raise Unsupported("a selector is neither text nor a list of texts")
+    return [literal(each) for each in chain]
+
+
+def _joined_chain(chain: list[str]) -> str | None:
+    """One selector that pierces shadow roots, which XPath cannot do."""
+    if len(chain) > 1 and any(each.startswith("xpath/") for each in chain):
+        return None
+    return " >>> ".join(each.removeprefix("pierce/") for each in chain)
+
+
+def _aria_name_and_role(chain: list[str]) -> tuple[str, str] | None:
+    """The accessible name and role in a chain's `aria/` parts, or None if the name is ambiguous."""
+    aria = [each.removeprefix("aria/") for each in chain if each.startswith("aria/")]
+    parts = [(_ARIA_PART.sub("", each).strip(), {m[1]: m[3] for m in _ARIA_PART.finditer(each)}) for each in aria]
+    if len(parts) > 1 and sum(bool(name) for name, _ in parts) != 1:
+        return None
+    # A named part followed by an unnamed one is a control and the icon that was clicked inside it.
+    name, given = next((each for each in reversed(parts) if each[0] or each[1].get("name")), parts[-1])
+    return name or given.get("name", ""), given.get("role", "")
 
 
 def from_selenium(locator: str, fallbacks: Sequence[str]) -> Any:
-    """Fallbacks that do not list the locator were recorded for another element, before someone changed it."""
-    own = _selenium_selector(locator)
-    others = (
-        [_selenium_selector(each) for each in fallbacks if "${" not in each and _is_known(each)]
-        if locator in fallbacks and "${" not in locator
-        else []
-    )
-    # One that was written by hand may name only a part of the words.
+    """Build a target from a Selenium IDE locator and the alternatives recorded with it."""
+    own, others = _selenium_selector(locator), _usable_fallbacks(locator, fallbacks)
+    # A hand-written `contains()` may match only part of the text.
     is_partial = "contains(" in own[1] and not others
     words = "" if is_partial else next((words for words, _ in (own, *others) if words), "")
     selectors = [selector for _, selector in (own, *others) if selector]
-    # A task's variables are put into `css` and `xpath` safely, and into evidence not at all.
+    # Variables are escaped in `css` and `xpath`, but never substituted in `recorded`.
     return build(words, "", [each for each in selectors if "${" not in each or (each == own[1] and not words)][:4])
+
+
+def _usable_fallbacks(locator: str, fallbacks: Sequence[str]) -> list[tuple[str, str]]:
+    # If the locator is not among them, it was edited by hand and they describe another element.
+    if locator not in fallbacks or "${" in locator:
+        return []
+    return [_selenium_selector(each) for each in fallbacks if "${" not in each and _is_known(each)]
 
 
 def _is_known(locator: str) -> bool:
@@ -90,7 +112,7 @@ def _is_known(locator: str) -> bool:
 
 
 def _selenium_selector(locator: str) -> tuple[str, str]:
-    """The words that it names, if any, and the selector."""
+    """Return the visible text that the locator names, if any, and its selector."""
     if not _is_known(locator):
         raise Unsupported(f"the locator `{locator[:60]}` is of no known kind")
     kind, _, rest = ("xpath", "", locator) if locator[0] in "(/" else locator.partition("=")

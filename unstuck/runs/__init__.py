@@ -1,1 +1,1 @@
-"""Run records on disk. A run and the pages that show it meet only here, so no viewer can hold a run up."""
+"""Run records on disk. A run and its viewers communicate only through these files, so no viewer can block it."""

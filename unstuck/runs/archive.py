@@ -1,4 +1,4 @@
-"""Reads the records of runs, present and past, and prunes the old ones."""
+"""Reads the records of live and finished runs, and prunes old ones."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class StoredRun:
         return self.folder.name
 
     def lock(self) -> FileLock:
-        """Held by the run while it lives. The operating system lets go of it after a crash."""
+        """The lock that a live run holds. The operating system releases it after a crash."""
         return FileLock(self.folder / "live.lock", timeout=0, thread_local=False)
 
     @property
@@ -50,7 +50,7 @@ class StoredRun:
 
     @property
     def parked(self) -> dict[str, Any] | None:
-        """What it was waiting for when it gave up its browser, until a later run of its job takes that over."""
+        """The question that was open when the run closed its browser, until a later run of the job takes over."""
         return read_json(self.folder / "parked.json")
 
     def mark_watched(self) -> None:
@@ -64,7 +64,7 @@ class StoredRun:
         return False
 
     def entries(self, offset: int = 0, size: int = _CHUNK) -> tuple[list[dict[str, Any]], int]:
-        """The whole lines from a byte offset on, and the offset after them. A line cut short by a crash is left out."""
+        """Return the trace events from a byte offset, and the next offset. A truncated last line is left out."""
         entries = []
         with contextlib.suppress(OSError), (self.folder / "trace.jsonl").open("rb") as file:
             file.seek(offset)
@@ -79,9 +79,15 @@ class StoredRun:
             raise SetupError("a newer release wrote this run's record", "Upgrade unstuck.", self.folder)
         return entries, offset
 
+    @property
+    def job(self) -> str | None:
+        """The id of the job that this is a run of, or None if the trace is still empty."""
+        first = self.entries(size=1)[0]
+        return first[0].get("job") if first else None
+
     def summary(self) -> dict[str, Any]:
         began = time.strftime("%Y-%m-%d %H:%M:%S", time.strptime(self.id[:15], "%Y%m%d-%H%M%S"))
-        if (self.folder / "result.json").exists() and (ended := _ending(self.folder / "result.json")):
+        if (self.folder / "result.json").exists() and (ended := _result_summary(self.folder / "result.json")):
             return {**ended, "run": self.id, "began": began, **({"status": "parked"} if self.parked else {})}
         first = self.entries(size=1)[0]
         live = "asking" if (self.folder / "question.json").exists() else "running"
@@ -96,7 +102,7 @@ class StoredRun:
 
 
 @lru_cache(maxsize=2000)
-def _ending(path: Path) -> dict[str, Any] | None:
+def _result_summary(path: Path) -> dict[str, Any] | None:
     result = read_json(path)
     if not result or result.get("version") != VERSION:
         return None
@@ -112,7 +118,7 @@ class Archive:
         self.folder = (home / "runs").absolute()
 
     def runs(self) -> list[StoredRun]:
-        """The latest first."""
+        """All runs, newest first."""
         folders = [each for each in self.folder.glob("*") if _ID.fullmatch(each.name)]
         runs = []
         for folder in folders:
@@ -123,20 +129,20 @@ class Archive:
     def get(self, run: str) -> StoredRun | None:
         return StoredRun(self.folder / run) if _ID.fullmatch(run) and (self.folder / run).is_dir() else None
 
-    def find(self, words: str) -> StoredRun:
-        """By its id, a part of it, its folder, or `last`."""
-        if _ID.fullmatch(Path(words).name) and Path(words, "trace.jsonl").is_file():
-            return StoredRun(Path(words).absolute())
+    def find(self, query: str) -> StoredRun:
+        """Find a run by its id, a part of its id, its folder, or `last`."""
+        if _ID.fullmatch(Path(query).name) and Path(query, "trace.jsonl").is_file():
+            return StoredRun(Path(query).absolute())
         runs = self.runs()
-        found = runs[:1] if words in ("last", "latest") else [run for run in runs if words in run.id]
+        found = runs[:1] if query in ("last", "latest") else [run for run in runs if query in run.id]
         if len(found) != 1:
-            cause = f"{len(found)} runs match {words}" if found else f"there is no run {words}"
+            cause = f"{len(found)} runs match {query}" if found else f"there is no run {query}"
             fix = f"The latest is {runs[0].id}; `last` names it." if runs else "Work in the folder where the task ran."
             raise TaskError(cause, fix, self.folder)
         return found[0]
 
-    def troubled_steps(self) -> list[dict[str, Any]]:
-        """For each task, the steps that needed recovery, in the most runs first."""
+    def weak_steps(self) -> list[dict[str, Any]]:
+        """The steps that needed recovery, ordered by the number of runs affected."""
         tasks: dict[str, list[dict[str, Any]]] = {}
         for summary in (run.summary() for run in self.runs()):
             if "seconds" in summary:

@@ -1,4 +1,4 @@
-"""Answers on their way to a run: one private file each, deleted as it is read."""
+"""A run's queue of answers: one private file each, deleted when read."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The anomaly journal: one JSON line for each anomaly, only ever appended to."""
+"""The anomaly journal: an append-only file with one JSON line for each anomaly."""
 
 from __future__ import annotations
 
@@ -30,14 +30,14 @@ class Journal:
             ) from None
 
     def __call__(self, event: Mapping[str, Any]) -> None:
-        """As a listener to a run. The run's own record has all this too, so a journal that fails stops nothing."""
+        """Listen to a run. Write errors are ignored, because the run's own record has the same events."""
         with contextlib.suppress(SetupError):
             if event["type"] == "started":
                 self._run = event["run"]
             elif event["type"] == "alert":
-                told = {
+                details = {
                     name: event["incident"][name] for name in ("step", "action", "detectors", "cause", "confidence")
                 }
-                self.add("alert", run=self._run, **told)
+                self.add("alert", run=self._run, **details)
             elif event["type"] in ("drift", "shadow"):
                 self.add(event["type"], run=self._run, **{k: v for k, v in event.items() if k not in ("type", "at")})

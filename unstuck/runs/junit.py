@@ -1,4 +1,4 @@
-"""Results as JUnit XML, one test case a job."""
+"""Results as JUnit XML, with one test case per job."""
 
 from __future__ import annotations
 
@@ -17,14 +17,16 @@ class Junit:
 
     def add(self, result: Result, name: str) -> None:
         self._failures, self._seconds = self._failures + (not result.passed), self._seconds + result.seconds
-        case = SubElement(self._suite, "testcase", classname="unstuck", name=_legal(name), time=f"{result.seconds:.3f}")
+        case = SubElement(
+            self._suite, "testcase", classname="unstuck", name=_xml_safe(name), time=f"{result.seconds:.3f}"
+        )
         if not result.passed:
             doubts = (f"In doubt: step {each['step']}, {each['action']}" for each in result.in_doubt)
-            failure = SubElement(case, "failure", type=result.status, message=_legal(result.reason or ""))
-            failure.text = "\n".join(map(_legal, [result.reason or "", *doubts]))
-        told = [f"Run {result.run}", *(incident.explanation for incident in result.incidents)]
-        told += [f"[[ATTACHMENT|{result.screenshot}]]"] if result.screenshot else []
-        SubElement(case, "system-out").text = "\n".join(map(_legal, told))
+            failure = SubElement(case, "failure", type=result.status, message=_xml_safe(result.reason or ""))
+            failure.text = "\n".join(map(_xml_safe, [result.reason or "", *doubts]))
+        details = [f"Run {result.run}", *(incident.explanation for incident in result.incidents)]
+        details += [f"[[ATTACHMENT|{result.screenshot}]]"] if result.screenshot else []
+        SubElement(case, "system-out").text = "\n".join(map(_xml_safe, details))
 
     def write(self) -> None:
         counts = {"tests": len(self._suite), "failures": self._failures, "errors": 0, "skipped": 0}
@@ -34,5 +36,5 @@ class Junit:
         write_whole(self._path, tostring(root, encoding="utf-8", xml_declaration=True))
 
 
-def _legal(text: str) -> str:
+def _xml_safe(text: str) -> str:
     return printable(text).replace("\ufffe", " ").replace("\uffff", " ")

@@ -1,4 +1,4 @@
-"""A run that gave up its browser with a question open, and how it goes on when the answer comes."""
+"""Parked runs: a run closes its browser with a question open, and resumes when the answer arrives."""
 
 from __future__ import annotations
 
@@ -28,11 +28,11 @@ def park(
     secrets: Sequence[str],
     redactor: Redactor,
 ) -> None:
-    """Secrets are not stored: whatever resumes the run must have them in its own environment."""
+    """Save how to resume the run. Secrets are not stored, so the resuming process needs them in its environment."""
     flags = [f"--var={name}={value}" for name, value in options.vars.items() if name not in secrets]
     flags += [f"--without={part}" for part in sorted(options.without)]
     paths = {"db": options.db, "policy": options.policy, "keep-login": options.keep_login, "model": options.model}
-    # An address with a password in it must come from UNSTUCK_DB.
+    # A database URL with a password is not stored either. It must come from UNSTUCK_DB.
     flags += [
         f"--{name}={value}" for name, value in paths.items() if value and not re.search(r"://[^/]*:[^/]*@", str(value))
     ]
@@ -65,7 +65,7 @@ def resume_command(parked: dict[str, Any], *flags: str) -> list[str] | None:
 
 
 def take_over_parked(home: Path, job: str) -> list[dict[str, Any]]:
-    """A new run of the job ends the wait of its parked ones, and gets the answers that were left for them."""
+    """Unpark the job's earlier runs, and return the answers that were left for them."""
     answers = []
     for file in sorted(Archive(home).folder.glob("*/parked.json")):
         if (parked := StoredRun(file.parent).parked) and parked.get("job") == job:

@@ -1,4 +1,4 @@
-"""A run's record: `trace.jsonl` as it happens, `result.json` at its end. All passes the redactor first."""
+"""Writes a run's record, with secrets masked: `trace.jsonl` as it runs, and `result.json` at the end."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Record:
         self.id = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
         self.folder = (home / "runs" / self.id).absolute()
         self._redactor, self._listeners, self._began = redactor, listeners, time.monotonic()
-        with self._explained():
+        with self._as_setup_error():
             self.folder.mkdir(parents=True)
             self.stored = StoredRun(self.folder)
             self._lock = self.stored.lock()
@@ -36,7 +36,7 @@ class Record:
     def add(self, kind: str, **facts: Any) -> None:
         kept: dict[str, Any] = {name: facts[name] for name in ("status", "run", "name", "job") if name in facts}
         entry = {"type": kind, "at": self.seconds, **self._redactor.clean(facts), **kept}
-        with self._explained():
+        with self._as_setup_error():
             self._trace.write(json.dumps(entry) + "\n")
         for listener in self._listeners:
             listener(entry)
@@ -44,16 +44,16 @@ class Record:
     def close(self, result: Result) -> Result:
         """Returns the result as it was stored, with secrets masked."""
         data = result.to_dict()
-        # Words that programs match on are never masked, even where a secret happens to spell one.
+        # Programs match on these fields, so they are never masked, even if a secret has the same text.
         kept = {name: data.pop(name) for name in ("status", "run", "folder", "screenshot")}
         outputs = self._redactor.clean_output(data.pop("outputs"))
         data = {**kept, **self._redactor.clean(data), "outputs": outputs}
         clean = Result(**{**data, "incidents": [Incident.from_json(each) for each in data["incidents"]]})
         try:
-            told = {name: getattr(clean, name) for name in ("status", "reason", "in_doubt", "screenshot", "outputs")}
-            self.add("ended", **told)
-            with self._explained():
-                # Streamed, as a long run's result is the largest thing that it holds.
+            ending = {name: getattr(clean, name) for name in ("status", "reason", "in_doubt", "screenshot", "outputs")}
+            self.add("ended", **ending)
+            with self._as_setup_error():
+                # Streamed, because a long run's result is its largest object in memory.
                 with (draft := self.folder / "result.json.part").open("w", encoding="ascii") as file:
                     json.dump({"version": VERSION, **data}, file, indent=1)
                 draft.replace(self.folder / "result.json")
@@ -64,7 +64,7 @@ class Record:
         return clean
 
     @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_setup_error(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

@@ -1,4 +1,4 @@
-"""Closes the record of a run that cannot do so itself, from its trace and its ledger."""
+"""Closes the record of a hung run, using its trace and its ledger."""
 
 from __future__ import annotations
 
@@ -18,18 +18,14 @@ from unstuck.runs.archive import VERSION, StoredRun
 
 def close_record(folder: str, db: str, reason: str) -> dict[str, Any]:
     run = StoredRun(Path(folder))
-    entries, whole = run.entries(size=-1)
+    entries, valid_length = run.entries(size=-1)
     result = Result("failed", reason, run.id, entries[0]["task"], seconds=entries[-1]["at"], folder=str(run.folder))
     result.steps = [
         {k: v for k, v in each.items() if k not in ("type", "at")}
         for each in entries
         if each["type"] == "step" and each["step"]
     ]
-    told = {each["number"]: each["incident"] for each in entries if each["type"] in ("alert", "closed")}
-    result.incidents = [Incident.from_json(each) for each in told.values()]
-    for each in (each for each in entries if each["type"] == "output"):
-        appends = isinstance(each["value"], list) and isinstance(result.outputs.get(each["name"]), list)
-        result.outputs[each["name"]] = result.outputs[each["name"]] + each["value"] if appends else each["value"]
+    result.incidents, result.outputs = _incidents(entries), _outputs(entries)
     with contextlib.suppress(SetupError), contextlib.closing(Store(db)) as store:
         result.in_doubt = [
             entry.as_doubt() for entry in StoredLedger(store, entries[0]["job"], Redactor()).read() if entry.in_doubt
@@ -38,8 +34,21 @@ def close_record(folder: str, db: str, reason: str) -> dict[str, Any]:
     data = result.to_dict()
     ending = {name: data[name] for name in ("status", "reason", "in_doubt", "screenshot", "outputs")}
     with (run.folder / "trace.jsonl").open("r+b") as trace:
-        trace.truncate(whole)
-        trace.seek(whole)
+        trace.truncate(valid_length)
+        trace.seek(valid_length)
         trace.write(json.dumps({"type": "ended", "at": result.seconds, **ending}).encode() + b"\n")
     write_json(run.folder / "result.json", {"version": VERSION, **data})
     return data
+
+
+def _incidents(entries: list[dict[str, Any]]) -> list[Incident]:
+    latest = {each["number"]: each["incident"] for each in entries if each["type"] in ("alert", "closed")}
+    return [Incident.from_json(each) for each in latest.values()]
+
+
+def _outputs(entries: list[dict[str, Any]]) -> dict[str, Any]:
+    outputs: dict[str, Any] = {}
+    for name, value in ((each["name"], each["value"]) for each in entries if each["type"] == "output"):
+        appends = isinstance(value, list) and isinstance(outputs.get(name), list)
+        outputs[name] = outputs[name] + value if appends else value
+    return outputs

@@ -21,7 +21,7 @@ from unstuck.core.task import Place
 from unstuck.recordings import drafts, load_each
 from unstuck.recordings.draft import Draft
 from unstuck.recordings.saving import save
-from unstuck.recordings.watching import Watcher
+from unstuck.recordings.watching import ActionRecorder
 from unstuck.tasks.loader import load_task
 from unstuck.tasks.writing import task_as_yaml
 
@@ -205,8 +205,8 @@ def test_a_selenium_project_runs_test_by_test(unstuck):
     assert second["status"] == "failed" and 'text "Other"' in second["reason"] and second["outputs"]["k"] == "v", (
         done.stderr
     )
-    told = [" ".join(each.values()) for each in site.writes[2:]]
-    assert told == ["Ada ask", "false sure", "1 many", "2 many", "1 many", "inner", "top", "popup", "2 at"]
+    sent = [" ".join(each.values()) for each in site.writes[2:]]
+    assert sent == ["Ada ask", "false sure", "1 many", "2 many", "1 many", "inner", "top", "popup", "2 at"]
 
 
 def test_what_cannot_be_carried_over_is_named_and_never_passes(unstuck):
@@ -246,7 +246,7 @@ def test_keys_icons_vanishing_menus_and_a_closed_tab_are_recorded():
     async def record(url):
         session, draft = OwnedSession(launcher := Launcher(), load_policy()), Draft("t", Place("t"), is_recording=False)
         await session.open()
-        page, watching = session.page, asyncio.create_task(Watcher(session, draft, print).watch(url))
+        page, watching = session.page, asyncio.create_task(ActionRecorder(session, draft, print).watch(url))
         for control in (page.get_by_text("Archive"), page.locator(".bin").last):
             await control.click()
         async with page.expect_popup() as opened:
@@ -292,7 +292,7 @@ def test_what_a_person_does_becomes_a_task_that_does_it_again(unstuck):
             Draft("orders", Place("task.yaml"), is_recording=False),
         )
         await session.open()
-        page, watching = session.page, asyncio.create_task(Watcher(session, draft, print).watch(url))
+        page, watching = session.page, asyncio.create_task(ActionRecorder(session, draft, print).watch(url))
         page.on("dialog", lambda dialog: dialog.accept())
         await page.get_by_label("User").click()
         await page.keyboard.type("ada")
@@ -333,7 +333,7 @@ def test_any_text_survives_being_written_as_yaml(tmp_path_factory, text):
     assert first.value == second.expect.same[0] == text
 
 
-def spoiled(data, draw):
+def corrupted(data, draw):
     """The same JSON with one value replaced."""
     if not data or not isinstance(data, dict | list) or not draw(st.integers(0, 12)):
         return draw(
@@ -361,7 +361,7 @@ def spoiled(data, draw):
             )
         )
     at = draw(st.sampled_from(list(data) if isinstance(data, dict) else range(len(data))))
-    data[at] = spoiled(data[at], draw)
+    data[at] = corrupted(data[at], draw)
     return data
 
 
@@ -375,7 +375,7 @@ def test_a_damaged_recording_converts_or_gets_a_clear_error(tmp_path_factory, su
         one="open | /\nif | 1\nrun | helper\nend\nselectFrame | index=0\nstore | a | b\nsubmit | id=a\nstoreJson | [] | c",
     )
     path = tmp_path_factory.getbasetemp() / f"damaged{suffix}"
-    path.write_text(json.dumps(spoiled(json.loads(flow("http://a") if suffix == ".json" else side), data.draw)))
+    path.write_text(json.dumps(corrupted(json.loads(flow("http://a") if suffix == ".json" else side), data.draw)))
     try:
         save(drafts(path)[0], out := path.with_suffix(".yaml"))
         assert load_task(out).steps and load_each(path)

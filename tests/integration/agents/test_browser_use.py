@@ -26,7 +26,7 @@ def test_the_hook_advises_or_stops_a_real_agent(unstuck, mode):
         command = [PYTHON, "-P", ROOT / "fixtures" / "browser_use_agent.py", site.url, installed_browser(), mode]
         done = subprocess.run(command, cwd=unstuck.folder, env=environment, capture_output=True, text=True, timeout=240)
     assert done.returncode == 0, done.stderr
-    told = json.loads(done.stdout.splitlines()[-1])
-    assert told["alerts"] == 1 and told["calls"] < 12 and told["stopped"] is (mode == "ignores")
-    assert (told["said"] == "I took the advice") is (mode == "heeds")
+    report = json.loads(done.stdout.splitlines()[-1])
+    assert report["alerts"] == 1 and report["calls"] < 12 and report["stopped"] is (mode == "ignores")
+    assert (report["said"] == "I took the advice") is (mode == "heeds")
     assert json.loads(unstuck("analyze", "history.json", "--json").stdout)["alerts"][0]["step"] <= 9

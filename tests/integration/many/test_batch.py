@@ -26,8 +26,8 @@ def test_each_row_has_a_result_and_a_rerun_does_only_what_is_unfinished(unstuck)
         assert sorted(each["n"] for each in site.writes) == ["=1+1", "a", "a"], first.stderr
         site.load({"/": FORM})
         second = unstuck(*command, "--resume")
-    told = [(each["row"]["name"], each["status"]) for each in map(json.loads, first.stdout.splitlines())]
-    assert told == [("a", "passed"), ("bad", "failed"), ("=1+1", "passed"), ("a", "passed")]
+    statuses = [(each["row"]["name"], each["status"]) for each in map(json.loads, first.stdout.splitlines())]
+    assert statuses == [("a", "passed"), ("bad", "failed"), ("=1+1", "passed"), ("a", "passed")]
     assert first.returncode == 1 and "only the 1 unfinished" in first.stderr
     table = list(csv.DictReader((unstuck.folder / "out.csv").read_text().splitlines()))
     assert [(each["name"], each["said"]) for each in table] == [
@@ -71,7 +71,7 @@ def test_a_site_that_is_down_is_paused_and_its_jobs_go_on_after(unstuck):
 
 
 def test_a_site_gets_so_many_at_once_and_so_many_a_minute():
-    async def crowd(site):
+    async def run_many(site):
         workers, now, most, starts = asyncio.Semaphore(8), [], [0], []
 
         async def job():
@@ -85,8 +85,8 @@ def test_a_site_gets_so_many_at_once_and_so_many_a_minute():
         await asyncio.gather(*(job() for _ in range(6)))
         return most[0], starts[-1] - starts[0]
 
-    assert asyncio.run(crowd(Limited(2, 0, 0, print)))[0] == 2
-    assert asyncio.run(crowd(Limited(8, 600, 0, print)))[1] >= 0.49
+    assert asyncio.run(run_many(Limited(2, 0, 0, print)))[0] == 2
+    assert asyncio.run(run_many(Limited(8, 600, 0, print)))[1] >= 0.49
 
 
 def test_a_row_that_wrote_is_not_done_again_because_its_table_was_edited(unstuck):

@@ -105,7 +105,7 @@ def test_a_job_takes_its_files_waits_for_a_person_through_a_restart_and_brings_b
     assert unstuck(*submit, "--cron", "0 2 * * *").stdout.strip() in fleet.ask("schedule", "describe", "-s", job)
 
 
-def test_a_job_that_is_terminated_during_its_write_bars_the_next(fleet, unstuck):
+def test_a_job_that_is_terminated_during_its_write_blocks_the_next(fleet, unstuck):
     refused = unstuck("worker", *fleet.at, "--db", fleet.db, env={"TEMPORAL_NAMESPACE": "absent"})
     assert refused.returncode == 2 and "TEMPORAL_NAMESPACE" in refused.stderr
     first = fleet.start()

@@ -1,6 +1,6 @@
 // An alert as a card.
 
-const MOST_CARDS = 60;
+const MAX_CARDS = 60;
 
 function trialLine(trial) {
   const [sign, tone, meaning] = trial.worked === null ? ['…', 'accent', 'trying'] : trial.worked ? ['✓', 'good', 'worked'] : ['✕', 'bad', 'did not help'];
@@ -29,18 +29,18 @@ function alertCard(run, alert) {
       pictures));
 }
 
-// Only a card whose alert has changed is drawn again, so that focus and enlarged pictures survive.
+// Redraw only the cards that changed, so that focus and enlarged screenshots survive.
 function alertList(model) {
   const list = h('div.stack'), drawn = new Map();
   function draw() {
-    for (const alert of model.alerts.slice(-MOST_CARDS)) {
+    for (const alert of model.alerts.slice(-MAX_CARDS)) {
       const old = drawn.get(alert.number);
       if (old?.version === alert.version) continue;
       const card = alertCard(model.id, alert);
       if (old) old.card.replaceWith(card); else list.prepend(card);
       drawn.set(alert.number, {card, version: alert.version});
     }
-    while (list.children.length > MOST_CARDS) list.lastChild.remove();
+    while (list.children.length > MAX_CARDS) list.lastChild.remove();
   }
   return {list, draw};
 }

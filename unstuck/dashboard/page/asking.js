@@ -1,4 +1,4 @@
-// The open question, its answer box, and taking over on the live picture.
+// The open question, its answer box, and manual control through the live screenshot.
 
 const PASSED_KEYS = ['Enter', 'Backspace', 'Delete', 'Tab', 'Escape', 'ArrowLeft', 'ArrowRight', 'ArrowUp', 'ArrowDown', 'Home', 'End', 'PageUp', 'PageDown'];
 
@@ -36,9 +36,9 @@ function askingPanel(model, screen, picture) {
     draw();
     screen.focus();
   }});
-  const [heading, words, tried, choices, told] = [h('h2'), h('p.question', {'aria-live': 'assertive'}), h('p.soft'), h('div.row.choices'), h('div', {role: 'status'})];
+  const [heading, words, tried, choices, statusLine] = [h('h2'), h('p.question', {'aria-live': 'assertive'}), h('p.soft'), h('div.row.choices'), h('div', {role: 'status'})];
   const hint = h('p.soft', {}, 'Click and type on the picture. Shift+Esc leaves it. To choose in a list, click it and type the option.');
-  const panel = h('section.card', {'aria-label': 'Operator'}, heading, words, tried, choices, told, h('div.entry', {}, box, submit));
+  const panel = h('section.card', {'aria-label': 'Operator'}, heading, words, tried, choices, statusLine, h('div.entry', {}, box, submit));
 
   function pointAt(event) {
     const {left, top, width} = picture.getBoundingClientRect(), scale = picture.naturalWidth / width;
@@ -78,8 +78,8 @@ function askingPanel(model, screen, picture) {
     screen.classList.toggle('taken', taken);
     if (taken) screen.tabIndex = 0; else screen.removeAttribute('tabindex');
     const remarks = [...model.taught.map(step => `Done: ${step}`), ...model.notes, remark, model.problem, model.resuming && 'Resuming…'].filter(Boolean);
-    if (told.textContent !== remarks.join('')) put(told, remarks.map(text => h('p.warn', {}, text)));
-    told.hidden = !remarks.length;
+    if (statusLine.textContent !== remarks.join('')) put(statusLine, remarks.map(text => h('p.warn', {}, text)));
+    statusLine.hidden = !remarks.length;
     if (drawnFor === (drawnFor = question ? serial() : null)) return;
     put(words, question?.text).hidden = !question;
     put(tried, `Tried: ${question?.tried.join('; ')}`).hidden = !question?.tried.length;

@@ -1,4 +1,4 @@
-// Building the page. Text only ever becomes text nodes.
+// DOM helpers. Text is only ever inserted as text nodes, never as HTML.
 
 const report = JSON.parse(document.getElementById('report').textContent);
 

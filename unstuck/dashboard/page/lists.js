@@ -32,7 +32,7 @@ async function showCases(view, number) {
 
 async function showTrouble(view) {
   const steps = await api('trouble');
-  put(view, h('h1', {}, 'Weak steps'), h('p.soft', {}, 'The steps that need recovery most often. Mending these in the task saves the most time.'),
+  put(view, h('h1', {}, 'Weak steps'), h('p.soft', {}, 'The steps that need recovery most often. Fixing these in the task saves the most time.'),
     table(['Task', 'Step', 'In runs', 'Usual cause', 'Recovered', 'Time lost'], steps.map(each => [
       each.task, `${each.step}. ${each.action}`, [`${each.runs} of ${each.of}`, meter(each.runs / each.of)], spaced(each.cause), `${each.recovered} of ${each.alerts}`, duration(each.seconds),
     ]), 'No step has needed recovery.'));

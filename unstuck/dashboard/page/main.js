@@ -1,4 +1,4 @@
-// Chooses the view by the address.
+// Picks the view from the URL hash.
 
 let visit = 0;
 

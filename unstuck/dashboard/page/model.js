@@ -1,6 +1,6 @@
-// A run as its record tells it so far.
+// A run's state, built from its trace events.
 
-const MOST_READINGS = 240;
+const MAX_READINGS = 240;
 
 class RunModel {
   constructor(id) {
@@ -13,7 +13,7 @@ class RunModel {
     return this.ending?.status || (!this.live ? 'killed' : this.question ? 'asking' : 'running');
   }
 
-  // How far the run is through the task, with each outermost loop counted by its rounds.
+  // The fraction of the task that is done, weighting each outermost loop by its iterations.
   get progress() {
     const starts = this.outline.filter(line => !line.depth).map(line => line.step);
     const index = starts.findLastIndex(step => step <= this.reached), start = starts[index], end = starts[index + 1] ?? this.outline.length + 1;
@@ -38,7 +38,7 @@ class RunModel {
         break;
       case 'event':
         this.url = entry.url;
-        if (this.readings.push({...entry.scores, ...this.mismatch !== undefined && {confidence_mismatch: this.mismatch}}) > MOST_READINGS) this.readings.shift();
+        if (this.readings.push({...entry.scores, ...this.mismatch !== undefined && {confidence_mismatch: this.mismatch}}) > MAX_READINGS) this.readings.shift();
         break;
       case 'alert': this.alerts[entry.number] = {...entry.incident, number: entry.number, pictures: {}, version: 0}; break;
       case 'closed': this.change(this.alerts[entry.number], {...entry.incident, number: entry.number, closed: true}); break;
@@ -56,7 +56,7 @@ class RunModel {
       case 'question': this.question = entry; break;
       case 'answered': [this.question, this.notes] = [null, []]; break;
       case 'thought':
-        if (this.thoughts.push(entry.text) > MOST_READINGS) this.thoughts.shift();
+        if (this.thoughts.push(entry.text) > MAX_READINGS) this.thoughts.shift();
         if (entry.residual !== null) this.mismatch = Math.abs(entry.residual) / 2;
         break;
       case 'drift': this.drifts.push(entry); break;

@@ -1,4 +1,4 @@
-// One small plot for each detector. The dashed line is where it votes.
+// One small plot for each detector. The dashed line is its voting threshold.
 
 const FIRST_DETECTORS = ['state_invariance', 'repetition', 'z_score', 'progress'];
 const TOP_SCORE = 2.5;

@@ -1,4 +1,4 @@
-// One run: its picture, plan, detectors and alerts.
+// One run: its screenshot, plan, detectors and alerts.
 
 const SIGNS = {passed: ['✓', 'good'], recovered: ['✓', 'warn'], resumed: ['↷', 'soft'], skipped: ['–', 'soft'], failed: ['✕', 'bad']};
 const POLL_MS = 300;
@@ -48,7 +48,7 @@ async function showRun(view, id, isShown) {
     if (now && !plan.matches(':hover,:focus')) plan.scrollTop = now.offsetTop - plan.clientHeight / 2;
     put(thoughts, h('h2', {}, 'Model and skills'), model.thoughts.slice(-12).map(text => h('p.soft', {}, text))).hidden = !model.thoughts.length;
     put(graphs, plots(model.readings));
-    put(alertsTitle, `Alerts${model.alerts.length > MOST_CARDS ? `, the latest ${MOST_CARDS} of ${model.alerts.length}` : ''}`);
+    put(alertsTitle, `Alerts${model.alerts.length > MAX_CARDS ? `, the latest ${MAX_CARDS} of ${model.alerts.length}` : ''}`);
     [address.textContent, noAlerts.hidden] = [model.url, model.alerts.length > 0];
     if ((!model.live || report) && model.picture) showPicture(pictureAddress(id, model.picture));
     browser.hidden = (!model.live || Boolean(report)) && picture.hidden;
@@ -77,7 +77,7 @@ async function showRun(view, id, isShown) {
       news.entries.forEach(entry => model.take(entry));
       Object.assign(model, {live: news.live, parked: news.parked, problem: news.problem, resuming: news.resuming});
       offset = news.offset;
-      if (news.sequel && model.wasResuming) return void (location.hash = `#/run/${news.sequel}`);
+      if (news.next_run && model.wasResuming) return void (location.hash = `#/run/${news.next_run}`);
       model.wasResuming ||= Boolean(news.parked);
       if (first || news.entries.length || before !== model.status) draw();
       if (news.own && news.own !== id && !location.hash.startsWith('#/run/')) return route();
