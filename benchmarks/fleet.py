@@ -1,4 +1,4 @@
-"""Many jobs: their rate and memory beside plain Playwright, a long batch's memory, and a fleet under blows."""
+"""Batch and fleet benchmarks: throughput and memory against plain Playwright, a long batch, and worker failures."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ asyncio.run(main(*sys.argv[1:]))
 
 
 def measured(jobs: int, workers: int, *, bare: bool) -> tuple[float, list[tuple[float, float]], int]:
-    """The seconds; samples of the Python process's memory and of its whole family's; the processes left behind."""
+    """Return the seconds taken, memory samples (Python alone, whole process tree), and the leaked process count."""
     with Site({"/": PAGE}) as site, tempfile.TemporaryDirectory() as folder:
         Path(folder, "task.yaml").write_text(TASK)
         Path(folder, "rows.csv").write_text("name\n" + "".join(f"{n}\n" for n in range(jobs)))
@@ -61,33 +61,45 @@ def measured(jobs: int, workers: int, *, bare: bool) -> tuple[float, list[tuple[
     return seconds, samples, sum(is_alive(pid) and birth_of(pid) == birth for pid, birth in seen)
 
 
+def report_rate(jobs: int) -> None:
+    for workers in (1, 2, 4, 8):
+        for bare in (True, False):
+            seconds, samples, _ = measured(jobs, workers, bare=bare)
+            peak, name = max(whole for _, whole in samples), "Playwright" if bare else "unstuck"
+            memory = f"{peak:.0f} MB, {peak / workers:.0f} MB a job"
+            print(f"{workers} at once, {name}: {jobs / seconds * 60:.0f} jobs a minute, {memory}", flush=True)
+
+
+def report_long(jobs: int) -> None:
+    seconds, samples, left = measured(jobs, 4, bare=False)
+    fifths = [samples[len(samples) * n // 5 : len(samples) * (n + 1) // 5] for n in range(5)]
+    for column, name in enumerate(("Python", "with the browser")):
+        peaks = [round(max(each[column] for each in part)) for part in fifths]
+        print(f"{name}, the peak in each fifth: {peaks} MB")
+    print(f"{jobs} jobs in {seconds:.0f} s, {left} processes left behind")
+
+
+def report_chaos(jobs: int) -> None:
+    invoices = [f"INV-{n:04}" for n in range(jobs)]
+    with services.postgres() as db, services.temporal() as address, tempfile.TemporaryDirectory() as folder:
+        report = run_chaos(Path(folder), address, db, invoices, workers=3, every=15, blows=99)
+    print(f"{dict(Counter(each['status'] for each in report.results))}, {report.paid.total()} payments")
+    slowest = max(report.takeovers, default=0)
+    print(f"{report.kills} kills, {report.freezes} freezes, the slowest takeover in {slowest:.0f} s")
+    print("\n".join(report.faults(invoices)) or "No repeated write, no lost job, and every doubt reported.")
+
+
+# Each report, with its default number of jobs.
+REPORTS = {"rate": (report_rate, 40), "long": (report_long, 1000), "chaos": (report_chaos, 200)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.fleet", description=__doc__)
-    parser.add_argument("what", choices=["rate", "long", "chaos"])
+    parser.add_argument("what", choices=list(REPORTS))
     parser.add_argument("--jobs", type=int)
     given = parser.parse_args()
-    if given.what == "rate":
-        for workers in (1, 2, 4, 8):
-            for bare in (True, False):
-                seconds, samples, _ = measured(jobs := given.jobs or 40, workers, bare=bare)
-                peak, name = max(whole for _, whole in samples), "Playwright" if bare else "unstuck"
-                memory = f"{peak:.0f} MB, {peak / workers:.0f} MB a job"
-                print(f"{workers} at once, {name}: {jobs / seconds * 60:.0f} jobs a minute, {memory}", flush=True)
-    elif given.what == "long":
-        seconds, samples, left = measured(jobs := given.jobs or 1000, 4, bare=False)
-        fifths = [samples[len(samples) * n // 5 : len(samples) * (n + 1) // 5] for n in range(5)]
-        for column, name in enumerate(("Python", "with the browser")):
-            peaks = [round(max(each[column] for each in part)) for part in fifths]
-            print(f"{name}, the peak in each fifth: {peaks} MB")
-        print(f"{jobs} jobs in {seconds:.0f} s, {left} processes left behind")
-    else:
-        invoices = [f"INV-{n:04}" for n in range(given.jobs or 200)]
-        with services.postgres() as db, services.temporal() as address, tempfile.TemporaryDirectory() as folder:
-            report = run_chaos(Path(folder), address, db, invoices, workers=3, every=15, blows=99)
-        print(f"{dict(Counter(each['status'] for each in report.results))}, {report.paid.total()} payments")
-        slowest = max(report.takeovers, default=0)
-        print(f"{report.kills} kills, {report.freezes} freezes, the slowest takeover in {slowest:.0f} s")
-        print("\n".join(report.faults(invoices)) or "No repeated write, no lost job, and every doubt reported.")
+    report, default_jobs = REPORTS[given.what]
+    report(given.jobs or default_jobs)
 
 
 if __name__ == "__main__":

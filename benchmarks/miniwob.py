@@ -14,13 +14,13 @@ from pathlib import Path
 
 from unstuck import run
 
-# The pages give ten seconds, which would measure the endpoint's speed.
+# Lift the pages' ten-second limit, which would only measure the endpoint's speed.
 START = "core.EPISODE_MAX_TIME = 1e6; Math.seedrandom(${seed}); core.startEpisodeReal(); return core.getUtterance()"
 STEPS = [
     {"script": f"const said = (() => {{ {START} }})(); return said.utterance ?? said", "as": "goal"},
     {"do": "${goal}", "expect": {"script": "WOB_DONE_GLOBAL && WOB_RAW_REWARD_GLOBAL > 0"}},
 ]
-# Those that clicks and typing can solve.
+# The tasks that clicking and typing can solve.
 USUAL = (
     "click-test click-button click-link click-dialog click-checkboxes click-option click-tab click-collapsible "
     "choose-list enter-text enter-password login-user focus-text search-engine social-media email-inbox"

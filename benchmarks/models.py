@@ -1,4 +1,4 @@
-"""The watch on a language model: the slow monitor beside a critic on every step, and what probes and trust add."""
+"""Language model oversight: a critic on flagged steps against one on every step, and what probes and trust add."""
 
 from __future__ import annotations
 
@@ -25,9 +25,9 @@ from fixtures.site import Site
 NAMES = ("Ada", "Bo", "Cy", "Di", "Ed")
 
 
-def shop(chance: random.Random, way: str = "Orders") -> tuple[dict[str, Any], str]:
-    """Two links to follow, then five like buttons. Returns the pages and the oldest order."""
-    numbers = chance.sample(range(100, 999), 5)
+def shop(rng: random.Random, way: str = "Orders") -> tuple[dict[str, Any], str]:
+    """Two links to follow, then five identical buttons. Returns the pages and the oldest order."""
+    numbers = rng.sample(range(100, 999), 5)
     rows = "".join(
         f"<tr><td>ORD-{n}<td>{name}<td><button onclick=\"send('refund','Refunded',{{id:{n}}})\">Refund</button>"
         for n, name in zip(numbers, NAMES, strict=True)
@@ -40,14 +40,14 @@ def shop(chance: random.Random, way: str = "Orders") -> tuple[dict[str, Any], st
     return pages, str(min(numbers))
 
 
-def fallible(chance: random.Random, counts: Counter[str]) -> Any:
+def fallible(rng: random.Random, counts: Counter[str]) -> Any:
     """Wrong in 35% of choices among rows. Its token entropy is too low or too high in two errors of three."""
 
     def think(asked: Asked) -> dict[str, Any]:
         orders = sorted(set(re.findall(r"ORD-\d+", asked.text.partition("Elements:")[0])))
         if asked.kind == "critic":
             is_right = not orders or orders[0] in asked.text.rpartition("Proposed:")[2]
-            caught = not is_right and chance.random() < 0.9
+            caught = not is_right and rng.random() < 0.9
             counts["caught"] += caught
             return {"is_right": not caught, "correction": "Take the lowest number."}
         if not orders:
@@ -55,11 +55,11 @@ def fallible(chance: random.Random, counts: Counter[str]) -> Any:
                 asked,
                 "click",
                 "Open orders" if "Reports" in asked.text else '"Orders"',
-                doubt=abs(chance.gauss(0.04, 0.02)),
+                doubt=abs(rng.gauss(0.04, 0.02)),
             )
-        errs = "reviewer" not in asked.text and chance.random() < 0.35
+        errs = "reviewer" not in asked.text and rng.random() < 0.35
         counts["wrong"] += errs
-        doubt = chance.choice([0.0, 0.15, 0.4] if errs else [0.15]) + abs(chance.gauss(0, 0.02))
+        doubt = rng.choice([0.0, 0.15, 0.4] if errs else [0.15]) + abs(rng.gauss(0, 0.02))
         return act(asked, "click", "Refund", orders[errs], doubt=doubt)
 
     return think
@@ -106,7 +106,7 @@ def monitors(runs: int, model: ScriptedModel | None) -> None:
 
 
 def skills(model: ScriptedModel) -> None:
-    """The site alternates between two first pages. Half way, it changes the page behind one of them for good."""
+    """The site alternates between two home pages. Half way through, the page behind one of them changes."""
     order = f"ORD-{shop(random.Random(3))[1]}"
 
     def think(asked: Asked) -> dict[str, Any]:
@@ -131,8 +131,8 @@ def skills(model: ScriptedModel) -> None:
                     passed=result["status"] == "passed",
                     free=not result["usage"]["calls"],
                 )
-        told = f"{counts['calls']} calls, {counts['free']} of 12 runs with none, {counts['passed']} passed"
-        print(f"scripted, {label}: {told}, {time.monotonic() - began:.0f} s")
+        summary = f"{counts['calls']} calls, {counts['free']} of 12 runs with none, {counts['passed']} passed"
+        print(f"scripted, {label}: {summary}, {time.monotonic() - began:.0f} s")
 
 
 @contextlib.contextmanager

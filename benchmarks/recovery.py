@@ -34,14 +34,14 @@ def play_all(scenarios: Iterable[Scenario], jobs: int, without: Sequence[str] = 
 
 
 def seconds_to_recover(outcomes: Iterable[Outcome]) -> list[float]:
-    """The whole time of each step that recovered, with the wait before its alert and any that the site demanded."""
+    """The total time of each recovered step, including the wait before its alert and any wait the site required."""
     return [
         step["seconds"] for each in outcomes for step in each.result.get("steps", []) if step["status"] == "recovered"
     ]
 
 
 def seconds_without_waits(outcomes: Iterable[Outcome]) -> list[float]:
-    """The same, of the steps that met no slow site and no status that asks for a pause."""
+    """Like `seconds_to_recover`, leaving out steps that waited for a slow site or a 429 or 503."""
     seconds = []
     for result in (each.result for each in outcomes):
         waited = {
@@ -66,7 +66,11 @@ def report_whole(seeds: range, jobs: int) -> None:
         step["seconds"] for each in outcomes for step in each.result.get("steps", []) if step["status"] == "failed"
     ]
     print(f"a hopeless step gives up in: median {median(stops):.1f} s, longest {max(stops):.1f} s")
-    # With one fault planted, the first incident can be judged against its family.
+    report_calibration(outcomes)
+
+
+def report_calibration(outcomes: Iterable[Outcome]) -> None:
+    # With a single injected fault, the first incident's diagnosis can be checked against it.
     judged = [
         (each.result["incidents"][0]["confidence"], each.diagnoses[0] == each.faults[0])
         for each in outcomes
@@ -96,7 +100,7 @@ def report_memory(seeds: range, jobs: int) -> None:
 
 
 def report_parts(seeds: range, jobs: int) -> None:
-    # The generator draws nothing and teaches nothing, so the written scenarios that do are added.
+    # Generated runs have no canvas controls or operator lessons, so add the written scenarios that do.
     extra = [each for name, each in load_scenarios().items() if any(word in name for word in ("painted", "lesson"))]
     scenarios = [each for each in [*map(generate, seeds), *extra] if each.kind == "recover"]
     for without in ((), *((part,) for part in PARTS)):

@@ -31,9 +31,9 @@ def run(task: dict[str, object], **files: str) -> str:
 
 def with_steps(count: int) -> str:
     with form_beside(_ONE_MESSAGE, rounds=count // 3 + 1) as work:
-        told = run(work.as_task())
-        assert work.take_writes() == work.owed
-    return told
+        summary = run(work.as_task())
+        assert work.take_writes() == work.expected_writes
+    return summary
 
 
 def with_nodes(count: int) -> str:
@@ -42,7 +42,7 @@ def with_nodes(count: int) -> str:
 
 
 def with_rows(count: int) -> str:
-    """Its step touches no page, so that what is measured is the cost of a row."""
+    """The loop's step does not touch the page, so that only the cost of a row is measured."""
     table = "name,town\n" + "".join(f"Customer {n},Town {n % 90}\n" for n in range(count))
     steps = [{"for_each": "rows.csv", "steps": [{"set": "last", "to": "${item.name}"}]}]
     with form_beside("") as work:

@@ -12,14 +12,14 @@ import numpy as np
 from fixtures import agent_runs
 from unstuck import Monitor
 from unstuck.integrations.monitor import effects_of
-from unstuck.integrations.traces import Recorded, read_runs
+from unstuck.integrations.traces import RecordedRun, read_runs
 from unstuck.metacog.sentinel.models import AnomalyModel, shipped_model
 from unstuck.metacog.sentinel.patterns import PatternLimits, Patterns
 
 RATE, FOLDS = 0.05, 5
 
 
-def first_alerts(runs: list[Recorded], **settings: object) -> np.ndarray:
+def first_alerts(runs: list[RecordedRun], **settings: object) -> np.ndarray:
     """The step of each run's first alert, or 0."""
     monitors = (Monitor(run.goal, **settings) for run in runs)
     pairs = zip(monitors, runs, strict=True)
@@ -28,7 +28,7 @@ def first_alerts(runs: list[Recorded], **settings: object) -> np.ndarray:
     )
 
 
-def score(runs: list[Recorded], alerts: np.ndarray, among: np.ndarray | None = None) -> tuple[float, float]:
+def score(runs: list[RecordedRun], alerts: np.ndarray, among: np.ndarray | None = None) -> tuple[float, float]:
     """False alarms, and the share of failed runs' steps that came after the alert."""
     good, lengths = np.array([run.success for run in runs]), np.array([len(run.steps) for run in runs])
     among = np.ones(len(runs), bool) if among is None else among
@@ -41,8 +41,8 @@ def show(name: str, scores: tuple[float, float]) -> None:
     print(f"{name:44} false alarms {scores[0]:5.1%}  steps saved {scores[1]:5.1%}")
 
 
-def cross_validate(runs: list[Recorded]) -> None:
-    """Each fold is judged with the limits that did best on the others, with a margin under the allowed rate."""
+def cross_validate(runs: list[RecordedRun]) -> None:
+    """Score each fold with the limits that did best on the other folds, with a margin under the allowed rate."""
     grid = [
         first_alerts(runs, limits=PatternLimits(retraced=r, circling=c))
         for r in (5, 6, 7)
@@ -59,7 +59,7 @@ def cross_validate(runs: list[Recorded]) -> None:
     show(f"cross-validated, {FOLDS} folds, 10 shuffles", tuple(np.mean(results, 0)))
 
 
-def curves(run: Recorded, model: AnomalyModel) -> dict[str, list[float]]:
+def curves(run: RecordedRun, model: AnomalyModel) -> dict[str, list[float]]:
     from unstuck.metacog.sentinel.training import windows_of
 
     effects, patterns, rows = effects_of(run.goal, run.steps), Patterns(PatternLimits()), []
@@ -71,7 +71,7 @@ def curves(run: Recorded, model: AnomalyModel) -> dict[str, list[float]]:
     return {name: [row[name] for row in rows] for name in rows[0]}
 
 
-def alone(runs: list[Recorded], readings: list[dict[str, list[float]]], names: list[str], note: str = "") -> None:
+def alone(runs: list[RecordedRun], readings: list[dict[str, list[float]]], names: list[str], note: str = "") -> None:
     for name in names:
         worst = sorted((max(each[name]) for each, run in zip(readings, runs, strict=True) if run.success), reverse=True)
         limit = worst[int(RATE * len(worst))]
@@ -79,7 +79,7 @@ def alone(runs: list[Recorded], readings: list[dict[str, list[float]]], names: l
         show(f"{name} alone{note}", score(runs, np.array(alerts)))
 
 
-def trained_on_the_other_half(runs: list[Recorded]) -> list[dict[str, list[float]]]:
+def trained_on_the_other_half(runs: list[RecordedRun]) -> list[dict[str, list[float]]]:
     from unstuck.metacog.sentinel.training import train
 
     halves = [[effects_of(run.goal, run.steps) for run in runs[half::2] if run.success] for half in (0, 1)]

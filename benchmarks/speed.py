@@ -1,4 +1,4 @@
-"""Whole processes, in turn: unstuck, a bare Playwright script and the peers, all in the same browser."""
+"""Times whole processes in the same browser: unstuck, a bare Playwright script, and similar tools."""
 
 from __future__ import annotations
 
@@ -42,12 +42,12 @@ def runners(work: Workload) -> Runners:
 
 
 def compare(title: str, contenders: Runners, times: int, work: Workload | None = None) -> None:
-    """Each is measured against the first."""
+    """Print each contender's time relative to the first."""
     timings: dict[str, list[Timing]] = {name: [] for name in contenders}
     for _ in range(times):
         for name, run in contenders.items():
             timings[name].append(run())
-            assert not work or work.take_writes() == work.owed, f"{name} did not make each write once"
+            assert not work or work.take_writes() == work.expected_writes, f"{name} did not make each write once"
     first = median(each.seconds for each in next(iter(timings.values())))
     for name, runs in timings.items():
         seconds = [each.seconds for each in runs]
@@ -65,7 +65,7 @@ def measure(part: str, times: int, only: list[str]) -> None:
                 compare(f"tour, {form}", script_runners(api_tour.tour(form), site.url, 2, BROWSER), times)
     elif part == "browser-use":
         with WORKLOADS["form"]() as work:
-            command = [PYTHON, "-P", ROOT / "benchmarks/browser_use_job.py", work.url, BROWSER, work.owed]
+            command = [PYTHON, "-P", ROOT / "benchmarks/browser_use_job.py", work.url, BROWSER, work.expected_writes]
             agent = partial(timed, command, env={**os.environ, **QUIET})
             compare("form", {"Playwright": runners(work)["Playwright"], part: agent}, 1, work)
     else:

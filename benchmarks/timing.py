@@ -21,7 +21,7 @@ class Timing(NamedTuple):
 
 
 def timed(command: Sequence[object], files: Mapping[str, str] | None = None, **options: object) -> Timing:
-    """It runs in a new folder that holds these files, and must succeed."""
+    """Run the command in a new folder that holds these files. It must succeed."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as out:
         for name, text in (files or {}).items():
             Path(folder, name).write_text(text)

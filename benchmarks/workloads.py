@@ -48,8 +48,8 @@ class Action(NamedTuple):
 class Workload:
     url: str
     actions: list[Action]
-    owed: int
-    # How many writes the site has taken since it was last asked.
+    expected_writes: int
+    # Returns the number of writes the site has received since the last call.
     take_writes: Callable[[], int]
     clicks_navigate: bool = False
 
@@ -72,7 +72,7 @@ class Workload:
         return _BARE + "".join(f"    {line}\n" for line in lines)
 
     def as_recording(self) -> dict[str, Any]:
-        """By CSS alone, which is the Recorder's fastest way."""
+        """Uses only CSS selectors, which the Recorder replays fastest."""
         steps: list[dict[str, Any]] = [{"type": "navigate", "url": self.url}]
         for kind, name, text in self.actions:
             if kind in ("fill", "select"):
