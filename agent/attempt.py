@@ -1,95 +1,90 @@
-"""One spell of trying for a goal: perceive, act if that is still to do, verify."""
+"""One attempt at a step: resolve, act, settle, verify."""
 
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 
-from unstuck.agent.actions._base import perform
 from unstuck.agent.browser.session import Interrupted, Unresponsive
-from unstuck.agent.goal import CLICKS, TYPING, Goal, Trouble
-from unstuck.agent.history import Arrival, ReplayableAction
-from unstuck.agent.verify.effects import verify
+from unstuck.agent.progress import Progress
+from unstuck.agent.settle import settle
+from unstuck.agent.trouble import NAVIGATING, Trouble, interrupted
+from unstuck.agent.verbs import ACTIONS
+from unstuck.agent.verify.failures import failure
 from unstuck.agent.verify.inspection import ScriptFailed
-from unstuck.agent.verify.writes import is_login
+from unstuck.agent.view import View
 from unstuck.agent.world import World
-from unstuck.core.element import Element
 from unstuck.core.language.words import tokens
 from unstuck.core.trace import Event, Symptom
 
+_POLL = 0.05
 
-async def attempt(world: World, goal: Goal, seconds: float) -> Event:
-    """Tries until the goal is met, plainly fails, or `seconds` are over. Leaves any shortfall in `goal.trouble`."""
-    began, before, world.frame = time.monotonic(), goal.view, goal.step.frame
+
+async def attempt(world: World, progress: Progress, seconds: float) -> Event:
+    """Tries until the step is done, plainly fails, or `seconds` are over. Leaves the outcome in `progress.trouble`."""
+    began, before, caller = time.monotonic(), progress.view, progress.caller
+    world.frame = progress.step.frame
     while True:
-        trouble = await _try_once(world, goal)
-        goal.trouble = trouble = await goal.caller.review(goal, trouble) if goal.caller else trouble
-        before = before if before.doc else goal.dispatch.before if goal.dispatch else goal.view
+        trouble = await _try_once(world, progress)
+        trouble = await caller.review(progress, trouble) if caller else trouble
+        progress.note_trouble(trouble)
+        if not before.doc:
+            before = progress.dispatch.before if progress.dispatch else progress.view
         left = began + seconds - time.monotonic()
-        if trouble is None or trouble.definite or left <= 0 or (goal.caller and goal.caller.is_kept_waiting(goal)):
+        if trouble is None or trouble.definite or left <= 0 or (caller and caller.is_kept_waiting()):
             break
-        await world.session.pause(min(left, 0.05))
-    step, network = goal.step, world.session.network
-    goal.view.busy = network.busy
-    goal.view.idle &= not goal.view.busy
-    return Event(
-        goal.number,
-        step.verb,
-        str(step.target or step.condition or step.expect or step.value or ""),
-        before.state,
-        goal.view.state,
-        time.monotonic() - began,
-        trouble.symptom if trouble else None,
-        trouble.seen if trouble else "",
-        definite=bool(trouble and trouble.definite),
-        wrote=bool(goal.dispatch and goal.dispatch.wrote),
-        proximity=_proximity(goal) if trouble else 1.0,
-    )
+        await world.session.pause(min(left, _POLL))
+    busy = world.session.network.busy
+    progress.note_view(replace(progress.view, busy=busy, idle=progress.view.idle and not busy))
+    return _event(progress, before, time.monotonic() - began)
 
 
-def _proximity(goal: Goal) -> float:
-    sought = set(tokens(goal.step.expect.text or "" if goal.dispatch and goal.step.expect else goal.name))
-    shown = set(tokens(" ".join([goal.view.words, *goal.view.added])))
-    return len(sought & shown) / len(sought) if sought else 0.0
-
-
-async def _try_once(world: World, goal: Goal) -> Trouble | None:
+async def _try_once(world: World, progress: Progress) -> Trouble | None:
     try:
-        if not goal.dispatch:
-            if world.session.network.navigating and goal.step.verb != "goto":
-                return Trouble(Symptom.BUSY, "a page is loading")
-            trouble = await perform(world, goal)
-            if trouble or not goal.dispatch:
-                return trouble
-        return await verify(world, goal)
+        return await _resolve_act_settle_verify(world, progress)
     except Interrupted as interruption:
-        said = str(interruption)
-        return Trouble(
-            Symptom.BUSY, "the page was changing" + ("" if "destroyed" in said or not said else f" ({said})")
-        )
-    except ScriptFailed as failure:
-        # A condition may come good, as when it reads an element that is yet to appear.
-        return Trouble(Symptom.UNMET, str(failure))
+        return interrupted(str(interruption))
+    except ScriptFailed as error:
+        # A condition may come true later, as when it reads an element that is yet to appear.
+        return Trouble(Symptom.UNMET, str(error))
     except Unresponsive as reason:
         return Trouble(Symptom.UNRESPONSIVE, str(reason), definite=True)
 
 
-def complete(world: World, goal: Goal) -> tuple[ReplayableAction, Arrival] | None:
-    """Enters a met goal's action in the journey."""
-    dispatch, view, history = goal.dispatch, goal.view, world.history
-    if not dispatch:
-        return None
-    arrival = Arrival.at(view, wrote=dispatch.wrote, signed_in=is_login(world, goal))
-    move = goal.replays or ReplayableAction(goal.step, goal.path, Element(), view.doc, goal.key, goal.row)
-    move.key, move.element, move.doc = goal.path, dispatch.element or Element(), view.doc
-    move.stored, move.digest_before = dispatch.stored, dispatch.before.digest
-    move.subject = view.subject if goal.step.verb in CLICKS and view.subject != dispatch.before.subject else ""
-    held_before, move.reading = move.reading, None
-    if view.doc == dispatch.before.doc and not arrival.signed_in and not goal.replays:
-        history.release(view, goal.step, goal.name, is_local=not world.session.network.since(dispatch.mark))
-    if goal.step.verb in TYPING and (held_before is not None or not goal.replays):
-        move.reading = view.held.get(goal.path)
-    history.record(move, arrival)
-    if not view.error and view.url.startswith(("http", "file")) and len(world.session.tabs) == 1:
-        world.gate.admit(view.url)
-    world.last = goal
-    return move, arrival
+async def _resolve_act_settle_verify(world: World, progress: Progress) -> Trouble | None:
+    action = ACTIONS[progress.step.verb](world, progress)
+    if not progress.dispatch:
+        if world.session.network.navigating and not progress.traits.navigates:
+            return NAVIGATING
+        trouble = await action.resolve() or await action.perform()
+        # A step that only reads dispatches nothing, and is done here.
+        if trouble or not progress.dispatch:
+            return trouble
+    if (trouble := await settle(world, progress)) or progress.made.confirmed:
+        return trouble
+    return failure(world, progress) or await action.verify()
+
+
+def _event(progress: Progress, before: View, seconds: float) -> Event:
+    step, trouble = progress.step, progress.trouble
+    return Event(
+        progress.goal.number,
+        step.verb,
+        str(step.target or step.condition or step.expect or step.value or ""),
+        before.state,
+        progress.view.state,
+        seconds,
+        trouble.symptom if trouble else None,
+        trouble.seen if trouble else "",
+        definite=bool(trouble and trouble.definite),
+        wrote=progress.wrote,
+        proximity=_proximity(progress) if trouble else 1.0,
+    )
+
+
+def _proximity(progress: Progress) -> float:
+    """The share of the wanted words that the page shows."""
+    expect, view = progress.step.expect, progress.view
+    wanted = set(tokens(expect.text or "" if progress.dispatch and expect else progress.name))
+    shown = set(tokens(" ".join([view.words, *view.added])))
+    return len(wanted & shown) / len(wanted) if wanted else 0.0

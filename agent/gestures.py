@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from unstuck.agent.browser import pointer
 from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.locate.naming import name_of
+from unstuck.agent.verbs import traits_of
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
@@ -107,5 +108,5 @@ class GestureReader:
         )
         if not element.name or not self._world.is_ours(element.frame) or lexicon.says(element.name, "challenge"):
             return ManualAction(None, element)
-        target = await name_of(self._world, element, verb)
+        target = await name_of(self._world, element, traits_of(verb).finds)
         return ManualAction(Step(verb, target) if target else None, element)

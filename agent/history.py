@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from unstuck.agent.goal import TRIGGERS, TYPING
+from unstuck.agent.traits import Traits
 from unstuck.agent.view import View
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
@@ -15,22 +16,25 @@ from unstuck.core.task import Step
 from unstuck.core.values import same_value
 
 SIGNED_IN = Fact("signed_in")
-_MOST_MOVES = 300
+_MOST_ACTIONS = 300
+_MOST_KEPT_AFTER_WRITE = 50
 _numbers = itertools.count(1)
 
 
 @dataclass(slots=True, eq=False)
 class ReplayableAction:
-    """A step that wrote nothing, and so may be made again."""
+    """A step that wrote nothing, and so may be redone."""
 
     step: Step
+    traits: Traits
+    # Its path in the ledger, which also names its field in a look.
     key: str
-    element: Element
+    element: Element = field(default_factory=Element)
     # The document in which it was last made.
-    doc: str
+    doc: str = ""
     memory_key: str = ""
-    row: dict[str, str] = field(default_factory=dict)
-    # For a field, the value to hold until it is submitted.
+    row: Mapping[str, str] = field(default_factory=dict)
+    # For a field, the value that it must hold until it is submitted.
     reading: str | None = None
     # It came before a write, so the page may rightly have forgotten it.
     soft: bool = False
@@ -42,25 +46,26 @@ class ReplayableAction:
 
     @property
     def fact(self) -> Fact:
-        return Fact(
-            "holds" if self.step.verb in TYPING else "done", f"{self.step.target or self.step.value} #{self.number}"
-        )
+        name = "holds" if self.traits.sets_value else "done"
+        return Fact(name, f"{self.step.target or self.step.value} #{self.number}")
 
     def accepts(self, reading: str) -> bool:
-        return reading == self.reading or (self.step.verb == "fill" and same_value(self.step.value or "", reading))
+        return reading == self.reading or (self.traits.fills and same_value(self.step.value or "", reading))
 
 
 @dataclass(slots=True, eq=False)
 class Checkpoint:
+    """A page that can be loaded again, and the actions made on it."""
+
     url: str = ""
     doc: str = ""
     heading: str = ""
     # The page was the reply to a POST, so loading its address may show something else.
     posted: bool = False
-    # For such a page, the address of the form and the move that submitted it.
+    # For such a page, the address of the form and the action that submitted it.
     source: tuple[str, ReplayableAction] | None = None
     lost: bool = False
-    # False when its moves no longer tell the whole story.
+    # False when its actions are not all that was done on it.
     replayable: bool = True
     actions: list[ReplayableAction] = field(default_factory=list)
     # The read-only step that left it.
@@ -82,7 +87,7 @@ class Login:
 
 @dataclass(frozen=True, slots=True)
 class Arrival:
-    """Where an action left the run. It is kept in the ledger, so that a resumed run can retrace its way."""
+    """Where an action left the run. It is kept in the ledger, so that a resumed run can find its way back."""
 
     doc: str
     url: str
@@ -107,27 +112,28 @@ class History:
         self.previous: Checkpoint | None = None
         self.login: Login | None = None
         self._other_tabs: dict[str, Checkpoint] = {}
+        # The first page of a login in two, and its actions.
         self._lead_in: tuple[str, tuple[ReplayableAction, ...]] | None = None
 
     @property
     def held(self) -> list[ReplayableAction]:
-        return [move for move in self.checkpoint.actions if move.reading is not None]
+        return [action for action in self.checkpoint.actions if action.reading is not None]
 
     @property
     def unsubmitted(self) -> list[ReplayableAction]:
-        return [move for move in self.held if not move.soft]
+        return [action for action in self.held if not action.soft]
 
     @property
     def unsubmitted_in_modal(self) -> bool:
-        return any(move.element.in_modal for move in self.unsubmitted)
+        return any(action.element.in_modal for action in self.unsubmitted)
 
     @property
     def typed_password(self) -> bool:
-        return any(move.element.type == "password" for move in self.unsubmitted)
+        return any(action.element.type == "password" for action in self.unsubmitted)
 
-    def before(self, move: ReplayableAction | None) -> list[ReplayableAction]:
-        moves = self.checkpoint.actions
-        return moves[: moves.index(move)] if move in moves else list(moves)
+    def before(self, action: ReplayableAction | None) -> list[ReplayableAction]:
+        actions = self.checkpoint.actions
+        return actions[: actions.index(action)] if action in actions else list(actions)
 
     def follow(self, arrival: Arrival) -> None:
         """The run is in another document now, or back in a tab that it had left."""
@@ -139,112 +145,121 @@ class History:
             self.checkpoint = Checkpoint(arrival.url, arrival.doc, arrival.heading, arrival.posted, lost=arrival.lost)
 
     def step_back(self) -> bool:
-        """Makes the page before this one the place to be, with the step that left it still to do."""
+        """Makes the previous page the checkpoint, with the step that left it still to do."""
         earlier = self.previous
-        if (
-            not (earlier and earlier.url and earlier.exit and earlier.replayable and not earlier.posted)
-            or self.checkpoint.actions
-        ):
+        if not (earlier and earlier.url and earlier.exit and earlier.replayable):
+            return False
+        if earlier.posted or self.checkpoint.actions:
             return False
         earlier.actions.append(earlier.exit)
         self.checkpoint, self.previous, earlier.exit = earlier, None, None
         return True
 
-    def record(self, move: ReplayableAction, arrival: Arrival) -> None:
-        checkpoint, verb = self.checkpoint, move.step.verb
-        if move in checkpoint.actions and arrival.doc != checkpoint.doc:
-            checkpoint.actions.remove(move)
-        if verb in TRIGGERS:
-            self._note_login(move, arrival)
+    def record(self, action: ReplayableAction, arrival: Arrival) -> None:
+        checkpoint = self.checkpoint
+        if action in checkpoint.actions and arrival.doc != checkpoint.doc:
+            checkpoint.actions.remove(action)
+        if action.traits.triggers:
+            self._note_login(action, arrival)
         if arrival.doc != checkpoint.doc:
-            checkpoint.exit = None if arrival.wrote else move
-            self.follow(arrival)
-            if arrival.posted:
-                self.checkpoint.source = (
-                    (checkpoint.source[0] if checkpoint.posted and checkpoint.source else checkpoint.url),
-                    move,
-                )
+            self._leave(action, arrival)
         elif arrival.wrote:
-            self._after_write(move, arrival)
-        elif move not in checkpoint.actions and (verb in TYPING | TRIGGERS - {"download"} or verb == "hover"):
-            self._append(move)
+            self._after_write(action, arrival)
+        elif action not in checkpoint.actions and action.traits.replayable:
+            self._append(action)
 
-    def release(self, view: View, step: Step, name: str, *, is_local: bool) -> None:
-        """Lets go of values that the step itself was meant to change. A local step made no request."""
-        for move in self.held:
-            reading = view.held.get(move.key)
-            if reading is not None and move.accepts(reading):
+    def release(self, view: View, action: ReplayableAction, name: str, *, is_local: bool) -> None:
+        """Stops holding the values that the action was meant to change. A local action made no request."""
+        for earlier in self.held:
+            reading = view.held.get(earlier.key)
+            if reading is not None and earlier.accepts(reading):
                 continue
-            used_up = any((move.step.value or "") in line for line in view.added) or lexicon.says(name, "consumes")
-            by_trigger = step.verb in TRIGGERS and (
-                reading or used_up or step.verb == "press" or move.element.is_toggle
-            )
-            by_toggle = step.verb in ("check", "uncheck") and move.element.is_toggle
-            # A script was written against the form's own rules, such as a country that clears the postcode.
-            by_rule = step.call and is_local and step.verb in ("select", "check", "uncheck")
-            if move.soft:
-                self.checkpoint.actions.remove(move)
-            elif reading is None or by_trigger or by_toggle or by_rule:
-                move.reading = None
+            if earlier.soft:
+                self.checkpoint.actions.remove(earlier)
+            elif reading is None or _was_meant_to_change(earlier, action, view, name, is_local=is_local):
+                earlier.reading = None
 
     def lost(self, view: View, replaying: ReplayableAction | None) -> list[ReplayableAction]:
-        """What the page no longer has of the moves that the next action rests on."""
+        """The earlier actions that the next one relies on, and whose effect the page no longer has."""
         lost = []
-        for move in self.before(replaying):
-            reading = view.held.get(move.key)
-            changed = move.reading is not None and reading is not None and not move.accepts(reading)
-            if changed and move.soft:
-                self.checkpoint.actions.remove(move)
-            elif changed or (move.doc != view.doc and not move.soft):
-                lost.append(move)
+        for action in self.before(replaying):
+            reading = view.held.get(action.key)
+            changed = action.reading is not None and reading is not None and not action.accepts(reading)
+            if changed and action.soft:
+                self.checkpoint.actions.remove(action)
+            elif changed or (action.doc != view.doc and not action.soft):
+                lost.append(action)
         return lost
 
-    def _append(self, move: ReplayableAction) -> None:
-        moves = self.checkpoint.actions
-        for earlier in self.held if move.step.verb in TYPING else ():
-            ours, theirs = move.element, earlier.element
-            same = (ours.frame, ours.ref) == (theirs.frame, theirs.ref) or (
-                ours.role == "radio" and ours.key and ours.key == theirs.key
-            )
-            if same and "\n" in (move.reading or "") and move.step.verb == "select":
+    def _leave(self, action: ReplayableAction, arrival: Arrival) -> None:
+        left = self.checkpoint
+        left.exit = None if arrival.wrote else action
+        self.follow(arrival)
+        if arrival.posted:
+            self.checkpoint.source = (left.source[0] if left.posted and left.source else left.url, action)
+
+    def _append(self, action: ReplayableAction) -> None:
+        actions = self.checkpoint.actions
+        for earlier in self.held if action.traits.sets_value else ():
+            same = _is_same_field(action.element, earlier.element)
+            # In a multiple selection each choice adds to the last.
+            if same and action.traits.selects and "\n" in (action.reading or ""):
                 earlier.reading = None
-            elif same or (earlier.soft and earlier.step.target == move.step.target):
-                moves.remove(earlier)
-        moves.append(move)
-        if len(moves) > _MOST_MOVES:
-            moves.remove(next((each for each in moves if each.reading is None), moves[0]))
+            elif same or (earlier.soft and earlier.step.target == action.step.target):
+                actions.remove(earlier)
+        actions.append(action)
+        if len(actions) > _MOST_ACTIONS:
+            actions.remove(next((each for each in actions if each.reading is None), actions[0]))
             self.checkpoint.replayable = False
 
-    def _after_write(self, move: ReplayableAction, arrival: Arrival) -> None:
-        checkpoint = self.checkpoint
-        if move.step.verb not in TRIGGERS:
+    def _after_write(self, action: ReplayableAction, arrival: Arrival) -> None:
+        checkpoint, actions = self.checkpoint, self.checkpoint.actions
+        if not action.traits.triggers:
             return
         self.previous = None
         if arrival.url != checkpoint.url:
             self.checkpoint = Checkpoint(arrival.url, arrival.doc, arrival.heading)
             return
         # The click that chose the record on show is still needed to get back to it.
-        chooser = next(
-            (each for each in reversed(checkpoint.actions) if each.subject and each.subject == arrival.subject), None
-        )
-        kept = [each for each in checkpoint.actions if each.reading is not None or each.element.expanded is not None][
-            -50:
-        ]
-        checkpoint.actions = [each for each in checkpoint.actions if each in kept or each is chooser]
+        chooser = next((each for each in reversed(actions) if each.subject and each.subject == arrival.subject), None)
+        kept = [each for each in actions if each.reading is not None or each.element.expanded is not None]
+        kept = kept[-_MOST_KEPT_AFTER_WRITE:]
+        checkpoint.actions = [each for each in actions if each in kept or each is chooser]
         checkpoint.replayable = True
         for each in kept:
             each.soft = each is not chooser
 
-    def _note_login(self, move: ReplayableAction, arrival: Arrival) -> None:
-        moves = (*(each for each in self.checkpoint.actions if not each.soft), move)
-        if lexicon.says(move.element.name, "sign_out"):
+    def _note_login(self, action: ReplayableAction, arrival: Arrival) -> None:
+        actions = (*(each for each in self.checkpoint.actions if not each.soft), action)
+        typed = [each for each in actions if each.traits.fills]
+        if lexicon.says(action.element.name, "sign_out"):
             self.login = None
-        elif arrival.signed_in and (not self.login or sum(each.step.verb == "fill" for each in moves) > 1):
+        elif arrival.signed_in and (not self.login or len(typed) > 1):
             start, lead_in = self._lead_in or (self.checkpoint.url, ())
-            self.login = Login(start, self.checkpoint.url, (*lead_in, *moves))
-        # Some sites ask for the name on one page and for the password on the next.
-        typed = [each for each in moves if each.step.verb == "fill"]
-        names_user = len(typed) == 1 and lexicon.says(f"{typed[0].element.name} {typed[0].element.key}", "user")
-        names_user = names_user and lexicon.says(move.element.name, "forward", "sign_in") and not arrival.signed_in
+            self.login = Login(start, self.checkpoint.url, (*lead_in, *actions))
         if arrival.wrote or arrival.doc != self.checkpoint.doc:
-            self._lead_in = (self.checkpoint.url, moves) if names_user and not self.login else None
+            is_first_half = _submits_user_name(typed, action) and not (arrival.signed_in or self.login)
+            self._lead_in = (self.checkpoint.url, actions) if is_first_half else None
+
+
+def _submits_user_name(typed: list[ReplayableAction], action: ReplayableAction) -> bool:
+    """Some sites ask for the name on one page and for the password on the next."""
+    names_user = len(typed) == 1 and lexicon.says(f"{typed[0].element.name} {typed[0].element.key}", "user")
+    return names_user and lexicon.says(action.element.name, "forward", "sign_in")
+
+
+def _is_same_field(one: Element, other: Element) -> bool:
+    in_same_group = one.role == "radio" and bool(one.key) and one.key == other.key
+    return (one.frame, one.ref) == (other.frame, other.ref) or in_same_group
+
+
+def _was_meant_to_change(
+    earlier: ReplayableAction, action: ReplayableAction, view: View, name: str, *, is_local: bool
+) -> bool:
+    traits, is_toggle = action.traits, earlier.element.is_toggle
+    if traits.triggers:
+        used_up = any((earlier.step.value or "") in line for line in view.added) or lexicon.says(name, "consumes")
+        return bool(view.held.get(earlier.key)) or used_up or traits.presses_key or is_toggle
+    # A script was written against the form's own rules, such as a country that clears the postcode.
+    by_rule = bool(action.step.call) and is_local and (traits.selects or traits.toggles)
+    return by_rule or (traits.toggles and is_toggle)

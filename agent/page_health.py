@@ -13,7 +13,7 @@ _SHORT_PAGE = 1500
 
 
 async def signs_of_stalling(scene: Scene) -> str:
-    view = scene.goal.view
+    view = scene.progress.view
     if view.loading or scene.world.session.network.navigating:
         return "the page has not finished loading"
     survey = await scene.survey()
@@ -30,7 +30,7 @@ async def signs_of_stalling(scene: Scene) -> str:
 
 
 async def signs_of_error(scene: Scene) -> str:
-    view, network = scene.goal.view, scene.world.session.network
+    view, network = scene.progress.view, scene.world.session.network
     if scene.trouble.symptom is Symptom.ERROR_PAGE or view.error:
         return view.error or scene.trouble.seen
     lines = [line for line in (await scene.survey())["text"].splitlines() if len(line) < 120]
@@ -41,17 +41,19 @@ async def signs_of_error(scene: Scene) -> str:
 
 
 async def signs_of_lapsed_login(scene: Scene) -> str:
-    world, goal = scene.world, scene.goal
-    if not world.history.login or is_login(world, goal):
+    world, progress = scene.world, scene.progress
+    if not world.history.login or is_login(world, progress):
         return ""
-    if scene.trouble.symptom is Symptom.LOGIN_PAGE or (goal.dispatch and goal.dispatch.verdict.ground == "signed_out"):
+    if scene.trouble.symptom is Symptom.LOGIN_PAGE or (
+        progress.dispatch and progress.dispatch.verdict.ground == "signed_out"
+    ):
         return scene.trouble.seen
     if any(exchange.status == 401 for exchange in world.session.network.failed_reads()):
         return "a request was answered with 401"
     blocker = await scene.blocker()
-    text = blocker.text if blocker else (await scene.survey())["text"] if goal.view.size < _SHORT_PAGE else ""
-    if said := lexicon.quote("\n".join([text, *goal.view.notices]), "signed_out"):
+    text = blocker.text if blocker else (await scene.survey())["text"] if progress.view.size < _SHORT_PAGE else ""
+    if said := lexicon.quote("\n".join([text, *progress.view.notices]), "signed_out"):
         return f'the page says "{said}"'
     names = [each.name for each in await scene.controls()]
-    invites = any(lexicon.is_just(name, "sign_in") for name in names) and not goal.near_password
+    invites = any(lexicon.is_just(name, "sign_in") for name in names) and not progress.near_password
     return "the page offers to sign in" if invites and not any(lexicon.says(n, "sign_out") for n in names) else ""

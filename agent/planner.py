@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from unstuck.agent.goal import Goal
 from unstuck.agent.history import SIGNED_IN, History, ReplayableAction
+from unstuck.agent.progress import Progress
 from unstuck.core.ports import Beliefs, Fact
 
 
@@ -15,23 +15,20 @@ class Subgoal:
     kind: str
     needs: tuple[Fact, ...]
     gives: Fact
-    move: ReplayableAction | None = None
+    action: ReplayableAction | None = None
 
     def __str__(self) -> str:
-        return (
-            f"redo {self.move.step}"
-            if self.move
-            else "sign in"
-            if self.kind == "sign_in"
-            else f"return to {self.gives.subject.rpartition(' #')[0]}"
-        )
+        if self.action:
+            return f"redo {self.action.step}"
+        return "sign in" if self.kind == "sign_in" else f"return to {self.gives.subject.rpartition(' #')[0]}"
 
 
-def preconditions(goal: Goal, history: History) -> list[Fact]:
-    """What must be so before the goal's own action, or before its effect is looked for."""
-    if goal.step.verb == "goto" or not history.checkpoint.url:
+def preconditions(progress: Progress, history: History) -> list[Fact]:
+    """What must be true before the step's action, or before its effect is looked for."""
+    if progress.traits.navigates or not history.checkpoint.url:
         return [SIGNED_IN] if history.login else []
-    return [history.checkpoint.fact, *(() if goal.dispatch else (move.fact for move in history.before(goal.replays)))]
+    earlier = [] if progress.dispatch else history.before(progress.goal.replays)
+    return [history.checkpoint.fact, *(action.fact for action in earlier)]
 
 
 def operators(history: History) -> dict[Fact, Subgoal]:
@@ -39,13 +36,13 @@ def operators(history: History) -> dict[Fact, Subgoal]:
     known = [Subgoal("return", (SIGNED_IN,) if history.login else (), checkpoint.fact)]
     if history.login:
         known.append(Subgoal("sign_in", (), SIGNED_IN))
-    known += [Subgoal("redo", (checkpoint.fact,), move.fact, move) for move in checkpoint.actions]
+    known += [Subgoal("redo", (checkpoint.fact,), action.fact, action) for action in checkpoint.actions]
     return {operator.gives: operator for operator in known}
 
 
-def plan(goal: Goal, history: History, beliefs: Beliefs) -> list[Subgoal]:
-    """The operators that remove each difference between what is believed and what the goal needs, in order."""
-    differences = [fact for fact in preconditions(goal, history) if not beliefs.believes(fact)]
+def plan(progress: Progress, history: History, beliefs: Beliefs) -> list[Subgoal]:
+    """The operators that remove each difference between what is believed and what the step needs, in order."""
+    differences = [fact for fact in preconditions(progress, history) if not beliefs.believes(fact)]
     if not differences:
         return []
     means, chosen = operators(history), dict[Fact, Subgoal]()

@@ -12,7 +12,7 @@ from unstuck.agent.scene import Scene
 from unstuck.agent.tactics import enable_control, forage, onward, place, reveal
 from unstuck.core.incident import Finding
 from unstuck.core.language import lexicon
-from unstuck.core.safety.replies import Fate
+from unstuck.core.safety.replies import Outcome
 from unstuck.core.trace import Symptom
 
 _SHORT_PAGE = 1200
@@ -60,17 +60,17 @@ async def _stale_token(scene: Scene) -> str:
 
 
 def _refusal(scene: Scene, *grounds: str) -> str:
-    dispatch = scene.goal.dispatch
-    refused = dispatch and dispatch.verdict.fate is Fate.RETRYABLE and dispatch.verdict.ground in grounds
+    dispatch = scene.progress.dispatch
+    refused = dispatch and dispatch.verdict.outcome is Outcome.RETRYABLE and dispatch.verdict.ground in grounds
     return dispatch.verdict.reason if dispatch and refused else ""
 
 
 async def _substitute(scene: Scene) -> str:
-    if scene.goal.dispatch or scene.trouble.symptom not in (Symptom.MISSING, Symptom.HIDDEN, Symptom.DRIFTED):
+    if scene.progress.dispatch or scene.trouble.symptom not in (Symptom.MISSING, Symptom.HIDDEN, Symptom.DRIFTED):
         return ""
-    found = await find_substitute(scene.world, scene.goal)
+    found = await find_substitute(scene.world, scene.progress)
     if found.vetoed or found.tied:
-        scene.goal.withhold(found.reason)
+        scene.progress.withhold(found.reason)
     return found.reason if found.element else ""
 
 
@@ -116,8 +116,8 @@ async def _lacks_value(scene: Scene) -> str:
 
 
 async def _previous_inert(scene: Scene) -> str:
-    move = place.undone_move(scene)
-    return f"the page is as it was before {move.step}" if move else ""
+    action = place.undone_action(scene)
+    return f"the page is as it was before {action.step}" if action else ""
 
 
 async def _forwarding(scene: Scene) -> str:

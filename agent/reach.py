@@ -55,7 +55,7 @@ class ReachPlanner:
             )
             controls = [each for each in controls if not each.in_modal] if uninvited else front
         if self._just_filled:
-            self._filled_on.add(scene.goal.view.content)
+            self._filled_on.add(scene.progress.view.content)
         if choice := self._enter(controls):
             return choice
         if wanting := [each for each in controls if _is_wanting(each, controls)]:
@@ -108,13 +108,14 @@ class ReachPlanner:
         return Choice(self._as_step("check", box), box) if may else None
 
     def _press(self, scene: Scene, controls: list[Element], empty: list[str]) -> Choice | str:
-        here, asked = scene.goal.view.content, f"{self._step.condition} {' '.join(self._facts)}"
+        here, asked = scene.progress.view.content, f"{self._step.condition} {' '.join(self._facts)}"
         goal = ". ".join([str(self._step.condition), *actions_among(self._facts)])
         buttons = [
             each
             for each in outside_rows(controls)
             if each.name and not (each.is_field or each.is_toggle or _goes_back(each))
-            if (here, each.name, each.xpath) not in self._pressed and _place(scene.goal.view, each) not in self._sent
+            if (here, each.name, each.xpath) not in self._pressed
+            and _place(scene.progress.view, each) not in self._sent
             if allows(scene, Purpose.REACH, replace(each, enabled=True), asked, goal=goal, tell=not each.href)
         ]
         has_fields = any(each.is_field or each.is_toggle for each in controls)
@@ -128,7 +129,7 @@ class ReachPlanner:
                 f'no field was found for "{next(iter(self.unused))}" while "{homes[0]}" is empty, so nothing was sent'
             )
         # A screen that asks for none of the facts and can be declined is an offer, whatever it calls its buttons.
-        aside = any(each.in_modal for each in controls) or lexicon.says(scene.goal.view.words, "marketing")
+        aside = any(each.in_modal for each in controls) or lexicon.says(scene.progress.view.words, "marketing")
         offer = aside and here not in self._filled_on and bool(self.unused or not has_fields)
         refusals = [each for each in skips if self.unused or not lexicon.is_just(each.name, "close")] if offer else []
         for group in (refusals[:1], openers[:1], forward, finish, skips, links):

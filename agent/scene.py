@@ -11,8 +11,9 @@ from typing import Any
 
 from unstuck.agent.browser import pointer
 from unstuck.agent.browser.session import Interrupted
-from unstuck.agent.goal import CLICKS, READING, Goal, Trouble
 from unstuck.agent.locate.resolver import resolve
+from unstuck.agent.progress import Progress
+from unstuck.agent.trouble import Trouble, interrupted
 from unstuck.agent.verify import conditions
 from unstuck.agent.world import World, elements
 from unstuck.core.element import Element
@@ -49,7 +50,7 @@ class Blocker:
 @dataclass(slots=True)
 class Scene:
     world: World
-    goal: Goal
+    progress: Progress
     trouble: Trouble
     _seen: dict[str, Any] = field(default_factory=dict)
 
@@ -106,9 +107,9 @@ class Scene:
         return None if in_use and not trouble.cover else blocker
 
     def _opened_by_task(self, text: str) -> bool:
-        last = self.goal if self.goal.dispatch else self.world.last
+        last = self.progress if self.progress.dispatch else self.world.last
         dispatch = last and last.dispatch
-        if not (last and dispatch and dispatch.after) or last.step.verb not in CLICKS | {"press"}:
+        if not (last and dispatch and dispatch.after) or not (last.traits.clicks or last.traits.presses_key):
             return False
         if dispatch.after.doc != dispatch.before.doc or dispatch.wrote:
             return False
@@ -118,23 +119,25 @@ class Scene:
 
     async def obstacle(self) -> Trouble | None:
         """What stands between the goal and its action now, or between its action and the expected effect."""
-        world, goal = self.world, self.goal
+        world, progress = self.world, self.progress
         try:
-            if goal.condition and (not goal.step.target or (goal.dispatch and self.trouble.symptom is Symptom.UNMET)):
-                goal.view = await world.look(goal.condition)
-                met = await conditions.holds(world, goal.condition, goal.view)
-                return None if met else Trouble(Symptom.UNMET, f"the page does not show {goal.condition}")
-            if not goal.step.target:
+            if progress.condition and (
+                not progress.step.target or (progress.dispatch and self.trouble.symptom is Symptom.UNMET)
+            ):
+                progress.note_view(await world.look(progress.condition))
+                met = await conditions.holds(world, progress.condition, progress.view)
+                return None if met else Trouble(Symptom.UNMET, f"the page does not show {progress.condition}")
+            if not progress.step.target:
                 return None
-            found = await resolve(world, goal)
+            found = await resolve(world, progress)
             if isinstance(found, Trouble):
                 return found
-            if goal.step.verb in READING:
+            if progress.traits.reads:
                 return None
-            spot = await pointer.aim(world.session, found.element, goal.step.verb, found.aim)
+            spot = await pointer.aim(world.session, found.element, progress.traits.finds, found.aim)
             return pointer.obstacle(spot, found.element)
         except Interrupted:
-            return Trouble(Symptom.BUSY, "the page was changing")
+            return interrupted()
 
     async def clears(self, seconds: float = 0.5) -> bool:
         """Whether the goal's trouble ends within the time, or as soon as the page rests."""
@@ -144,7 +147,7 @@ class Scene:
             if trouble is None or self._is_nearer(trouble):
                 return True
             late = time.monotonic() - deadline
-            if self.goal.view.idle or late > (self.world.policy.busy_patience if self.goal.view.busy else 0):
+            if self.progress.view.idle or late > (self.world.policy.busy_patience if self.progress.view.busy else 0):
                 return False
             await asyncio.sleep(0.04)
 

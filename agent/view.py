@@ -1,18 +1,23 @@
-"""What one look shows, over all the frames of a tab."""
+"""One look at a tab, over all its frames. It is never edited: a later look is a new View."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from types import MappingProxyType
 from typing import Any
 
 from unstuck.agent.browser.network import Network
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import origin_of
+from unstuck.core.safety.replies import Exchange
 from unstuck.core.trace import State
 
+# One frame's reply from look.js.
+Look = Mapping[str, Any]
 # An error page says little else.
 _SHORT_PAGE = 600
 
@@ -29,14 +34,15 @@ class Message:
     tone: str
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class View:
+    # Changes with each new document.
     doc: str = ""
     url: str = ""
     title: str = ""
     heading: str = ""
     digest: str = ""
-    # Its main headings, those of dialogs aside.
+    # Its main headings, without those of dialogs.
     subject: str = ""
     # A digest of its text alone.
     content: str = ""
@@ -53,67 +59,45 @@ class View:
     leaving: bool = False
     idle: bool = False
     busy: bool = False
-    notices: list[str] = field(default_factory=list)
+    notices: tuple[str, ...] = ()
     # Since the last action began.
-    messages: list[Message] = field(default_factory=list)
-    added: list[str] = field(default_factory=list)
-    timers: list[int] = field(default_factory=list)
-    tally: Counter[str] = field(default_factory=Counter)
-    invalid: list[str] = field(default_factory=list)
-    polls: list[str] = field(default_factory=list)
-    earlier_polls: list[str] = field(default_factory=list)
-    # Of the condition that the look was asked about.
+    messages: tuple[Message, ...] = ()
+    added: tuple[str, ...] = ()
+    timers: tuple[int, ...] = ()
+    tally: Mapping[str, int] = field(default_factory=Counter)
+    invalid: tuple[str, ...] = ()
+    polls: tuple[str, ...] = ()
+    earlier_polls: tuple[str, ...] = ()
+    # About the condition that the look was given.
     text_count: int = 0
     text_fresh: int = 0
-    text_lines: list[str] = field(default_factory=list)
+    text_lines: tuple[str, ...] = ()
     gone_count: int = 0
-    held: dict[str, str | None] = field(default_factory=dict)
+    # What each field that the task has set holds now.
+    held: Mapping[str, str | None] = field(default_factory=dict)
     lag: int = 0
+    # Whether the last click reached its element. See pointer.js.
     landed: str | None = None
 
     @classmethod
-    def merge(cls, looks: Sequence[dict[str, Any]], network: Network) -> View:
-        top = looks[0]
-        view = cls(top["doc"], top["url"], top["title"], top["heading"], loading=top["loading"], busy=network.busy)
-        view.subject = without_counts(top["subject"])
-        view.idle = not view.busy and all(look["idle"] for look in looks)
-        if exchange := network.document(top["url"] if top["url"].startswith("chrome-error:") else top["loaded"]):
-            view.status, view.failure, view.posted = exchange.status, exchange.error, exchange.method != "GET"
-            view.retry_after = exchange.retry_after
-            if top["url"].startswith("chrome-error:"):
-                view.url = exchange.url
-        for look in looks:
-            # Frames from elsewhere are mostly adverts: they can be used, but are no part of the page's state.
-            if not look["url"].startswith("http") or origin_of(look["url"]) == origin_of(top["url"]) or look["held"]:
-                view.digest += f"{look['digest']:08x}"
-                view.content += f"{look['content']:08x}"
-                view.sketch += tuple(look["sketch"])
-                view.size += look["size"]
-                view.passwords += look["passwords"]
-                view.password_buttons += tuple(look["password_buttons"])
-                view.loading |= look["loading"]
-            view._add_activity(look)
-        return view
-
-    def _add_activity(self, look: dict[str, Any]) -> None:
-        tally = dict(look["tally"])
-        self.invalid += tally.pop("invalid")
-        self.polls += tally.pop("polls")
-        self.earlier_polls += tally.pop("earlierPolls", [])
-        self.tally.update(tally)
-        self.leaving |= look["leaving"]
-        self.notices += look["notices"]
-        self.messages += [Message(**message) for message in look["messages"]]
-        self.added += look["added"]
-        self.timers += look["timers"]
-        self.gone_count += look["gone"]
-        self.held |= look["held"]
-        self.lag = max(self.lag, look["lag"])
-        self.landed = self.landed or look["landed"]
-        if text := look["text"]:
-            self.text_count += text["count"]
-            self.text_fresh += text["fresh"]
-            self.text_lines += text["lines"]
+    def merge(cls, looks: Sequence[Look], network: Network) -> View:
+        """The top frame's look comes first."""
+        top, busy = looks[0], network.busy
+        is_browser_error = top["url"].startswith("chrome-error:")
+        document = network.document(top["url"] if is_browser_error else top["loaded"])
+        return cls(
+            doc=top["doc"],
+            url=document.url if document and is_browser_error else top["url"],
+            title=top["title"],
+            heading=top["heading"],
+            subject=without_counts(top["subject"]),
+            busy=busy,
+            idle=not busy and all(look["idle"] for look in looks),
+            **(_arrival(document) if document else {}),
+            **_state([look for look in looks if _is_part_of(top, look)]),
+            **_activity(looks),
+            **_answers(looks),
+        )
 
     @property
     def state(self) -> State:
@@ -128,11 +112,14 @@ class View:
         """Why this is an error page, or nothing."""
         if self.failure:
             return f"the page did not load ({self.failure})"
-        headline = lexicon.quote(f"{self.heading}\n{self.title}", "error_page")
-        # Some hosts serve a working single-page app with 404.
-        if self.status >= 500 or self.status == 429 or (self.status >= 400 and (headline or self.size < _SHORT_PAGE)):
+        if self._has_error_status:
             return f"the page came with status {self.status}" + (f': "{self.heading}"' if self.heading else "")
-        return f'the page says "{headline}"' if headline and self.size < _SHORT_PAGE else ""
+        return f'the page says "{self._headline}"' if self._headline and self.size < _SHORT_PAGE else ""
+
+    @property
+    def error_quote(self) -> str:
+        """An error page's own words."""
+        return "" if self.failure else self.heading if self._has_error_status else self._headline
 
     @property
     def asks_for_password(self) -> bool:
@@ -143,3 +130,76 @@ class View:
             return True
         about = f"{self.heading} {self.url.partition('?')[0].split('/', 3)[-1]}"
         return lexicon.says(f"{about} {self.title}", "sign_in", "signed_out") and not lexicon.says(about, "sign_up")
+
+    def has_timer_within(self, ms: int) -> bool:
+        return any(left <= ms for left in self.timers)
+
+    @property
+    def _headline(self) -> str:
+        return lexicon.quote(f"{self.heading}\n{self.title}", "error_page")
+
+    @property
+    def _has_error_status(self) -> bool:
+        # Some hosts serve a working single-page app with 404.
+        looks_broken = self.status >= 400 and (bool(self._headline) or self.size < _SHORT_PAGE)
+        return self.status >= 500 or self.status == 429 or looks_broken
+
+
+def _is_part_of(top: Look, look: Look) -> bool:
+    """Frames from elsewhere are mostly adverts: they can be used, but are no part of the page's state."""
+    return not look["url"].startswith("http") or origin_of(look["url"]) == origin_of(top["url"]) or bool(look["held"])
+
+
+def _joined(looks: Sequence[Look], key: str) -> tuple[Any, ...]:
+    return tuple(chain.from_iterable(look.get(key, ()) for look in looks))
+
+
+def _arrival(document: Exchange) -> dict[str, Any]:
+    return {
+        "status": document.status,
+        "failure": document.error,
+        "posted": document.method != "GET",
+        "retry_after": document.retry_after,
+    }
+
+
+def _state(looks: Sequence[Look]) -> dict[str, Any]:
+    return {
+        "digest": "".join(f"{look['digest']:08x}" for look in looks),
+        "content": "".join(f"{look['content']:08x}" for look in looks),
+        "sketch": _joined(looks, "sketch"),
+        "size": sum(look["size"] for look in looks),
+        "passwords": sum(look["passwords"] for look in looks),
+        "password_buttons": _joined(looks, "password_buttons"),
+        "loading": any(look["loading"] for look in looks),
+    }
+
+
+def _activity(looks: Sequence[Look]) -> dict[str, Any]:
+    tallies, counts = [look["tally"] for look in looks], Counter[str]()
+    for tally in tallies:
+        counts.update({name: count for name, count in tally.items() if not isinstance(count, list)})
+    return {
+        "tally": MappingProxyType(counts),
+        "invalid": _joined(tallies, "invalid"),
+        "polls": _joined(tallies, "polls"),
+        "earlier_polls": _joined(tallies, "earlierPolls"),
+        "leaving": any(look["leaving"] for look in looks),
+        "notices": _joined(looks, "notices"),
+        "messages": tuple(Message(**message) for message in _joined(looks, "messages")),
+        "added": _joined(looks, "added"),
+        "timers": _joined(looks, "timers"),
+        "lag": max(look["lag"] for look in looks),
+        "landed": next((look["landed"] for look in looks if look["landed"]), None),
+    }
+
+
+def _answers(looks: Sequence[Look]) -> dict[str, Any]:
+    texts = [look["text"] for look in looks if look["text"]]
+    return {
+        "text_count": sum(text["count"] for text in texts),
+        "text_fresh": sum(text["fresh"] for text in texts),
+        "text_lines": _joined(texts, "lines"),
+        "gone_count": sum(look["gone"] for look in looks),
+        "held": MappingProxyType({key: value for look in looks for key, value in look["held"].items()}),
+    }

@@ -1,4 +1,4 @@
-"""What the parts of the cognitive cycle share in one run, and the looks that they all take."""
+"""What the parts of the cognitive cycle share in one run, and the looks at the page that they all take."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from playwright.async_api import Error, Page
 
 from unstuck.agent.browser.session import Interrupted, Session
-from unstuck.agent.goal import Goal
 from unstuck.agent.history import History
+from unstuck.agent.progress import Progress
 from unstuck.agent.view import View
 from unstuck.core.element import Element
 from unstuck.core.policy import Policy
@@ -41,19 +41,19 @@ class World:
     folder: Path
     without: frozenset[str] = frozenset()
     history: History = field(default_factory=History)
-    # The last goal that acted.
-    last: Goal | None = None
-    # For each expectation that a write once met, the replies that went with it.
-    earned: dict[str, str] = field(default_factory=dict)
+    # The last step that acted.
+    last: Progress | None = None
+    # For each expected text that a write once brought about, the replies that went with it.
+    good_replies: dict[str, str] = field(default_factory=dict)
     # The screen as it was when it was last read by OCR.
     picture: Image | None = None
     picture_words: str = ""
     keystrokes: bool = False
-    # The way to the frame that the step in hand names.
+    # The current step's `frame`.
     frame: tuple[str, ...] = ()
 
     def look_options(self, condition: Condition | None = None, *extra_keys: str) -> dict[str, Any]:
-        keys = [*(move.key for move in self.history.held), *extra_keys]
+        keys = [*(action.key for action in self.history.held), *extra_keys]
         return {"text": condition and condition.text, "gone": condition and condition.gone, "keys": keys}
 
     async def look(self, condition: Condition | None = None, *extra_keys: str, after_action: bool = False) -> View:
@@ -67,7 +67,7 @@ class World:
         while True:
             try:
                 view = await self.look(after_action=True)
-                waiting = view.loading or view.leaving or view.busy or any(left <= timers for left in view.timers)
+                waiting = view.loading or view.leaving or view.busy or view.has_timer_within(timers)
                 if not waiting or time.monotonic() > deadline:
                     return view
             except Interrupted:
@@ -85,29 +85,40 @@ class World:
                 await page.goto("about:blank", timeout=2000)
             await page.goto(url, wait_until="commit", timeout=self.policy.busy_patience * 1000)
 
-    async def find(self, target: Target, verb: str) -> tuple[list[Element], list[Element]]:
-        """The matches in view, and the hidden ones."""
+    def cancel_dispatch(self, progress: Progress) -> None:
+        """The action turned out not to have been made."""
+        progress.drop_dispatch()
+        self.ledger.void(progress.goal.path)
+
+    async def find(self, target: Target, kind: str) -> tuple[list[Element], list[Element]]:
+        """The matches in view, and the hidden ones. `kind` is a verb's `Traits.finds`."""
         shown, hidden = [], []
-        for frame, found in await self.search(target, verb):
+        for frame, found in await self.search(target, kind):
             shown += elements(frame, found.get("shown", []))
             hidden += elements(frame, found.get("hidden", []))
         return shown, hidden
 
-    async def search(self, target: Target, verb: str, tab: Page | None = None, **look: Any) -> list[tuple[int, Any]]:
-        """Each frame's matches, the top frame's first. With the options of a look, its aim and that look too."""
+    async def shown(self, target: Target | None, kind: str) -> list[Element]:
+        return (await self.find(target, kind))[0] if target else []
+
+    async def search(self, target: Target, kind: str, tab: Page | None = None, **look: Any) -> list[tuple[int, Any]]:
+        """Each frame's matches, the top frame's first. Given a look's options, its aim and that look too."""
         if target.locator:
-            return list(await target.locator.search(self.session, verb, look))
-        replies = await self.session.call_all("locate" if look else "find", tab, target=target.query, verb=verb, **look)
-        if len(replies) > 1 and (self.frame or not self.session.follows_tabs):
-            named = await self.session.frame_at(self.frame)
-            own = [reply for frame, reply in replies if named and frame == self.session.id_of(named)]
-            # An advert can shift the indexes of frames, but cannot move a frame's control to the top.
-            others = [reply for _, reply in replies if not own or reply is not own[0]]
-            for reply in others if own and own[0].get("shown") else [replies[0][1]] if self.frame else ():
-                reply.update(shown=[], hidden=[])
-        elif self.frame:
-            replies[0][1].update(shown=[], hidden=[])
+            return list(await target.locator.search(self.session, kind, look))
+        replies = await self.session.call_all("locate" if look else "find", tab, target=target.query, verb=kind, **look)
+        for reply in await self._outside_frame(replies):
+            reply.update(shown=[], hidden=[])
         return replies
+
+    async def _outside_frame(self, replies: list[tuple[int, Any]]) -> list[Any]:
+        """The replies of frames that the step does not mean."""
+        top = [replies[0][1]] if self.frame else []
+        if len(replies) == 1 or (self.session.follows_tabs and not self.frame):
+            return top
+        named = await self.session.frame_at(self.frame)
+        own: Any = next((reply for frame, reply in replies if named and frame == self.session.id_of(named)), {})
+        # An advert can shift the indexes of frames, but cannot move a frame's control to the top.
+        return [reply for _, reply in replies if reply is not own] if own.get("shown") else top
 
     async def controls(self, words: str | None = None) -> list[Element]:
         """The controls in view, in the task's own frames."""
@@ -119,9 +130,8 @@ class World:
         return not url.startswith("http") or origin_of(url) in self.gate.origins
 
     async def is_visible(self, target: Target) -> bool:
-        shown, _ = await self.find(
-            replace(target, nth=None), "extract" if not target.role and not target.label else "hover"
-        )
+        any_match = replace(target, nth=None)
+        shown = await self.shown(any_match, "hover" if target.role or target.label else "extract")
         if not shown and target.words:
-            shown, _ = await self.find(replace(target, nth=None), "hover")
+            shown = await self.shown(any_match, "hover")
         return len(shown) >= (target.nth or 1)

@@ -27,9 +27,12 @@ def status_for(incident: Incident, *, in_doubt: bool) -> str:
 
 def reason_for(incident: Incident) -> str:
     place = f" at {incident.place}" if incident.place else ""
+    return f"step {incident.step}{place}, {incident.action}: {facts_of(incident)}"
+
+
+def facts_of(incident: Incident) -> str:
     evidence = [each for each in incident.evidence[1:2] if incident.cause in ("value_wanted", "human_check")]
-    facts = "; ".join([incident.seen, *evidence, *incident.withheld[:2]])
-    return f"step {incident.step}{place}, {incident.action}: {facts}"
+    return "; ".join([incident.seen, *evidence, *incident.withheld[:2]])
 
 
 def doubt_question(path: str, reason: str, tried: Sequence[str] = ()) -> Question:

@@ -1,14 +1,16 @@
-"""Keeps a downloaded file, unless it is a web page that came in the file's place."""
+"""`download`: clicks the target and keeps the file, unless a web page came in its place."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from playwright.async_api import Error
 
-from unstuck.agent.goal import Goal, Trouble
-from unstuck.agent.world import World
+from unstuck.agent.actions.click import ClickAction
+from unstuck.agent.trouble import Trouble
+from unstuck.agent.verify.effects import deferred_work
 from unstuck.core.errors import SetupError
 from unstuck.core.language import lexicon
 from unstuck.core.trace import Symptom
@@ -18,21 +20,28 @@ _PAGE = re.compile(r"\s*<(!doctype html|html|head|body|h1|div|form|meta|title|st
 _MAY_BE_HTML = (".html", ".htm", ".xhtml", ".xls", ".doc", "")
 
 
-async def save_download(world: World, goal: Goal) -> Trouble | None:
-    if not world.session.downloads:
-        changed = goal.dispatch and goal.dispatch.changed
-        return Trouble(Symptom.UNMET if changed else Symptom.NO_EFFECT, "no download has started")
-    download, path = world.session.downloads[-1], world.folder / (goal.step.value or "")
-    if failure := await download.failure():
-        return Trouble(Symptom.ERROR_PAGE, f"the download failed: {failure}", definite=True)
-    if trouble := _page_in_its_place(await download.path(), path):
-        return trouble
-    try:
-        await download.save_as(path)
-    except Error as error:
-        fix = "Check that the folder can be written to."
-        raise SetupError(f"cannot write {path}: {error.message}", fix, goal.step.place) from None
-    return None
+class DownloadAction(ClickAction):
+    traits = replace(ClickAction.traits, replayable=False)
+
+    async def verify(self) -> Trouble | None:
+        return deferred_work(self.progress) or await self._save()
+
+    async def _save(self) -> Trouble | None:
+        if not self.session.downloads:
+            return Trouble(
+                Symptom.UNMET if self.progress.made.changed else Symptom.NO_EFFECT, "no download has started"
+            )
+        download, path = self.session.downloads[-1], self.world.folder / self.value
+        if failure := await download.failure():
+            return Trouble(Symptom.ERROR_PAGE, f"the download failed: {failure}", definite=True)
+        if trouble := _page_in_its_place(await download.path(), path):
+            return trouble
+        try:
+            await download.save_as(path)
+        except Error as error:
+            fix = "Check that the folder can be written to."
+            raise SetupError(f"cannot write {path}: {error.message}", fix, self.step.place) from None
+        return None
 
 
 def _page_in_its_place(received: Path, wanted: Path) -> Trouble | None:
@@ -46,3 +55,6 @@ def _page_in_its_place(received: Path, wanted: Path) -> Trouble | None:
     if wanted.suffix.lower() in _MAY_BE_HTML and not (heading and lexicon.says(heading[1], "error_page", "signed_out")):
         return None
     return Trouble(Symptom.ERROR_PAGE, "a web page came in place of the file", definite=True)
+
+
+ACTION = DownloadAction

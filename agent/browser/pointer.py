@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from unstuck.agent.browser.session import Interrupted, Session
-from unstuck.agent.goal import Trouble
+from unstuck.agent.trouble import Trouble
 from unstuck.core.element import Element
 from unstuck.core.trace import Symptom
 
@@ -34,11 +34,11 @@ async def through_frames(session: Session, frame_id: int, spot: Aim) -> Aim:
     return spot
 
 
-async def aim(session: Session, element: Element, verb: str, known: Aim | None = None, at: Sequence[str] = ()) -> Aim:
+async def aim(session: Session, element: Element, kind: str, known: Aim | None = None, at: Sequence[str] = ()) -> Aim:
     if element.role == "pixels":
         x, y, width, height = element.box
         return {"state": "ready", "x": x + width / 2, "y": y + height / 2, "handlers": 1, "native": True}
-    spot = known or await session.call(element.frame, "aim", ref=element.ref, verb=verb, at=at)
+    spot = known or await session.call(element.frame, "aim", ref=element.ref, verb=kind, at=at)
     return await through_frames(session, element.frame, spot)
 
 
@@ -73,7 +73,7 @@ async def press(session: Session, spot: Aim, count: int = 1, button: Any = None,
         await session.bounded(page.keyboard.up(key))
 
 
-async def move(session: Session, spot: Aim, then: str | None) -> None:
+async def move(session: Session, spot: Aim, then: str | None = None) -> None:
     mouse = session.page.mouse
     await session.bounded(mouse.move(spot["x"], spot["y"]))
     if then in ("down", "up"):

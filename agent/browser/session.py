@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import itertools
 import json
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
@@ -34,6 +35,11 @@ class Interrupted(Exception):
 
 class Unresponsive(Exception):
     """The page or the browser hangs, or has crashed."""
+
+
+def page_moved_on(error: Error) -> bool:
+    """Playwright has no error class for a navigation or a closed tab under a call, only these words."""
+    return bool(re.search("context was destroyed|has been closed|was detached", error.message))
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,7 +194,7 @@ class Session(ABC):
         except Error as error:
             if self._crashed or not self.tabs:
                 raise Unresponsive("the browser has crashed or closed") from None
-            raise Interrupted(error.message.splitlines()[0]) from None
+            raise Interrupted(*([] if page_moved_on(error) else error.message.splitlines()[:1])) from None
         finally:
             task.cancel()
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import asdict, replace
 from urllib.parse import urlsplit
 
-from unstuck.agent.goal import Goal
+from unstuck.agent.progress import Progress
 from unstuck.core.element import Element
 from unstuck.core.language.words import unnumbered
 from unstuck.core.ports import ElementMemory
@@ -21,32 +21,34 @@ def page_pattern(url: str) -> str:
     return re.sub(r"[^/]*\d[^/]*", "#", urlsplit(url).path)
 
 
-def to_remember(element: Element, goal: Goal) -> Element:
+def to_remember(element: Element, progress: Progress) -> Element:
     # A row's words inside other text are kept as they are, unless the step itself uses them or they name the row.
     words = {
         name: value
-        for name, value in goal.row.items()
-        if len(value) > 2 or value in (element.name, element.record) or value in str(goal.step.target)
+        for name, value in progress.goal.row.items()
+        if len(value) > 2 or value in (element.name, element.record) or value in str(progress.step.target)
     }
     worded = generalise({name: getattr(element, name) for name in _WORDED}, words)
     return Element.from_json({**asdict(element), **worded, "ref": 0, "frame": 0, "effect": "", "checked": None})
 
 
-def recall(memory: ElementMemory, goal: Goal, *, this_page_only: bool = False) -> list[Element]:
-    here = page_pattern(goal.view.url)
+def recall(memory: ElementMemory, progress: Progress, *, this_page_only: bool = False) -> list[Element]:
+    here = page_pattern(progress.view.url)
     known = []
-    for page, element in sorted(memory.recall(origin_of(goal.view.url), goal.key), key=lambda pair: pair[0] != here):
+    for page, element in sorted(
+        memory.recall(origin_of(progress.view.url), progress.goal.key), key=lambda pair: pair[0] != here
+    ):
         if page == here or not this_page_only:
             with contextlib.suppress(KeyError):
-                known.append(Element.from_json(specialise(asdict(element), goal.row)))
+                known.append(Element.from_json(specialise(asdict(element), progress.goal.row)))
     return known
 
 
-def without_numbered_address(element: Element, goal: Goal) -> Element:
+def without_numbered_address(element: Element, progress: Progress) -> Element:
     """A link that is named by its id, or met in a loop, may lead to another number each time."""
-    target = goal.step.target
+    target = progress.step.target
     named = bool(target and (target.testid or re.fullmatch(r"\w*#[\w-]+|\[data-testid=[^]]+\]", target.css or "")))
     if named and target and target.locator:
         # A script has no way to say that the count in a label may change.
         element = replace(element, name=unnumbered(element.name), aliases=())
-    return replace(element, href=unnumbered(element.href)) if named or goal.in_loop else element
+    return replace(element, href=unnumbered(element.href)) if named or progress.goal.in_loop else element

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from unstuck.agent.goal import Goal
 from unstuck.agent.locate.recall import recall
 from unstuck.agent.locate.relocate import Relocation, relocate
+from unstuck.agent.progress import Progress
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
@@ -16,90 +16,74 @@ from unstuck.core.language.vetoes import veto
 from unstuck.core.safety.gate import Proposal, Purpose
 from unstuck.core.task import Target
 
-_TYPED = ("textbox", "searchbox", "spinbutton", "combobox", "slider")
-_CHOSEN = ("combobox", "listbox", "radiogroup")
 # A selector by id, name, test id or href.
 _IDENTIFYING_SELECTOR = re.compile(
     r"""\w*(#[\w-]+|\[(id|name|href|data-[\w-]+)=[^\]]+\])|xpath///[\w*]+\[@(id|name)=[^\]]+\]"""
 )
 
 
-def fits(verb: str, element: Element) -> bool:
-    """Whether the verb can act on this kind of element."""
-    match verb:
-        case "fill" | "type":
-            return element.role in _TYPED and element.tag != "select"
-        case "select":
-            return element.role in _CHOSEN
-        case "check" | "uncheck":
-            return element.is_toggle
-        case "upload":
-            return element.role == "file"
-    return not element.is_field and not element.is_toggle
-
-
-def wanted_by_words(goal: Goal) -> Element:
+def wanted_by_words(progress: Progress) -> Element:
     """The element as far as the step's own target describes it."""
-    target = goal.step.target
+    target = progress.step.target
     assert target
     return Element(name=target.words, role=target.role or "", id="" if target.words else target.selector)
 
 
-async def find_substitute(world: World, goal: Goal, candidates: Sequence[Element] | None = None) -> Relocation:
+async def find_substitute(world: World, progress: Progress, candidates: Sequence[Element] | None = None) -> Relocation:
     """Looks for a substitute among `candidates`, or among all of the page's controls."""
-    target = goal.step.target
-    if not target or target.nth or goal.step.verb in ("extract", "scroll") or goal.step.positional:
+    target = progress.step.target
+    if not target or target.nth or progress.traits.finds_text or progress.step.positional:
         return Relocation(None, 0.0, "a target chosen by position, or data to read, has no substitute")
-    remembered = None if "cases" in world.without else next(iter(recall(world.memory, goal)), None)
-    candidates = await _usable_candidates(world, goal, target, remembered, candidates)
+    remembered = None if "cases" in world.without else next(iter(recall(world.memory, progress)), None)
+    candidates = await _usable_candidates(world, progress, target, remembered, candidates)
     found = Relocation(None, 0.0, "nothing is known about the element")
-    for wanted, from_memory in _descriptions(goal, target, remembered):
-        found = relocate(wanted, candidates, remembered=from_memory, page_words=goal.view.words)
-        if found.element and (reason := _veto_reason(world, goal, wanted, found.element, remembered)):
+    for wanted, from_memory in _descriptions(progress, target, remembered):
+        found = relocate(wanted, candidates, remembered=from_memory, page_words=progress.view.words)
+        if found.element and (reason := _veto_reason(world, progress, wanted, found.element, remembered)):
             return Relocation.from_veto(found.element, reason)
         if found.element or found.tied:
             break
-    return found if found.element else await _fallback(world, goal, candidates, found, remembered)
+    return found if found.element else await _fallback(world, progress, candidates, found, remembered)
 
 
 async def _usable_candidates(
-    world: World, goal: Goal, target: Target, remembered: Element | None, candidates: Sequence[Element] | None
+    world: World, progress: Progress, target: Target, remembered: Element | None, candidates: Sequence[Element] | None
 ) -> list[Element]:
     if candidates is None:
         candidates = await world.controls(target.within)
     if target.locator:
         candidates = await target.locator.in_scope(world.session, candidates)
-    verb, old_role = goal.step.verb, remembered.role if remembered else target.role
+    fits, old_role = progress.traits.accepts, remembered.role if remembered else target.role
     return [
-        each for each in candidates if (fits(verb, each) or each.role == old_role) and each.ref not in goal.passed_over
+        each for each in candidates if (fits(each) or each.role == old_role) and each.ref not in progress.passed_over
     ]
 
 
-def _descriptions(goal: Goal, target: Target, remembered: Element | None) -> Iterator[tuple[Element, bool]]:
+def _descriptions(progress: Progress, target: Target, remembered: Element | None) -> Iterator[tuple[Element, bool]]:
     """What to look for, best first, and whether it comes from an earlier run."""
     if remembered:
         # `in` has already chosen the row.
         yield replace(remembered, record="", section="") if target.within else remembered, True
     if target.words or not remembered:
-        yield wanted_by_words(goal), False
+        yield wanted_by_words(progress), False
 
 
 async def _fallback(
-    world: World, goal: Goal, candidates: Sequence[Element], found: Relocation, remembered: Element | None
+    world: World, progress: Progress, candidates: Sequence[Element], found: Relocation, remembered: Element | None
 ) -> Relocation:
     """Tries the special cases after matching by similarity has failed with `found`."""
-    target = goal.step.target
+    target = progress.step.target
     assert target
     if not found.vetoed and target.recorded and not remembered:
-        found = await _by_recorded_selector(world, goal, candidates) or found
+        found = await _by_recorded_selector(world, progress, candidates) or found
     if not found.element and target.words and not target.within:
-        found = _field_beside_button(goal, candidates) or _next_page(world, goal, candidates) or found
+        found = _field_beside_button(progress, candidates) or _next_page(world, progress, candidates) or found
     return found
 
 
-async def _by_recorded_selector(world: World, goal: Goal, candidates: Sequence[Element]) -> Relocation | None:
+async def _by_recorded_selector(world: World, progress: Progress, candidates: Sequence[Element]) -> Relocation | None:
     """Tries the recording's other selectors. Positional ones are skipped, since they may now match anything."""
-    target = goal.step.target
+    target = progress.step.target
     assert target
     identifying = replace(
         target, recorded=tuple(each for each in target.recorded if _IDENTIFYING_SELECTOR.fullmatch(each))
@@ -110,25 +94,32 @@ async def _by_recorded_selector(world: World, goal: Goal, candidates: Sequence[E
     # A field with a new label is still that field. A button with a new label may do something else.
     if len(matched) != 1 or (target.words and not matched[0].is_field):
         return None
-    if target.words and _veto_reason(world, goal, wanted_by_words(goal), matched[0], None):
+    if target.words and _veto_reason(world, progress, wanted_by_words(progress), matched[0], None):
         return None
     return Relocation(matched[0], 0.7, f"{matched[0]} matches another recorded selector")
 
 
-def _veto_reason(world: World, goal: Goal, wanted: Element, element: Element, remembered: Element | None) -> str | None:
-    if remembered and remembered.record and element.record and not (goal.step.target and goal.step.target.within):
+def _veto_reason(
+    world: World, progress: Progress, wanted: Element, element: Element, remembered: Element | None
+) -> str | None:
+    if (
+        remembered
+        and remembered.record
+        and element.record
+        and not (progress.step.target and progress.step.target.within)
+    ):
         # A match by label alone must stay in the row that an earlier run used.
         wanted = replace(wanted, record=remembered.record)
     if remembered and remembered.in_modal and not element.in_modal and element.record:
         return "it is in a row, and the wanted element was in a dialog"
-    return world.gate.check(Proposal(Purpose.SUBSTITUTE, replace(element, enabled=True), wanted, goal.view.words))
+    return world.gate.check(Proposal(Purpose.SUBSTITUTE, replace(element, enabled=True), wanted, progress.view.words))
 
 
-def _field_beside_button(goal: Goal, candidates: Sequence[Element]) -> Relocation | None:
+def _field_beside_button(progress: Progress, candidates: Sequence[Element]) -> Relocation | None:
     """A search box often has no label, so a step names it by its form's only button."""
-    if goal.step.verb != "fill":
+    if not progress.traits.fills:
         return None
-    wanted = wanted_by_words(goal)
+    wanted = wanted_by_words(progress)
     boxes = [each for each in candidates if not each.name and each.neighbours.casefold() == wanted.name.casefold()]
     if len(boxes) != 1 or veto(wanted, boxes[0]):
         return None
@@ -140,10 +131,10 @@ def leads_to_next_page(control: Element) -> bool:
     return by_words or (not control.submits and any(re.fullmatch(r"(\w+[-_])?next", each) for each in control.classes))
 
 
-def _next_page(world: World, goal: Goal, candidates: Sequence[Element]) -> Relocation | None:
+def _next_page(world: World, progress: Progress, candidates: Sequence[Element]) -> Relocation | None:
     """For `paginate`, any wording of "the next page" is the same control."""
-    wanted = wanted_by_words(goal)
-    if not goal.may_be_inert or not leads_to_next_page(wanted):
+    wanted = wanted_by_words(progress)
+    if not progress.goal.may_be_inert or not leads_to_next_page(wanted):
         return None
     pagers = [each for each in candidates if leads_to_next_page(each) and not each.record]
     pagers = [each for each in pagers if not world.gate.check(Proposal(Purpose.EXPLORE, each))]

@@ -18,7 +18,7 @@ function start({text, ref, guarded, key, submits} = {}) {
 const CALLS = {
   adopt, aim, arm, bareSpot, blocker, blur, boxOf, choose, chosenText, controlAt, controls, deref, disarm, evidence, extract, find, focusedElement, handlers, hoverables, inside, inspect,
   locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, original, paste, reading, recordWords, refOf, refocus, scrollOffset, scrollPage, setValue, start, survey,
-  takeFocus, textBoxes, throughFrame, volatileBoxes, waysTo, whatIsAt, wholeText, witness,
+  takeFocus, textBoxes, throughFrame, volatileBoxes, waysTo, whatIsAt, wholeText, startRecording,
 };
 
 async function answer(name, options, until) {

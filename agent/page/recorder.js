@@ -20,11 +20,11 @@ function nameFor(element, verb) {
   return targets.find(names) || null;
 }
 
-function witness() {
+function startRecording() {
   let typing = null, dragged = null, pressed = null, pressedEnterAt = -Infinity;
   // A Show button turns one into a plain field.
   const passwords = new WeakSet();
-  const tell = deed => window.unstuckWitness(JSON.stringify(deed));
+  const tell = deed => window.unstuckRecord(JSON.stringify(deed));
   const about = (verb, element, more) => tell({verb, target: nameFor(element, verb), name: String(describe(element).name), ...more});
   function tellTyping(unfinished) {
     const {field, target, name} = typing, secret = passwords.has(field);

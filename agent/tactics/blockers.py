@@ -8,9 +8,9 @@ import time
 
 from unstuck.agent.browser import pointer
 from unstuck.agent.browser.session import Interrupted
-from unstuck.agent.goal import Trouble
 from unstuck.agent.scene import Blocker, Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
+from unstuck.agent.trouble import Trouble
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import Purpose, acts, declines
@@ -41,9 +41,9 @@ async def dismiss_blocker(scene: Scene, advice: Advice) -> Remedy | None:
 
 
 def _may_dismiss(scene: Scene, blocker: Blocker) -> bool:
-    last = scene.goal if scene.goal.dispatch else scene.world.last
+    last = scene.progress if scene.progress.dispatch else scene.world.last
     if lexicon.says(blocker.text, "challenge"):
-        scene.goal.withhold("a check that is meant for people is never answered")
+        scene.progress.withhold("a check that is meant for people is never answered")
         return False
     # The Cancel of a progress sheet abandons the work.
     if blocker.is_at_work:
@@ -52,7 +52,7 @@ def _may_dismiss(scene: Scene, blocker: Blocker) -> bool:
         return True
     # Closing it would cancel the step before, and the run would go on as if that had been done.
     if acts(last.name) or lexicon.says(blocker.text, "asks_to_confirm"):
-        scene.goal.withhold(f'"{last.name}" raised a question that no step answers')
+        scene.progress.withhold(f'"{last.name}" raised a question that no step answers')
         return False
     return True
 
@@ -94,7 +94,7 @@ class _Dismissal:
                 )
                 await scene.world.settled(1.0)
             return self._made("click beside it")
-        return not scene.goal.view.idle and self._first(blocker, "wait") and self._made("wait for it to go")
+        return not scene.progress.view.idle and self._first(blocker, "wait") and self._made("wait for it to go")
 
     async def what_is_left(self, before: Blocker) -> Blocker | None:
         """The blocker once it has changed, or has had the time to."""
@@ -112,7 +112,7 @@ class _Dismissal:
                         self.helped.append(self.done[-1])
                         return now
                     before = now
-            if scene.goal.view.idle or time.monotonic() - began > seconds:
+            if scene.progress.view.idle or time.monotonic() - began > seconds:
                 return before
             await asyncio.sleep(0.05)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 
 from unstuck.agent.browser import pointer
-from unstuck.agent.goal import TYPING
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, authorize_retry, cautious_click, steps_on
 from unstuck.agent.widgets import fields
@@ -20,7 +19,7 @@ _MOST_SCREENS = 60
 
 async def unticked_boxes(scene: Scene) -> list[Element]:
     """Nearest to the target first, and none that the task itself has set."""
-    own = {move.element.ref for move in scene.world.history.checkpoint.actions}
+    own = {action.element.ref for action in scene.world.history.checkpoint.actions}
     boxes = [each for each in await scene.controls() if each.role in ("checkbox", "switch") and each.checked is False]
     boxes = [each for each in boxes if each.ref not in own and each.enabled and not each.in_nav]
     target = next((each for each in scene.trouble.elements if each.visible), None)
@@ -28,9 +27,9 @@ async def unticked_boxes(scene: Scene) -> list[Element]:
 
 
 async def tick_box(scene: Scene, advice: Advice) -> Remedy | None:
-    world, goal, remembered = scene.world, scene.goal, advice.names("boxes")
+    world, progress, remembered = scene.world, scene.progress, advice.names("boxes")
     boxes = await unticked_boxes(scene)
-    if goal.dispatch:
+    if progress.dispatch:
         return await _tick_what_is_asked_for(scene, boxes)
     tell = scene.trouble.symptom is not Symptom.MISSING and len(boxes) <= _MOST_BOXES
     boxes = [box for box in boxes if allows(scene, Purpose.TICK, box, tell=tell)]
@@ -47,8 +46,8 @@ async def tick_box(scene: Scene, advice: Advice) -> Remedy | None:
 
 async def _tick_what_is_asked_for(scene: Scene, boxes: list[Element]) -> Remedy | None:
     """The form was not sent, for want of a box that it marks as required or names in its complaint."""
-    goal, complaint = scene.goal, set(lexicon.plain(scene.trouble.seen).split())
-    assert goal.dispatch
+    progress, complaint = scene.progress, set(lexicon.plain(scene.trouble.quote).split())
+    assert progress.dispatch
 
     def is_named(box: Element) -> bool:
         return len({word for word in lexicon.plain(box.name).split() if len(word) > 4} & complaint) > 0
@@ -56,9 +55,9 @@ async def _tick_what_is_asked_for(scene: Scene, boxes: list[Element]) -> Remedy 
     asked = [box for box in boxes if box.required] or [box for box in boxes if is_named(box)]
     if not asked and len(boxes) == 1 and complaint & {"tick", "box", "checkbox"}:
         asked = boxes
-    if len(asked) != 1 or goal.dispatch.wrote or not allows(scene, Purpose.TICK, asked[0], tell=True):
+    if len(asked) != 1 or progress.dispatch.wrote or not allows(scene, Purpose.TICK, asked[0], tell=True):
         return None
-    if not authorize_retry(scene.world, goal):
+    if not authorize_retry(scene.world, progress):
         return None
 
     async def untick() -> None:
@@ -70,23 +69,23 @@ async def _tick_what_is_asked_for(scene: Scene, boxes: list[Element]) -> Remedy 
 
 
 def typed_fields(scene: Scene) -> list[tuple[Element, str]]:
-    goal = scene.goal
+    progress = scene.progress
     if scene.trouble.symptom is Symptom.VALUE_REFUSED:
-        own = goal.step.verb == "fill" and goal.dispatch and not goal.keystrokes
-        return [(goal.element, goal.step.value or "")] if own and goal.element else []
-    typed = [move for move in scene.world.history.unsubmitted if move.step.verb == "fill"]
-    return [(move.element, move.step.value or "") for move in typed if move.doc == goal.view.doc][-8:]
+        own = progress.traits.fills and progress.dispatch and not progress.keystrokes
+        return [(progress.element, progress.step.value or "")] if own and progress.element else []
+    typed = [action for action in scene.world.history.unsubmitted if action.traits.fills]
+    return [(action.element, action.step.value or "") for action in typed if action.doc == progress.view.doc][-8:]
 
 
 async def retype(scene: Scene, advice: Advice) -> Remedy | None:
-    world, goal, typed = scene.world, scene.goal, typed_fields(scene)
-    if not typed or (goal.dispatch and goal.dispatch.wrote):
+    world, progress, typed = scene.world, scene.progress, typed_fields(scene)
+    if not typed or (progress.dispatch and progress.dispatch.wrote):
         return None
     if scene.trouble.symptom is Symptom.VALUE_REFUSED:
-        goal.keystrokes = True
-        return Remedy(f"type into {typed[0][0]} key by key") if authorize_retry(world, goal) else None
-    sent = goal.dispatch is not None
-    if sent and (advice.uses or goal.step.verb in TYPING or not authorize_retry(world, goal)):
+        progress.use_keystrokes()
+        return Remedy(f"type into {typed[0][0]} key by key") if authorize_retry(world, progress) else None
+    sent = progress.dispatch is not None
+    if sent and (advice.uses or progress.traits.sets_value or not authorize_retry(world, progress)):
         return None
     # A field that a person could not reach is left alone.
     typed = [pair for pair in typed if (await pointer.aim(world.session, pair[0], "fill"))["state"] == "ready"]

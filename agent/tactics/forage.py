@@ -8,7 +8,6 @@ import re
 import time
 from urllib.parse import urldefrag, urlsplit
 
-from unstuck.agent.goal import CLICKS
 from unstuck.agent.locate.substitutes import leads_to_next_page
 from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
@@ -29,10 +28,10 @@ _NUMBER = re.compile(r"\d+")
 
 
 async def forage(scene: Scene, advice: Advice) -> Remedy | None:
-    goal, target, view = scene.goal, scene.goal.step.target, scene.goal.view
+    progress, target, view = scene.progress, scene.progress.step.target, scene.progress.view
     if scene.trouble.symptom is Symptom.ERROR_PAGE:
         return await _follow_forwarding(scene)
-    if goal.dispatch or not target or not (target.words or target.within) or advice.uses or view.asks_for_password:
+    if progress.dispatch or not target or not (target.words or target.within) or advice.uses or view.asks_for_password:
         return None
     if len({(each.record, each.section) for each in scene.trouble.elements}) > 1 or await scene.blocker():
         return None
@@ -50,7 +49,7 @@ async def forage(scene: Scene, advice: Advice) -> Remedy | None:
 
 async def forwarding_link(scene: Scene) -> Element | None:
     """A page that is gone may say where it went."""
-    view = scene.goal.view
+    view = scene.progress.view
     links = (
         [each for each in await scene.controls() if each.href and not each.in_nav] if view.status in (404, 410) else []
     )
@@ -68,11 +67,11 @@ async def _follow_forwarding(scene: Scene) -> Remedy | None:
 
 class _Forager:
     def __init__(self, scene: Scene, advice: Advice) -> None:
-        self._scene, self._world, self._goal = scene, scene.world, scene.goal
-        assert scene.goal.step.target
-        self._target, self._remembered = scene.goal.step.target, advice.names("route")
+        self._scene, self._world, self._progress = scene, scene.world, scene.progress
+        assert scene.progress.step.target
+        self._target, self._remembered = scene.progress.step.target, advice.names("route")
         self._deadline = time.monotonic() + min(self._world.policy.forage_seconds, advice.seconds_left)
-        self._home = self._goal.view
+        self._home = self._progress.view
         self._visited = {urldefrag(self._home.url).url}
         self._frontier: list[tuple[float, str, list[str]]] = []
         words = {key(term) for term in terms(self._target.words)} - listed("glue")
@@ -124,7 +123,7 @@ class _Forager:
                 path = [*path[-1:], opener.name] if opener.name in self._remembered else [opener.name]
                 if await self._is_found():
                     return [*route, *path]
-                self.wandered |= self._goal.view.doc != self._home.doc
+                self.wandered |= self._progress.view.doc != self._home.doc
                 await self._note_links([*route, opener.name])
                 if await self._scene.anew().blocker() and not self._world.history.unsubmitted_in_modal:
                     await self._world.session.bounded(self._world.session.page.keyboard.press("Escape"))
@@ -141,10 +140,10 @@ class _Forager:
     async def _lengthen_list(self) -> list[str] | None:
         """Only a record is looked for further down a list: a bare Edit there would be some other row's."""
         if not (self._target.within or self._specific) or (
-            self._goal.step.verb in ("fill", "select") and not self._target.within
+            (self._progress.traits.fills or self._progress.traits.selects) and not self._target.within
         ):
             return None
-        seen, route = {self._goal.view.content}, ["scrolling"]
+        seen, route = {self._progress.view.content}, ["scrolling"]
         while True:
             while await self._scroll_on() and time.monotonic() < self._deadline:
                 if await self._is_found():
@@ -157,9 +156,9 @@ class _Forager:
             await self._past_error()
             if await self._is_found():
                 return route
-            if self._goal.view.content in seen:
+            if self._progress.view.content in seen:
                 return None
-            seen.add(self._goal.view.content)
+            seen.add(self._progress.view.content)
 
     async def _past_error(self) -> View:
         """A page on the way gets a second chance."""
@@ -172,7 +171,7 @@ class _Forager:
 
     async def _scroll_on(self) -> bool:
         """Whether the list moved, or grew."""
-        session, before = self._world.session, self._goal.view.content
+        session, before = self._world.session, self._progress.view.content
         await session.call(None, "start")
         moved = await session.call(None, "scrollPage", how="down")
         view = await self._world.settled(self._world.policy.busy_patience, timers=1500)
@@ -181,7 +180,7 @@ class _Forager:
         if moved and self._still >= 3:
             await session.call(None, "scrollPage", how="bottom")
             view = await self._world.settled(self._world.policy.busy_patience, timers=1500)
-        self._goal.view = view
+        self._progress.note_view(view)
         return bool(moved) or view.content != before
 
     def _lengthens(self, control: Element) -> bool:
@@ -194,7 +193,7 @@ class _Forager:
     async def _note_links(self, route: list[str]) -> None:
         leaves_values = self._world.history.unsubmitted or self._world.history.checkpoint.posted
         # A field of that name on another page belongs to another form, unless this page says that it has moved.
-        may_leave = self._goal.step.verb in CLICKS or _GONE_ELSEWHERE.search(self._home.heading)
+        may_leave = self._progress.traits.clicks or _GONE_ELSEWHERE.search(self._home.heading)
         travels = may_leave and self._specific and not self._target.within and not self._target.nth
         if leaves_values or not travels or len(route) >= _DEEPEST:
             return
@@ -233,7 +232,7 @@ class _Forager:
         scene = self._scene
         trouble = await scene.obstacle()
         if trouble and trouble.symptom is Symptom.HIDDEN and trouble.elements != scene.trouble.elements:
-            shown = await reveal(Scene(self._world, self._goal, trouble), Advice())
+            shown = await reveal(Scene(self._world, self._progress, trouble), Advice())
             return bool(shown and shown.hopeful)
         # The record is here, with its control under another name.
         in_row = trouble and self._target.within and self.moves and trouble.symptom is Symptom.MISSING
@@ -247,8 +246,8 @@ class _Forager:
             ]
             return False
         # A help page may name the target without being the place for it.
-        shown_now, _ = await self._world.find(self._target, self._goal.step.verb)
-        return self._goal.step.verb not in CLICKS or any(each.role != "text" for each in shown_now)
+        shown_now, _ = await self._world.find(self._target, self._progress.traits.finds)
+        return not self._progress.traits.clicks or any(each.role != "text" for each in shown_now)
 
     def _spend(self) -> bool:
         if self.moves >= self._world.policy.forage_moves or time.monotonic() > self._deadline:

@@ -21,8 +21,8 @@ _STAGE = re.compile(r"step|stage|part|wizard|notice|news|\d+ of \d+", re.IGNOREC
 
 async def ways_past(scene: Scene) -> list[Element]:
     """The controls that lead on without committing to anything, the least committing first."""
-    goal, history, view = scene.goal, scene.world.history, scene.goal.view
-    if view.error or (goal.dispatch and view.doc == goal.dispatch.before.doc):
+    progress, history, view = scene.progress, scene.world.history, scene.progress.view
+    if view.error or (progress.dispatch and view.doc == progress.dispatch.before.doc):
         return []
     controls = [each for each in outside_rows(await scene.controls()) if not each.in_nav]
     typed = bool(history.unsubmitted) and view.doc == history.checkpoint.doc
@@ -53,39 +53,39 @@ async def ways_past(scene: Scene) -> list[Element]:
 
 def _is_paging(scene: Scene, control: Element) -> bool:
     """Next may also lead to the next page of a list, or to the next record, whose buttons are not this one's."""
-    view = scene.goal.view
+    view = scene.progress.view
     if control.href and urldefrag(control.href).url == urldefrag(view.url).url and "#/" not in control.href:
         return "#" in control.href
     if not lexicon.says(control.name, "next_page") or _STAGE.search(f"{control.href} {view.words}"):
         return False
     if control.href and unnumbered(control.href) == unnumbered(view.url):
         return True
-    target = scene.goal.step.target
+    target = scene.progress.step.target
     about_record = bool(target and target.within) or bool(re.search(r"\d", view.heading))
     return not scene.world.history.unsubmitted and (about_record or "page=" in control.href)
 
 
 def _is_a_later_step(scene: Scene, control: Element) -> bool:
     """The task will press it itself, so what is missing belongs before it."""
-    later = next((step for step in scene.goal.upcoming if step.verb == "click"), None)
+    later = next((step for step in scene.progress.upcoming if step.verb == "click"), None)
     hidden = any(not each.visible for each in scene.trouble.elements)
     return bool(
         later
         and later.target
         and not hidden
-        and scene.goal.step.verb != "click"
+        and scene.progress.step.verb != "click"
         and lexicon.plain(later.target.words) == lexicon.plain(control.name)
     )
 
 
 async def move_on(scene: Scene, advice: Advice) -> Remedy | None:
-    goal, remembered = scene.goal, advice.names("choices")
-    ways = [each for each in await ways_past(scene) if each.ref not in goal.passed_over]
+    progress, remembered = scene.progress, advice.names("choices")
+    ways = [each for each in await ways_past(scene) if each.ref not in progress.passed_over]
     ways = [each for each in ways if (await pointer.aim(scene.world.session, each, "click"))["state"] != "covered"]
     for way in sorted(ways, key=lambda each: each.name not in remembered)[:2]:
-        before = goal.view.digest
+        before = progress.view.digest
         if await cautious_click(scene, way) and (await scene.world.look()).digest != before:
-            lead_in = () if goal.dispatch else steps_on("click", [way.name], optional=True)
+            lead_in = () if progress.dispatch else steps_on("click", [way.name], optional=True)
             return Remedy(f"move on by {way}", {"choices": [way.name]}, lead_in=lead_in)
-        goal.passed_over.add(way.ref)
+        progress.pass_over(way)
     return Remedy(f"move on by {ways[0]}", hopeful=False) if ways else None

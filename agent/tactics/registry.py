@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
-
-from unstuck.agent.scene import Scene
 from unstuck.agent.tactics import (
     blockers,
     enable_control,
@@ -17,10 +14,9 @@ from unstuck.agent.tactics import (
     waiting,
     writes,
 )
-from unstuck.agent.tactics.remedy import Advice, Remedy
+from unstuck.agent.tactics.remedy import Tactic
 
-# Each returns None when it does not apply, and has then changed nothing.
-TACTICS: dict[str, Callable[[Scene, Advice], Awaitable[Remedy | None]]] = {
+TACTICS: dict[str, Tactic] = {
     "wait": waiting.wait,
     "outwait": waiting.outwait,
     "dismiss_blocker": blockers.dismiss_blocker,

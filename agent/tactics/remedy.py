@@ -8,16 +8,15 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from unstuck.agent.actions._base import cancel_dispatch
 from unstuck.agent.browser import pointer
-from unstuck.agent.goal import Goal
+from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene
 from unstuck.agent.verify.writes import what_was_sent
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.ports import Fact
 from unstuck.core.safety.gate import Proposal, Purpose
-from unstuck.core.safety.replies import Fate
+from unstuck.core.safety.replies import Outcome
 from unstuck.core.task import Step, Target
 
 _NOTES_DISMISSAL = re.compile(r"dismiss|acknowledge|/ack\b|seen|snooze|/close$|/hide", re.IGNORECASE)
@@ -61,6 +60,10 @@ class Remedy:
     cause: str = ""
 
 
+# Returns None when it does not apply, and has then changed nothing.
+Tactic = Callable[[Scene, Advice], Awaitable[Remedy | None]]
+
+
 def steps_on(verb: str, names: Iterable[str], *, optional: bool = False) -> tuple[Step, ...]:
     return tuple(Step(verb, Target(text=name), optional=optional) for name in names if name)
 
@@ -70,7 +73,7 @@ def allows(
 ) -> bool:
     objection = scene.world.gate.check(Proposal(purpose, element, context=context, goal=goal))
     if objection and tell:
-        scene.goal.withhold(objection)
+        scene.progress.withhold(objection)
     return objection is None
 
 
@@ -91,22 +94,21 @@ async def cautious_click(scene: Scene, element: Element, *, may_note_dismissal: 
     for tab in [each for each in world.session.tabs if each not in tabs] if held else ():
         await tab.close()
     if held:
-        scene.goal.withhold(f"{element} would have sent {held[0]}, which is for a person to decide")
+        scene.progress.withhold(f"{element} would have sent {held[0]}, which is for a person to decide")
     return clicked and not held
 
 
-def authorize_retry(world: World, goal: Goal) -> bool:
+def authorize_retry(world: World, progress: Progress) -> bool:
     """Lets the goal's action be made again, if the gate finds that it cannot have taken effect."""
-    dispatch = goal.dispatch
-    if not dispatch:
+    if not progress.dispatch:
         return True
-    objection = world.gate.check_repeat(what_was_sent(world, goal))
-    if dispatch.verdict.fate is not Fate.NONE and sum(each.wrote for each in goal.earlier) >= world.policy.resends:
-        objection = objection or f"it has been sent {len(goal.earlier) + 1} times"
+    sent = what_was_sent(world, progress)
+    objection = world.gate.check_repeat(sent)
+    if sent.outcome is not Outcome.NONE and sum(each.wrote for each in progress.earlier) >= world.policy.resends:
+        objection = objection or f"it has been sent {len(progress.earlier) + 1} times"
     if objection:
-        goal.withhold(f"the action is not repeated, because {objection}")
+        progress.withhold(f"the action is not repeated, because {objection}")
         return False
-    goal.earlier.append(dispatch)
-    goal.substitute = None if goal.view.doc != dispatch.before.doc else goal.substitute
-    cancel_dispatch(world, goal)
+    progress.note_retry()
+    world.cancel_dispatch(progress)
     return True

@@ -53,7 +53,7 @@ async def ways_to(scene: Scene, hidden: Element) -> Ways:
 
 
 async def row_openers(scene: Scene) -> list[Element]:
-    target = scene.goal.step.target
+    target = scene.progress.step.target
     if not target or not target.within:
         return []
     controls = await scene.world.controls(target.within)
@@ -70,13 +70,13 @@ async def _menu_buttons(scene: Scene, hidden: Element) -> list[Element]:
 
 
 async def reveal(scene: Scene, advice: Advice) -> Remedy | None:
-    goal, hidden = scene.goal, scene.trouble.elements
-    if goal.dispatch or not goal.step.target:
+    progress, hidden = scene.progress, scene.trouble.elements
+    if progress.dispatch or not progress.step.target:
         return None
     # Showing one of them would make it look like the only one.
     places = {(each.record, each.section) for each in hidden}
     if len({each.effect or each.ref for each in hidden}) > 1 and len(places) > 1:
-        goal.withhold(f"{len(hidden)} hidden elements match {goal.step.target}, in different places")
+        progress.withhold(f"{len(hidden)} hidden elements match {progress.step.target}, in different places")
         return None
     tried: set[tuple[str, int]] = set()
     done: list[str] = []
@@ -90,19 +90,19 @@ async def reveal(scene: Scene, advice: Advice) -> Remedy | None:
             done.append(f"open {element}")
         elif how == "hover" and not await pointer.hover(scene.world.session, element):
             continue
-        in_menu = how == "open" and not hidden and (await find_substitute(scene.world, goal)).element
+        in_menu = how == "open" and not hidden and (await find_substitute(scene.world, progress)).element
         if await scene.clears(0.5) or in_menu:
             last = [] if how == "open" else [f"hover over {element}" if len(element.name) < 40 else "hover over it"]
             # In a row, the opener is that row's own.
             steps = steps_on("click" if how == "open" else "hover", [element.name] * (len(element.name) < 40))
-            within = goal.step.target.within if element.record else None
+            within = progress.step.target.within if element.record else None
             lead_in = tuple(replace(each, target=Target(text=element.name, within=within)) for each in steps)
             return Remedy(", then ".join(done + last), {"how": [how]}, lead_in=lead_in)
     return Remedy(", then ".join(done) or "hover around it", hopeful=False) if tried else None
 
 
 async def _moves(scene: Scene, advice: Advice) -> list[tuple[str, Element]]:
-    session, target = scene.world.session, scene.goal.step.target
+    session, target = scene.world.session, scene.progress.step.target
     assert target
     trouble = await scene.obstacle()
     if trouble and trouble.symptom is Symptom.HIDDEN:

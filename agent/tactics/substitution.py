@@ -6,7 +6,6 @@ import asyncio
 from dataclasses import replace
 
 from unstuck.agent import ocr
-from unstuck.agent.goal import CLICKS
 from unstuck.agent.locate.naming import name_of
 from unstuck.agent.locate.substitutes import find_substitute
 from unstuck.agent.scene import Scene
@@ -19,36 +18,38 @@ _MOST_DRAWINGS = 4
 
 
 async def relocate_target(scene: Scene, advice: Advice) -> Remedy | None:
-    goal = scene.goal
+    progress = scene.progress
     # The real one may be on its way.
-    if goal.dispatch or goal.view.error or (goal.view.busy and "wait" not in advice.tried):
+    if progress.dispatch or progress.view.error or (progress.view.busy and "wait" not in advice.tried):
         return None
-    found = await find_substitute(scene.world, goal)
-    if not found.element or found.element == goal.substitute:
+    found = await find_substitute(scene.world, progress)
+    if not found.element or found.element == progress.substitute:
         if found.vetoed or found.tied:
-            goal.withhold(found.reason)
+            progress.withhold(found.reason)
         return None
     # A hidden namesake is the likelier meaning, until it proves impossible to show.
     if any(not each.visible for each in scene.trouble.elements) and "reveal" not in advice.tried and not advice.params:
         return None
-    goal.substitute = found.element
+    progress.use_substitute(found.element)
     detail = f"use {found.element}, which{found.reason.removeprefix(str(found.element))}"
     target = await name_of(
-        scene.world, found.element, goal.step.verb, goal.step.target.within if goal.step.target else None
+        scene.world, found.element, progress.traits.finds, progress.step.target.within if progress.step.target else None
     )
     return Remedy(detail, {"name": found.element.name}, new_target=target)
 
 
 async def read_screen(scene: Scene, advice: Advice) -> Remedy | None:
-    goal, drawings = scene.goal, (await scene.survey())["drawn"][:_MOST_DRAWINGS]
-    seeks_words = not goal.dispatch and goal.step.verb in CLICKS | {"hover"} and goal.step.target
-    expect = goal.step.expect
-    by_pixels = goal.step.verb == "expect" or (goal.dispatch and goal.element and goal.element.role == "pixels")
+    progress, drawings = scene.progress, (await scene.survey())["drawn"][:_MOST_DRAWINGS]
+    seeks_words = not progress.dispatch and (progress.traits.clicks or progress.traits.hovers) and progress.step.target
+    expect = progress.step.expect
+    by_pixels = progress.traits.asserts or (
+        progress.dispatch and progress.element and progress.element.role == "pixels"
+    )
     seeks_effect = by_pixels and expect and expect.text and expect == type(expect)(text=expect.text)
     if not drawings or not (seeks_words or seeks_effect) or await scene.blocker():
         return None
     if not ocr.is_installed():
-        goal.withhold("reading the screen needs the vision extra: pip install 'unstuck[vision]'")
+        progress.withhold("reading the screen needs the vision extra: pip install 'unstuck[vision]'")
         return None
     before, last_view = scene.world.picture_words, None
     for drawing in sorted(drawings, key=lambda each: -each.box[2] * each.box[3]):
@@ -83,36 +84,36 @@ async def _drawn_words(scene: Scene, drawings: list[Element]) -> list[Element]:
 
 
 async def _aim_at(scene: Scene, words: list[Element]) -> Remedy | None:
-    goal, target = scene.goal, scene.goal.step.target
+    progress, target = scene.progress, scene.progress.step.target
     assert target
     if lexicon.says(scene.world.picture_words, "challenge"):
-        goal.withhold("a check that is meant for people is never answered")
+        progress.withhold("a check that is meant for people is never answered")
         return None
     if target.within:
         rows = [word for word in words if normal(word.name) == normal(target.within)]
         words = [word for word in words if len(rows) == 1 and abs(word.box[1] - rows[0].box[1]) < rows[0].box[3] * 0.7]
     if sum(normal(word.name) == normal(target.words) for word in words) > 1:
-        goal.withhold(f"the screen shows {target} more than once")
+        progress.withhold(f"the screen shows {target} more than once")
         return None
-    found = await find_substitute(scene.world, goal, words)
+    found = await find_substitute(scene.world, progress, words)
     if not found.element:
         if found.vetoed or found.tied:
-            goal.withhold(found.reason)
+            progress.withhold(found.reason)
         return None
-    goal.substitute = found.element
+    progress.use_substitute(found.element)
     return Remedy(f"read the screen, and use the drawn {found.element}", {"name": found.element.name})
 
 
 def _see_effect(scene: Scene, before: str) -> Remedy | None:
     from unstuck.agent.verify.page_errors import negated
 
-    goal = scene.goal
-    assert goal.step.expect
-    wanted = normal(goal.step.expect.text or "")
+    progress = scene.progress
+    assert progress.step.expect
+    wanted = normal(progress.step.expect.text or "")
 
     def count(text: str) -> int:
         return sum(wanted in normal(line) and not negated(wanted, line) for line in text.splitlines())
 
-    if count(scene.world.picture_words) > (count(before) if goal.dispatch else 0):
-        return Remedy(f"read {goal.step.expect} on the screen", meets_goal=True)
+    if count(scene.world.picture_words) > (count(before) if progress.dispatch else 0):
+        return Remedy(f"read {progress.step.expect} on the screen", meets_goal=True)
     return None

@@ -15,7 +15,7 @@ async def wait(scene: Scene, advice: Advice) -> Remedy | None:
     network, trouble = scene.world.session.network, scene.trouble
     if trouble.symptom is Symptom.WRITE_PENDING:
         return Remedy("wait for the write's reply", patience=advice.seconds_left)
-    if trouble.definite or scene.goal.view.idle:
+    if trouble.definite or scene.progress.view.idle:
         return None
     if network.busy:
         return None if advice.uses else Remedy("wait for the site's reply", patience=advice.persistence or _FOR_A_READ)
@@ -28,7 +28,7 @@ async def wait(scene: Scene, advice: Advice) -> Remedy | None:
 
 async def outwait(scene: Scene, advice: Advice) -> Remedy | None:
     """A page that is not at rest may still come good."""
-    if scene.goal.view.idle or scene.trouble.definite or scene.goal.step.optional:
+    if scene.progress.view.idle or scene.trouble.definite or scene.progress.step.optional:
         return None
-    patience = advice.seconds_left if scene.goal.step.timeout else max(advice.persistence or advice.seconds_left, 8)
+    patience = advice.seconds_left if scene.progress.step.timeout else max(advice.persistence or advice.seconds_left, 8)
     return Remedy("wait while the page is still active", patience=patience)

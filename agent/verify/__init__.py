@@ -1,1 +1,1 @@
-"""Checks before and after an action."""
+"""The checks that verbs share, before and after their action."""

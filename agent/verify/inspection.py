@@ -11,7 +11,7 @@ from typing import Any
 
 from playwright.async_api import Error
 
-from unstuck.agent.browser.session import Interrupted
+from unstuck.agent.browser.session import Interrupted, page_moved_on
 from unstuck.agent.world import World
 from unstuck.core.task import VALUES_END, Condition, Target
 
@@ -60,7 +60,7 @@ async def run(world: World, body: str, seconds: float) -> Any:
     except TimeoutError:
         raise ScriptFailed(f"the script gave no result in {seconds:g} s") from None
     except Error as error:
-        if re.search("context was destroyed|has been closed|was detached", error.message):
+        if page_moved_on(error):
             raise Interrupted from None
         raise ScriptFailed(f"the script threw {error.message.splitlines()[0].partition(': ')[2]}") from None
 

@@ -1,32 +1,30 @@
-"""Whether the run is where it thinks it is, with what it thinks it typed, before it acts."""
+"""Checks before an action: the run is on the page that it believes, and that page still holds what was typed."""
 
 from __future__ import annotations
 
 import re
-import time
 from urllib.parse import urldefrag
 
-from unstuck.agent.goal import CLICKS, READING, Goal, Trouble
 from unstuck.agent.history import Arrival, Login
+from unstuck.agent.progress import Progress
+from unstuck.agent.trouble import LOGIN_PAGE, REQUEST_PENDING, STILL_LOADING, Trouble
 from unstuck.agent.view import View, without_counts
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.language.records import RecordId, Sameness, compare_records
+from unstuck.core.safety.replies import OUTAGE_STATUSES
 from unstuck.core.trace import Symptom
 
 
-def signed_out(world: World, goal: Goal, view: View) -> bool:
+def signed_out(world: World, progress: Progress) -> bool:
     """A login form that the task did not expect, after the task has signed in."""
-    history = world.history
-    if not history.login or goal.near_password or history.typed_password or lexicon.says(goal.name, "sign_out"):
+    login, view = world.history.login, progress.view
+    if not login or progress.near_password or world.history.typed_password or lexicon.says(progress.name, "sign_out"):
         return False
-    if (
-        goal.step.verb == "goto"
-        and urldefrag(view.url).url == urldefrag(goal.step.value or "").url == history.login.url
-    ):
+    if progress.traits.navigates and urldefrag(view.url).url == urldefrag(progress.step.value or "").url == login.url:
         return False
-    return view.asks_for_password or _asks_for_name(history.login, view) or view.status == 401
+    return view.asks_for_password or _asks_for_name(login, view) or view.status == 401
 
 
 def _asks_for_name(login: Login, view: View) -> bool:
@@ -37,49 +35,56 @@ def _asks_for_name(login: Login, view: View) -> bool:
     return lexicon.says(f"{address} {view.heading}", "sign_in") or view.digest == login.actions[0].digest_before
 
 
-def error_shown(world: World, goal: Goal, view: View) -> str:
-    """A ticket titled "Error 500" is no error page: its heading is the link that led to it."""
-    names = (goal.name, world.last.name if world.last else "")
-    is_title = view.status < 400 and not view.failure and any(len(name) > 8 and name in view.words for name in names)
-    return "" if is_title else view.error
+def error_page(world: World, progress: Progress) -> Trouble | None:
+    view = progress.view
+    failed = view.status >= 400 or bool(view.failure)
+    # A ticket titled "Error 500" is no error page: its heading is the link that led to it.
+    names = (progress.name, world.last.name if world.last else "")
+    if not view.error or (not failed and any(len(name) > 8 and name in view.words for name in names)):
+        return None
+    outage = bool(view.failure) or view.status in OUTAGE_STATUSES
+    return Trouble(Symptom.ERROR_PAGE, view.error, definite=failed, quote=view.error_quote, outage=outage)
 
 
-def astray(world: World, goal: Goal, *, found: bool) -> Trouble | None:
-    view, history = goal.view, world.history
+def wrong_page(world: World, progress: Progress, *, found: bool, minds_errors: bool) -> Trouble | None:
+    """A page that is loading, asks for a login or shows an error. Any other is entered in the history."""
+    view = progress.view
     if view.loading:
-        return Trouble(Symptom.BUSY, "the page is still loading")
+        return STILL_LOADING
     # A script gives no notice that it is about to sign in.
-    if signed_out(world, goal, view) and not (found and goal.step.call):
-        return Trouble(Symptom.LOGIN_PAGE, "the page asks for a login", definite=True)
-    asked_about = lexicon.says(str(goal.condition or ""), "error_page", "refusal") or str(view.status) in str(
-        goal.condition
-    )
-    if (
-        error_shown(world, goal, view)
-        and not asked_about
-        and (not found or goal.step.verb in READING)
-        and goal.step.verb not in ("back", "screenshot", "wait")
-    ):
-        return Trouble(Symptom.ERROR_PAGE, view.error, definite=view.status >= 400 or bool(view.failure))
-    reloaded = urldefrag(view.url).url == urldefrag(history.checkpoint.url).url and len(world.session.tabs) == 1
-    if view.doc != history.checkpoint.doc:
-        if reloaded and history.unsubmitted:
-            history.checkpoint.doc = view.doc
-        else:
-            history.follow(Arrival.at(view))
+    if signed_out(world, progress) and not (found and progress.step.call):
+        return LOGIN_PAGE
+    if minds_errors and not _asks_about_error(progress) and (trouble := error_page(world, progress)):
+        return trouble
+    _follow(world, view)
     return None
 
 
-def another_subject(goal: Goal, element: Element) -> Trouble | None:
-    """An action is made again only on what it was made on. A queue may have moved on to its next record."""
-    first = next((each for each in goal.earlier if each.wrote), None)
+def _asks_about_error(progress: Progress) -> bool:
+    words = progress.condition.words if progress.condition else ""
+    return lexicon.says(words, "error_page", "refusal") or str(progress.view.status) in words
+
+
+def _follow(world: World, view: View) -> None:
+    history = world.history
+    if view.doc == history.checkpoint.doc:
+        return
+    reloaded = urldefrag(view.url).url == urldefrag(history.checkpoint.url).url and len(world.session.tabs) == 1
+    if reloaded and history.unsubmitted:
+        history.checkpoint.doc = view.doc
+    else:
+        history.follow(Arrival.at(view))
+
+
+def another_subject(progress: Progress, element: Element) -> Trouble | None:
+    """An action is retried only on the record that it was made on. A queue may have moved on to its next one."""
+    first = next((each for each in progress.earlier if each.wrote), None)
     if not first or not first.element:
         return None
-    was, now = (_about(view, each) for view, each in ((first.before, first.element), (goal.view, element)))
+    was, now = _about(first.before, first.element), _about(progress.view, element)
     if compare_records(was, now, exact=True) is Sameness.SAME:
         return None
-    seen = f'the page was about "{was}" and is now about "{now}"'
-    return Trouble(Symptom.ASTRAY, seen, definite=True)
+    return Trouble(Symptom.ASTRAY, f'the page was about "{was}" and is now about "{now}"', definite=True)
 
 
 def _about(view: View, element: Element) -> RecordId:
@@ -87,31 +92,29 @@ def _about(view: View, element: Element) -> RecordId:
     return RecordId(element.record, without_counts(view.heading), re.split(r"[?;#]", element.submits)[0])
 
 
-def unsettled(world: World, goal: Goal) -> Trouble | None:
-    """What the last action started may still change what this step reads, or what it submits."""
-    step, view, last = goal.step, goal.view, world.last
-    waited = time.monotonic() - goal.began
-    by_place = bool(step.target and (step.target.nth or step.positional))
-    if (
-        (step.verb in READING and step.verb != "expect")
-        or by_place
-        or (step.verb == "expect" and step.expect and step.expect.gone)
-    ):
-        if view.busy:
-            return Trouble(Symptom.BUSY, "a request is under way")
-        if last and waited < world.policy.patience and any(left <= 1500 for left in view.timers):
-            return Trouble(Symptom.BUSY, "the page is about to change")
-    if (step.verb in CLICKS or step.verb in ("press", "goto")) and view.lag and waited < world.policy.busy_patience:
+def about_to_change(world: World, progress: Progress) -> Trouble | None:
+    """What the last action started may still change what this step reads."""
+    if progress.view.busy:
+        return REQUEST_PENDING
+    if world.last and progress.age < world.policy.patience and progress.view.has_timer_within(1500):
+        return Trouble(Symptom.BUSY, "the page is about to change")
+    return None
+
+
+def input_not_stored(world: World, progress: Progress) -> Trouble | None:
+    """A debounce may still change what this step submits."""
+    if progress.view.lag and progress.age < world.policy.busy_patience:
         return Trouble(Symptom.BUSY, "the page has yet to store what was typed")
     return None
 
 
-def values_lost(world: World, goal: Goal, *, fields_too: bool) -> Trouble | None:
-    """Moves made in a document that is gone, and with `fields_too`, values that changed since they were typed."""
-    lost = [move for move in world.history.lost(goal.view, goal.replays) if fields_too or move.doc != goal.view.doc]
+def values_lost(world: World, progress: Progress, *, fields_too: bool = False) -> Trouble | None:
+    """Actions made in a document that is gone, and with `fields_too`, values that changed since they were typed."""
+    view = progress.view
+    lost = [each for each in world.history.lost(view, progress.goal.replays) if fields_too or each.doc != view.doc]
     if not lost:
         return None
-    if lost[0].doc != goal.view.doc:
+    if lost[0].doc != view.doc:
         return Trouble(Symptom.VALUE_LOST, f"the page was loaded anew, and has lost: {lost[0].step}", definite=True)
-    now = "something else" if lost[0].element.type == "password" else f'"{goal.view.held[lost[0].key]}"'
+    now = "something else" if lost[0].element.type == "password" else f'"{view.held[lost[0].key]}"'
     return Trouble(Symptom.VALUE_LOST, f"{lost[0].element} now holds {now}, not what was entered", definite=True)

@@ -5,92 +5,95 @@ from __future__ import annotations
 import re
 from urllib.parse import urlsplit
 
-from unstuck.agent.goal import CLICKS, TRIGGERS, Goal
+from unstuck.agent.progress import Progress
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import Sent, acts, origin_of
-from unstuck.core.safety.replies import Exchange, Fate, Verdict, is_login_address, judge_all
+from unstuck.core.safety.replies import Exchange, Outcome, Verdict, is_login_address, judge_all, sent_to_login
 
 _NAMES_A_RECORD = re.compile(r"(^|&)(?!(page|p|v|t|_)=)[^=&]*=\d+(&|$)")
 
 
-def may_be_login(world: World, goal: Goal) -> bool:
+def may_be_login(world: World, progress: Progress) -> bool:
     """A password is also asked for to confirm a payment or a deletion."""
-    is_risky = lexicon.says(goal.name, "paying", "destructive") or re.match(
-        r"send|approve|authori[sz]e", goal.name, re.I
-    )
+    name = progress.name
+    is_risky = lexicon.says(name, "paying", "destructive") or re.match(r"send|approve|authori[sz]e", name, re.I)
     return world.history.typed_password and not is_risky
 
 
-def is_login(world: World, goal: Goal) -> bool:
+def is_login(world: World, progress: Progress) -> bool:
     """Whether the action submits a password in order to sign in."""
-    dispatch = goal.dispatch
-    if not dispatch or goal.step.verb not in TRIGGERS or not may_be_login(world, goal):
+    dispatch = progress.dispatch
+    if not dispatch or not progress.traits.triggers or not may_be_login(world, progress):
         return False
-    sent = " ".join(urlsplit(e.url).path for e in world.session.network.since(dispatch.mark) if e.kind == "write")
-    if goal.step.verb == "press":
-        submits = goal.step.value == "Enter"
-    else:
-        by_form = bool(dispatch.element and dispatch.element.submits)
-        submits = bool(sent) or by_form or lexicon.says(goal.name, "sign_in", "forward")
-    by_address = lexicon.says(sent, "sign_in") and not lexicon.says(f"{sent} {goal.name}", "sign_up")
-    return submits and (dispatch.before.asks_for_password or (dispatch.before.passwords == 1 and by_address))
+    sent = " ".join(urlsplit(each.url).path for each in _requests(world, progress, "write"))
+    by_address = lexicon.says(sent, "sign_in") and not lexicon.says(f"{sent} {progress.name}", "sign_up")
+    on_login_form = dispatch.before.asks_for_password or (dispatch.before.passwords == 1 and by_address)
+    return on_login_form and _submits(progress, wrote=bool(sent))
 
 
-def judge_writes(world: World, goal: Goal) -> Verdict:
-    dispatch, login = goal.dispatch, world.history.login
-    assert dispatch
-    if dispatch.reloaded and dispatch.verdict.fate is not Fate.PENDING:
+def _submits(progress: Progress, *, wrote: bool) -> bool:
+    if progress.traits.presses_key:
+        return progress.step.value == "Enter"
+    element = progress.made.element
+    return wrote or bool(element and element.submits) or lexicon.says(progress.name, "sign_in", "forward")
+
+
+def _requests(world: World, progress: Progress, kind: str) -> list[Exchange]:
+    return [each for each in world.session.network.since(progress.made.mark) if each.kind == kind]
+
+
+def judge_writes(world: World, progress: Progress) -> Verdict:
+    """Also notes the verdict in the dispatch."""
+    dispatch, login = progress.made, world.history.login
+    if dispatch.reloaded and dispatch.verdict.outcome is not Outcome.PENDING:
         return dispatch.verdict
-    exchanges = world.session.network.since(dispatch.mark)
-    verdict = judge_all(exchanges, login.url if login else "")
-    writes = [each for each in exchanges if each.kind == "write"]
+    writes = _requests(world, progress, "write")
+    verdict = judge_all(writes, login.url if login else "")
     if len(writes) == 1 and writes[0].location:
-        verdict = _by_where_it_landed(world, goal, writes[0], verdict)
+        verdict = _by_where_it_landed(world, progress, writes[0], verdict)
     # Signing in or out, and setting a password, lead to the login page by design.
-    by_design = world.history.typed_password or goal.near_password or lexicon.says(goal.name, "sign_out")
+    by_design = world.history.typed_password or progress.near_password or lexicon.says(progress.name, "sign_out")
     if verdict.ground == "signed_out" and by_design:
-        verdict = Verdict(Fate.ACCEPTED if "login page" in verdict.reason else Fate.FAILED, verdict.reason)
-    dispatch.verdict = verdict
+        verdict = Verdict(Outcome.ACCEPTED if verdict.redirected else Outcome.FAILED, verdict.reason)
+    progress.note_verdict(verdict)
     return verdict
 
 
-def _by_where_it_landed(world: World, goal: Goal, write: Exchange, verdict: Verdict) -> Verdict:
+def _by_where_it_landed(world: World, progress: Progress, write: Exchange, verdict: Verdict) -> Verdict:
     """An address can mislead both ways: / may be the login page, and /settings/sso is not."""
-    after, login = goal.dispatch and goal.dispatch.after, world.history.login
+    after, login = progress.made.after, world.history.login
     if not after or after.url != write.location or after.loading:
         return verdict
-    if verdict.fate is Fate.ACCEPTED and login and after.asks_for_password:
-        return Verdict(Fate.RETRYABLE, f"{write.endpoint} was sent straight to the login page", "signed_out")
-    known = login and urlsplit(after.url).path in (urlsplit(login.start).path, urlsplit(login.url).path)
-    plain_login = re.search(r"(log|sign)[-_]?(in|on)/?$", urlsplit(after.url).path, re.I)
-    own_page = origin_of(after.url) == origin_of(write.url) and not (after.passwords or known or plain_login)
-    if verdict.ground == "signed_out" and own_page:
-        return Verdict(Fate.ACCEPTED, f"{write.endpoint} was answered with {write.status}")
+    if verdict.outcome is Outcome.ACCEPTED and login and after.asks_for_password:
+        return sent_to_login(write)
+    path = urlsplit(after.url).path
+    is_known_login = login and path in (urlsplit(login.start).path, urlsplit(login.url).path)
+    may_be_login_page = after.passwords or is_known_login or re.search(r"(log|sign)[-_]?(in|on)/?$", path, re.I)
+    if verdict.ground == "signed_out" and origin_of(after.url) == origin_of(write.url) and not may_be_login_page:
+        return Verdict(Outcome.ACCEPTED, f"{write.endpoint} was answered with {write.status}")
     return verdict
 
 
-def what_was_sent(world: World, goal: Goal) -> Sent:
-    dispatch, network = goal.dispatch, world.session.network
-    assert dispatch
-    fate = judge_writes(world, goal).fate
-    ambient = any(e.kind == "ambient" and not network.is_polling(e) for e in network.since(dispatch.mark))
-    scheduled = bool(goal.view.doc == dispatch.before.doc and goal.view.timers)
-    unseen = scheduled or may_write_by_get(world, goal) or (dispatch.stored and acts(goal.name))
-    unexplained = ambient or dispatch.unseen_write or (fate is Fate.NONE and unseen)
-    harmless = goal.step.repeatable or (is_login(world, goal) and fate is not Fate.ACCEPTED)
-    return Sent(fate, unexplained, harmless, dispatch.disproved)
+def what_was_sent(world: World, progress: Progress) -> Sent:
+    outcome, dispatch = judge_writes(world, progress).outcome, progress.made
+    ambient = any(not world.session.network.is_polling(each) for each in _requests(world, progress, "ambient"))
+    scheduled = progress.on_same_page and bool(progress.view.timers)
+    unseen = scheduled or may_write_by_get(world, progress) or (dispatch.stored and acts(progress.name))
+    unexplained = ambient or dispatch.unseen_write or (outcome is Outcome.NONE and unseen)
+    harmless = progress.step.repeatable or (is_login(world, progress) and outcome is not Outcome.ACCEPTED)
+    return Sent(outcome, unexplained, harmless, dispatch.disproved)
 
 
-def may_write_by_get(world: World, goal: Goal) -> bool:
+def may_write_by_get(world: World, progress: Progress) -> bool:
     """A link can write too, when it is named for an action."""
-    assert goal.dispatch
-    reads = [e for e in world.session.network.since(goal.dispatch.mark) if e.kind == "read"]
-    if not reads or goal.step.verb not in CLICKS:
+    reads = _requests(world, progress, "read")
+    if not reads or not progress.traits.clicks:
         return False
-    first = reads[0]
+    first, name = reads[0], progress.name
     if first.status in (401, 429) or is_login_address(first.location or first.url):
         return False
-    names_record = _NAMES_A_RECORD.search(urlsplit(first.url).query)
-    by_page = first.document and not urlsplit(first.url).query and not world.gate.check_visit(first.url)
-    return bool(acts(goal.name) and names_record) or (lexicon.says(goal.name, "destructive", "paying") and not by_page)
+    query = urlsplit(first.url).query
+    is_page = first.document and not query and not world.gate.check_visit(first.url)
+    names_record = bool(_NAMES_A_RECORD.search(query))
+    return (acts(name) and names_record) or (lexicon.says(name, "destructive", "paying") and not is_page)

@@ -10,7 +10,7 @@ from playwright.async_api import Error
 
 from unstuck.agent.browser import pointer
 from unstuck.agent.browser.session import Interrupted, Session
-from unstuck.agent.goal import Trouble
+from unstuck.agent.trouble import Trouble
 from unstuck.agent.world import elements
 from unstuck.core.element import Element
 from unstuck.core.trace import Symptom

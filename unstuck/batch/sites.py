@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import re
 import time
 from collections.abc import AsyncIterator, Callable
 
 from unstuck.core.incident import Result
 
-_DOWN = re.compile(r"did not load|could not be sent|(status|with) (429|50[234])")
 _FAILURES_TO_PAUSE = 3
 _MAX_PAUSE = 60.0
 
@@ -18,7 +16,7 @@ _MAX_PAUSE = 60.0
 def is_down(result: Result) -> bool:
     """Whether the job failed only because its site was unavailable, so that it can be retried later."""
     last = result.incidents[-1] if result.incidents else None
-    return bool(last and not result.passed and not result.in_doubt and not last.resolved and _DOWN.search(last.seen))
+    return bool(last and not result.passed and not result.in_doubt and not last.resolved and last.outage)
 
 
 class SiteIsDown(Exception):

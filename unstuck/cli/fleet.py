@@ -13,7 +13,7 @@ from unstuck.cli import flags
 from unstuck.core.errors import SetupError
 
 if TYPE_CHECKING:
-    from unstuck.fleet.workflow import Order, Outcome
+    from unstuck.fleet.workflow import JobOutcome, Order
 
 Temporal = Annotated[str, typer.Option(metavar="HOST:PORT", envvar="TEMPORAL_ADDRESS", help="The Temporal server.")]
 Queue = Annotated[str, typer.Option(metavar="NAME", help="Temporal's task queue.")]
@@ -120,7 +120,7 @@ async def _send(
     return worst_exit_code(*codes)
 
 
-def _report_outcome(submission: _Submission, outcome: Outcome, address: str, *, as_json: bool) -> int:
+def _report_outcome(submission: _Submission, outcome: JobOutcome, address: str, *, as_json: bool) -> int:
     """Save the job's output files, print its result, and return its exit code."""
     from unstuck.core.incident import EXIT_CODES, in_words
     from unstuck.fleet import bundle, client

@@ -99,6 +99,8 @@ class Incident:
     explanation: str = ""
     # Its place among the run's incidents, from 1.
     number: int = 0
+    # The site could not be reached, or said that it is overloaded or down.
+    outage: bool = False
 
     def masked(self, redactor: Redactor) -> Incident:
         return Incident.from_json(redactor.clean(asdict(self)))
@@ -149,6 +151,6 @@ class Result:
 class Stop(Exception):
     """Ends a run with an honest status. An optional step around it does not soften a `final` one."""
 
-    def __init__(self, status: str, reason: str, *, final: bool = False) -> None:
+    def __init__(self, status: str, reason: str, *, final: bool = False, incident: Incident | None = None) -> None:
         super().__init__(reason)
-        self.status, self.reason, self.final = status, reason, final
+        self.status, self.reason, self.final, self.incident = status, reason, final, incident

@@ -41,7 +41,7 @@ class ElementMemory(Protocol):
 @dataclass(frozen=True, slots=True)
 class Question:
     text: str
-    # "stuck", "doubt" (a write whose fate is unknown) or "value" (the task's `ask`).
+    # "stuck", "doubt" (a write whose outcome is unknown) or "value" (the task's `ask`).
     kind: str = "stuck"
     tried: tuple[str, ...] = ()
     # Likely answers, each with what it would do.

@@ -87,6 +87,22 @@ class Condition:
         """Whether it has a part for which "was it so before the action?" can be told."""
         return bool(self.text or self.gone or self.url or self.title or self.visible)
 
+    @property
+    def words(self) -> str:
+        """All that the task or the script wrote in it, without our own wording."""
+        targets = (f"{each.words} {each.selector} {each.within or ''}" for each in (self.visible, self.element) if each)
+        parts: list[object] = [
+            self.text,
+            self.gone,
+            self.url,
+            self.title,
+            self.alert,
+            self.script and _gist(self.script),
+            *self.same,
+        ]
+        parts += [*targets, *(value for _, value in self.has), self.unless and self.unless.words, self.awaited]
+        return " ".join(str(part) for part in parts if part)
+
     def __str__(self) -> str:
         readings = ", ".join(f'{name} "{value}"' for name, value in self.has)
         parts = [

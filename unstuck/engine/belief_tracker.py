@@ -1,11 +1,11 @@
-"""Keeps the belief base in step with the journey, and revises it on evidence."""
+"""Keeps the belief base in step with the history, and revises it on evidence."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
-from unstuck.agent.goal import Goal
 from unstuck.agent.history import SIGNED_IN, Checkpoint, History, Login, ReplayableAction
+from unstuck.agent.progress import Progress
 from unstuck.core.ports import Fact
 from unstuck.metacog.beliefs import BeliefBase, Entrenchment
 
@@ -18,27 +18,27 @@ class BeliefTracker:
         self.beliefs, self._history, self._revises = BeliefBase(), history, revises
         self._login: Login | None = None
         self._checkpoint: Checkpoint | None = None
-        self._moves: dict[ReplayableAction, Fact] = {}
+        self._actions: dict[ReplayableAction, Fact] = {}
 
     def catch_up(self) -> None:
-        """Believes what the journey has gained, and forgets what it has left behind."""
+        """Believes what the history has gained, and forgets what it has left behind."""
         history = self._history
         if history.login is not self._login:
             self._login = history.login
             self.beliefs.revise(SIGNED_IN)
         if history.checkpoint is not self._checkpoint:
-            self._forget([self._checkpoint.fact, *self._moves.values()] if self._checkpoint else [])
-            self._checkpoint, self._moves = history.checkpoint, {}
+            self._forget([self._checkpoint.fact, *self._actions.values()] if self._checkpoint else [])
+            self._checkpoint, self._actions = history.checkpoint, {}
             self.restore(history.checkpoint.fact)
-        if len(self._moves) != len(history.checkpoint.actions) or (
-            self._moves and history.checkpoint.actions[-1] not in self._moves
+        if len(self._actions) != len(history.checkpoint.actions) or (
+            self._actions and history.checkpoint.actions[-1] not in self._actions
         ):
             current = set(history.checkpoint.actions)
-            self._forget([self._moves.pop(move) for move in list(self._moves) if move not in current])
-            for move in history.checkpoint.actions:
-                if move not in self._moves:
-                    self._moves[move] = move.fact
-                    self.restore(move.fact)
+            self._forget([self._actions.pop(action) for action in list(self._actions) if action not in current])
+            for action in history.checkpoint.actions:
+                if action not in self._actions:
+                    self._actions[action] = action.fact
+                    self.restore(action.fact)
 
     def restore(self, fact: Fact) -> None:
         checkpoint = self._history.checkpoint.fact
@@ -50,13 +50,13 @@ class BeliefTracker:
         self.catch_up()
         return [gone for fact in facts for gone in self.beliefs.revise(~fact)] if self._revises else []
 
-    def refute(self, goal: Goal, assumption: str) -> list[Fact]:
+    def refute(self, progress: Progress, assumption: str) -> list[Fact]:
         """Gives up the assumption that the diagnosis refutes, or the weakest, and the plan, but not the goal."""
         if not self._revises:
             return []
-        subject = goal.name or str(goal.step.target or goal.step.verb)
+        subject = progress.name or str(progress.step.target or progress.step.verb)
         assumed = [Fact(name, subject) for name in _ASSUMED]
-        aim, plan = Fact("goal", goal.expected), Fact("plan", str(goal.step))
+        aim, plan = Fact("goal", progress.expected), Fact("plan", str(progress.step))
         self.beliefs.revise(aim, Entrenchment.GOAL)
         for fact in assumed:
             self.beliefs.revise(fact, Entrenchment.ASSUMPTION)

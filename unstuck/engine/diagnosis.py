@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from unstuck.agent.goal import Goal
 from unstuck.agent.probes import probe
+from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene
 from unstuck.agent.world import World
 from unstuck.core.incident import Diagnosis, Incident
@@ -42,10 +42,14 @@ def problem_of(run: Run, scene: Scene, diagnosis: Diagnosis) -> Problem:
     words = [word for word in dict.fromkeys(lexicon.plain(quoted).split()) if len(word) > 3 and word.isalpha()]
     signs = (*(each.probe for each in found), *words[:_TELLING_WORDS])
     return Problem(
-        site_of(scene.world, scene.goal), scene.goal.key, scene.trouble.symptom.value, diagnosis.best.cause, signs
+        site_of(scene.world, scene.progress),
+        scene.progress.goal.key,
+        scene.trouble.symptom.value,
+        diagnosis.best.cause,
+        signs,
     )
 
 
-def site_of(world: World, goal: Goal) -> str:
-    address = goal.step.value or "" if goal.step.verb == "goto" else ""
-    return origin_of(address if "://" in address else world.history.checkpoint.url or goal.view.url)
+def site_of(world: World, progress: Progress) -> str:
+    address = progress.step.value or "" if progress.traits.navigates else ""
+    return origin_of(address if "://" in address else world.history.checkpoint.url or progress.view.url)

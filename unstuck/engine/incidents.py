@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from unstuck.agent.goal import Goal, Trouble
+from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene
+from unstuck.agent.trouble import Trouble
 from unstuck.core.incident import Alarm, Diagnosis, Incident, Signal, Stop
 from unstuck.engine.diagnosis import diagnose, note_diagnosis
 from unstuck.engine.run import Run
@@ -15,15 +16,18 @@ from unstuck.metacog.explain import explain
 from unstuck.recovery import escalation
 
 
-def open_incident(run: Run, goal: Goal, trouble: Trouble, diagnosis: Diagnosis, signals: Sequence[Signal]) -> Incident:
-    step = goal.step
-    expected = str(step.condition) if step.verb in ("repeat", "reach", "do") and step.condition else goal.expected
-    incident = Incident(goal.number, str(step), str(step.place), trouble.symptom.value, expected, trouble.seen)
+def open_incident(
+    run: Run, progress: Progress, trouble: Trouble, diagnosis: Diagnosis, signals: Sequence[Signal]
+) -> Incident:
+    step = progress.step
+    expected = str(step.condition) if step.condition and not progress.traits.reads else progress.expected
+    incident = Incident(progress.goal.number, str(step), str(step.place), trouble.symptom.value, expected, trouble.seen)
     incident.detectors = [each.detector for each in signals] or ["plain_failure"]
     incident.measures = [each.measure for each in signals if each.measure != trouble.seen]
+    incident.outage = trouble.outage
     note_diagnosis(incident, diagnosis)
     refuted = knowledge()[0][diagnosis.best.cause].refutes
-    incident.retracted = [str(fact) for fact in run.tracker.refute(goal, refuted)]
+    incident.retracted = [str(fact) for fact in run.tracker.refute(progress, refuted)]
     raise_alert(run, incident)
     return incident
 
@@ -31,23 +35,24 @@ def open_incident(run: Run, goal: Goal, trouble: Trouble, diagnosis: Diagnosis, 
 def raise_alert(run: Run, incident: Incident) -> None:
     run.incidents.append(incident)
     incident.number = len(run.incidents)
-    _tell(run, "alert", incident)
+    _report(run, "alert", incident)
 
 
-def close_incident(run: Run, goal: Goal, incident: Incident) -> None:
-    incident.withheld, goal.withheld = incident.withheld or goal.withheld[:6], []
+def close_incident(run: Run, progress: Progress, incident: Incident) -> None:
+    withheld = progress.take_withheld()
+    incident.withheld = incident.withheld or list(withheld[:6])
     incident.explanation = explain(incident)
-    _tell(run, "closed", incident)
+    _report(run, "closed", incident)
 
 
-def _tell(run: Run, kind: str, incident: Incident) -> None:
+def _report(run: Run, kind: str, incident: Incident) -> None:
     if incident.number:
         run.record.add(kind, number=incident.number - 1, incident=asdict(incident))
 
 
-async def stop_for(run: Run, goal: Goal, trouble: Trouble, alarm: Alarm) -> Stop:
+async def stop_for(run: Run, progress: Progress, trouble: Trouble, alarm: Alarm) -> Stop:
     """For a compound step, whose failure no single action shows."""
-    diagnosis = await diagnose(run, Scene(run.world, goal, trouble), {})
-    close_incident(run, goal, incident := open_incident(run, goal, trouble, diagnosis, alarm.signals))
+    diagnosis = await diagnose(run, Scene(run.world, progress, trouble), {})
+    close_incident(run, progress, incident := open_incident(run, progress, trouble, diagnosis, alarm.signals))
     in_doubt = bool(run.world.ledger.in_doubt())
     return Stop(escalation.status_for(incident, in_doubt=in_doubt), escalation.reason_for(incident))

@@ -1,126 +1,156 @@
-"""Walks a task, turning each step into goals."""
+"""Walks a task: a verb that acts on the page goes to the step runner, and any other to its file in `control/`."""
 
 from __future__ import annotations
 
 import contextlib
-import json
 import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
-from unstuck.agent.actions import _tabs
 from unstuck.agent.goal import Goal
-from unstuck.agent.history import Arrival
+from unstuck.agent.progress import Progress
+from unstuck.agent.verbs import start, traits_of
 from unstuck.core.incident import Stop
-from unstuck.core.language import lexicon
-from unstuck.core.ports import Question
 from unstuck.core.task import Step, Task
 from unstuck.core.templates import flatten
-from unstuck.engine import loops, settings
-from unstuck.engine.control.reach import reach
 from unstuck.engine.late_writes import LateWrites
 from unstuck.engine.resume import Resumption
 from unstuck.engine.run import Run
 from unstuck.engine.step_ids import Outline, Position, segments, wording
-from unstuck.human.handover import achieve
-from unstuck.llm.do_step import check_means, do
-from unstuck.tasks.tables import items_of, write_output
+from unstuck.engine.step_runner import achieve
+from unstuck.tasks.tables import write_output
 from unstuck.tasks.variables import expand_step
 
-_LOOK_AHEAD = 5
+LOOK_AHEAD = 5
+
+
+@dataclass(frozen=True, slots=True)
+class ControlVerb:
+    """A verb that steers the run, and makes no action on the page itself."""
+
+    run: Callable[[Interpreter, Step, Position], Awaitable[None]]
+    # Its `expect` is checked afterwards, as a step of its own.
+    expects_afterwards: bool = True
 
 
 class Interpreter:
-    def __init__(self, run: Run, task: Task) -> None:
-        self.run, self._task, self._outline = run, task, Outline(task)
-        self._late_writes, self._resumption = LateWrites(run), Resumption(run)
+    def __init__(self, run: Run, task: Task, control_verbs: Mapping[str, ControlVerb]) -> None:
+        self.run, self.task, self._outline, self._control_verbs = run, task, Outline(task), control_verbs
+        self.resumption, self._late_writes = Resumption(run), LateWrites(run)
         run.before_remedy = self._late_writes.close
-        # For each loop that is open, how long each extracted list was when its round began.
+        # For each open loop, how long each extracted list was when its current round began.
         self._rounds: list[dict[str, int]] = []
         self._soft_failures: list[str] = []
 
-    async def carry_out(self) -> None:
-        check_means(self.run, self._task)
-        if self._task.start:
-            start = Step("goto", value=self._task.start, place=self._task.place)
-            await self.achieve(self.goal(start, Position("start", self._task.steps[:_LOOK_AHEAD])))
-        await self.block(self._task.steps, Position())
+    async def run_task(self) -> None:
+        task = self.task
+        if task.start:
+            first = Step("goto", value=task.start, place=task.place)
+            await self.achieve(self.start(first, Position("start", task.steps[:LOOK_AHEAD])))
+        await self.block(task.steps, Position())
         await self.finish()
 
-    def disown_writes(self) -> None:
-        """What is sent from now on is not the doing of the last step."""
-        self.run.world.last = None
-        self._late_writes.open()
+    async def block(self, steps: tuple[Step, ...], outer: Position) -> None:
+        named = segments(map(wording, steps))
+        self.resumption.check(outer.path, named)
+        for index, (step, segment) in enumerate(zip(steps, named, strict=True)):
+            upcoming = (*steps[index + 1 : index + 1 + LOOK_AHEAD], *outer.upcoming)[:LOOK_AHEAD]
+            try:
+                await self._step(step, Position(f"{outer.path}/{segment}", upcoming, outer.in_loop))
+            except Stop as stop:
+                if not (step.optional or step.soft) or self.run.world.ledger.in_doubt() or stop.final:
+                    raise
+                self._soft_failures += [stop.reason] * step.soft
 
     async def finish(self) -> None:
         await self._late_writes.check(final=True)
         if failures := self._soft_failures:
             raise Stop("failed", failures[0] + f"; and {len(failures) - 1} more" * (len(failures) > 1))
 
-    async def block(self, steps: tuple[Step, ...], outer: Position) -> None:
-        named = segments(map(wording, steps))
-        self._resumption.check(outer.path, named)
-        for index, segment in enumerate(named):
-            upcoming = (*steps[index + 1 : index + 1 + _LOOK_AHEAD], *outer.upcoming)[:_LOOK_AHEAD]
-            await self._step(steps[index], Position(f"{outer.path}/{segment}", upcoming, outer.in_loop))
+    async def _step(self, step: Step, at: Position) -> None:
+        control, traits = self._control_verbs.get(step.verb), traits_of(step.verb)
+        if control:
+            await control.run(self, step, at)
+        else:
+            progress = self.start(step, at, replace(step, expect=None) if traits.expects_afterwards else None)
+            self._keep_value(progress, done=await self.achieve(progress))
+        if step.expect and (control or traits).expects_afterwards:
+            check = Step("expect", expect=step.expect, timeout=step.timeout, frame=step.frame, place=step.place)
+            await self.achieve(self.start(step, at.child("expect"), check))
 
-    def goal(self, written: Step, at: Position, step: Step | None = None) -> Goal:
-        """The goal of a written step, or of a `step` that is one part of it."""
+    def goal(self, written: Step, at: Position, part: Step | None = None) -> Goal:
+        """The goal of a written step, or of a `part` of it."""
         number, key = self._outline.of(written)
-        row = {
-            name: value
-            for name, value in flatten(self.run.names).items()
-            if not self.run.world.redactor.holds_secret(value)
-        }
-        expanded, whole = expand_step(step or written, self.run.names), None if step else written
-        return Goal(expanded, at.path, number, key, row, at.in_loop, at.upcoming, written=whole)
+        redactor = self.run.world.redactor
+        row = {name: value for name, value in flatten(self.run.names).items() if not redactor.holds_secret(value)}
+        step = expand_step(part or written, self.run.names)
+        return Goal(step, at.path, number, key, row, at.in_loop, at.upcoming, written=None if part else written)
 
-    async def achieve(self, goal: Goal, *, listed: bool = True) -> bool:
-        """False when the goal was skipped."""
+    def start(self, written: Step, at: Position, part: Step | None = None) -> Progress:
+        return start(self.goal(written, at, part))
+
+    def number_of(self, written: Step) -> int:
+        return self._outline.of(written)[0]
+
+    async def achieve(self, progress: Progress, *, listed: bool = True) -> bool:
+        """False when the step was skipped. One that is not `listed` shows in the result only if it had trouble."""
         run = self.run
-        if entry := await self._resumption.recall(goal):
-            goal.view.content, goal.view.url = entry.data.get("content", ""), entry.data.get("url", "")
-            goal.recalled = True
-            self._list(goal, "resumed", listed=listed)
+        if entry := await self.resumption.recall(progress):
+            self.report(progress, "resumed", listed=listed)
             return not entry.data.get("skipped")
-        if await run.kept_login.stands_in_for(run, goal):
-            self._list(goal, "skipped", listed=listed)
+        if await run.kept_login.stands_in_for(run.world, run.names, progress):
+            self.report(progress, "skipped", listed=listed)
             return False
         await self._late_writes.check()
-        if listed:
-            run.record.add("began", step=goal.number, action=str(goal.step))
-        goal.began, incidents, status = time.monotonic(), len(run.incidents), "failed"
-        began = goal.began
-        try:
-            met = await achieve(run, goal)
-            status = "skipped" if not met else "recovered" if len(run.incidents) > incidents else "passed"
-        finally:
-            self._list(goal, status, time.monotonic() - began, listed=listed or status in ("failed", "recovered"))
-        if listed and met:
-            run.timings.add(goal, time.monotonic() - began, troubled=len(run.incidents) > incidents)
-        if goal.dispatch or len(run.incidents) > incidents:
-            await self._late_writes.close(goal)
+        incidents = len(run.incidents)
+        done = await self._timed(progress, listed=listed)
+        if progress.dispatch or len(run.incidents) > incidents:
+            await self._late_writes.close(progress)
             self._late_writes.open()
-        return met
+        return done
 
-    def _list(self, goal: Goal, status: str, seconds: float = 0.0, *, listed: bool) -> None:
+    async def _timed(self, progress: Progress, *, listed: bool) -> bool:
+        run = self.run
         if listed:
-            step = {
-                "step": goal.number,
-                "action": str(goal.step),
-                "place": str(goal.step.place),
-                "status": status,
-                "seconds": round(seconds, 3),
-            }
-            self.run.steps += [step] if goal.number or status == "failed" else []
-            self.run.record.add("step", **step)
+            run.record.add("began", step=progress.goal.number, action=str(progress.step), verb=progress.step.verb)
+        progress.restart_clock()
+        began, incidents, status = progress.began, len(run.incidents), "failed"
+        try:
+            done = await achieve(run, progress)
+            status = "skipped" if not done else "recovered" if len(run.incidents) > incidents else "passed"
+        finally:
+            seconds = time.monotonic() - began
+            self.report(progress, status, seconds, listed=listed or status in ("failed", "recovered"))
+        if listed and done:
+            run.timings.add(progress, seconds, troubled=status == "recovered")
+        return done
 
-    async def holds(self, step: Step, at: Position) -> Goal:
-        """Reads the step's condition. The answer is the goal's value."""
+    def report(self, progress: Progress, status: str = "passed", seconds: float = 0.0, *, listed: bool = True) -> None:
+        """Adds the step to the result and the record."""
+        if not listed:
+            return
+        step, number = progress.step, progress.goal.number
+        row = {
+            "step": number,
+            "action": str(step),
+            "place": str(step.place),
+            "status": status,
+            "seconds": round(seconds, 3),
+        }
+        self.run.steps += [row] if number or status == "failed" else []
+        self.run.record.add("step", **row, verb=step.verb)
+
+    async def test(self, step: Step, at: Position) -> Progress:
+        """Reads the step's condition. The answer is the returned `value`."""
         test = Step("test", condition=step.condition, timeout=step.timeout, frame=step.frame, place=step.place)
-        goal = self.goal(step, replace(at, path=f"{at.path}/test"), test)
-        await self.achieve(goal, listed=False)
-        return goal
+        progress = self.start(step, at.child("test"), test)
+        await self.achieve(progress, listed=False)
+        return progress
+
+    def disown_writes(self) -> None:
+        """What is sent from now on was not caused by the last step."""
+        self.run.world.last = None
+        self._late_writes.open()
 
     @contextlib.contextmanager
     def round(self) -> Iterator[None]:
@@ -132,110 +162,33 @@ class Interpreter:
             self._rounds.pop()
             self._show_lists()
 
-    async def _step(self, step: Step, at: Position) -> None:
-        try:
-            match step.verb:
-                case "for_each":
-                    await self._for_each(step, at)
-                case "repeat":
-                    await loops.repeat(self, step, at)
-                case "paginate":
-                    await loops.paginate(self, step, at)
-                case "if":
-                    chosen = bool((await self.holds(step, at)).value)
-                    await self.block(step.steps if chosen else step.otherwise, replace(at, path=f"{at.path}/{chosen}"))
-                case "include":
-                    await self.block(step.steps, at)
-                case "ask":
-                    await self._ask(step, at)
-                case "reach":
-                    await reach(self, step, at)
-                case "do":
-                    await do(self, step, at)
-                    return
-                case "extract":
-                    await self._extract(step, at)
-                case _ if step.verb in settings.VERBS:
-                    await settings.apply(self.run, goal := self.goal(step, at))
-                    self._list(goal, "passed", listed=True)
-                case _:
-                    await self.achieve(goal := self.goal(step, at))
-                    if step.name:
-                        self.run.names[step.name] = "" if goal.value is None else goal.value
-                    if step.verb not in _tabs.VERBS:
-                        return
-            if step.expect:
-                check = Step("expect", expect=step.expect, timeout=step.timeout, frame=step.frame, place=step.place)
-                await self.achieve(self.goal(step, replace(at, path=f"{at.path}/expect"), check))
-        except Stop as stop:
-            if not (step.optional or step.soft) or self.run.world.ledger.in_doubt() or stop.final:
-                raise
-            self._soft_failures += [stop.reason] * step.soft
-
-    async def _for_each(self, step: Step, at: Position) -> None:
-        names, name = self.run.names, step.name or "item"
-        items, outer = list(items_of(step, names, self._task.folder)), names.get(name)
-        named = segments(json.dumps(item, sort_keys=True) for item in items)
-        self._resumption.check(at.path, named)
-        start = ""
-        for done, (item, segment) in enumerate(zip(items, named, strict=True)):
-            self.run.record.add("round", step=self._outline.of(step)[0], done=done, of=len(items))
-            names[name], start = item, self._start_round(start)
-            with self.round():
-                await self.block(step.steps, at.round(segment))
-        names.pop(name, None)
-        if outer is not None:
-            names[name] = outer
-
-    def _start_round(self, last_start: str) -> str:
-        """Where rounds begin. After a lost reply, the next one begins where the last one did."""
-        history = self.run.world.history
-        if history.checkpoint.lost and last_start:
-            history.follow(Arrival("", last_start))
-            self.run.tracker.give_up([history.checkpoint.fact])
-        return last_start if history.checkpoint.posted or history.checkpoint.lost else history.checkpoint.url
-
-    async def _ask(self, step: Step, at: Position) -> None:
-        run, goal, name = self.run, self.goal(step, at), step.name or "answer"
-        question = goal.step.value or ""
-        private = lexicon.says(f"{question} {name}", "one_time", "password")
-        earlier = run.world.ledger.earlier.get(at.path)
-        answer = (
-            earlier.data.get("value")
-            if earlier and not private
-            else await run.questions.ask(Question(question, "value", key=f"value {at.path}"))
-        )
-        if answer is None:
-            raise Stop("needs_human", f"step {goal.number} at {step.place} asks: {question}")
-        if answer.strip() == "abort":
-            raise Stop("failed", f"the operator ended the run at step {goal.number}", final=True)
-        if private:
-            run.world.redactor.add(answer.strip())
-        run.names[name] = answer.strip()
-        run.world.ledger.done(at.path, str(goal.step), goal.number, value=None if private else answer)
-        self._list(goal, "passed", listed=True)
-
-    async def _extract(self, step: Step, at: Position) -> None:
-        run, goal, name = self.run, self.goal(step, at, replace(step, expect=None)), step.name or ""
-        if not await self.achieve(goal) or goal.value is None:
-            # An earlier round's value must not stand in for this one's.
-            run.names[name] = "" if step.shape == "from" else []
+    def _keep_value(self, progress: Progress, *, done: bool) -> None:
+        step, value = progress.step, progress.value
+        if not step.name:
             return
-        run.record.add("output", name=name, value=run.world.redactor.clean_output(goal.value))
-        if isinstance(goal.value, list) and isinstance(run.outputs.get(name), list):
-            run.outputs[name] += goal.value
+        if not progress.traits.outputs:
+            self.run.names[step.name] = "" if value is None else value
+        elif done and value is not None:
+            self._output(step.name, value, step.to)
         else:
-            run.outputs[name] = goal.value
-        run.names[name] = list(goal.value) if isinstance(goal.value, list) else goal.value
+            # An earlier round's value must not stand in for this one's.
+            self.run.names[step.name] = "" if step.shape == "from" else []
+
+    def _output(self, name: str, value: object, file: str | None) -> None:
+        run, clean = self.run, self.run.world.redactor.clean_output
+        run.record.add("output", name=name, value=clean(value))
+        if isinstance(value, list) and isinstance(run.outputs.get(name), list):
+            run.outputs[name] += value
+        else:
+            run.outputs[name] = value
+        run.names[name] = list(value) if isinstance(value, list) else value
         self._show_lists()
-        if goal.step.to:
-            write_output(
-                self._task.folder / goal.step.to, run.world.redactor.clean_output(run.outputs[name]), column=name
-            )
+        if file:
+            write_output(self.task.folder / file, clean(run.outputs[name]), column=name)
 
     def _show_lists(self) -> None:
         for name, value in self.run.outputs.items():
             if isinstance(value, list) and isinstance(self.run.names.get(name), list):
-                start = self._rounds[-1].get(name, 0) if self._rounds else 0
-                if start < len(value):
-                    self.run.names[name] = value[start:]
+                first = self._rounds[-1].get(name, 0) if self._rounds else 0
+                if first < len(value):
+                    self.run.names[name] = value[first:]

@@ -1,12 +1,13 @@
-"""Goes on from the ledger of an earlier run: what is done is retraced, never done again."""
+"""Goes on from the ledger of an earlier run: what is done is entered in the history, and never done again."""
 
 from __future__ import annotations
 
 import re
 
-from unstuck.agent.goal import Goal
 from unstuck.agent.history import SIGNED_IN, Arrival, ReplayableAction
-from unstuck.agent.tactics.writes import settle
+from unstuck.agent.progress import Progress
+from unstuck.agent.tactics.writes import has_landed
+from unstuck.agent.view import View
 from unstuck.core.element import Element
 from unstuck.core.errors import SetupError
 from unstuck.core.incident import Stop
@@ -20,7 +21,8 @@ from unstuck.recovery import escalation
 class Resumption:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._adrift = self._signed_in = False
+        # Whether the history is ahead of the browser, and whether this run has been told to sign in.
+        self._is_ahead = self._signed_in = False
         self._writes = [entry for entry in run.world.ledger.earlier.values() if entry.in_doubt or entry.wrote]
 
     def check(self, path: str, segments: list[str]) -> None:
@@ -29,86 +31,90 @@ class Resumption:
         for entry in self._writes:
             if entry.path.startswith(f"{path}/") and re.split(r"[/.~]", entry.path[len(path) + 1 :])[0] not in known:
                 cause = f"the earlier run wrote by {entry.action}, in a step or row that has changed since"
-                raise SetupError(
-                    cause, "Put it back as it was, or take out what is done and run with --fresh.", "--resume"
-                )
+                fix = "Put it back as it was, or take out what is done and run with --fresh."
+                raise SetupError(cause, fix, "--resume")
 
-    async def recall(self, goal: Goal) -> Entry | None:
-        """The earlier run's entry if the goal is done. Otherwise None, and the planner will find the place again."""
-        world = self._run.world
-        for taught in [each for each in world.ledger.in_doubt() if each.path.startswith(f"{goal.path}.")]:
-            if taught.path in world.ledger.earlier and await self._ask(
-                taught.path, f"step {goal.number}, {taught.action}"
-            ):
-                world.ledger.done(taught.path, taught.action, goal.number, arrival={"wrote": True})
-            else:
-                world.ledger.void(taught.path)
-        entry = world.ledger.earlier.get(goal.path)
+    async def recall(self, progress: Progress) -> Entry | None:
+        """The earlier run's entry if the step is done. Otherwise None, and the planner will find the page again."""
+        await self._settle_taught(progress)
+        entry = self._run.world.ledger.earlier.get(progress.goal.path)
         if entry and entry.in_doubt:
-            entry = await self._settle(goal, entry)
+            entry = await self._settle(progress, entry)
         if entry and entry.status is EntryStatus.DONE:
-            self._retrace(goal, entry)
+            self._retrace(progress, entry)
             return entry
         self._lose_place()
         return None
 
-    def _retrace(self, goal: Goal, entry: Entry) -> None:
-        world, data = self._run.world, entry.data
-        goal.value = data.get("value")
+    async def _settle_taught(self, progress: Progress) -> None:
+        """Writes that a person made for this step."""
+        ledger, goal = self._run.world.ledger, progress.goal
+        for entry in [each for each in ledger.in_doubt() if each.path.startswith(f"{goal.path}.")]:
+            if entry.path in ledger.earlier and await self._ask(entry.path, f"step {goal.number}, {entry.action}"):
+                ledger.done(entry.path, entry.action, goal.number, arrival={"wrote": True})
+            else:
+                ledger.void(entry.path)
+
+    def _retrace(self, progress: Progress, entry: Entry) -> None:
+        world, goal, data = self._run.world, progress.goal, entry.data
+        progress.recall(data.get("value"), View(url=data.get("url", ""), content=data.get("content", "")))
         if "arrival" not in data:
             return
         arrival, checkpoint = Arrival(**data["arrival"]), world.history.checkpoint
-        # A reload, or an earlier resumption, made the same page anew between two steps. Their moves belong together.
+        # A reload, or an earlier resumption, loaded the same page between two steps. Their actions belong together.
         if (began_at := data.get("began_at")) and began_at["url"] == checkpoint.url:
             checkpoint.doc = began_at["doc"]
         elif began_at and began_at["url"]:
             world.history.follow(Arrival(**began_at))
-        element = Element.from_json({**data["element"], "ref": -goal.number})
-        reading = goal.step.value or "on" if data["held"] else None
-        move = ReplayableAction(
-            goal.step, goal.path, element, arrival.doc, goal.key, goal.row, reading, stored=data["stored"]
+        action = ReplayableAction(
+            progress.step,
+            progress.traits,
+            goal.path,
+            Element.from_json({**data["element"], "ref": -goal.number}),
+            arrival.doc,
+            goal.key,
+            goal.row,
+            reading=progress.step.value or "on" if data["held"] else None,
+            stored=data["stored"],
+            subject=data.get("subject", ""),
         )
-        move.subject = data.get("subject", "")
-        world.history.record(move, arrival)
+        world.history.record(action, arrival)
         world.gate.admit(arrival.url)
-        self._adrift = True
+        self._is_ahead = True
 
     def _lose_place(self) -> None:
-        if self._adrift:
+        if self._is_ahead:
             history = self._run.world.history
-            self._run.tracker.give_up(
-                [history.checkpoint.fact, *((SIGNED_IN,) if history.login and not self._signed_in else ())]
-            )
-            self._adrift, self._signed_in = False, bool(history.login)
+            must_sign_in = history.login and not self._signed_in
+            self._run.tracker.give_up([history.checkpoint.fact, *((SIGNED_IN,) if must_sign_in else ())])
+            self._is_ahead, self._signed_in = False, bool(history.login)
 
-    async def _settle(self, goal: Goal, entry: Entry) -> Entry | None:
-        run, world, confirm = self._run, self._run.world, goal.step.confirm
-        landed, before = None, entry.data.get("confirm_before")
-        if confirm and before is not None:
-            self._lose_place()
-            try:
-                await meet_preconditions(run, goal, run_step)
-            except Stuck as stuck:
-                raise Stop("needs_human", escalation.reason_for(stuck.incident)) from None
-            world.gate.admit(confirm.at)
-            landed = await settle(world, confirm, before)
+    async def _settle(self, progress: Progress, entry: Entry) -> Entry | None:
+        world, goal = self._run.world, progress.goal
+        landed = await self._read_confirm(progress, entry.data.get("confirm_before"))
         if landed is None:
-            landed = await self._ask(goal.path, f"step {goal.number}, {goal.step}")
+            landed = await self._ask(goal.path, f"step {goal.number}, {progress.step}")
         if not landed:
             world.ledger.void(goal.path)
             return None
         # Where the write led is unknown, so the run goes on from the page that it was made on.
         checkpoint = world.history.checkpoint
-        arrival = {
-            "doc": f"after {goal.path}",
-            "url": checkpoint.url,
-            "heading": checkpoint.heading,
-            "wrote": True,
-            "lost": True,
-        }
-        data = {"arrival": arrival, "element": {}, "held": False, "stored": False}
+        arrival = {"doc": f"after {goal.path}", "url": checkpoint.url, "heading": checkpoint.heading}
+        data = {"arrival": {**arrival, "wrote": True, "lost": True}, "element": {}, "held": False, "stored": False}
         world.ledger.done(goal.path, entry.action, goal.number, **data)
         return Entry(goal.path, entry.action, EntryStatus.DONE, goal.number, data)
+
+    async def _read_confirm(self, progress: Progress, count_before: int | None) -> bool | None:
+        run, confirm = self._run, progress.step.confirm
+        if not confirm or count_before is None:
+            return None
+        self._lose_place()
+        try:
+            await meet_preconditions(run, progress, run_step)
+        except Stuck as stuck:
+            raise Stop("needs_human", escalation.reason_for(stuck.incident)) from None
+        run.world.gate.admit(confirm.at)
+        return await has_landed(run.world, confirm, count_before)
 
     async def _ask(self, path: str, action: str) -> bool:
         """Whether a person says that it took effect."""

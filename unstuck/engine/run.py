@@ -1,20 +1,20 @@
-"""What the engine's parts share during one run."""
+"""What the engine's parts share during one run, and what they ask of the layers above them."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
-from unstuck.agent.goal import Goal
+from unstuck.agent.progress import Progress
+from unstuck.agent.tactics.remedy import Tactic
 from unstuck.agent.world import World
 from unstuck.core.incident import Incident
+from unstuck.core.ports import Question
 from unstuck.engine.belief_tracker import BeliefTracker
 from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.screenshots import Screenshots
 from unstuck.engine.timings import Timings
-from unstuck.human.questions import QuestionRouter
-from unstuck.llm.client import Model
 from unstuck.metacog.monitor import StepMonitor
 from unstuck.options import Options
 from unstuck.recovery.cases import CaseBase
@@ -23,11 +23,33 @@ from unstuck.runs.record import Record
 
 
 class Stuck(Exception):
-    """Recovery has nothing more to try for a goal."""
+    """Recovery has nothing more to try for a step."""
 
     def __init__(self, incident: Incident) -> None:
         super().__init__(incident.seen)
         self.incident = incident
+
+
+class QuestionChannel(Protocol):
+    # The last question, if nobody answered it in time.
+    unanswered: Question | None
+
+    @property
+    def is_staffed(self) -> bool: ...
+
+    async def ask(self, question: Question) -> str | None: ...
+
+    def was_told_to_skip(self, key: str) -> bool: ...
+
+
+class Escalation(Protocol):
+    """Where a step goes when recovery has nothing left. Both methods raise Stop when nobody gets it done."""
+
+    async def resolve(self, run: Run, progress: Progress, incident: Incident) -> bool:
+        """True when the step is done, and False when it is skipped."""
+
+    async def delegate(self, run: Run, progress: Progress, incident: Incident) -> None:
+        """For an outcome that only a person can now bring about."""
 
 
 @dataclass(slots=True)
@@ -40,23 +62,24 @@ class Run:
     monitor: StepMonitor
     tracker: BeliefTracker
     names: dict[str, object]
-    questions: QuestionRouter
+    questions: QuestionChannel
+    escalation: Escalation
     screenshots: Screenshots
     kept_login: KeptLogin
+    # The tactic for each strategy of `recovery/strategies.toml`.
+    tactics: Mapping[str, Tactic] = field(default_factory=dict)
     incidents: list[Incident] = field(default_factory=list)
     steps: list[dict[str, Any]] = field(default_factory=list)
     outputs: dict[str, Any] = field(default_factory=dict)
     heals: list[dict[str, Any]] = field(default_factory=list)
     timings: Timings = field(default_factory=Timings)
-    # How many goals are being pursued for the sake of another.
+    # How many steps are running for the sake of another.
     depth: int = 0
     # Called before recovery sends any request of its own.
-    before_remedy: Callable[[Goal], Awaitable[None]] | None = None
-
-    model: Model | None = None
+    before_remedy: Callable[[Progress], Awaitable[None]] | None = None
 
     def think(self, words: str, residual: float | None = None) -> None:
-        """Tells what a model, or the watch on it, is doing."""
+        """Reports what a model, or its critic, is doing."""
         self.record.add("thought", text=words.strip(), residual=residual)
 
     @property

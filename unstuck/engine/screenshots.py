@@ -8,7 +8,7 @@ import io
 import time
 from collections.abc import AsyncIterator
 
-from unstuck.agent.goal import Goal
+from unstuck.agent.progress import Progress
 from unstuck.agent.world import World
 from unstuck.core.files import write_private
 from unstuck.core.trace import Symptom
@@ -22,12 +22,12 @@ _LOOK_FOR_VIEWER = 0.25
 class Screenshots:
     def __init__(self, world: World, record: Record) -> None:
         self._world, self._record, self._kept = world, record, 0
-        self.goal: Goal | None = None
+        self.progress: Progress | None = None
 
-    async def keep(self, incident: int, moment: str, goal: Goal) -> None:
+    async def keep(self, incident: int, moment: str, progress: Progress) -> None:
         """The page "before" or "after" an incident's remedies."""
-        hung = goal.trouble and goal.trouble.symptom is Symptom.UNRESPONSIVE
-        if self._kept < _MOST_KEPT and not hung and await self._take(name := f"{incident}-{moment}.jpg", goal):
+        hung = progress.trouble and progress.trouble.symptom is Symptom.UNRESPONSIVE
+        if self._kept < _MOST_KEPT and not hung and await self._take(name := f"{incident}-{moment}.jpg", progress):
             self._kept += 1
             self._record.add("picture", number=incident, moment=moment, name=name)
 
@@ -50,18 +50,18 @@ class Screenshots:
         while True:
             began = time.monotonic()
             if self._record.stored.is_watched:
-                await self._take(LIVE, self.goal)
+                await self._take(LIVE, self.progress)
             # Pictures get a fifth of the time at most, unless the run is only waiting for the person who looks at them.
             share = 1 if (self._record.folder / "question.json").exists() else 4
             await asyncio.sleep(max(_LOOK_FOR_VIEWER, share * (time.monotonic() - began)))
 
-    async def _take(self, name: str, goal: Goal | None) -> bool:
+    async def _take(self, name: str, progress: Progress | None) -> bool:
         from unstuck.agent.pixels import try_capture
 
         if self._world.session.network.navigating:
             return False
-        troubled = goal.trouble.elements if goal and goal.trouble else ()
-        target = next(iter(troubled), goal.element if goal else None)
+        troubled = progress.trouble.elements if progress and progress.trouble else ()
+        target = next(iter(troubled), progress.element if progress else None)
         if not (picture := await try_capture(self._world, outline=target)):
             return False
         picture.save(buffer := io.BytesIO(), "JPEG", quality=72)

@@ -21,10 +21,27 @@ def segments(names: Iterable[str]) -> list[str]:
     """A path segment for each step or item, by what it is and not by where it stands."""
     seen, totals, made = Counter[str](), Counter(names := list(names)), []
     for name in names:
-        # Among namesakes only the place tells, so one more of them must give them all new names.
+        # Only their order tells equal steps apart, so one more of them must give them all new names.
         made.append(digest(name, 6) + (f"-{seen[name]}-{totals[name]}" if totals[name] > 1 else ""))
         seen[name] += 1
     return made
+
+
+def taught_path(path: str, number: int) -> str:
+    """For the numbered action that a person made, or taught, for the step at `path`."""
+    return f"{path}.{number}~taught"
+
+
+def is_taught(path: str) -> bool:
+    return path.endswith("~taught")
+
+
+def redo_path(path: str) -> str:
+    return f"{path.partition('~')[0]}~redo"
+
+
+def login_path(path: str) -> str:
+    return f"{path}~login"
 
 
 def wording(step: Step) -> str:
@@ -66,6 +83,9 @@ class Position:
     path: str = ""
     upcoming: tuple[Step, ...] = ()
     in_loop: bool = False
+
+    def child(self, segment: object) -> Position:
+        return Position(f"{self.path}/{segment}", self.upcoming, self.in_loop)
 
     def round(self, segment: object) -> Position:
         return Position(f"{self.path}/{segment}", self.upcoming, in_loop=True)

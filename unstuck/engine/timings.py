@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from unstuck.agent.goal import Goal
+from unstuck.agent.progress import Progress
 from unstuck.core.safety.gate import origin_of
 from unstuck.metacog.drift import Chart
 from unstuck.recovery.storage.charts import Key, Numbers, update_charts
-
-if TYPE_CHECKING:
-    from unstuck.engine.run import Run
+from unstuck.recovery.storage.store import Store
 
 
 @dataclass(slots=True)
@@ -26,16 +24,18 @@ class Timings:
     def __init__(self) -> None:
         self._tallies: dict[Key, _Tally] = {}
 
-    def add(self, goal: Goal, seconds: float, *, troubled: bool) -> None:
-        if goal.key and goal.step.verb != "wait":
-            tally = self._tallies.setdefault((origin_of(goal.view.url), goal.key), _Tally(goal.number))
+    def add(self, progress: Progress, seconds: float, *, troubled: bool) -> None:
+        if progress.goal.key and not progress.traits.pauses:
+            tally = self._tallies.setdefault(
+                (origin_of(progress.view.url), progress.goal.key), _Tally(progress.goal.number)
+            )
             tally.times, tally.seconds, tally.troubled = (
                 tally.times + 1,
                 tally.seconds + seconds,
                 tally.troubled + troubled,
             )
 
-    def report(self, run: Run) -> list[dict[str, Any]]:
+    def update_charts(self, store: Store) -> list[dict[str, Any]]:
         drifts: list[dict[str, Any]] = []
 
         def change(key: Key, numbers: Numbers) -> Numbers:
@@ -45,8 +45,6 @@ class Timings:
                 drifts.append({"step": tally.step, "action": key[1], "drift": words})
             return asdict(chart)
 
-        if self._tallies and run.learns:
-            update_charts(run.store, self._tallies, change)
-        for drift in drifts:
-            run.record.add("drift", **drift)
+        if self._tallies:
+            update_charts(store, self._tallies, change)
         return drifts

@@ -25,7 +25,7 @@ from unstuck.core.redaction import Redactor
 from unstuck.engine.step_ids import digest
 from unstuck.fleet import bundle
 from unstuck.fleet.metrics import WorkerMetrics
-from unstuck.fleet.workflow import ATTEMPT, TIDY, VERSION, AttemptInput, Order, Outcome
+from unstuck.fleet.workflow import ATTEMPT, TIDY, VERSION, AttemptInput, JobOutcome, Order
 from unstuck.heartbeat import Liveness
 from unstuck.job.preparation import Prepared, prepare
 from unstuck.job.runner import Runner
@@ -49,7 +49,7 @@ class JobActivities:
         self._runner, self._options, self._observer = runner, options, observer
 
     @activity.defn(name=ATTEMPT)
-    async def attempt(self, attempt: AttemptInput) -> Outcome:
+    async def attempt(self, attempt: AttemptInput) -> JobOutcome:
         order, store = attempt.order, await self._runner.store()
         if order.version > VERSION:
             raise ApplicationError("a newer release submitted this job; upgrade the workers")
@@ -60,7 +60,7 @@ class JobActivities:
                 )
             except TaskError as error:
                 result = replace(error.result or Result("failed", task=order.name), reason=f"on the worker: {error}")
-                return Outcome(_result_payload(result, Path(name)), bad_input=True)
+                return JobOutcome(_result_payload(result, Path(name)), bad_input=True)
             except (UnstuckError, LeaseLost) as error:
                 # A problem with this worker's database, disk or browser. Another worker may succeed.
                 raise ApplicationError(str(error) or "the lease was lost") from None
@@ -85,7 +85,7 @@ class _AttemptRunner:
         self._outputs = Path()
         self._until = 0.0
 
-    async def execute(self, runner: Runner, options: Options) -> Outcome:
+    async def execute(self, runner: Runner, options: Options) -> JobOutcome:
         bundle.place(bundle.unpack(self._order.files), self._folder)
         prepared = self._prepared(options)
         owner, self._redactor = f"{self._info.workflow_run_id} {self._info.workflow_id}", prepared.redactor
@@ -95,7 +95,7 @@ class _AttemptRunner:
         if not ledger.read():
             await self._check_not_running()
             if reason := self._blocking_reason(self._order):
-                return Outcome(Result("needs_human", reason, task=self._order.name).to_dict())
+                return JobOutcome(Result("needs_human", reason, task=self._order.name).to_dict())
         bundle.place(self._files_to_return(), self._folder)
         self._seen = self._files()
         work = asyncio.ensure_future(self._run(runner, prepared))
@@ -215,7 +215,7 @@ class _AttemptRunner:
     def _files(self) -> dict[Path, int]:
         return {path: path.stat().st_mtime_ns for path in self._folder.rglob("*") if path.is_file()}
 
-    def _outcome(self, result: Result) -> Outcome:
+    def _outcome(self, result: Result) -> JobOutcome:
         sent, payload = self._files_to_return(), _result_payload(result, self._folder)
         while len(packed := bundle.pack(sent)) > bundle.MAX_BYTES // 2:
             self._leave_on_worker(largest := max(sent, key=lambda name: len(sent[name])), sent.pop(largest))
@@ -223,7 +223,7 @@ class _AttemptRunner:
             os.fsdecode(place) for name, place in self._ledger.files().items() if name.startswith(_LEFT_ON_WORKER)
         ]:
             payload["left_on_worker"] = payload.get("left_on_worker", []) + left
-        return Outcome(payload, packed if sent else "", self._question if result.status == "needs_human" else None)
+        return JobOutcome(payload, packed if sent else "", self._question if result.status == "needs_human" else None)
 
 
 def _result_payload(result: Result, folder: Path) -> dict[str, Any]:

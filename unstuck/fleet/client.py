@@ -30,7 +30,7 @@ from unstuck.core.incident import Result
 from unstuck.core.redaction import Redactor
 from unstuck.core.task import Task
 from unstuck.fleet import bundle
-from unstuck.fleet.workflow import NAME, JobWorkflow, Order, Outcome
+from unstuck.fleet.workflow import NAME, JobOutcome, JobWorkflow, Order
 from unstuck.job.preparation import job_of
 from unstuck.tasks.check import check_task
 from unstuck.tasks.variables import resolve_names
@@ -133,7 +133,7 @@ async def schedule(client: Client, order: Order, queue: str, cron: str) -> str:
         ) from None
 
 
-async def outcome_of(client: Client, job: str) -> Outcome:
+async def outcome_of(client: Client, job: str) -> JobOutcome:
     """Wait until the job ends or asks a question."""
     handle = client.get_workflow_handle_for(JobWorkflow.run, job)
     ending = asyncio.ensure_future(handle.result())
@@ -149,7 +149,7 @@ async def outcome_of(client: Client, job: str) -> Outcome:
         cause: BaseException = failure
         while cause.__cause__:
             cause = cause.__cause__
-        return Outcome(Result("failed", f"the job was given up, and may have written: {cause}").to_dict())
+        return JobOutcome(Result("failed", f"the job was given up, and may have written: {cause}").to_dict())
     finally:
         ending.cancel()
 

@@ -51,7 +51,7 @@ class AttemptInput:
 
 
 @dataclass
-class Outcome:
+class JobOutcome:
     result: dict[str, Any]
     # The job's output files, as a zip in Base64.
     files: str = ""
@@ -59,11 +59,11 @@ class Outcome:
     bad_input: bool = False
 
 
-async def _run_attempt(attempt: AttemptInput, retries: RetryPolicy, *, is_urgent: bool) -> Outcome:
-    outcome: Outcome = await workflow.execute_activity(
+async def _run_attempt(attempt: AttemptInput, retries: RetryPolicy, *, is_urgent: bool) -> JobOutcome:
+    outcome: JobOutcome = await workflow.execute_activity(
         ATTEMPT,
         attempt,
-        result_type=Outcome,
+        result_type=JobOutcome,
         start_to_close_timeout=timedelta(days=2),
         heartbeat_timeout=HEARTBEAT_TIMEOUT,
         retry_policy=retries,
@@ -80,11 +80,11 @@ async def _tidy(order: Order) -> None:
 @workflow.defn(name=NAME)
 class JobWorkflow:
     def __init__(self) -> None:
-        self._waiting: Outcome | None = None
+        self._waiting: JobOutcome | None = None
         self._answers: list[dict[str, Any]] = []
 
     @workflow.run
-    async def run(self, order: Order) -> Outcome:
+    async def run(self, order: Order) -> JobOutcome:
         try:
             outcome = await self._attempts(order)
         except (ActivityError, asyncio.CancelledError):
@@ -93,7 +93,7 @@ class JobWorkflow:
         await _tidy(order)
         return outcome
 
-    async def _attempts(self, order: Order) -> Outcome:
+    async def _attempts(self, order: Order) -> JobOutcome:
         while True:
             attempt, self._answers = AttemptInput(order, self._answers), []
             try:
@@ -115,10 +115,10 @@ class JobWorkflow:
             self._answers = [{"key": question["key"], "text": line} for line in lines]
 
     @workflow.query
-    def waiting(self) -> Outcome | None:
+    def waiting(self) -> JobOutcome | None:
         return None if self._answers else self._waiting
 
-    async def _is_answered(self, order: Order, outcome: Outcome) -> bool:
+    async def _is_answered(self, order: Order, outcome: JobOutcome) -> bool:
         self._waiting = outcome
         # A memo can be listed with no worker running.
         workflow.upsert_memo({"question": outcome.question})

@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import contextlib
 import json
-import time
 
 from unstuck.agent.browser.session import Interrupted, Unresponsive
-from unstuck.agent.goal import Goal, Trouble
+from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import authorize_retry
+from unstuck.agent.trouble import Trouble
+from unstuck.agent.verify.conditions import holds_now
 from unstuck.core.incident import Incident, Stop, Trial
 from unstuck.core.language import lexicon
 from unstuck.core.ports import Question
 from unstuck.core.shared_operator import SharedAnswer
 from unstuck.core.trace import Symptom
+from unstuck.engine.bookkeeping import record_failure, record_step
 from unstuck.engine.diagnosis import site_of
-from unstuck.engine.doubt import close_entry
 from unstuck.engine.incidents import close_incident
 from unstuck.engine.run import Run, Stuck
-from unstuck.engine.step_runner import enter, run_step
-from unstuck.human.lessons import effect_shows, keep_lesson
+from unstuck.engine.step_runner import run_step
+from unstuck.human.lessons import keep_lesson
+from unstuck.human.questions import QuestionRouter
 from unstuck.human.takeover import Takeover
 from unstuck.metacog.explain import trial_words
 from unstuck.recovery import escalation
@@ -28,76 +30,74 @@ from unstuck.recovery import escalation
 HAND_BACK = "hand back"
 
 
-async def achieve(run: Run, goal: Goal) -> bool:
-    """True when the goal is met, with a person's help if need be, and False when it is skipped. Raises Stop."""
-    if run.questions.was_told_to_skip(escalation.stuck_key(goal.path)):
-        enter(run, goal, skipped=True)
-        return False
-    try:
-        return await _with_help(run, goal)
-    finally:
-        run.questions.hang_up()
+class OperatorEscalation:
+    """The engine's `Escalation`: a person is asked, if the run has one."""
 
+    def __init__(self, questions: QuestionRouter) -> None:
+        self._questions = questions
 
-async def _with_help(run: Run, goal: Goal) -> bool:
-    handover: _Handover | None = None
-    while True:
+    async def resolve(self, run: Run, progress: Progress, incident: Incident) -> bool:
+        handover = _Handover(run, self._questions, progress, incident)
         try:
-            met = await run_step(run, goal)
-        except Stuck as stuck:
-            handover = handover or _Handover(run, goal, stuck.incident)
-            if (settled := await handover.consult(stuck.incident)) is None:
-                continue
-            enter(run, goal, skipped=not settled)
-            return settled
-        if not met:
-            enter(run, goal, skipped=True)
-        if handover:
-            handover.conclude(instead=False)
-        return met
+            while (done := await handover.consult(incident)) is None:
+                try:
+                    return await handover.try_again()
+                except Stuck as stuck:
+                    incident = stuck.incident
+            record_step(run, progress, skipped=not done)
+            return done
+        finally:
+            self._questions.hang_up()
 
-
-async def hand_over(run: Run, goal: Goal, incident: Incident) -> None:
-    """For a goal that only a person can now bring about. They are asked until it is met or skipped."""
-    handover = _Handover(run, goal, incident)
-    try:
-        while await handover.consult(incident) is None:
-            with contextlib.suppress(Stuck):
-                await run_step(run, goal)
-                handover.conclude(instead=False)
-                return
-    finally:
-        run.questions.hang_up()
+    async def delegate(self, run: Run, progress: Progress, incident: Incident) -> None:
+        handover = _Handover(run, self._questions, progress, incident)
+        try:
+            while await handover.consult(incident) is None:
+                with contextlib.suppress(Stuck):
+                    await run_step(run, progress)
+                    handover.conclude(instead=False)
+                    return
+        finally:
+            self._questions.hang_up()
 
 
 class _Handover:
-    def __init__(self, run: Run, goal: Goal, incident: Incident) -> None:
-        self._run, self._goal, self._incident, self._takeover = run, goal, incident, Takeover(run, goal)
-        self._scene = Scene(run.world, goal, goal.trouble or Trouble(Symptom.MISSING, ""))
-        self._site = site_of(run.world, goal)
+    def __init__(self, run: Run, questions: QuestionRouter, progress: Progress, incident: Incident) -> None:
+        self._questions = questions
+        self._run, self._progress, self._incident, self._takeover = run, progress, incident, Takeover(run, progress)
+        self._scene = Scene(run.world, progress, progress.trouble or Trouble(Symptom.MISSING, ""))
+        self._site = site_of(run.world, progress)
         self._was_asked = False
+
+    async def try_again(self) -> bool:
+        if not (done := await run_step(self._run, self._progress)):
+            record_step(self._run, self._progress, skipped=True)
+        self.conclude(instead=False)
+        return done
 
     async def consult(self, incident: Incident) -> bool | None:
         """True when the goal is met, False to skip it, None to pursue it again."""
-        run, goal, takeover, reason = self._run, self._goal, self._takeover, escalation.reason_for(incident)
-        in_doubt = close_entry(run.world, goal, reason)
-        if goal.step.optional and not run.world.ledger.in_doubt():
-            goal.dispatch = None
+        run, progress, takeover, reason = self._run, self._progress, self._takeover, escalation.reason_for(incident)
+        in_doubt = record_failure(run.world, progress, reason)
+        if progress.step.optional and not run.world.ledger.in_doubt():
+            progress.drop_dispatch()
             return False
         # A proposal that fails goes back to the model, and a script's probe back to the script.
-        is_own_affair = (goal.is_proposed and not in_doubt) or (goal.caller and not goal.caller.permits("ask_operator"))
+        is_own_affair = (progress.goal.is_proposed and not in_doubt) or (
+            progress.caller and not progress.caller.permits("ask_operator")
+        )
         status = escalation.status_for(incident, in_doubt=bool(run.world.ledger.in_doubt()))
         if (
             run.options.strict
-            or not run.questions.is_staffed
+            or not self._questions.is_staffed
             or is_own_affair
             or (run.options.in_fleet and status == "failed")
         ):
-            raise Stop("failed" if run.options.strict and not in_doubt else status, reason)
-        await run.questions.take_line()
-        match None if in_doubt or goal.dispatch else self._told_to_another():
+            raise Stop("failed" if run.options.strict and not in_doubt else status, reason, incident=incident)
+        await self._questions.take_line()
+        match None if in_doubt or progress.dispatch else self._told_to_another():
             case "helped":
-                run.questions.hang_up()
+                self._questions.hang_up()
                 self._again(incident, in_doubt=False)
                 return None
             case "skip":
@@ -107,7 +107,7 @@ class _Handover:
             case "unanswered":
                 raise Stop("needs_human", reason)
         question, showed_before = await self._question(incident, reason, in_doubt), await self._effect_shows()
-        while (answer := await run.questions.ask(question, takeover.gesture)) is not None:
+        while (answer := await self._questions.ask(question, takeover.gesture)) is not None:
             word = answer.strip().lower()
             self._share(word if word == "abort" or (word == "skip" and not takeover.acted) else "helped")
             if word == "abort":
@@ -116,23 +116,25 @@ class _Handover:
             if word == "skip" or (word == "done" and in_doubt):
                 return self._settle(in_doubt, met=word == "done" or takeover.acted)
             if word not in ("retry", HAND_BACK) and (
-                not await takeover.follow(answer) or await run.questions.has_more()
+                not await takeover.follow(answer) or await self._questions.has_more()
             ):
                 continue
             if takeover.unsure and not in_doubt and not await self._effect_shows():
                 in_doubt, question = (
                     True,
-                    escalation.doubt_question(goal.path, f"{goal.step} was made by hand, and {takeover.unsure}"),
+                    escalation.doubt_question(
+                        progress.goal.path, f"{progress.step} was made by hand, and {takeover.unsure}"
+                    ),
                 )
                 continue
             # With no stated effect, the write of the goal's own action is all there is to check.
             if (not showed_before and await self._effect_shows()) or (
-                takeover.made_it and not takeover.unsure and not goal.step.expect
+                takeover.made_it and not takeover.unsure and not progress.step.expect
             ):
                 return self._settle(in_doubt, met=True)
             if takeover.made_it and word != "retry":
                 run.record.add(
-                    "note", text=f"The page does not show {goal.step.expect}. Answer skip if the step is done."
+                    "note", text=f"The page does not show {progress.step.expect}. Answer skip if the step is done."
                 )
             elif word == "retry" or (not in_doubt and await self._is_unblocked(handed_back=word == HAND_BACK)):
                 self._again(incident, in_doubt=in_doubt)
@@ -143,69 +145,72 @@ class _Handover:
         raise Stop("needs_human", reason)
 
     def _told_to_another(self) -> str | None:
-        board, goal = self._run.options.shared_operator, self._goal
+        board, progress = self._run.options.shared_operator, self._progress
         if not board or self._was_asked:
             return None
-        return board.earlier((self._site, goal.key, self._incident.symptom), str(goal.step), goal.began)
+        return board.earlier(
+            (self._site, progress.goal.key, self._incident.symptom), str(progress.step), progress.began
+        )
 
     def _share(self, word: str) -> None:
         self._was_asked = True
         if board := self._run.options.shared_operator:
-            board.outcomes[self._site, self._goal.key, self._incident.symptom] = SharedAnswer(
-                word, str(self._goal.step)
+            board.outcomes[self._site, self._progress.goal.key, self._incident.symptom] = SharedAnswer(
+                word, str(self._progress.step)
             )
 
     async def _question(self, incident: Incident, reason: str, in_doubt: bool) -> Question:
-        tried, path = list(dict.fromkeys(trial_words(trial) for trial in incident.tried)), self._goal.path
+        tried, path = list(dict.fromkeys(trial_words(trial) for trial in incident.tried)), self._progress.goal.path
         if in_doubt:
             return escalation.doubt_question(path, reason, tried)
         return escalation.stuck_question(path, reason, tried, await self._likely())
 
     def _settle(self, in_doubt: bool, *, met: bool) -> bool:
         self.conclude(instead=True)
-        self._goal.dispatch = self._goal.dispatch if in_doubt else None
+        if not in_doubt:
+            self._progress.drop_dispatch()
         return met
 
     def _again(self, incident: Incident, *, in_doubt: bool) -> None:
-        world, goal = self._run.world, self._goal
-        goal.began, goal.withheld, dispatch = time.monotonic(), [], goal.dispatch
-        goal.passed_over.clear()
+        world, progress = self._run.world, self._progress
+        dispatch = progress.dispatch
+        progress.start_over()
         if self._takeover.made_it:
-            world.ledger.void(goal.path)
-            if goal.view.doc and self._takeover.unsure:
+            world.ledger.void(progress.goal.path)
+            if progress.view.doc and self._takeover.unsure:
                 self._run.tracker.give_up([world.history.checkpoint.fact])
         self._takeover.made_it, self._takeover.unsure = False, ""
         if not dispatch:
             return
         # A person's word, or the site's own refusal, shows that it did not take effect.
-        dispatch.disproved = in_doubt or incident.symptom != Symptom.UNMET or not dispatch.wrote
-        goal.earlier.clear()
-        if not authorize_retry(world, goal):
+        progress.note_disproved(in_doubt or incident.symptom != Symptom.UNMET or not dispatch.wrote)
+        progress.forget_retries()
+        if not authorize_retry(world, progress):
             return
         if self._takeover.acted:
             # What the person entered may differ from what was first sent.
-            goal.earlier.clear()
-        elif goal.view.doc != dispatch.before.doc:
+            progress.forget_retries()
+        elif progress.view.doc != dispatch.before.doc:
             self._run.tracker.give_up([world.history.checkpoint.fact])
 
     def conclude(self, *, instead: bool) -> None:
         run, incident, steps = self._run, self._incident, self._takeover.steps
         incident.tried.append(Trial("ask_operator", True, f"ask a person: {'; '.join(map(str, steps))}".rstrip(": ")))
         incident.resolved = True
-        close_incident(run, self._goal, incident)
+        close_incident(run, self._progress, incident)
         if self._takeover.reusable:
-            keep_lesson(run, self._goal, self._site, incident, steps, instead=instead)
+            keep_lesson(run, self._progress, self._site, incident, steps, instead=instead)
 
     async def _effect_shows(self) -> bool:
         with contextlib.suppress(Interrupted, Unresponsive):
-            return await effect_shows(self._run, self._goal)
+            return await holds_now(self._run.world, self._progress.step.expect)
         return False
 
     async def _is_unblocked(self, *, handed_back: bool) -> bool:
         """An action that the site turned down is made again only when the person has said all they will."""
-        finished = handed_back or self._run.questions.is_finished
+        finished = handed_back or self._questions.is_finished
         with contextlib.suppress(Interrupted, Unresponsive):
-            return finished or (not self._goal.dispatch and await self._scene.clears())
+            return finished or (not self._progress.dispatch and await self._scene.clears())
         return False
 
     async def _likely(self) -> list[str]:
@@ -219,7 +224,7 @@ class _Handover:
                 each
                 for each in await scene.controls()
                 if each.enabled and not (each.is_field or each.in_nav) and 0 < len(each.name) < 40
-                if each.name != self._goal.name
+                if each.name != self._progress.name
                 and not lexicon.says(each.name, "destructive", "paying", "sign_out", "challenge")
             ]
             controls.sort(key=lambda each: (not each.in_modal, bool(each.record), bool(each.href)))

@@ -7,6 +7,8 @@ from collections import deque
 from typing import Any, Literal
 
 from unstuck.integrations.monitor import Alert, Monitor
+from unstuck.metacog.sentinel.patterns import PatternLimits
+from unstuck.metacog.sentinel.supervisor import AlertPacing
 from unstuck.recovery.experiences import Experiences
 
 _LOOP_TYPES = {

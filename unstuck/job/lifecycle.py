@@ -8,31 +8,20 @@ import os
 from collections.abc import Awaitable, Callable, Iterable
 
 from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
-from unstuck.agent.world import World
 from unstuck.core.errors import SetupError, UnstuckError
 from unstuck.core.incident import Result, Stop
-from unstuck.core.safety.gate import Gate
 from unstuck.core.safety.ledger import Entry, EntryStatus, Ledger
 from unstuck.core.task import Task, walk
-from unstuck.engine.belief_tracker import BeliefTracker
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.kept_login import KeptLogin
-from unstuck.engine.run import Run
-from unstuck.engine.screenshots import Screenshots
 from unstuck.engine.step_ids import digest, outline
-from unstuck.human.questions import QuestionRouter
+from unstuck.job.assembly import Parts, assemble
 from unstuck.job.preparation import Prepared
-from unstuck.llm.client import Model
-from unstuck.metacog.monitor import StepMonitor
 from unstuck.metacog.sentinel.learned import Learned
-from unstuck.recovery.cases import CaseBase
-from unstuck.recovery.storage.elements import StoredElements
 from unstuck.recovery.storage.ledger import FINISHED, StoredLedger
 from unstuck.recovery.storage.store import Store
 from unstuck.runs.archive import VERSION
-from unstuck.runs.journal import Journal
 from unstuck.runs.parking import park, take_over_parked
-from unstuck.runs.record import Record
 
 Work = Callable[[Interpreter], Awaitable[None]]
 _SETTLE_FIRST = "Look whether it took effect. Then run with --resume to settle it and go on, or --fresh to start over"
@@ -43,62 +32,40 @@ async def run_job(
     store: Store,
     session: Session,
     kept_login: KeptLogin,
-    work: Work = Interpreter.carry_out,
+    work: Work = Interpreter.run_task,
     storage: StoredLedger | None = None,
 ) -> Result:
-    task, options, redactor, policy = prepared.task, prepared.options, prepared.redactor, prepared.policy
-    job, learned = prepared.job, Learned(options.model, lstm="lstm" not in options.without)
-    storage = storage or StoredLedger(store, job, redactor)
+    task, options = prepared.task, prepared.options
+    learned = Learned(options.model, lstm="lstm" not in options.without)
+    storage = storage or StoredLedger(store, prepared.job, prepared.redactor)
     with storage.held():
         barred = not (options.fresh or options.resume) and any(entry.in_doubt for entry in storage.read())
         if not (options.resume or barred):
             storage.clear()
-        memory = StoredElements(store, redactor)
-        world = World(
-            session, Gate(task.allow), Ledger(storage), memory, policy, redactor, task.folder, options.without
-        )
-        world.keystrokes = task.keystrokes
-        record = Record(options.home, redactor, [Journal(options.home / "journal.jsonl"), *options.listeners])
-        tracker = BeliefTracker(world.history, revises="beliefs" not in options.without)
-        cases, monitor = CaseBase(store, policy.case_half_life), StepMonitor(policy, learned, options.shadow)
-        questions, screenshots = QuestionRouter(options, record, redactor, task.name), Screenshots(world, record)
-        run = Run(
-            world,
-            options,
-            record,
-            store,
-            cases,
-            monitor,
-            tracker,
-            dict(prepared.names),
-            questions,
-            screenshots,
-            kept_login,
-        )
-        run.model = Model(prepared.model, policy, redactor, run.think) if prepared.model else None
-        record.add(
-            "started",
-            version=VERSION,
-            run=record.id,
-            job=job,
-            task=task.name,
-            file=task.place.file,
-            outline=outline(task),
-        )
-        for warning in prepared.warnings:
-            record.add("note", text=warning)
-        left = [] if barred else take_over_parked(options.home, job)
-        questions.left = [*left, *options.answers] if options.resume else []
-        async with screenshots.rolling(), contextlib.AsyncExitStack() as stack:
-            if run.model:
-                stack.push_async_callback(run.model.close)
-            result = await _to_the_end(run, prepared, work, barred=barred)
-        if result.passed and FINISHED not in world.ledger.earlier:
+        parts = assemble(prepared, store, session, Ledger(storage), kept_login, learned)
+        _begin(parts, barred=barred)
+        async with parts.run.screenshots.rolling(), contextlib.AsyncExitStack() as stack:
+            if parts.model:
+                stack.push_async_callback(parts.model.close)
+            result = await _to_the_end(parts, work, barred=barred)
+        if result.passed and FINISHED not in parts.run.world.ledger.earlier:
             # A crash after this moment must not make --resume do the whole job again.
             storage.clear(
-                but=Entry(FINISHED, record.id, EntryStatus.DONE, data={"value": result.outputs, **_marks(task)})
+                but=Entry(FINISHED, result.run, EntryStatus.DONE, data={"value": result.outputs, **_marks(task)})
             )
         return result
+
+
+def _begin(parts: Parts, *, barred: bool) -> None:
+    prepared, record = parts.prepared, parts.run.record
+    task, options, job = prepared.task, prepared.options, prepared.job
+    record.add(
+        "started", version=VERSION, run=record.id, job=job, task=task.name, file=task.place.file, outline=outline(task)
+    )
+    for warning in prepared.warnings:
+        record.add("note", text=warning)
+    left = [] if barred else take_over_parked(options.home, job)
+    parts.questions.left = [*left, *options.answers] if options.resume else []
 
 
 def _marks(task: Task) -> dict[str, str]:
@@ -117,31 +84,38 @@ def finished_before(entries: Iterable[Entry], task: Task) -> Entry | None:
     return finished
 
 
-async def _to_the_end(run: Run, prepared: Prepared, work: Work, *, barred: bool) -> Result:
+async def _work_unless_settled(parts: Parts, work: Work, *, barred: bool) -> bool:
+    """False when an earlier run has finished the job. Raises Stop."""
+    run, task, ledger = parts.run, parts.prepared.task, parts.run.world.ledger
+    if barred:
+        doubt = ledger.in_doubt()[0]
+        raise Stop("needs_human", f"an earlier run left step {doubt.step}, {doubt.action}, in doubt. {_SETTLE_FIRST}")
+    if finished := finished_before(ledger.earlier.values(), task):
+        run.outputs = finished.data["value"]
+        run.record.add("note", text=f"Run {finished.action} finished this job, so there is nothing to resume.")
+        return False
+    if any(str(each.get("text")).strip().lower() == "abort" for each in parts.questions.left):
+        raise Stop("failed", "the operator ended the parked run")
+    await work(parts.interpreter())
+    if doubts := ledger.in_doubt():
+        raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {_SETTLE_FIRST}")
+    return True
+
+
+async def _to_the_end(parts: Parts, work: Work, *, barred: bool) -> Result:
+    run = parts.run
     try:
-        if barred:
-            doubt = run.world.ledger.in_doubt()[0]
-            raise Stop(
-                "needs_human", f"an earlier run left step {doubt.step}, {doubt.action}, in doubt. {_SETTLE_FIRST}"
-            )
-        if finished := finished_before(run.world.ledger.earlier.values(), prepared.task):
-            run.outputs = finished.data["value"]
-            run.record.add("note", text=f"Run {finished.action} finished this job, so there is nothing to resume.")
-            return run.record.close(_result(run, prepared, "passed", None))
-        if any(str(each.get("text")).strip().lower() == "abort" for each in run.questions.left):
-            raise Stop("failed", "the operator ended the parked run")
-        await work(Interpreter(run, prepared.task))
-        if doubts := run.world.ledger.in_doubt():
-            raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {_SETTLE_FIRST}")
+        if not await _work_unless_settled(parts, work, barred=barred):
+            return run.record.close(_result(parts, "passed", None))
     except Stop as stop:
-        return await _close(run, prepared, stop.status, stop.reason)
+        return await _close(parts, stop.status, stop.reason)
     except (Interrupted, Unresponsive) as error:
-        return await _close(run, prepared, "failed", f"the browser stopped answering: {error}")
+        return await _close(parts, "failed", f"the browser stopped answering: {error}")
     except UnstuckError as error:
         # A mistake that only the run could show: its outputs so far are kept, and the caller still hears of it.
         masked = error.masked(run.world.redactor)
         with contextlib.suppress(SetupError):
-            masked.result = await _close(run, prepared, "failed", str(error))
+            masked.result = await _close(parts, "failed", str(error))
         raise masked from None
     except BaseException as error:
         # The record is closed whatever went wrong, with the writes that are in doubt.
@@ -149,12 +123,13 @@ async def _to_the_end(run: Run, prepared: Prepared, work: Work, *, barred: bool)
             "the run was interrupted" if isinstance(error, asyncio.CancelledError) else f"the run crashed: {error!r}"
         )
         with contextlib.suppress(SetupError):
-            vars(error)["result"] = run.record.close(_result(run, prepared, "failed", reason))
+            vars(error)["result"] = run.record.close(_result(parts, "failed", reason))
         raise
-    return await _close(run, prepared, "passed", None)
+    return await _close(parts, "passed", None)
 
 
-async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) -> Result:
+async def _close(parts: Parts, status: str, reason: str | None) -> Result:
+    run, prepared = parts.run, parts.prepared
     if (question := run.questions.unanswered) and not prepared.options.in_fleet:
         task = prepared.task
         park(
@@ -167,10 +142,12 @@ async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) 
             prepared.redactor,
         )
         reason = f"{reason}. Parked: go on with `unstuck answer {run.record.id} ANSWER`"
-    await run.kept_login.save(run)
+    await run.kept_login.save(run.world, run.record)
     await run.screenshots.last_look()
-    result = _result(run, prepared, status, reason)
-    result.drift, result.heals = run.timings.report(run), run.heals
+    result = _result(parts, status, reason)
+    result.drift, result.heals = run.timings.update_charts(run.store) if run.learns else [], run.heals
+    for drift in result.drift:
+        run.record.add("drift", **drift)
     if status != "passed" and (run.world.history.checkpoint.url or run.steps):
         from unstuck.agent.pixels import try_capture
 
@@ -181,7 +158,8 @@ async def _close(run: Run, prepared: Prepared, status: str, reason: str | None) 
     return run.record.close(result)
 
 
-def _result(run: Run, prepared: Prepared, status: str, reason: str | None) -> Result:
+def _result(parts: Parts, status: str, reason: str | None) -> Result:
+    run, prepared = parts.run, parts.prepared
     in_doubt = [entry.as_doubt() for entry in run.world.ledger.in_doubt()]
     record = run.record
     return Result(
@@ -195,5 +173,5 @@ def _result(run: Run, prepared: Prepared, status: str, reason: str | None) -> Re
         run.incidents,
         record.seconds,
         str(record.folder),
-        usage=run.model.usage if run.model else {},
+        usage=parts.model.usage if parts.model else {},
     )

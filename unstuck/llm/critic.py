@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
-from unstuck.agent.goal import Goal
+from unstuck.agent.progress import Progress
 from unstuck.core.incident import Hypothesis, Incident, Trial
 from unstuck.engine.incidents import close_incident, raise_alert
 from unstuck.engine.run import Run
@@ -39,7 +39,7 @@ class Judged:
 
 
 class Critic:
-    def __init__(self, run: Run, model: Model, whole: Goal, aim: str) -> None:
+    def __init__(self, run: Run, model: Model, whole: Progress, aim: str) -> None:
         self._run, self._model, self._whole, self._aim = run, model, whole, aim
         self._embedder, self._memory = Embedder(model, run.think), Reflections(run.store)
         self._fast, self._loop = FastMonitor(), QueryLoop()
@@ -102,7 +102,7 @@ class Critic:
     def alert(self, detector: str, cause: str, operation: Operation, seen: str, measure: str = "") -> None:
         whole = self._whole
         incident = Incident(
-            whole.number,
+            whole.goal.number,
             str(whole.step),
             str(whole.step.place),
             "no_plan",

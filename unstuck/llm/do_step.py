@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import contextlib
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
 
 from unstuck.agent.browser.session import Interrupted
-from unstuck.agent.goal import Trouble
+from unstuck.agent.trouble import Trouble
+from unstuck.agent.verbs import traits_of
 from unstuck.core.errors import TaskError
 from unstuck.core.incident import Alarm, Signal, Stop
 from unstuck.core.safety.gate import origin_of
 from unstuck.core.task import Step, Task, walk
 from unstuck.core.trace import Symptom
-from unstuck.engine.control.reach import was_reached
 from unstuck.engine.incidents import stop_for
+from unstuck.engine.interpreter import ControlVerb, Interpreter
+from unstuck.engine.open_ended import doubt_last_write, was_reached
 from unstuck.engine.run import Run
 from unstuck.engine.step_ids import Position, wording
-from unstuck.human.handover import hand_over
 from unstuck.llm.client import SETTING, Model, ModelUnavailable
 from unstuck.llm.executor import Executor
 from unstuck.llm.page_summary import summarize
@@ -26,16 +27,17 @@ from unstuck.llm.skill_cache import SkillCache, addresses_a_model
 from unstuck.recovery.reflections import Reflections
 from unstuck.recovery.skills import Skills
 
-if TYPE_CHECKING:
-    from unstuck.engine.interpreter import Interpreter
-
 _MOST_SETBACKS = 4
 _NO_WAY = Alarm((Signal("progress", 1, "no proposal brings the goal nearer"),))
 
 
-def check_means(run: Run, task: Task) -> None:
-    """Before the first step, so that no run stops half way for want of a model."""
-    for step in (each for each in walk(task.steps) if each.verb == "do" and not run.model):
+def do_verb(model: Model | None) -> ControlVerb:
+    return ControlVerb(partial(_do, model), expects_afterwards=False)
+
+
+def require_skills(run: Run, task: Task) -> None:
+    """For a run without a model. It is called before the first step, so that no run stops half way."""
+    for step in (each for each in walk(task.steps) if each.verb == "do"):
         if not (run.learns and Skills(run.store).cards(wording(step))):
             fix = (
                 f"Set {SETTING}, or write the steps out, or state the goal with `reach:` and its values with `using:`."
@@ -43,33 +45,34 @@ def check_means(run: Run, task: Task) -> None:
             raise TaskError("`do` needs a language model, and none is set", fix, step.place)
 
 
-async def do(interpreter: Interpreter, step: Step, at: Position) -> None:
+async def _do(model: Model | None, interpreter: Interpreter, step: Step, at: Position) -> None:
     run, attempt = interpreter.run, Executor(interpreter, step, at)
     whole = attempt.whole
     if await was_reached(interpreter, whole):
         return
     # This finds the place again after a resumption or a lapsed login.
-    await interpreter.holds(
+    await interpreter.test(
         replace(step, condition=step.expect, timeout=0.01), Position(f"{at.path}/{run.record.id}", at.upcoming, True)
     )
     await attempt.begin()
     skills = SkillCache(attempt, step)
     if await skills.try_skill():
         lacks = ""
-    elif run.model:
-        lacks = await _Planning(attempt, run.model, skills, step).carry_out()
+    elif model:
+        lacks = await _Planning(attempt, model, skills, step).carry_out()
     else:
         lacks = f"no kept skill serves, and {SETTING} is not set"
     if lacks:
         if wrote := attempt.last_write:
-            run.world.ledger.open(wrote.path, str(wrote.step), wrote.number)
-            run.world.ledger.doubt(wrote.path, f"it was sent, and {whole.step.condition} did not follow")
+            doubt_last_write(run.world, whole, wrote)
         stop = await stop_for(run, whole, Trouble(Symptom.NO_PLAN, lacks), _NO_WAY)
         if wrote or not run.questions.is_staffed:
             raise stop
-        whole.step = replace(whole.step, verb="expect", expect=whole.step.condition, condition=None)
-        await hand_over(run, whole, run.incidents[-1])
-    run.world.ledger.done(at.path, str(whole.step), whole.number)
+        whole.amend(
+            replace(whole.step, verb="expect", expect=whole.step.condition, condition=None), traits_of("expect")
+        )
+        await run.escalation.delegate(run, whole, run.incidents[-1])
+    run.world.ledger.done(at.path, str(whole.step), whole.goal.number)
 
 
 class _Planning:
@@ -129,7 +132,7 @@ class _Planning:
         self._was_addressed |= addresses_a_model(page.text)
         goal = f"{attempt.aim}\nIt is done when the page shows {attempt.whole.step.condition}.{self._lessons}"
         operation = await propose(self._model, asked := question(goal, self._history, page), page)
-        run.record.add("plan", step=attempt.whole.number, operators=[operation.subgoal, str(operation)])
+        run.record.add("plan", step=attempt.whole.goal.number, operators=[operation.subgoal, str(operation)])
         if operation.verb == "give_up":
             return f"the model gave up: {operation.subgoal}"
         if await critic.repeats(operation, page) >= 2:

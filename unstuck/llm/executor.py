@@ -6,28 +6,27 @@ import contextlib
 import itertools
 import time
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from unstuck.agent.browser.session import Interrupted
-from unstuck.agent.goal import Goal
 from unstuck.agent.locate.naming import name_of
+from unstuck.agent.progress import Progress
 from unstuck.agent.verify.conditions import holds
 from unstuck.core.element import Element
 from unstuck.core.incident import Stop
 from unstuck.core.language import lexicon
 from unstuck.core.language.words import holds_whole
 from unstuck.core.task import Step, Target
-from unstuck.engine.control.reach import is_met
+from unstuck.engine.interpreter import Interpreter
+from unstuck.engine.open_ended import is_met, start_part
 from unstuck.engine.step_ids import Position, digest
 from unstuck.llm.page_summary import PageSummary
 from unstuck.llm.permissions import Permissions
 from unstuck.llm.proposals import Operation, objection
+from unstuck.recovery.escalation import facts_of
 from unstuck.tasks.data import step_to_data
 from unstuck.tasks.references import references
 from unstuck.tasks.variables import expand
-
-if TYPE_CHECKING:
-    from unstuck.engine.interpreter import Interpreter
 
 _PART_TIMEOUT = 8.0
 
@@ -46,7 +45,7 @@ class Executor:
     def __init__(self, interpreter: Interpreter, written: Step, at: Position) -> None:
         self._interpreter, self._at, self._numbers = interpreter, at, itertools.count()
         run = self.run = interpreter.run
-        self.whole = interpreter.goal(written, at, replace(written, condition=written.expect, expect=None))
+        self.whole = interpreter.start(written, at, replace(written, condition=written.expect, expect=None))
         text = written.value or ""
         secrets = [
             each
@@ -62,13 +61,13 @@ class Executor:
             tuple(secrets),
         )
         self.made: list[Made] = []
-        self.last_write: Goal | None = None
+        self.last_write: Progress | None = None
         self._stale, self._was_unmet = 0, False
 
     async def begin(self) -> None:
         """What is on the page already proves nothing."""
         assert self.whole.step.condition
-        self.whole.view = await self.run.world.settled(self.run.world.policy.busy_patience)
+        self.whole.note_view(await self.run.world.settled(self.run.world.policy.busy_patience))
         if await self._shows():
             self._stale = self.whole.view.text_count
 
@@ -91,7 +90,7 @@ class Executor:
     async def _shows(self) -> bool:
         world, condition = self.run.world, self.whole.step.condition
         assert condition
-        self.whole.view = await world.look(condition)
+        self.whole.note_view(await world.look(condition))
         shown = await holds(world, condition, self.whole.view)
         self._was_unmet |= not shown
         return shown
@@ -137,14 +136,8 @@ class Executor:
             if step.value and step.value[2:-1] in self.permissions.secrets
             else step.value
         )
-        part = Goal(
-            replace(step, value=typed),
-            f"{self._at.path}/{run.record.id}.{next(self._numbers)}",
-            whole.number,
-            row=whole.row,
-            upcoming=(Step("wait"),),
-        )
-        part.substitute, part.is_proposed = element, True
+        path = f"{self._at.path}/{run.record.id}.{next(self._numbers)}"
+        part = start_part(whole, replace(step, value=typed), path, element, proposed=True)
         held: list[str] = []
         try:
             async with contextlib.AsyncExitStack() as stack:
@@ -164,7 +157,9 @@ class Executor:
             return (
                 f"it would have sent {held[0]}, which the step did not ask for"
                 if held
-                else stop.reason.partition(": ")[2]
+                else facts_of(stop.incident)
+                if stop.incident
+                else stop.reason
             )
         if held:
             return f"it would have sent {held[0]}, which the step did not ask for"

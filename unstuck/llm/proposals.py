@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from unstuck.agent.locate.substitutes import fits
+from unstuck.agent.verbs import traits_of
 from unstuck.core.element import Element
 from unstuck.llm.client import Model
 from unstuck.llm.page_summary import PageSummary, prompt, words_for
@@ -60,7 +60,7 @@ def objection(permissions: Permissions, operation: Operation, page: PageSummary)
         return permissions.check_box(element, page.records)
     if verb == "click":
         return permissions.check_click(element, page.view.subject, page.records)
-    if verb != "hover" and not fits("fill" if verb == "enter" else verb, element):
+    if verb != "hover" and not traits_of("fill" if verb == "enter" else verb).accepts(element):
         return f"{element} does not take `{verb}`"
     if verb == "enter":
         return permissions.check_enter(element, page.view.subject, page.records)

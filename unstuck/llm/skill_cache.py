@@ -41,7 +41,7 @@ class SkillCache:
         self._site, self._page = origin_of(start), page_pattern(start)
         self._words = {
             name: value
-            for name, value in attempt.whole.row.items()
+            for name, value in attempt.whole.goal.row.items()
             if f"${{{name}}}" in self._key and holds_whole(attempt.aim, value)
         }
 

@@ -22,7 +22,7 @@ from unstuck.recordings.draft import Draft, Unsupported, is_private, literal, st
 from unstuck.recordings.source import SourceObject
 from unstuck.tasks.keyboard import normal_key
 
-_START = "window[Symbol.for('unstuck')].witness()"
+_START = "window[Symbol.for('unstuck')].startRecording()"
 _POLL_INTERVAL = 0.15
 # A change later than this is not attributed to the last action.
 _EFFECT_WITHIN = 5.0
@@ -45,7 +45,7 @@ class ActionRecorder:
         """Open the URL and record until the last tab is closed."""
         session = self._session
         session.leaves_dialogs = True
-        await session.context.expose_function("unstuckWitness", self._on_action)
+        await session.context.expose_function("unstuckRecord", self._on_action)
         await session.context.add_init_script(_START)
         self._add({"goto": self._draft.address(literal(url))})
         await session.page.goto(url, wait_until="commit")

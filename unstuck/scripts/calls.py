@@ -16,7 +16,9 @@ from playwright.async_api import Error, JSHandle
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from unstuck.agent.browser.session import Interrupted
-from unstuck.agent.goal import TYPING, Goal, Trouble
+from unstuck.agent.progress import Progress
+from unstuck.agent.trouble import Trouble
+from unstuck.agent.verbs import traits_of
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.task import Place, Step
@@ -80,9 +82,9 @@ class Action(Call):
     def aims_itself(self) -> bool:
         return any(self.arguments.get(name) for name in ("position", "force", "button")) or self.name == "tap"
 
-    def can_make(self, goal: Goal, element: Element, spot: dict[str, Any]) -> bool:
+    def can_make(self, progress: Progress, element: Element, spot: dict[str, Any]) -> bool:
         """The engine's own way serves for a drawn button, a scripted list, or a point other than the centre."""
-        if element.role == "pixels" or goal.keystrokes or (goal.step.verb == "select" and element.tag != "select"):
+        if element.role == "pixels" or progress.keystrokes or (progress.traits.selects and element.tag != "select"):
             return False
         return bool(spot.get("suits", True)) or self.aims_itself
 
@@ -105,7 +107,7 @@ class Action(Call):
 
     async def _make_on(self, world: World, element: Element) -> Trouble | None:
         """On the very element that was checked, which a locator would look up anew."""
-        session, typing = world.session, self.step.verb in TYPING
+        session, typing = world.session, traits_of(self.step.verb).sets_value
         if element.type == "password" and self.step.value:
             world.redactor.add(self.step.value)
         if not (handle := (await session.bounded(self._handle)).as_element()):

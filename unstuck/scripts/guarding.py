@@ -18,13 +18,16 @@ from unstuck.agent.browser.borrowed import BorrowedSession
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.goal import Goal
 from unstuck.agent.history import Arrival
+from unstuck.agent.progress import Progress
+from unstuck.agent.verbs import start
 from unstuck.agent.world import World
 from unstuck.core.errors import UnstuckError
 from unstuck.core.incident import Incident, Result, Stop
-from unstuck.core.safety.replies import Fate
+from unstuck.core.safety.replies import Outcome
 from unstuck.core.task import Condition, Step
 from unstuck.core.trace import Symptom
 from unstuck.engine.interpreter import Interpreter
+from unstuck.engine.open_ended import MORE_TO_COME
 from unstuck.scripts import failures, internals
 from unstuck.scripts.bridge import awaitable, is_sync, real
 from unstuck.scripts.calls import Action, Call, End, Wait
@@ -158,9 +161,9 @@ class Guard:
         if login := vars(self.page).get(_LOGIN):
             self.world.history.login = login
             self.world.gate.admit(login.start)
-            for move in login.actions:
-                self._script.hide_secrets(move.step)
-                self.world.redactor.add((move.step.value or "") * (move.element.type == "password"))
+            for action in login.actions:
+                self._script.hide_secrets(action.step)
+                self.world.redactor.add((action.step.value or "") * (action.element.type == "password"))
 
     async def _take(self, call: Call) -> Call | None:
         """Returns the script's next call, if that has come meanwhile and is still to be taken."""
@@ -172,20 +175,20 @@ class Guard:
             await self._deliver(call, None)
             return None
         outcome, incidents = OutcomeTracker(self, call), self._interpreter.run.incidents
-        known, goal, began = len(incidents), self._goal(call, outcome), time.monotonic()
+        known, progress, began = len(incidents), self._start(call, outcome), time.monotonic()
         try:
             await self._catch_up(call)
-            self._refuse_repeat(goal)
-            await self._interpreter.achieve(goal)
+            self._refuse_repeat(progress)
+            await self._interpreter.achieve(progress)
         except (Stop, Unresponsive, Interrupted) as stop:
             if isinstance(outcome.call, End):
                 self._failure = None
                 raise
-            if outcome.call is call and await self._comes_in_time(call, goal, began):
+            if outcome.call is call and await self._comes_in_time(call, progress, began):
                 return await self._take(call)
-            return await self._fail(goal, outcome.call, stop, incidents[-1] if len(incidents) > known else None)
+            return await self._fail(progress, outcome.call, stop, incidents[-1] if len(incidents) > known else None)
         except (Unguardable, Error, UnstuckError) as error:
-            self.world.ledger.void(goal.path)
+            self.world.ledger.void(progress.goal.path)
             await self._deliver(outcome.call, None, error if not isinstance(error, Unguardable) else None)
             return None
         self._failure = None
@@ -200,7 +203,7 @@ class Guard:
             return None
         return outcome.call
 
-    def _goal(self, call: Action | Wait, outcome: OutcomeTracker) -> Goal:
+    def _start(self, call: Action | Wait, outcome: OutcomeTracker) -> Progress:
         number, policy = next(self._numbers), self.world.policy
         step = (
             call.step if isinstance(call, Action) else Step("expect", expect=Condition(awaited=call), place=call.place)
@@ -211,7 +214,7 @@ class Guard:
         key, row = self._script.key_of(call, step)
         # Pages that a script makes up all have the same address.
         key = key if call.page.url.startswith(("http", "file")) or step.verb == "goto" else ""
-        return Goal(step, f"/{number}", number, key, row, upcoming=(Step("wait"),), caller=outcome, written=step)
+        return start(Goal(step, f"/{number}", number, key, row, upcoming=MORE_TO_COME, written=step), outcome)
 
     async def _catch_up(self, call: Call) -> None:
         """Takes the page as the script's unguarded calls have left it."""
@@ -237,28 +240,36 @@ class Guard:
             if view.doc != world.history.checkpoint.doc or unguarded & set(_LOADS):
                 world.history.follow(replace(Arrival.at(view), doc=""))
                 world.history.checkpoint.doc = view.doc
-        for move in world.history.held:
-            move.reading = None
+        for action in world.history.held:
+            action.reading = None
         world.history.checkpoint.replayable &= unguarded <= set(_LOADS) - {"set_content"}
 
-    def _refuse_repeat(self, goal: Goal) -> None:
-        for earlier in (each.goal for each in self._script.unproved if each.is_repeated_by(self.world, goal)):
+    def _refuse_repeat(self, progress: Progress) -> None:
+        for earlier in (each.progress for each in self._script.unproved if each.is_repeated_by(self.world, progress)):
             raise Stop(
-                "needs_human", f"{goal.step} is not made again, as its write at {earlier.step.place} is in doubt"
+                "needs_human", f"{progress.step} is not made again, as its write at {earlier.step.place} is in doubt"
             )
 
     def _let_write_stand(self, *, unless: bool) -> None:
         """The site accepted it, and the script has got over the wait that failed."""
-        goal = self._unproved.goal if self._unproved else None
-        if self._unproved and goal and goal.dispatch and goal.dispatch.verdict.fate is Fate.ACCEPTED and not unless:
-            self.world.ledger.done(goal.path, str(goal.step), goal.number)
+        progress = self._unproved.progress if self._unproved else None
+        if (
+            self._unproved
+            and progress
+            and progress.dispatch
+            and progress.dispatch.verdict.outcome is Outcome.ACCEPTED
+            and not unless
+        ):
+            self.world.ledger.done(progress.goal.path, str(progress.step), progress.goal.number)
             self._script.unproved.remove(self._unproved)
             self._unproved = None
 
-    async def _comes_in_time(self, call: Call, goal: Goal, began: float) -> bool:
+    async def _comes_in_time(self, call: Call, progress: Progress, began: float) -> bool:
         """A time that the script gave by name is its own, whatever recovery has concluded."""
         left = began + (call.timeout or 0) - time.monotonic()
-        is_absent = goal.trouble and goal.trouble.symptom in (Symptom.MISSING, Symptom.HIDDEN) and not goal.dispatch
+        is_absent = (
+            progress.trouble and progress.trouble.symptom in (Symptom.MISSING, Symptom.HIDDEN) and not progress.dispatch
+        )
         if not (isinstance(call, Action) and call.finder and is_absent and left > 0):
             return False
         with contextlib.suppress(Error):
@@ -268,31 +279,31 @@ class Guard:
                 return True
         return False
 
-    async def _fail(self, goal: Goal, call: Call, stop: Exception, incident: Incident | None) -> Call | None:
-        if any(entry.path == goal.path for entry in self.world.ledger.in_doubt()):
+    async def _fail(self, progress: Progress, call: Call, stop: Exception, incident: Incident | None) -> Call | None:
+        if any(entry.path == progress.goal.path for entry in self.world.ledger.in_doubt()):
             self._let_write_stand(unless=False)
-            self._unproved = UnconfirmedWrite.of(self.world, goal)
+            self._unproved = UnconfirmedWrite.of(self.world, progress)
             self._script.unproved.append(self._unproved)
         self._interpreter.disown_writes()
         symptom, status = incident.symptom if incident else None, stop.status if isinstance(stop, Stop) else "failed"
-        is_own = call is goal.step.call
-        if is_own and isinstance(call, Action) and goal.step.verb == "goto" and call.result:
+        is_own = call is progress.step.call
+        if is_own and isinstance(call, Action) and progress.traits.navigates and call.result:
             # As in Playwright, a page that came with an error status is the script's to judge.
             call.result = self.last_reply
             await self.answer(call)
-        elif isinstance(call, Wait) and (symptom in _BY_WAITING or call.has_failed or not goal.dispatch):
-            if goal.view.idle and is_sync(call.owner) and not call.has_failed:
+        elif isinstance(call, Wait) and (symptom in _BY_WAITING or call.has_failed or not progress.dispatch):
+            if progress.view.idle and is_sync(call.owner) and not call.has_failed:
                 # Nothing is scheduled, and the script is doing nothing else.
                 call.start(timeout=200)
             await self._deliver(call, incident)
             self._let_write_stand(unless=call.has_failed)
-        elif is_own and not goal.dispatch and (call.page.is_closed() or symptom == Symptom.AMBIGUOUS):
+        elif is_own and not progress.dispatch and (call.page.is_closed() or symptom == Symptom.AMBIGUOUS):
             # Playwright acts on neither, and words the error best.
             await self._deliver(call, incident)
         else:
             if isinstance(call, Wait):
                 call.cancel()
-            self._failure = Stop(status, str(stop)) if goal.dispatch else None
+            self._failure = Stop(status, str(stop)) if progress.dispatch else None
             call.reply.set_exception(
                 failures.stopped(call, self.world.redactor.clean(str(stop)), self._masked(incident), status)
             )

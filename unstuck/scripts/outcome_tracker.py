@@ -9,23 +9,24 @@ from __future__ import annotations
 import contextlib
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from playwright.async_api import Error
 
-from unstuck.agent.goal import TYPING, Goal, Trouble
-from unstuck.agent.tactics.refresh import PASSING_STATUSES
+from unstuck.agent.progress import Progress
+from unstuck.agent.trouble import Trouble
+from unstuck.agent.verbs import traits_of
 from unstuck.agent.verify.writes import is_login
+from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import acts
+from unstuck.core.safety.replies import OUTAGE_STATUSES
 from unstuck.core.task import Condition, Step
 from unstuck.core.trace import Symptom
 from unstuck.recovery.strategies import strategies
 from unstuck.scripts.calls import Action, Call, End, Wait, text_of
+from unstuck.scripts.finder import Finder
 from unstuck.scripts.methods import is_meant_to_fail
-
-if TYPE_CHECKING:
-    from unstuck.scripts.guarding import Guard
 
 # A call with no more time than this asks whether something is there, and is ready to hear that it is not.
 _PROBE = 5.0
@@ -50,8 +51,24 @@ _OF_THE_ACTION = (Symptom.WRITE_PENDING, Symptom.WRITE_REFUSED, Symptom.NO_EFFEC
 _GRACE = 0.05
 
 
+class ScriptSide(Protocol):
+    """What the tracker needs of the guard. See `Guard` for each member."""
+
+    world: World
+    glances: list[tuple[Finder | None, Any]]
+    reads_replies: bool
+    last_reply: Any
+
+    @property
+    def intercepts(self) -> bool: ...
+
+    async def answer(self, call: Call) -> None: ...
+
+    async def next_call(self) -> Call: ...
+
+
 class OutcomeTracker:
-    def __init__(self, guard: Guard, call: Action | Wait) -> None:
+    def __init__(self, guard: ScriptSide, call: Action | Wait) -> None:
         self._guard, self._world, self._action = guard, guard.world, call if isinstance(call, Action) else None
         # The call that the script is in.
         self.call: Call = call
@@ -86,10 +103,10 @@ class OutcomeTracker:
             )
         return not (is_probe and call is self._action) or strategy in _GENTLE
 
-    def is_kept_waiting(self, goal: Goal) -> bool:
+    def is_kept_waiting(self) -> bool:
         return self._may_go_on
 
-    async def let_go_on(self, goal: Goal) -> None:
+    async def let_go_on(self, progress: Progress) -> None:
         self._may_go_on = self._is_owed_time = False
         await self._guard.answer(self.call)
         call = self.call = await self._guard.next_call()
@@ -97,35 +114,34 @@ class OutcomeTracker:
         timeout = (
             call.timeout if isinstance(call, Wait) and (call.timeout or 0) > self._world.policy.step_timeout else None
         )
-        goal.step = replace(goal.step, expect=expect, timeout=timeout)
-        goal.upcoming = () if isinstance(call, End) else (call.step if isinstance(call, Action) else Step("wait"),)
+        upcoming = () if isinstance(call, End) else (call.step if isinstance(call, Action) else Step("wait"),)
+        progress.expect(expect, timeout, upcoming)
         if isinstance(call, Wait):
             await call.has_come(_GRACE)
 
-    async def review(self, goal: Goal, trouble: Trouble | None) -> Trouble | None:
+    async def review(self, progress: Progress, trouble: Trouble | None) -> Trouble | None:
         call = self.call
         if call is self._action:
-            return self._after_acting(goal, trouble)
-        if self._action and not goal.dispatch:
+            return self._after_acting(progress, trouble)
+        if self._action and not progress.dispatch:
             self._is_owed_time = True
             return trouble
         if isinstance(call, Wait):
-            return await self._during_wait(goal, trouble, call)
-        return trouble if trouble and await self._stands(goal, trouble) else None
+            return await self._during_wait(progress, trouble, call)
+        return trouble if trouble and await self._stands(progress, trouble) else None
 
-    def _after_acting(self, goal: Goal, trouble: Trouble | None) -> Trouble | None:
+    def _after_acting(self, progress: Progress, trouble: Trouble | None) -> Trouble | None:
         action = self._action
         assert action
-        if not goal.dispatch:
+        if not progress.dispatch:
             return trouble
-        if goal.step.verb == "type" and (whole := goal.view.held.get(goal.path)) is not None:
+        if progress.step.verb == "type" and (whole := progress.view.held.get(progress.goal.path)) is not None:
             # Typed again, it would be added twice.
-            goal.step = replace(
-                goal.step, verb="fill", value=whole, call=replace(action, name="fill", arguments={"value": whole})
-            )
-            goal.step.call.step = goal.step
-        if goal.step.verb == "goto" and (
-            action.error or goal.dispatch.reloaded or goal.view.status in PASSING_STATUSES
+            fill = replace(action, name="fill", arguments={"value": whole})
+            fill.step = replace(progress.step, verb="fill", value=whole, call=fill)
+            progress.amend(fill.step, traits_of("fill"))
+        if progress.traits.navigates and (
+            action.error or progress.dispatch.reloaded or progress.view.status in OUTAGE_STATUSES
         ):
             # The script gets the reply that is there to stay.
             if trouble:
@@ -133,19 +149,19 @@ class OutcomeTracker:
             action.error, action.result = None, self._guard.last_reply
         elif (
             trouble
-            and goal.view.status in PASSING_STATUSES
-            and not goal.dispatch.wrote
-            and goal.view.doc != goal.dispatch.before.doc
+            and progress.view.status in OUTAGE_STATUSES
+            and not progress.dispatch.wrote
+            and progress.view.doc != progress.dispatch.before.doc
         ):
             # The script would take the error page for an empty list, or for the last page.
             return trouble
-        self._may_go_on = trouble is not None or goal.step.verb not in TYPING
+        self._may_go_on = trouble is not None or not progress.traits.sets_value
         return trouble
 
-    async def _during_wait(self, goal: Goal, trouble: Trouble | None, wait: Wait) -> Trouble | None:
+    async def _during_wait(self, progress: Progress, trouble: Trouble | None, wait: Wait) -> Trouble | None:
         if not trouble:
             return None
-        wait.note_page(goal.view.digest)
+        wait.note_page(progress.view.digest)
         self._knows |= trouble.symptom is Symptom.WRITE_REFUSED and self._guard.reads_replies
         symptom, cheers = (
             trouble.symptom,
@@ -162,7 +178,7 @@ class OutcomeTracker:
         passed = await wait.has_come(0 if not failed or cheers else None if _complains(wait.words, "") else 0.5)
         if passed and failed and not wait.negative and not cheers:
             self._knows |= symptom not in (*_FAILED_WRITE, Symptom.WRITE_REFUSED) or _complains(
-                await wait.shown(), trouble.seen
+                await wait.shown(), trouble.quote
             )
         if failed and self._knows:
             if symptom is Symptom.LOGIN_PAGE:
@@ -180,12 +196,12 @@ class OutcomeTracker:
             wait.start()
         return trouble
 
-    async def _stands(self, goal: Goal, trouble: Trouble) -> bool:
+    async def _stands(self, progress: Progress, trouble: Trouble) -> bool:
         """Whether the trouble must be dealt with before the script moves on."""
         symptom, guard, following = trouble.symptom, self._guard, self.call
-        wrote = bool(goal.dispatch and goal.dispatch.wrote)
+        wrote = bool(progress.dispatch and progress.dispatch.wrote)
         if symptom is Symptom.BUSY:
-            return "loading" in trouble.seen or "changing" in trouble.seen
+            return trouble.in_transition
         if symptom is Symptom.WRITE_PENDING:
             return not guard.intercepts
         if symptom in (Symptom.NO_EFFECT, Symptom.UNMET, Symptom.UNRESPONSIVE) or self._knows:
@@ -195,12 +211,12 @@ class OutcomeTracker:
         if symptom in (Symptom.WRITE_REJECTED, Symptom.WRITE_REFUSED) and guard.reads_replies:
             return False
         tries_again = isinstance(following, Action) and (
-            str(following.step) == str(goal.step) or is_login(self._world, goal)
+            str(following.step) == str(progress.step) or is_login(self._world, progress)
         )
         if symptom is Symptom.WRITE_REFUSED and tries_again:
             return False
         for finder, result in guard.glances:
-            if _complains(f"{result} {await text_of(finder) if result else ''}", trouble.seen):
+            if _complains(f"{result} {await text_of(finder) if result else ''}", trouble.quote):
                 return False
         if symptom in _WRONG_PAGE and not wrote:
             with contextlib.suppress(Error):
@@ -209,10 +225,11 @@ class OutcomeTracker:
                 )
             return True
         if symptom is Symptom.OBJECTION and not wrote:
-            return isinstance(following, End) and (acts(goal.name) or bool(goal.element and goal.element.submits))
+            return isinstance(following, End) and (
+                acts(progress.name) or bool(progress.element and progress.element.submits)
+            )
         return True
 
 
-def _complains(text: str, complaint: str) -> bool:
-    quoted = complaint.partition('"')[2].rpartition('"')[0]
+def _complains(text: str, quoted: str) -> bool:
     return lexicon.says(text[:2000], "refusal", "error_page") or bool(quoted and quoted in " ".join(text.split()))

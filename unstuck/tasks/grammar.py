@@ -268,8 +268,8 @@ def verb_named(name: str) -> Verb:
 
 
 def verb_of_event(event: Mapping[str, object]) -> Verb:
-    """The verb of a `began` or `step` trace event. The trace format stores it as the first word of `action`."""
-    return verb_named(str(event.get("action", "")).partition(" ")[0])
+    """The verb of a `began` or `step` trace event."""
+    return verb_named(str(event.get("verb")))
 
 
 COMMON_KEYS: Mapping[str, KeySpec] = {

@@ -2,7 +2,7 @@ import pytest
 
 from unstuck.core.element import Element
 from unstuck.core.safety.gate import Gate, Proposal, Purpose, Sent
-from unstuck.core.safety.replies import Exchange, Fate, judge_all
+from unstuck.core.safety.replies import Exchange, Outcome, judge_all
 
 COOKIES, TERMS = "We use cookies.", "We have updated our Terms of Service. By continuing you agree."
 
@@ -47,25 +47,25 @@ def test_only_read_only_links_are_followed(href, allowed):
 
 
 @pytest.mark.parametrize(
-    ("reply", "fate", "may_repeat"),
+    ("reply", "outcome", "may_repeat"),
     [
-        ({"status": 200}, Fate.ACCEPTED, False),
-        ({"status": 429}, Fate.RETRYABLE, True),
-        ({"status": 503, "retry_after": 1}, Fate.RETRYABLE, True),
-        ({"status": 503}, Fate.UNKNOWN, False),
-        ({"status": 302, "location": "https://shop.test/login?next=/"}, Fate.RETRYABLE, True),
-        ({"status": 403, "reply": "CSRF token missing"}, Fate.RETRYABLE, True),
-        ({"status": 403}, Fate.FAILED, False),
-        ({"status": 200, "reply": '{"ok": false}'}, Fate.FAILED, False),
-        ({"error": "net::ERR_EMPTY_RESPONSE"}, Fate.UNKNOWN, False),
-        ({"finished": False}, Fate.PENDING, False),
+        ({"status": 200}, Outcome.ACCEPTED, False),
+        ({"status": 429}, Outcome.RETRYABLE, True),
+        ({"status": 503, "retry_after": 1}, Outcome.RETRYABLE, True),
+        ({"status": 503}, Outcome.UNKNOWN, False),
+        ({"status": 302, "location": "https://shop.test/login?next=/"}, Outcome.RETRYABLE, True),
+        ({"status": 403, "reply": "CSRF token missing"}, Outcome.RETRYABLE, True),
+        ({"status": 403}, Outcome.FAILED, False),
+        ({"status": 200, "reply": '{"ok": false}'}, Outcome.FAILED, False),
+        ({"error": "net::ERR_EMPTY_RESPONSE"}, Outcome.UNKNOWN, False),
+        ({"finished": False}, Outcome.PENDING, False),
     ],
 )
-def test_a_write_is_repeated_only_after_a_plain_refusal(reply, fate, may_repeat):
+def test_a_write_is_repeated_only_after_a_plain_refusal(reply, outcome, may_repeat):
     verdict = judge_all([Exchange("POST", "https://shop.test/pay", "write", **{"finished": True, **reply})])
-    assert verdict.fate is fate and (Gate().check_repeat(Sent(fate)) is None) is may_repeat
+    assert verdict.outcome is outcome and (Gate().check_repeat(Sent(outcome)) is None) is may_repeat
 
 
 def test_a_part_that_went_through_forbids_the_rest():
     parts = [Exchange("POST", f"https://shop.test/{n}", "write", status=n, finished=True) for n in (200, 429)]
-    assert judge_all(parts).fate is Fate.UNKNOWN
+    assert judge_all(parts).outcome is Outcome.UNKNOWN

@@ -13,7 +13,7 @@ from unstuck.core.language import lexicon
 from unstuck.core.language.intent import implies
 from unstuck.core.language.vetoes import commits, veto
 from unstuck.core.language.words import holds_whole
-from unstuck.core.safety.replies import Fate
+from unstuck.core.safety.replies import Outcome
 
 _PRICE = re.compile(r"[$£€¥₹]\s?\d|\d\s?(?:[$£€¥₹]|usd|eur|gbp)", re.IGNORECASE)
 _HARMFUL = ("destructive", "paying", "sign_out")
@@ -62,7 +62,7 @@ class Proposal:
 class Sent:
     """What is known of an action that has been made once."""
 
-    fate: Fate
+    outcome: Outcome
     # It sent, stored or scheduled something that cannot be ruled out as a write.
     unexplained: bool = False
     repeatable: bool = False
@@ -147,13 +147,13 @@ class Gate:
         return f"loading {parts.path} may itself change something" if risky else None
 
     def check_repeat(self, sent: Sent) -> str | None:
-        if sent.fate is Fate.PENDING:
+        if sent.outcome is Outcome.PENDING:
             return "its write is still under way"
-        if sent.fate is Fate.FAILED and not sent.disproved:
+        if sent.outcome is Outcome.FAILED and not sent.disproved:
             return "its write was rejected, and would be again"
         if sent.repeatable or sent.disproved:
             return None
-        if sent.fate in (Fate.ACCEPTED, Fate.UNKNOWN):
+        if sent.outcome in (Outcome.ACCEPTED, Outcome.UNKNOWN):
             return "its write may have taken effect"
         return "it may have sent something" if sent.unexplained else None
 

@@ -1,4 +1,4 @@
-"""The write ledger: each action is entered before it is dispatched, and closed when its fate is known."""
+"""The write ledger: each action is entered before it is dispatched, and closed when its outcome is known."""
 
 from __future__ import annotations
 

@@ -17,10 +17,12 @@ from unstuck.core.language import lexicon
 # With these the request never left the machine.
 _NEVER_SENT = re.compile(r"CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE|CERT_|BLOCKED_BY_CLIENT")
 _MARKUP = re.compile(r"<(script|style)\b.*?(</\1>|$)|<[^<>]*>|\"\w*(token|csrf)\w*\"\s*:\s*\"[^\" ]*\"", re.I | re.S)
+# The site is overloaded or down, and may answer later.
+OUTAGE_STATUSES = (429, 502, 503, 504)
 _FAILED_STATES = frozenset({"error", "failed", "failure", "fail", "invalid"})
 
 
-class Fate(StrEnum):
+class Outcome(StrEnum):
     NONE = "none"
     PENDING = "pending"
     ACCEPTED = "accepted"
@@ -56,11 +58,20 @@ class Exchange:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    fate: Fate
+    outcome: Outcome
     reason: str = ""
     # For a refusal: "throttled", "signed_out", "stale_token" or "unreachable".
     ground: str = ""
     retry_after: float | None = None
+    # The site redirected it, and gave no error status.
+    redirected: bool = False
+    status: int = 0
+
+
+def sent_to_login(write: Exchange) -> Verdict:
+    return Verdict(
+        Outcome.RETRYABLE, f"{write.endpoint} was sent straight to the login page", "signed_out", redirected=True
+    )
 
 
 def is_login_address(url: str, known: str = "") -> bool:
@@ -72,28 +83,30 @@ def is_login_address(url: str, known: str = "") -> bool:
 def judge(exchange: Exchange, login_url: str = "") -> Verdict:
     status, said = exchange.status, f"{exchange.endpoint} was answered with {exchange.status}"
     if not exchange.finished:
-        return Verdict(Fate.PENDING, f"{exchange.endpoint} has no answer yet")
+        return Verdict(Outcome.PENDING, f"{exchange.endpoint} has no answer yet")
     if not status:
         if _NEVER_SENT.search(exchange.error):
-            return Verdict(Fate.RETRYABLE, f"{exchange.endpoint} could not be sent ({exchange.error})", "unreachable")
-        return Verdict(Fate.UNKNOWN, f"{exchange.endpoint} got no answer ({exchange.error})")
+            return Verdict(
+                Outcome.RETRYABLE, f"{exchange.endpoint} could not be sent ({exchange.error})", "unreachable"
+            )
+        return Verdict(Outcome.UNKNOWN, f"{exchange.endpoint} got no answer ({exchange.error})")
     if status == 429 or (status == 503 and exchange.retry_after is not None):
-        return Verdict(Fate.RETRYABLE, said, "throttled", exchange.retry_after)
+        return Verdict(Outcome.RETRYABLE, said, "throttled", exchange.retry_after, status=status)
     if status >= 500 or status == 408:
-        return Verdict(Fate.UNKNOWN, said)
+        return Verdict(Outcome.UNKNOWN, said, status=status)
     # Every form of some sites has a token in its markup.
     words = _MARKUP.sub(" ", exchange.reply) if status >= 400 else ""
     if status == 419 or lexicon.says(words, "stale_token"):
-        return Verdict(Fate.RETRYABLE, f"{said}: the form's token is stale", "stale_token")
+        return Verdict(Outcome.RETRYABLE, f"{said}: the form's token is stale", "stale_token")
     if status in (401, 440) or (status in (400, 403) and lexicon.says(words, "signed_out")):
-        return Verdict(Fate.RETRYABLE, said, "signed_out")
+        return Verdict(Outcome.RETRYABLE, said, "signed_out")
     if status >= 400:
-        return Verdict(Fate.FAILED, said)
+        return Verdict(Outcome.FAILED, said)
     if is_login_address(exchange.location, login_url):
-        return Verdict(Fate.RETRYABLE, f"{exchange.endpoint} was sent straight to the login page", "signed_out")
+        return sent_to_login(exchange)
     if not exchange.document and (complaint := complaint_in(exchange.reply)):
-        return Verdict(Fate.FAILED, f"{said}, and its reply says: {complaint}")
-    return Verdict(Fate.ACCEPTED, said)
+        return Verdict(Outcome.FAILED, f"{said}, and its reply says: {complaint}")
+    return Verdict(Outcome.ACCEPTED, said)
 
 
 def judge_all(exchanges: Sequence[Exchange], login_url: str = "") -> Verdict:
@@ -103,17 +116,17 @@ def judge_all(exchanges: Sequence[Exchange], login_url: str = "") -> Verdict:
         verdict
         for index, (exchange, verdict) in enumerate(writes)
         # A page may send a refused request again by itself, after renewing its token.
-        if verdict.fate is not Fate.RETRYABLE
+        if verdict.outcome is not Outcome.RETRYABLE
         or all(later.endpoint != exchange.endpoint for later, _ in writes[index + 1 :])
     ]
-    by_fate = {verdict.fate: verdict for verdict in verdicts}
-    for fate in (Fate.PENDING, Fate.UNKNOWN):
-        if fate in by_fate:
-            return by_fate[fate]
-    failure = by_fate.get(Fate.FAILED) or by_fate.get(Fate.RETRYABLE)
-    if failure and Fate.ACCEPTED in by_fate:
-        return Verdict(Fate.UNKNOWN, f"only a part went through: {failure.reason}")
-    return failure or by_fate.get(Fate.ACCEPTED) or Verdict(Fate.NONE)
+    by_outcome = {verdict.outcome: verdict for verdict in verdicts}
+    for outcome in (Outcome.PENDING, Outcome.UNKNOWN):
+        if outcome in by_outcome:
+            return by_outcome[outcome]
+    failure = by_outcome.get(Outcome.FAILED) or by_outcome.get(Outcome.RETRYABLE)
+    if failure and Outcome.ACCEPTED in by_outcome:
+        return Verdict(Outcome.UNKNOWN, f"only a part went through: {failure.reason}")
+    return failure or by_outcome.get(Outcome.ACCEPTED) or Verdict(Outcome.NONE)
 
 
 def complaint_in(reply: str) -> str:

@@ -1,0 +1,62 @@
+"""The base of verbs that put a value into a field, and then read it back."""
+
+from __future__ import annotations
+
+from unstuck.agent.actions._element import ElementAction
+from unstuck.agent.trouble import Trouble
+from unstuck.agent.widgets import fields
+from unstuck.core.errors import TaskError
+from unstuck.core.language.words import count_whole
+from unstuck.core.trace import Symptom
+from unstuck.core.values import shows_option
+
+
+class FieldAction(ElementAction):
+    async def act(self) -> Trouble | None:
+        # A recorder has one word for entering a value, whatever the field.
+        trouble = await (self.attach_file() if self.element.role == "file" else self.enter())
+        if trouble:
+            self.world.cancel_dispatch(self.progress)
+        return trouble
+
+    async def enter(self) -> Trouble | None:
+        raise NotImplementedError
+
+    async def holds_value(self, shown: str) -> bool:
+        return True
+
+    async def verify(self) -> Trouble | None:
+        return await self._read_back() or await super().verify()
+
+    async def _read_back(self) -> Trouble | None:
+        progress, element = self.progress, self.element
+        shown = progress.view.held.get(progress.goal.path)
+        if not progress.on_same_page or shown is None or element.role == "file" or await self.holds_value(shown):
+            return None
+        shown = "something else" if element.type == "password" else shown[:80]
+        return Trouble(Symptom.VALUE_REFUSED, f'{element} holds "{shown}" after {self.step}', elements=(element,))
+
+    async def attach_file(self) -> Trouble | None:
+        file = self.world.folder / self.value
+        if not file.is_file():
+            self.world.cancel_dispatch(self.progress)
+            raise TaskError(f"there is no file {self.value}", "Paths are relative to the task file.", self.step.place)
+        return await fields.upload(self.session, self.element, file)
+
+    async def choose_option(self, by: str | None) -> Trouble | None:
+        chosen = await fields.select(self.session, self.element, self.value, by, remove=self.step.remove)
+        if isinstance(chosen, Trouble):
+            return chosen
+        self.progress.note_option(chosen)
+        return None
+
+    async def shows_option(self, shown: str) -> bool:
+        element, label = self.element, self.progress.made.label or ""
+        # A script's own call has made sure of its options.
+        if (element.is_list and self.progress.made.label is None) or shows_option(label, shown):
+            return True
+        face = await self.session.call(element.frame, "chosenText", ref=element.ref)
+        if face is None or shows_option(label, face) or (element.tag != "select" and count_whole(label, face) > 0):
+            return True
+        # A menu of actions goes back to its first entry once it has acted.
+        return self.progress.wrote and not shown

@@ -1,0 +1,22 @@
+"""`back`: goes back one page."""
+
+from __future__ import annotations
+
+import contextlib
+
+from playwright.async_api import Error
+
+from unstuck.agent.actions._base import PageAction
+from unstuck.agent.trouble import Trouble
+
+
+class BackAction(PageAction):
+    works_on_error_page = True
+
+    async def act(self) -> Trouble | None:
+        with contextlib.suppress(Error):
+            await self.session.page.go_back(wait_until="commit", timeout=1000)
+        return None
+
+
+ACTION = BackAction

@@ -1,0 +1,17 @@
+"""`upload`: attaches a file, to a file input or through the chooser that a button opens."""
+
+from __future__ import annotations
+
+from unstuck.agent.actions._field import FieldAction
+from unstuck.agent.traits import Traits
+from unstuck.agent.trouble import Trouble
+
+
+class UploadAction(FieldAction):
+    traits = Traits("upload", lambda element: element.role == "file", sets_value=True, replayable=True)
+
+    async def enter(self) -> Trouble | None:
+        return await self.attach_file()
+
+
+ACTION = UploadAction

@@ -1,0 +1,262 @@
+"""What has happened to one step. Other modules read it freely, and change it only through its methods."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+from unstuck.agent.goal import Goal
+from unstuck.agent.traits import Traits
+from unstuck.agent.trouble import Trouble
+from unstuck.agent.view import View
+from unstuck.core.element import Element
+from unstuck.core.language import lexicon
+from unstuck.core.safety.replies import Outcome, Verdict
+from unstuck.core.task import Condition, Step
+
+_NOTHING_SENT = Verdict(Outcome.NONE)
+
+
+@dataclass(frozen=True, slots=True)
+class Dispatch:
+    """An action that has been made. A step that has one is only verified, until a retry is authorized."""
+
+    before: View
+    # The network's request count when it began.
+    mark: int
+    element: Element | None = None
+    began: float = 0.0
+    # How many tabs had been opened by then.
+    tabs: int = 0
+    # The element's listeners, and whether the browser itself reacts to it.
+    handlers: int = 0
+    native: bool = True
+    # Whether the element that `expect` names was in view beforehand.
+    was_visible: bool = False
+    # Each field of the submitted form: name, value, and whether it had been changed.
+    form: tuple[tuple[Any, ...], ...] = ()
+    # The option that a list should now show.
+    label: str | None = None
+    verdict: Verdict = _NOTHING_SENT
+    after: View | None = None
+    # The page sent something that no request shows, or put something in its storage.
+    unseen_write: bool = False
+    stored: bool = False
+    # Recovery has since loaded the page again.
+    reloaded: bool = False
+    # What `confirm`, or a person, found.
+    confirmed: bool = False
+    disproved: bool = False
+    confirm_read: bool = False
+    # Why the task's own script failed.
+    thrown: str = ""
+
+    @property
+    def wrote(self) -> bool:
+        return self.verdict.outcome is not Outcome.NONE or self.unseen_write
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.after and (self.after.doc, self.after.digest) != (self.before.doc, self.before.digest))
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self.began
+
+
+class Caller(Protocol):
+    """A guarded script. It goes on as soon as its action is made, and its next call says what effect it expects."""
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether the script's timeout has run out."""
+
+    def permits(self, strategy: str) -> bool: ...
+
+    async def review(self, progress: Progress, trouble: Trouble | None) -> Trouble | None:
+        """The trouble, unless the script has shown that it expects it."""
+
+    def is_kept_waiting(self) -> bool: ...
+
+    async def let_go_on(self, progress: Progress) -> None:
+        """Returns at the script's next call."""
+
+
+@dataclass(frozen=True, eq=False)
+class Progress:
+    """Frozen, so that mypy and the interpreter both refuse an assignment from outside. `verbs.start` makes one."""
+
+    goal: Goal
+    # The goal's step and the ones after it, until `amend` or `expect` restates them.
+    step: Step
+    traits: Traits
+    upcoming: tuple[Step, ...]
+    began: float
+    caller: Caller | None = None
+    # The latest look at the page, and what the latest attempt ran into.
+    view: View = field(default_factory=View)
+    trouble: Trouble | None = None
+    element: Element | None = None
+    dispatch: Dispatch | None = None
+    # Dispatches that were retried.
+    earlier: tuple[Dispatch, ...] = ()
+    # How often the `confirm` page showed its text before the action, and that page's whole text.
+    confirm_before: tuple[int, str] | None = None
+    # What a reading step read.
+    value: Any = None
+    # An earlier run did the step, and this one only read that from the ledger.
+    recalled: bool = False
+    # What recovery has decided.
+    substitute: Element | None = None
+    passed_over: frozenset[int] = frozenset()
+    keystrokes: bool = False
+    # Why recovery did not do things that might have helped.
+    withheld: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, goal: Goal, traits: Traits, caller: Caller | None = None) -> Progress:
+        return cls(goal, goal.step, traits, goal.upcoming, time.monotonic(), caller, substitute=goal.chosen)
+
+    @property
+    def made(self) -> Dispatch:
+        """The dispatch, for code that runs only after the action."""
+        assert self.dispatch
+        return self.dispatch
+
+    @property
+    def wrote(self) -> bool:
+        return bool(self.dispatch and self.dispatch.wrote)
+
+    @property
+    def on_same_page(self) -> bool:
+        """Whether the latest look shows the document in which the action was made."""
+        return self.view.doc == self.made.before.doc
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self.began
+
+    @property
+    def condition(self) -> Condition | None:
+        return (self.step.condition if self.traits.reads else None) or self.step.expect
+
+    @property
+    def name(self) -> str:
+        return self.element.name if self.element else self.step.target.words if self.step.target else ""
+
+    @property
+    def expected(self) -> str:
+        step = self.step
+        if self.dispatch or not step.target:
+            return str(step.expect) if step.expect else f"{step} to take effect"
+        return f"{step.target}, ready to {self.traits.word or step.verb.replace('_', ' ')}"
+
+    @property
+    def near_password(self) -> bool:
+        """Whether the task itself expects a password form about now."""
+        targets = (each.target for each in (self.step, *self.upcoming[:4]) if each.verb == "fill")
+        return any(target and lexicon.says(f"{target.words} {target.selector}", "password") for target in targets)
+
+    @property
+    def next_asserts(self) -> str:
+        """The words that the next step looks for, if it only looks."""
+        following = self.upcoming[0] if self.upcoming else None
+        looked_for = following and following.verb in ("expect", "if") and (following.expect or following.condition)
+        return looked_for.words if looked_for else ""
+
+    def amend(self, step: Step, traits: Traits) -> None:
+        """The step is carried out as another, as `type` becomes a `fill` that can be read back and retried."""
+        self._set(step=step, traits=traits)
+
+    def expect(self, condition: Condition | None, timeout: float | None, upcoming: tuple[Step, ...]) -> None:
+        """A guarded script says what its action was for only with its next call."""
+        self._set(step=replace(self.step, expect=condition, timeout=timeout), upcoming=upcoming)
+
+    def restart_clock(self) -> None:
+        self._set(began=time.monotonic())
+
+    def start_over(self) -> None:
+        """A person has changed the page, so what recovery ruled out may apply again."""
+        self._set(began=time.monotonic(), withheld=(), passed_over=frozenset())
+
+    def recall(self, value: Any, view: View) -> None:
+        self._set(value=value, view=view, recalled=True)
+
+    def note_view(self, view: View) -> View:
+        self._set(view=view)
+        return view
+
+    def note_trouble(self, trouble: Trouble | None) -> None:
+        self._set(trouble=trouble)
+
+    def note_element(self, element: Element) -> None:
+        self._set(element=element)
+
+    def note_value(self, value: Any) -> None:
+        self._set(value=value)
+
+    def note_confirm_before(self, count: int, text: str) -> None:
+        self._set(confirm_before=(count, text))
+
+    def use_substitute(self, element: Element | None) -> None:
+        self._set(substitute=element)
+
+    def use_keystrokes(self) -> None:
+        self._set(keystrokes=True)
+
+    def pass_over(self, element: Element) -> None:
+        self._set(passed_over=self.passed_over | {element.ref})
+
+    def withhold(self, reason: str) -> None:
+        if reason not in self.withheld:
+            self._set(withheld=(*self.withheld, reason))
+
+    def take_withheld(self) -> tuple[str, ...]:
+        reasons = self.withheld
+        self._set(withheld=())
+        return reasons
+
+    def note_dispatch(self, dispatch: Dispatch) -> None:
+        self._set(dispatch=dispatch)
+
+    def drop_dispatch(self) -> None:
+        self._set(dispatch=None)
+
+    def note_retry(self) -> None:
+        """The dispatch becomes history. A substitute belongs to one document, and goes with it."""
+        self._set(earlier=(*self.earlier, self.made), substitute=self.substitute if self.on_same_page else None)
+
+    def forget_retries(self) -> None:
+        self._set(earlier=())
+
+    def note_option(self, label: str) -> None:
+        self._set_dispatch(label=label)
+
+    def note_script_error(self, message: str) -> None:
+        self._set_dispatch(thrown=message)
+
+    def note_view_after(self, view: View) -> None:
+        self._set(view=view)
+        self._set_dispatch(after=view, stored=self.made.stored or (self.on_same_page and view.tally["stored"] > 0))
+
+    def note_unseen_write(self) -> None:
+        self._set_dispatch(unseen_write=True)
+
+    def note_verdict(self, verdict: Verdict) -> None:
+        self._set_dispatch(verdict=verdict)
+
+    def note_reload(self) -> None:
+        self._set_dispatch(reloaded=True)
+
+    def note_confirm_read(self, *, landed: bool) -> None:
+        self._set_dispatch(confirm_read=True, confirmed=landed)
+
+    def note_disproved(self, disproved: bool = True) -> None:
+        self._set_dispatch(disproved=disproved)
+
+    def _set_dispatch(self, **changes: Any) -> None:
+        self._set(dispatch=replace(self.made, **changes))
+
+    def _set(self, **changes: Any) -> None:
+        vars(self).update(changes)

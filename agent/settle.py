@@ -1,0 +1,70 @@
+"""After an action: takes a look, and says whether the page or a write is still under way."""
+
+from __future__ import annotations
+
+from unstuck.agent.progress import Progress
+from unstuck.agent.trouble import NAVIGATING, Trouble
+from unstuck.agent.verify.writes import judge_writes, may_write_by_get
+from unstuck.agent.world import World
+from unstuck.core.language import lexicon
+from unstuck.core.safety.replies import Outcome
+from unstuck.core.trace import Symptom
+
+# What pointer.js reports of a click that did not reach its element.
+_MISSES = {"missed": Symptom.COVERED, "none": Symptom.COVERED, "stale": Symptom.BUSY, "slipped": Symptom.BUSY}
+
+
+async def settle(world: World, progress: Progress) -> Trouble | None:
+    """None once the action can be judged."""
+    if world.session.network.navigating:
+        judge_writes(world, progress)
+        return _write_pending(progress) or NAVIGATING
+    progress.note_view_after(await world.look(progress.condition, progress.goal.path, after_action=True))
+    if progress.on_same_page:
+        _note_activity(world, progress)
+    judge_writes(world, progress)
+    if trouble := _missed_click(progress):
+        world.cancel_dispatch(progress)
+        return trouble
+    if progress.made.confirmed:
+        return None
+    return _write_pending(progress) or (NAVIGATING if _is_in_transition(world, progress) else None)
+
+
+def _note_activity(world: World, progress: Progress) -> None:
+    view = progress.view
+    world.session.network.note_polls(progress.made.mark, view.polls, view.tally["writes"])
+    by_socket = view.tally["messages"] > 0 and progress.traits.triggers
+    reports_success = len(view.added) <= 2 and any(
+        len(line) < 80 and lexicon.says(line, "success") for line in view.added
+    )
+    if by_socket or (reports_success and may_write_by_get(world, progress)):
+        progress.note_unseen_write()
+
+
+def _missed_click(progress: Progress) -> Trouble | None:
+    view, dispatch = progress.view, progress.made
+    if view.landed not in _MISSES or dispatch.wrote or dispatch.stored or view.leaving:
+        return None
+    return Trouble(_MISSES[view.landed], f"the click did not reach {progress.element}")
+
+
+def _write_pending(progress: Progress) -> Trouble | None:
+    verdict = progress.made.verdict
+    return Trouble(Symptom.WRITE_PENDING, verdict.reason) if verdict.outcome is Outcome.PENDING else None
+
+
+def _is_in_transition(world: World, progress: Progress) -> bool:
+    session, view = world.session, progress.view
+    blank = view.url == "about:blank" and progress.made.age < 1 and not view.size and not progress.on_same_page
+    # A download begins as a navigation does.
+    leaving = view.leaving and not session.downloads
+    return view.loading or leaving or blank or session.network.navigating or _is_unreported(world, progress)
+
+
+def _is_unreported(world: World, progress: Progress) -> bool:
+    """The page knows of a request or a tab a moment before the browser reports it."""
+    session, tally, dispatch = world.session, progress.view.tally, progress.made
+    writes = sum(each.method != "GET" for each in session.network.since(dispatch.mark))
+    tab_missing = tally["tabs"] > session.tabs_opened - dispatch.tabs and not session.downloads
+    return (tally["writes"] > writes and dispatch.age < 1) or (tab_missing and dispatch.age < 1.5)

@@ -1,0 +1,37 @@
+"""Why an attempt at a step fell short."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from unstuck.core.element import Element
+from unstuck.core.trace import Symptom
+
+
+@dataclass(frozen=True, slots=True)
+class Trouble:
+    symptom: Symptom
+    # For people only. Code reads the other fields.
+    seen: str
+    # Waiting will not change it.
+    definite: bool = False
+    # The elements concerned: hidden matches, rivals, or what a selector matches now.
+    elements: tuple[Element, ...] = ()
+    # What covers the target, as (frame, ref).
+    cover: tuple[int, int] | None = None
+    # The page's own words about it.
+    quote: str = ""
+    # One document is giving way to another.
+    in_transition: bool = False
+    # The site could not be reached, or said that it is overloaded or down.
+    outage: bool = False
+
+
+NAVIGATING = Trouble(Symptom.BUSY, "a page is loading", in_transition=True)
+STILL_LOADING = Trouble(Symptom.BUSY, "the page is still loading", in_transition=True)
+REQUEST_PENDING = Trouble(Symptom.BUSY, "a request is under way")
+LOGIN_PAGE = Trouble(Symptom.LOGIN_PAGE, "the page asks for a login", definite=True)
+
+
+def interrupted(detail: str = "") -> Trouble:
+    return Trouble(Symptom.BUSY, "the page was changing" + (f" ({detail})" if detail else ""), in_transition=True)

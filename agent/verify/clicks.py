@@ -1,0 +1,76 @@
+"""Judges a click that wrote nothing, stayed on its page, and has no `expect`."""
+
+from __future__ import annotations
+
+from unstuck.agent.progress import Progress
+from unstuck.agent.trouble import Trouble
+from unstuck.agent.world import World
+from unstuck.core.element import Element
+from unstuck.core.language import lexicon
+from unstuck.core.safety.gate import acts
+from unstuck.core.safety.replies import OUTAGE_STATUSES, Exchange
+from unstuck.core.trace import Symptom
+
+
+async def quiet_click(world: World, progress: Progress, element: Element) -> Trouble | None:
+    requests = world.session.network.since(progress.made.mark)
+    if trouble := _failed_read(progress, requests):
+        return trouble
+    if not _had_effect(world, progress, requests):
+        if element.role == "pixels":
+            return await _pixels_unchanged(world)
+        if _needed_effect(progress, element):
+            seen = f"the click on {element} changed nothing and sent nothing"
+            return Trouble(Symptom.NO_EFFECT, seen, elements=(element,))
+    return await _unanswered_question(world, progress, element)
+
+
+def _failed_read(progress: Progress, requests: list[Exchange]) -> Trouble | None:
+    view, changed = progress.view, progress.made.changed
+    stood_still = not changed or (progress.goal.may_be_inert and len(view.added) <= len(view.messages))
+    failed = [each for each in requests if _is_failed_read(each, stood_still=stood_still)]
+    if not failed or any(each.endpoint == failed[-1].endpoint and 0 < each.status < 400 for each in requests):
+        return None
+    if changed and not view.messages and len(requests) > len(failed):
+        return None
+    seen = f"{failed[-1].endpoint} failed with {failed[-1].status or failed[-1].error}"
+    return Trouble(Symptom.ERROR_PAGE, seen, outage=failed[-1].status in OUTAGE_STATUSES)
+
+
+def _is_failed_read(request: Exchange, *, stood_still: bool) -> bool:
+    if request.kind != "read" or request.document:
+        return False
+    by_status = request.status >= 500 or request.status in (401, 429) or (request.status >= 400 and stood_still)
+    return by_status or bool(request.error and "ABORTED" not in request.error)
+
+
+def _had_effect(world: World, progress: Progress, requests: list[Exchange]) -> bool:
+    dispatch, session = progress.made, world.session
+    on_page = dispatch.changed or dispatch.stored or progress.view.tally["changes"]
+    return bool(on_page or session.dialogs or session.downloads) or any(each.kind == "read" for each in requests)
+
+
+def _needed_effect(progress: Progress, element: Element) -> bool:
+    """A click on a field, or on a link to the current page, may rightly do nothing."""
+    if element.is_field or element.href or progress.step.optional or progress.goal.may_be_inert:
+        return False
+    dispatch = progress.made
+    is_dead = not dispatch.handlers and not dispatch.native and element.role != "text"
+    return is_dead or acts(progress.name) or progress.view.tally["thrown"] > 0
+
+
+async def _pixels_unchanged(world: World) -> Trouble | None:
+    from unstuck.agent.pixels import changed_since_reading
+
+    return None if await changed_since_reading(world) else Trouble(Symptom.NO_EFFECT, "the click changed no pixel")
+
+
+async def _unanswered_question(world: World, progress: Progress, element: Element) -> Trouble | None:
+    """A task whose last click only opened "Are you sure?" has not done its job."""
+    if progress.upcoming or progress.goal.replays or element.in_modal or not acts(progress.name):
+        return None
+    dialog = await world.session.call(element.frame, "blocker")
+    if not dialog or not lexicon.says(dialog["text"], "asks_to_confirm"):
+        return None
+    question = dialog["text"][:120]
+    return Trouble(Symptom.OBJECTION, f'the page asks "{question}", and no step answers', definite=True, quote=question)

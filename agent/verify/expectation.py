@@ -1,0 +1,103 @@
+"""Checks an action's `expect`. What was on the page before the action proves nothing by itself."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from unstuck.agent.progress import Dispatch, Progress
+from unstuck.agent.trouble import REQUEST_PENDING, Trouble
+from unstuck.agent.verify import conditions, page_errors
+from unstuck.agent.verify.page_errors import Complaint
+from unstuck.agent.view import View
+from unstuck.agent.world import World
+from unstuck.core.language import lexicon
+from unstuck.core.safety.gate import acts
+from unstuck.core.task import Condition
+from unstuck.core.trace import Symptom
+
+
+async def check_expectation(world: World, progress: Progress, expect: Condition) -> Trouble | None:
+    dispatch, view = progress.made, _with_alerts(world, progress, expect)
+    expects_error = not expect.is_worded and lexicon.says(expect.words, "refusal")
+    complaint = None if expects_error else page_errors.in_page(world, progress)
+    if _is_denied(expect.text, view, complaint):
+        return (complaint or Complaint.in_page(view.text_lines[0])).as_trouble()
+    if not await conditions.holds(world, expect, view):
+        return complaint.as_trouble() if complaint else _unmet(progress, expect)
+    is_new = _is_new(expect, dispatch, view)
+    if is_new and expect.text:
+        if dispatch.wrote:
+            world.good_replies[expect.text] = _replies(world, dispatch)
+        return None
+    if complaint:
+        return complaint.as_trouble(definite=True)
+    return None if is_new else _was_there_before(world, progress, expect, view)
+
+
+def _with_alerts(world: World, progress: Progress, expect: Condition) -> View:
+    """The expected text may have come in a native alert, which no look shows."""
+    alerts = tuple(dialog.text for dialog in world.session.dialogs if dialog.kind == "alert")
+    if expect.text and any(expect.text.casefold() in text.casefold() for text in alerts):
+        return replace(progress.view, text_count=progress.made.before.text_count + 1, text_fresh=1, text_lines=alerts)
+    return progress.view
+
+
+def _is_denied(text: str | None, view: View, complaint: Complaint | None) -> bool:
+    """The text is there only in a denial ("not saved"), or because an error message quotes it."""
+    if not text:
+        return False
+    if view.text_lines and all(page_errors.negated(text, line) for line in view.text_lines):
+        return True
+    if not complaint or text.casefold() not in complaint.quote.casefold() or lexicon.says(text, "refusal", "success"):
+        return False
+    return complaint.by_validation or lexicon.says(complaint.quote.casefold().replace(text.casefold(), " "), "refusal")
+
+
+def _unmet(progress: Progress, expect: Condition) -> Trouble:
+    if progress.traits.triggers and not (progress.made.changed or progress.wrote):
+        return Trouble(Symptom.NO_EFFECT, "nothing changed and nothing was sent")
+    return Trouble(Symptom.UNMET, f"the page does not show {expect}")
+
+
+def _is_new(expect: Condition, dispatch: Dispatch, view: View) -> bool:
+    before = dispatch.before
+    parts = (
+        expect.text and view.text_count > before.text_count and view.text_fresh,
+        expect.gone and before.gone_count,
+        expect.url and expect.url not in before.url,
+        expect.title and expect.title.casefold() not in before.title.casefold(),
+        expect.visible and not dispatch.was_visible,
+    )
+    return not expect.is_worded or any(parts)
+
+
+def _was_there_before(world: World, progress: Progress, expect: Condition, view: View) -> Trouble | None:
+    dispatch = progress.made
+    if view.busy:
+        return REQUEST_PENDING
+    if not progress.traits.triggers or (not dispatch.reloaded and _has_other_proof(world, progress, expect, view)):
+        return None
+    symptom = Symptom.UNMET if dispatch.changed or dispatch.wrote else Symptom.NO_EFFECT
+    return Trouble(symptom, f"{expect} was there before the action, and nothing new shows that it worked")
+
+
+def _has_other_proof(world: World, progress: Progress, expect: Condition, view: View) -> bool:
+    dispatch, good_replies = progress.made, world.good_replies.get(expect.text or "")
+    if good_replies and not dispatch.wrote:
+        return False
+    if view.text_fresh:
+        return True
+    if not dispatch.wrote:
+        return dispatch.changed and not acts(progress.name)
+    if any(message.tone != "good" for message in view.messages):
+        return False
+    if good_replies:
+        return _replies(world, dispatch) == good_replies
+    return dispatch.changed and not lexicon.says(expect.text or "", "success")
+
+
+def _replies(world: World, dispatch: Dispatch) -> str:
+    """The replies to the action's writes, with their numbers blanked."""
+    writes = (each for each in world.session.network.since(dispatch.mark) if each.kind == "write")
+    return re.sub(r"\d+", "0", str([(each.endpoint, each.reply[:200]) for each in writes]))

@@ -1,0 +1,51 @@
+"""Plain signs that an action failed, whatever its verb: a failed write, an alert, a login page, an error page."""
+
+from __future__ import annotations
+
+from unstuck.agent.progress import Progress
+from unstuck.agent.trouble import LOGIN_PAGE, Trouble
+from unstuck.agent.verify import page_errors
+from unstuck.agent.verify.readiness import error_page, signed_out
+from unstuck.agent.world import World
+from unstuck.core.language import lexicon
+from unstuck.core.safety.replies import OUTAGE_STATUSES, Outcome
+from unstuck.core.trace import Symptom
+
+
+def failure(world: World, progress: Progress) -> Trouble | None:
+    if trouble := _failed_write(world, progress):
+        return trouble
+    if thrown := progress.made.thrown:
+        return Trouble(Symptom.OBJECTION, thrown, definite=True)
+    if complaint := page_errors.in_dialogs(world, progress):
+        return complaint.as_trouble(definite=True)
+    if signed_out(world, progress):
+        return LOGIN_PAGE
+    is_new = progress.made.changed or progress.earlier
+    if is_new and not (progress.view.text_fresh or progress.traits.hovers or _expects_error(progress)):
+        return error_page(world, progress)
+    return None
+
+
+def _failed_write(world: World, progress: Progress) -> Trouble | None:
+    verdict, view = progress.made.verdict, progress.view
+    outage = verdict.ground == "unreachable" or verdict.status in OUTAGE_STATUSES
+    if verdict.outcome is Outcome.UNKNOWN:
+        return Trouble(Symptom.WRITE_UNKNOWN, verdict.reason, definite=True, outage=outage)
+    if verdict.outcome is Outcome.RETRYABLE:
+        # The page may renew its token and send the request again by itself.
+        retrying = progress.on_same_page and (view.busy or view.has_timer_within(2999))
+        return Trouble(Symptom.WRITE_REFUSED, verdict.reason, definite=not retrying, outage=outage)
+    if verdict.outcome is not Outcome.FAILED or (
+        _expects_error(progress) and (view.text_fresh or not progress.step.expect)
+    ):
+        return None
+    if complaint := page_errors.in_page(world, progress):
+        return Trouble(Symptom.WRITE_REJECTED, f"{verdict.reason}; {complaint}", definite=True, quote=complaint.quote)
+    return Trouble(Symptom.WRITE_REJECTED, verdict.reason, definite=True)
+
+
+def _expects_error(progress: Progress) -> bool:
+    """A task may provoke an error on purpose, and check its message."""
+    expect = progress.step.expect
+    return lexicon.says(f"{expect.words if expect else ''} {progress.next_asserts}", "refusal", "error_page")

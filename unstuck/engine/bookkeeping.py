@@ -1,0 +1,78 @@
+"""What is written down when a step ends: in the history, the beliefs, the ledger and the memory of elements."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from unstuck.agent.completion import complete
+from unstuck.agent.history import Arrival, ReplayableAction
+from unstuck.agent.locate.recall import page_pattern, to_remember
+from unstuck.agent.progress import Progress
+from unstuck.agent.verify.writes import is_login, what_was_sent
+from unstuck.agent.world import World
+from unstuck.core.safety.gate import acts, origin_of
+from unstuck.core.safety.replies import Outcome
+from unstuck.core.trace import Symptom
+from unstuck.engine.run import Run
+from unstuck.engine.step_ids import is_taught
+
+_ELEMENT_FIELDS = ("role", "name", "type", "key", "expanded", "in_modal")
+
+
+def record_step(run: Run, progress: Progress, *, skipped: bool = False) -> None:
+    world, goal, view = run.world, progress.goal, progress.view
+    began_at = {"doc": world.history.checkpoint.doc, "url": world.history.checkpoint.url}
+    made = complete(world, progress)
+    run.tracker.catch_up()
+    if goal.replays:
+        run.tracker.restore(goal.replays.fact)
+    # A step that recovery made is not the task's, and matters to a resumed run only if a person's step wrote.
+    if run.depth and not (progress.wrote and is_taught(goal.path)):
+        world.ledger.void(goal.path)
+    else:
+        data = {"value": progress.value, "skipped": skipped, "content": view.content, "url": view.url}
+        way_back = {"began_at": began_at, **_for_resuming(*made)} if made else {}
+        world.ledger.done(goal.path, str(progress.step), goal.number, **data, **way_back)
+    if not skipped:
+        _remember_element(world, progress)
+
+
+def _for_resuming(action: ReplayableAction, arrival: Arrival) -> dict[str, Any]:
+    return {
+        "arrival": asdict(arrival),
+        "element": {name: getattr(action.element, name) for name in _ELEMENT_FIELDS},
+        "held": action.reading is not None,
+        "stored": action.stored,
+        "subject": action.subject,
+    }
+
+
+def _remember_element(world: World, progress: Progress) -> None:
+    dispatch, key = progress.dispatch, progress.goal.key
+    if dispatch and dispatch.element and key and dispatch.element.role != "pixels":
+        url = dispatch.before.url
+        world.memory.remember(origin_of(url), key, page_pattern(url), to_remember(dispatch.element, progress))
+
+
+def record_failure(world: World, progress: Progress, reason: str) -> bool:
+    """Closes the ledger's entry of a step that was not done. Returns whether its write is in doubt."""
+    if not progress.dispatch:
+        return False
+    is_harmless = progress.step.repeatable or progress.made.disproved or progress.traits.navigates
+    if _may_have_written(world, progress) and not is_harmless and not is_login(world, progress):
+        world.ledger.doubt(progress.goal.path, reason)
+        return True
+    world.ledger.void(progress.goal.path)
+    return False
+
+
+def _may_have_written(world: World, progress: Progress) -> bool:
+    sent = what_was_sent(world, progress)
+    turned_down = bool(progress.trouble and progress.trouble.symptom is Symptom.OBJECTION)
+    if sent.outcome is Outcome.ACCEPTED:
+        # A form that comes back with its errors was not taken. An accepted fetch was, whatever the page adds.
+        return progress.traits.triggers and not (turned_down and progress.view.posted)
+    if sent.outcome is Outcome.NONE:
+        return sent.unexplained and acts(progress.name) and not turned_down
+    return sent.outcome in (Outcome.PENDING, Outcome.UNKNOWN)
