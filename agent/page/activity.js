@@ -3,7 +3,7 @@
 
 // Playwright's fake clock keeps the real one here.
 const later = (window.__pwClock?.builtins?.setTimeout || window.setTimeout).bind(window);
-// What scripts set going before these hooks came is unknown.
+// Timers and listeners that were set before these hooks were installed are unknown.
 const cameLate = document.scripts.length > 0;
 const listen = EventTarget.prototype.addEventListener;
 const now = () => performance.now();
@@ -64,7 +64,7 @@ function timersSince(action) {
   return [...timers.values()].filter(t => !t.background && t.action >= action).map(t => Math.max(1, Math.round(t.due - now())));
 }
 
-// A worker that was frozen wakes with its action half made. By then the job may be another's, and the page refuses.
+// A frozen worker may resume mid-action after another worker has taken its job, so the page refuses to send.
 let fence = Infinity;
 const wallClock = Date.now.bind(Date);
 const fenceAt = time => { fence = time; };
@@ -136,7 +136,7 @@ function handlersOf(element) {
   return count;
 }
 
-// Regions that change unprompted (clocks, adverts) are left out of the state's digest.
+// Regions that change by themselves (clocks, adverts) are left out of the state's digest.
 const volatile = new Set();
 const churn = new WeakMap();
 const changeWatchers = new Set();

@@ -12,7 +12,7 @@ function misleads(element, words) {
     (/^\p{L}/u.test(wanted) && /(^|\P{L})(un|de|dis|non|in)-?$/u.test(pieces[index])));
 }
 
-// Whether Playwright would act on it without waiting. It asks less of an element than a person does.
+// Whether Playwright would act on it without waiting. Its checks are looser than ours.
 function suitsPlaywright(own, element, verb) {
   if (verb === 'upload' || verb === 'press' || verb === 'type') return true;
   if (!isRendered(own) || (verb !== 'hover' && (element.matches(':disabled') || closest(element, '[aria-disabled=true]')))) return false;
@@ -31,7 +31,7 @@ function adopt({found, target, verb, parts, forced, look: options}) {
     return control || own;
   });
   const usable = controls.filter(element => forced || surfaceOf(element) || verb === 'upload');
-  // Locators by role pass over what is hidden.
+  // Locators by role skip hidden elements.
   const hidden = usable.length ? [] : controls.length || !target ? controls : match(target, verb).hidden;
   const shown = describeAll([...new Set(usable)]);
   let aimed = null;

@@ -7,7 +7,7 @@ function locate({target, verb, ...options}) {
   return {...found, aim: aimed, look: look(options)};
 }
 
-// Every frame gets this call, and only the element's own knows its ref.
+// Every frame gets this call, and only the element's own frame knows its ref.
 function start({text, ref, guarded, key, submits} = {}) {
   begin({text});
   const isHere = Boolean(deref(ref));

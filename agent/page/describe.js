@@ -1,4 +1,4 @@
-// An element's record: its attributes, its row, its section and the layer it lies on.
+// Describes an element: its attributes, its row, its section and the layer it lies on.
 
 const ROWS = 'tr,[role=row],li,[role=listitem],article';
 const SECTIONS = 'section,fieldset,dialog,details,form,[role=dialog],[role=region],[role=group],[role=tabpanel]';
@@ -14,7 +14,7 @@ const areaShare = element => {
 
 const isTitleRow = node => node.localName === 'tr' && node.cells.length === 1 && node.cells[0].colSpan > 1 && !node.querySelector(CONTROLS);
 
-// A row, or one of several alike blocks that hold the same controls: a card.
+// A row, or one of several similar blocks that hold the same controls: a card.
 function isRecord(element) {
   if (isTitleRow(element)) return false;
   if (element.matches(ROWS)) return !element.closest('nav,[role=menu],[role=tablist],[role=menubar]');
@@ -25,11 +25,11 @@ function isRecord(element) {
   return twins.length > 0 && Boolean(action(element)) && twins.some(twin => action(twin) === action(element)) && Boolean(tidy(wordsIn(element, PRESSABLE)));
 }
 
-// The words that tell a record from its neighbours: its heading, or its first cell that says something.
+// The text that identifies a row: its heading, or its first meaningful cell.
 function recordKey(record) {
   const heading = record.querySelector(HEADINGS);
   if (heading) return tidy(wordsIn(heading));
-  // What stands beside a field in its cell is a widget's face or its tools, and changes as the row is filled in.
+  // Text beside a field in its cell belongs to the widget, and changes as the row is filled in.
   const edits = node => node.matches('td,th,[role$=cell]') && node.querySelector('select,textarea,input:not([type=hidden],[type=checkbox],[type=radio],[type=submit],[type=button])');
   const tools = `button,[role=button],[class*=delete],[class*=remove],${UNREAD}`;
   const parts = [...record.childNodes].filter(n => !(n.matches && (n.matches(tools) || edits(n)))).map(n => tidy(wordsIn(n, `${ICON_FONT},input,${tools}`))).filter(Boolean);
@@ -44,7 +44,7 @@ function recordOf(element) {
   return normal(key) === normal(namesOf(element)[0]) && record.matches('li') ? '' : key;
 }
 
-// All that each element's record says, without its buttons.
+// The full text of each element's row, without its buttons.
 const recordWords = ({refs}) => refs.map(ref => {
   const record = deref(ref) && closest(parentOf(deref(ref)), isRecord);
   return record ? tidy(wordsIn(record, `${ICON_FONT},button,[role=button],select`)) : '';
@@ -63,7 +63,7 @@ function sectionOf(element) {
   return '';
 }
 
-// The sheet that a modal lays over the page, whether or not it says that it is one.
+// A modal's backdrop, whether or not it is marked up as one.
 function backdrop() {
   for (const [x, y] of [[0.5, 0.5], [0.02, 0.5], [0.98, 0.9]]) {
     const hit = elementAt(innerWidth * x, innerHeight * y);

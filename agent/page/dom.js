@@ -1,10 +1,10 @@
-// Walking the document through shadow roots, and what counts as seen.
+// Walking the document through shadow roots, and what counts as visible.
 
 const shadowOf = element => element.shadowRoot || closedRoots.get(element);
 const parentOf = node => node.assignedSlot || node.parentElement || node.parentNode?.host || null;
 const styleOf = element => getComputedStyle(element);
 
-// Keeps a result until the document changes.
+// Caches a result until the document changes.
 function perEpoch(compute) {
   let epoch = -1, value;
   return () => {
@@ -58,7 +58,7 @@ function isRendered(element) {
   return styleOf(element).overflow === 'visible' && [...element.children, ...shadowOf(element)?.children || []].slice(0, 20).some(isRendered);
 }
 
-// Rendered, yet out of a person's sight: transparent, a pixel wide, parked off the page or folded to nothing.
+// Rendered, but not visible: transparent, a pixel wide, off the page or collapsed.
 function isFaint(element) {
   if (styleOf(element).display === 'contents') return false;
   if (!element.checkVisibility({opacityProperty: true})) return true;
@@ -108,7 +108,7 @@ function shownText(element) {
   return [element.innerText ?? element.textContent, ...inner.map(readable)].filter(Boolean).join('\n');
 }
 
-// The deepest elements whose text holds the words, whether seen or not.
+// The deepest elements whose text holds the words, visible or not.
 function holdersOf(words) {
   const squash = text => text.normalize('NFKC').toLowerCase().replace(/[\s\u200b-\u200d\u00ad]+/g, '').replace(/[‘’]/g, "'").replace(/[“”]/g, '"');
   const needle = squash(words), found = [];

@@ -1,4 +1,4 @@
-// What a recorder's selectors add to a target, and readings of an element beyond its text.
+// What a recorder's selectors add to a target, and an element's properties beyond its text.
 
 // Selectors are spelled as Chrome's Recorder spells them.
 function byRecorded(selector) {
@@ -10,23 +10,23 @@ function byRecorded(selector) {
   }
 }
 
-// The elements that a recorded selector names, each being its one match.
+// The elements that are the only match of a recorded selector.
 function recordedElements({recorded}) {
   const lone = (recorded || []).map(byRecorded).filter(found => found.length === 1).map(([element]) => element);
   return [...new Set(lone.map(element => element.matches(CONTROLS) ? element : closest(element, PRESSABLE) || element))];
 }
 
-// Evidence chooses among elements that fit the target. It never stands in for one.
+// Recorded selectors only choose among elements that fit the target. They never replace it.
 function withEvidence(found, target, verb) {
   if (!target.recorded?.length || target.nth) return found;
   const words = target.text || target.label, noted = recordedElements(target).filter(surfaceOf);
   const agreed = found.shown.filter(element => noted.some(other => other === element || contains(other, element) || contains(element, other)));
   if (agreed.length === 1) return {...found, shown: agreed};
   // Recorders name an element as the browser does, and cut long texts short.
-  const bears = element => [...namesOf(element), wordsIn(element)].some(name => normal(name) === normal(words) ||
+  const hasName = element => [...namesOf(element), wordsIn(element)].some(name => normal(name) === normal(words) ||
     (!found.shown.length && words.length >= 12 && holdsWhole(name, words) && fold(name).startsWith(fold(words)) && target.recorded.includes(`text/${words}`)));
-  const bearers = words && !agreed.length && !target.within ? noted.filter(bears) : [];
-  return bearers.length === 1 ? {...found, shown: bearers} : found;
+  const nameMatches = words && !agreed.length && !target.within ? noted.filter(hasName) : [];
+  return nameMatches.length === 1 ? {...found, shown: nameMatches} : found;
 }
 
 const evidence = ({target}) => describeAll(recordedElements(target).filter(surfaceOf));

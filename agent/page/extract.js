@@ -41,7 +41,7 @@ function rowsOf(element) {
   return rows.map((row, i) => isBody(row, i) && [row, header.map((name, column) => [name, grid[i][column] ?? ''])]).filter(Boolean);
 }
 
-// Each item with its place in the list, which tells two equal rows of a virtual list from one row seen twice.
+// Each item with its position, which distinguishes two equal rows of a virtual list from one row seen twice.
 function placed(element, value) {
   const scroller = scrollerOf(element), origin = scroller === document.scrollingElement ? 0 : scroller.getBoundingClientRect().top;
   return {value, ref: refOf(element), at: Math.round(element.getBoundingClientRect().top - origin + scroller.scrollTop)};

@@ -1,4 +1,4 @@
-// Reading and setting fields, and holding on to what was typed until it is submitted.
+// Reading and setting fields, and tracking what was typed until it is submitted.
 
 const OPTIONS = '[role=option],[role=menuitem],[role=menuitemradio],[role=treeitem]';
 const radiosIn = element => [...element.querySelectorAll('input[type=radio],[role=radio]')];
@@ -14,7 +14,7 @@ function editorOf(field) {
 }
 const codeEditor = editor => editor.CodeMirror || editor.env?.editor || window.monaco?.editor.getEditors?.().find(e => e.getDomNode() === editor);
 
-// A code editor that offers no interface is read from the lines that it draws.
+// A code editor with no API is read from the lines that it draws.
 const drawnLines = editor => [...editor.querySelectorAll('.view-line,.ace_line')].sort((a, b) => a.offsetTop - b.offsetTop).map(line => line.textContent.replaceAll('\u00a0', ' ')).join('\n');
 const keyboardOf = editor => editor.matches(CODE_EDITORS) && editor.querySelector('.native-edit-context,textarea:not([readonly])') || editor;
 
@@ -137,7 +137,7 @@ function chosenText({ref}) {
 
 const held = new Map();
 
-// A page that redraws its form replaces the field. Its twin is the one with the same id, or the same name in the same record.
+// A page that redraws its form replaces the field. The replacement is the one with the same id, or the same name in the same record.
 function current(entry) {
   if (entry.field.isConnected) return entry.field;
   const twins = all(entry.field.localName).filter(other => other.type === entry.field.type && other.getAttribute('name') === entry.field.getAttribute('name') &&

@@ -96,7 +96,7 @@ function tiersFor(target, verb) {
 
 let lastPressed = null;
 
-// How many levels above the words their common container with the element lies; Infinity when it is in another record.
+// Levels from the text up to its common ancestor with the element. Infinity when the element is in another row.
 function distance(holder, element) {
   const above = [...lineage(holder)], below = [];
   const common = closest(element, node => above.includes(node) || (below.push(node), false));

@@ -49,7 +49,7 @@ changeWatchers.add(() => {
 
 function begin({text}) {
   activity.action++;
-  // Which requests the page's own timers sent still matters to the step before.
+  // The previous step still needs to know which requests the page's timers sent.
   activity.tally = {...freshTally(), earlierPolls: activity.tally.polls};
   activity.leavingAt = -Infinity;
   baseline = {lines: steadyLines(), messages: snapshot(messageElements()), holders: snapshot(text ? showing(text) : [])};
@@ -113,7 +113,7 @@ function look({text, gone, keys, release} = {}) {
 const lookAfter = options => pause(0).then(() => look(options));
 const wholeText = () => pageText();
 
-// Every piece of text in view with its box, so that secrets can be painted over without being sent to the page.
+// Every piece of text in view with its box, so that secrets can be masked without being sent to the page.
 function textBoxes() {
   const boxes = [];
   const add = (text, box) => box.width && box.bottom > 0 && box.top < innerHeight && boxes.push([text, box.left, box.top, box.right, box.bottom]);

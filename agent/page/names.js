@@ -1,4 +1,4 @@
-// What an element is, and the words that a person knows it by.
+// An element's role, and the names that a user would know it by.
 
 const FIELDS = 'input:not([type=hidden],[type=submit],[type=button],[type=reset],[type=image]),textarea,select,' +
   '[contenteditable]:not([contenteditable=false]),[role=textbox],[role=searchbox],[role=combobox],[role=listbox],' +
@@ -108,7 +108,7 @@ function iconName(element) {
 // Its names, the best first.
 function namesOf(element) {
   const attribute = name => element.getAttribute(name), labelledBy = textOfIds(element, 'aria-labelledby');
-  const spoken = [labelledBy.join(' '), attribute('aria-label')];
+  const ariaNames = [labelledBy.join(' '), attribute('aria-label')];
   let names;
   if (element.matches(`${FIELDS},${CODE_EDITORS},fieldset`)) {
     const byId = element.id && !element.labels ? element.getRootNode().querySelectorAll(`label[for="${CSS.escape(element.id)}"]`) : [];
@@ -116,7 +116,7 @@ function namesOf(element) {
     const own = element.matches('div,span,li,button') && TOGGLES.includes(ariaRole(element)) ? wordsIn(element) : '';
     const plain = label => wordsIn(label, `${ICON_FONT},${FIELDS},button,small,[class*=select2],[class*=help],[class*=hint],[class*=error],[aria-hidden=true]`);
     const host = element.getRootNode().host;
-    names = [...labels.map(plain), ...spoken, labelledBy[0], ...labels.map(label => wordsIn(label)), own, host?.getAttribute('label')];
+    names = [...labels.map(plain), ...ariaNames, labelledBy[0], ...labels.map(label => wordsIn(label)), own, host?.getAttribute('label')];
     const hints = [attribute('placeholder'), attribute('aria-placeholder'), attribute('data-placeholder'), attribute('title')];
     names.push(...labels.length || own || tidy(attribute('aria-label')) || (labelledBy.length && !element.contains(document.getElementById(attribute('aria-labelledby')))) ? hints : [...hints.slice(0, 3), ...nearbyWords(element), hints[3]]);
     if (element.matches('button,div,span') && !element.isContentEditable && element.matches('[role=combobox],[aria-haspopup]')) names.push(wordsIn(element));
@@ -125,7 +125,7 @@ function namesOf(element) {
     const bare = element.childElementCount ? wordsIn(element, `${ICON_FONT},[aria-hidden=true],svg,img,kbd,[class*=badge],[class*=count],.sr-only,.visually-hidden`) : '';
     const last = element.lastElementChild, count = last && tidy(last.textContent), isPill = /^\d+k?\+?$/.test(count) && parseFloat(styleOf(last).borderRadius) > 0;
     const uncounted = isPill && tidy(shown).endsWith(count) ? tidy(shown).slice(0, -count.length) : '';
-    names = [.../[\p{L}\p{N}]/u.test(shown) ? [shown, ...spoken] : [...spoken, shown], bare, uncounted, attribute('alt'), attribute('title'), attribute('data-tooltip')];
+    names = [.../[\p{L}\p{N}]/u.test(shown) ? [shown, ...ariaNames] : [...ariaNames, shown], bare, uncounted, attribute('alt'), attribute('title'), attribute('data-tooltip')];
     if (!names.some(name => /[\p{L}\p{N}]/u.test(name || ''))) names.push(iconName(element));
   }
   return [...new Set(names.map(name => tidy(name).slice(0, 200)).filter(Boolean))];

@@ -51,15 +51,15 @@ function aim({ref, verb, at}) {
     spot = next.hit || !spot.cover ? next : spot;
   }
   if (spot.hit && at?.length) {
-    // On a control that has shrunk since the offset was noted, any point serves.
+    // On a control that has shrunk since the offset was noted, any point will do.
     const box = surface.getBoundingClientRect(), x = box.left + Number(at[0]), y = box.top + Number(at[1]), hit = elementAt(x, y);
     if (reaches(hit, element, surface)) spot = {x, y, hit};
     else if (/^(canvas|svg|img)$/.test(surface.localName)) spot = {cover: contains(surface, hit) || contains(hit, surface) ? null : hit};
   }
   const layer = spot.cover && layerOf(spot.cover, surface), sheet = spot.hit ? null : backdrop();
-  const walled = sheet && !contains(sheet, surface) && !inModal(surface, sheet);
-  if (!spot.hit && (walled || (layer && !isFaint(surface) && (!typing || layer.matches(DIALOGS) && areaShare(layer) > 0.3)))) {
-    return {state: 'covered', cover: refOf(walled && !layer ? sheet : layer)};
+  const behindModal = sheet && !contains(sheet, surface) && !inModal(surface, sheet);
+  if (!spot.hit && (behindModal || (layer && !isFaint(surface) && (!typing || layer.matches(DIALOGS) && areaShare(layer) > 0.3)))) {
+    return {state: 'covered', cover: refOf(behindModal && !layer ? sheet : layer)};
   }
   if (verb !== 'hover' && (!isEnabled(element) || closest(element, '[inert]'))) return {state: 'disabled'};
   if (!spot.hit && (!typing || (isFaint(surface) && verb !== 'upload'))) {

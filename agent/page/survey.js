@@ -1,14 +1,14 @@
-// The closer looks that are taken only when a step is stuck.
+// Detailed inspection of the page, done only when a step is stuck.
 
 const SPINNERS = '[aria-busy=true],[role=progressbar],progress:not([value]),[class*=spinner i],[class*=loading i],[class*=loader i],[class*=skeleton i]';
 
 function controlsIn(scope) {
   const inside = element => !scope || contains(scope, element);
   const proper = all(`${CONTROLS},${CODE_EDITORS},fieldset:has(input[type=radio])`).filter(inside);
-  const improvised = all('div,span,li,a,i,svg,img,td,p,h2,h3,h4,b,u').slice(0, 30000).filter(element =>
+  const clickables = all('div,span,li,a,i,svg,img,td,p,h2,h3,h4,b,u').slice(0, 30000).filter(element =>
     element.textContent.length < 80 && inside(element) && isRendered(element) && looksClickable(element) &&
     !closest(element, `${CONTROLS},label`) && !element.querySelector(CONTROLS));
-  return [...proper, ...improvised.filter(element => !improvised.some(outer => outer !== element && outer.contains(element) && outer.textContent === element.textContent))];
+  return [...proper, ...clickables.filter(element => !clickables.some(outer => outer !== element && outer.contains(element) && outer.textContent === element.textContent))];
 }
 
 // Every control in view; with `words`, those of that row or section. Long tables are cut short, their other controls are not.
@@ -22,7 +22,7 @@ function controls({words}) {
   return describeAll(found);
 }
 
-// What lies over the page: the given cover, or else an open modal.
+// The overlay: the given covering element, or else an open modal.
 function blocker({ref, whole}) {
   const cover = whole ? document.body : deref(ref) || backdrop() || all(DIALOGS).findLast(dialog => isSeen(dialog) && isOnTop(dialog));
   if (!cover) return null;
@@ -85,14 +85,14 @@ function reactsToHover(element) {
 function waysTo({ref}) {
   const element = deref(ref);
   if (!element) return {openers: [], hovers: []};
-  const shut = [...lineage(element)].filter(node => node !== document.body && !isSeen(node) || node.matches('details:not([open])'));
+  const collapsed = [...lineage(element)].filter(node => node !== document.body && !isSeen(node) || node.matches('details:not([open])'));
   const openers = [];
-  for (const node of shut.reverse()) {
+  for (const node of collapsed.reverse()) {
     const id = node.id && CSS.escape(node.id);
     if (id) openers.push(...all(`[aria-controls~="${id}"],[href$="#${id}"],[data-target="#${id}"],[data-bs-target="#${id}"],[popovertarget="${id}"]`));
     openers.push(node.querySelector(':scope > summary'), document.getElementById(node.getAttribute('aria-labelledby')));
   }
-  const outermost = shut[0] || element, before = outermost.previousElementSibling;
+  const outermost = collapsed[0] || element, before = outermost.previousElementSibling;
   const neighbour = before && outermost !== element && [before, ...before.querySelectorAll('*')].findLast(node => node.matches(PRESSABLE) || looksClickable(node));
   const hovers = [...lineage(outermost)].slice(1, 4).filter(node => node !== document.body && node !== document.documentElement);
   const shown = nodes => describeAll([...new Set(nodes)].filter(node => node && isSeen(node)));
