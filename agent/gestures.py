@@ -1,4 +1,4 @@
-"""A person's clicks and keys on the live picture: made as they are, and read back as steps where words can say them."""
+"""Forwards an operator's clicks and keys from the live view to the page, and records them as steps where it can."""
 
 from __future__ import annotations
 
@@ -42,6 +42,10 @@ class GestureReader:
             clicked = await self._about_to_click(gesture)
             await pointer.press(session, {"x": gesture.x, "y": gesture.y})
             return manual_actions + clicked
+        return await self._use_keyboard(gesture)
+
+    async def _use_keyboard(self, gesture: Gesture) -> list[ManualAction]:
+        session, page = self._session, self._session.page
         focused = await self._focused()
         leaves = gesture.kind == "key" and gesture.text in (*_KEYS_THAT_ACT, "Tab", "Shift+Tab")
         moved = focused and self._field and focused.ref != self._field.ref
@@ -50,19 +54,22 @@ class GestureReader:
             await session.bounded(
                 page.keyboard.type(gesture.text) if gesture.kind == "type" else page.keyboard.press(gesture.text)
             )
-        if focused and focused.is_field and not leaves:
+        return manual_actions + await self._record_keys(gesture, focused, leaves_field=leaves)
+
+    async def _record_keys(
+        self, gesture: Gesture, focused: Element | None, *, leaves_field: bool
+    ) -> list[ManualAction]:
+        """Typing in a field becomes a step only in `finish_typing`."""
+        if focused and focused.is_field and not leaves_field:
             with contextlib.suppress(Interrupted):
-                self._field, self._value = (
-                    focused,
-                    await session.call(focused.frame, "reading", ref=focused.ref) or self._value,
-                )
-        elif gesture.text in (*_KEYS_THAT_ACT, " ") and focused and not focused.is_field and gesture.text != "Escape":
-            manual_actions.append(await self._as_manual(focused))
-        elif gesture.kind == "key" and gesture.text in _KEYS_THAT_ACT:
-            manual_actions.append(ManualAction(Step("press", value=gesture.text)))
-        elif not leaves:
-            manual_actions.append(ManualAction(None))
-        return manual_actions
+                reading = await self._session.call(focused.frame, "reading", ref=focused.ref)
+                self._field, self._value = focused, reading or self._value
+            return []
+        if gesture.text in ("Enter", " ") and focused and not focused.is_field:
+            return [await self._as_manual(focused)]
+        if gesture.kind == "key" and gesture.text in _KEYS_THAT_ACT:
+            return [ManualAction(Step("press", value=gesture.text))]
+        return [] if leaves_field else [ManualAction(None)]
 
     async def finish_typing(self) -> list[ManualAction]:
         field, value, self._field, self._value = self._field, self._value, None, ""
@@ -102,7 +109,7 @@ class GestureReader:
         return [] if element.is_field or not element.enabled else [await self._as_manual(element)]
 
     async def _as_manual(self, element: Element) -> ManualAction:
-        """By the fewest words that name this element and no other."""
+        """The step for a click on the element, with the shortest target that matches nothing else."""
         verb = (
             "click" if not element.is_toggle else "uncheck" if element.checked and element.role != "radio" else "check"
         )

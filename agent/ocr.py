@@ -11,7 +11,7 @@ from unstuck.core.element import Element
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_LEAST_CONFIDENCE = 0.8
+_MIN_CONFIDENCE = 0.8
 
 
 def is_installed() -> bool:
@@ -31,6 +31,6 @@ def read(picture: Image) -> list[Element]:
     words = []
     for number, (text, score) in enumerate(zip(found.txts or (), found.scores or (), strict=True)):
         (left, top), (right, bottom) = found.boxes[number].min(0).tolist(), found.boxes[number].max(0).tolist()
-        if score >= _LEAST_CONFIDENCE:
+        if score >= _MIN_CONFIDENCE:
             words.append(Element(-1 - number, role="pixels", name=text, box=(left, top, right - left, bottom - top)))
     return words

@@ -1,4 +1,4 @@
-"""Signs that a page as a whole is unwell. Each returns its evidence, or nothing."""
+"""Signs that a page has stalled, failed or lost its login. Each function returns its evidence, if any."""
 
 from __future__ import annotations
 
@@ -20,13 +20,9 @@ async def signs_of_stalling(scene: Scene) -> str:
     lines = "\n".join(line for line in survey["text"].splitlines() if len(line) < 50)
     if said := lexicon.quote(lines, "loading"):
         return f'the page says "{said}"'
-    return (
-        "a spinner is showing"
-        if survey["spinner"]
-        else "the page is blank"
-        if view.size < 3 and not survey["drawn"]
-        else ""
-    )
+    if survey["spinner"]:
+        return "a spinner is showing"
+    return "the page is blank" if view.size < 3 and not survey["drawn"] else ""
 
 
 async def signs_of_error(scene: Scene) -> str:
@@ -50,10 +46,14 @@ async def signs_of_lapsed_login(scene: Scene) -> str:
         return scene.trouble.seen
     if any(exchange.status == 401 for exchange in world.session.network.failed_reads()):
         return "a request was answered with 401"
-    blocker = await scene.blocker()
+    return await _login_prompt(scene)
+
+
+async def _login_prompt(scene: Scene) -> str:
+    progress, blocker = scene.progress, await scene.blocker()
     text = blocker.text if blocker else (await scene.survey())["text"] if progress.view.size < _SHORT_PAGE else ""
     if said := lexicon.quote("\n".join([text, *progress.view.notices]), "signed_out"):
         return f'the page says "{said}"'
     names = [each.name for each in await scene.controls()]
-    invites = any(lexicon.is_just(name, "sign_in") for name in names) and not progress.near_password
-    return "the page offers to sign in" if invites and not any(lexicon.says(n, "sign_out") for n in names) else ""
+    offered = any(lexicon.is_just(name, "sign_in") for name in names) and not progress.near_password
+    return "the page offers to sign in" if offered and not any(lexicon.says(n, "sign_out") for n in names) else ""

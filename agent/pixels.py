@@ -1,4 +1,4 @@
-"""The screen: pictures with secrets painted over, and perceptual comparison."""
+"""Screenshots with secrets masked, and perceptual comparison."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _OUTLINE = "#7c3aed"
 
 
 async def capture(world: World, *, exact: bool = False) -> Image.Image:
-    """The viewport, with every secret covered. Raises Interrupted rather than return a picture it cannot vouch for."""
+    """The viewport, with every secret masked. Raises Interrupted if the secrets cannot be located."""
     session = world.session
     before = await _secret_boxes(world)
     shot = (
@@ -29,10 +29,10 @@ async def capture(world: World, *, exact: bool = False) -> Image.Image:
         else session.page.screenshot(type="jpeg", quality=80, caret="initial")
     )
     image = Image.open(io.BytesIO(await session.bounded(shot))).convert("RGB")
-    pen = ImageDraw.Draw(image)
-    # Read twice, as the page may move while the picture is taken.
+    draw = ImageDraw.Draw(image)
+    # Read twice, as the page may move while the screenshot is taken.
     for left, top, right, bottom in before + await _secret_boxes(world):
-        pen.rectangle((left - 2, top - 2, right + 2, bottom + 2), fill="black")
+        draw.rectangle((left - 2, top - 2, right + 2, bottom + 2), fill="black")
     return image
 
 
@@ -89,18 +89,18 @@ async def save_picture(world: World, path: Path) -> None:
 
 
 async def perceptual_hash(world: World) -> int | None:
-    """The pHash of the viewport, with the regions that change unprompted blanked."""
+    """The pHash of the viewport, with the regions that change by themselves blanked."""
     import imagehash
 
     if not (image := await try_capture(world)):
         return None
-    pen = ImageDraw.Draw(image)
+    draw = ImageDraw.Draw(image)
     try:
         boxes: list[Any] = await world.session.call(None, "volatileBoxes")
     except (Interrupted, Unresponsive):
         return None
     for box in boxes:
-        pen.rectangle(box, fill="white")
+        draw.rectangle(box, fill="white")
     return int(str(imagehash.phash(image.reduce(4))), 16)
 
 

@@ -1,4 +1,4 @@
-"""Read-only tests of the page that tell causes apart. Each returns its evidence, or nothing."""
+"""Read-only tests of the page that tell causes apart. Each returns its evidence, if any."""
 
 from __future__ import annotations
 
@@ -29,19 +29,19 @@ async def probe(name: str, scene: Scene) -> Finding:
 async def _blocker(scene: Scene) -> str:
     if not (blocker := await scene.blocker()):
         return ""
-    return f'over the page lies "{blocker.text[:100]}"' if blocker.text else "a sheet with no words lies over the page"
+    return f'over the page lies "{blocker.text[:100]}"' if blocker.text else "an overlay with no text covers the page"
 
 
 async def _challenge(scene: Scene) -> str:
     survey, blocker = await scene.survey(), await scene.blocker()
-    # A long page may mention one in its small print.
+    # A long page may mention a CAPTCHA in its small print.
     own = survey["text"] if len(survey["text"]) < _SHORT_PAGE and "protected by" not in survey["text"].lower() else ""
     boxes = "\n".join(each.name for each in await scene.controls() if each.is_toggle or each.is_field)
     texts = (
         [blocker.text] if blocker and scene.trouble.cover else [own, boxes, survey["frames"], survey["foreign_text"]]
     )
     said = lexicon.quote("\n".join(texts), "challenge")
-    return said and f'a check for people: "{said}"'
+    return said and f'a CAPTCHA or similar check: "{said}"'
 
 
 async def _busy(scene: Scene) -> str:
@@ -102,7 +102,7 @@ async def _row_menu(scene: Scene) -> str:
 
 async def _canvas(scene: Scene) -> str:
     drawn = (await scene.survey())["drawn"]
-    return f"the page has a {drawn[0].tag} with no words in its markup" if drawn else ""
+    return f"the page has a {drawn[0].tag} with no text in the DOM" if drawn else ""
 
 
 async def _way_past(scene: Scene) -> str:
@@ -111,8 +111,8 @@ async def _way_past(scene: Scene) -> str:
 
 
 async def _lacks_value(scene: Scene) -> str:
-    wanting = [each for each in (await scene.survey())["wanting"] if each.empty or each.role == "radio"]
-    return f"{wanting[0]} wants a value" if wanting else ""
+    empty = [each for each in (await scene.survey())["wanting"] if each.empty or each.role == "radio"]
+    return f"{empty[0]} wants a value" if empty else ""
 
 
 async def _previous_inert(scene: Scene) -> str:

@@ -1,4 +1,4 @@
-"""A stuck goal's surroundings, looked at closely and only as far as probes and tactics ask."""
+"""The page around a stuck step, inspected lazily for probes and tactics."""
 
 from __future__ import annotations
 
@@ -23,13 +23,15 @@ from unstuck.core.trace import Symptom
 
 
 def outside_rows(controls: list[Element]) -> list[Element]:
-    """Those that belong to the page, and not to one record of a list."""
+    """The controls that belong to the page, and not to one row of a list."""
     names = Counter(each.name for each in controls)
     return [each for each in controls if not each.record or (names[each.name] == 1 and "/tr[" not in each.xpath)]
 
 
 @dataclass(frozen=True, slots=True)
 class Blocker:
+    """An overlay or dialog that covers the page."""
+
     frame: int
     ref: int
     text: str
@@ -37,14 +39,13 @@ class Blocker:
     modal: bool
     spinner: bool
     # The task's own last click opened it, or was made in it.
-    invited: bool
+    opened_by_task: bool
 
     @property
-    def is_at_work(self) -> bool:
+    def shows_progress(self) -> bool:
         says_so = lexicon.says(self.text, "loading") and len(self.text) < 100
-        return (says_so or (self.spinner and len(self.text) < 160)) and not lexicon.says(
-            self.text, "cookies", "marketing"
-        )
+        is_busy = says_so or (self.spinner and len(self.text) < 160)
+        return is_busy and not lexicon.says(self.text, "cookies", "marketing")
 
 
 @dataclass(slots=True)
@@ -52,14 +53,14 @@ class Scene:
     world: World
     progress: Progress
     trouble: Trouble
-    _seen: dict[str, Any] = field(default_factory=dict)
+    _cache: dict[str, Any] = field(default_factory=dict)
 
     async def survey(self) -> dict[str, Any]:
         """The survey of the top frame, with what the task's other frames add to it."""
-        if "survey" not in self._seen:
+        if "survey" not in self._cache:
             (_, whole), *inner = surveys = await self.world.session.call_all("survey")
             ours = [(frame, each) for frame, each in surveys if each is whole or self.world.is_ours(frame)]
-            self._seen["survey"] = whole | {
+            self._cache["survey"] = whole | {
                 "text": "\n".join(each["text"] for _, each in ours),
                 "foreign_text": "\n".join(each["text"][:300] for _, each in inner),
                 "spinner": any(each["spinner"] for _, each in ours),
@@ -69,22 +70,22 @@ class Scene:
                     key: [e for frame, each in ours for e in elements(frame, each[key])] for key in ("drawn", "wanting")
                 },
             }
-        survey: dict[str, Any] = self._seen["survey"]
+        survey: dict[str, Any] = self._cache["survey"]
         return survey
 
     async def controls(self) -> list[Element]:
-        if "controls" not in self._seen:
-            self._seen["controls"] = await self.world.controls()
-        return list(self._seen["controls"])
+        if "controls" not in self._cache:
+            self._cache["controls"] = await self.world.controls()
+        return list(self._cache["controls"])
 
     async def blocker(self) -> Blocker | None:
-        if "blocker" not in self._seen:
-            self._seen["blocker"] = await self.blocker_of(self.trouble)
-        blocker: Blocker | None = self._seen["blocker"]
+        if "blocker" not in self._cache:
+            self._cache["blocker"] = await self.blocker_of(self.trouble)
+        blocker: Blocker | None = self._cache["blocker"]
         return blocker
 
     async def blocker_of(self, trouble: Trouble) -> Blocker | None:
-        """What covers the target. With no cover in sight, a modal that the task did not ask for."""
+        """What covers the target. If nothing does, a modal that the task did not ask for."""
         session = self.world.session
         frame, ref = trouble.cover or (session.id_of(session.page.main_frame), None)
         if not (found := await session.call(frame, "blocker", ref=ref)):
@@ -101,9 +102,9 @@ class Scene:
                 ):
                     text += f" {inner['text']}"
                     controls += elements(session.id_of(child), inner["controls"])
-        invited = found["ours"] or self._opened_by_task(text)
-        blocker = Blocker(frame, found["ref"], text.strip(), tuple(controls), found["modal"], found["spinner"], invited)
-        in_use = invited or self.world.history.unsubmitted_in_modal
+        by_task = found["ours"] or self._opened_by_task(text)
+        blocker = Blocker(frame, found["ref"], text.strip(), tuple(controls), found["modal"], found["spinner"], by_task)
+        in_use = by_task or self.world.history.unsubmitted_in_modal
         return None if in_use and not trouble.cover else blocker
 
     def _opened_by_task(self, text: str) -> bool:
@@ -118,7 +119,7 @@ class Scene:
         return asks or (appeared and not lexicon.says(text, "marketing", "cookies"))
 
     async def obstacle(self) -> Trouble | None:
-        """What stands between the goal and its action now, or between its action and the expected effect."""
+        """What now prevents the step's action, or its expected effect."""
         world, progress = self.world, self.progress
         try:
             if progress.condition and (
@@ -140,22 +141,22 @@ class Scene:
             return interrupted()
 
     async def clears(self, seconds: float = 0.5) -> bool:
-        """Whether the goal's trouble ends within the time, or as soon as the page rests."""
+        """Whether the trouble ends within `seconds`. Stops waiting as soon as the page is idle."""
         deadline = time.monotonic() + seconds
         while True:
             trouble = await self.obstacle()
-            if trouble is None or self._is_nearer(trouble):
+            if trouble is None or self._has_appeared(trouble):
                 return True
             late = time.monotonic() - deadline
             if self.progress.view.idle or late > (self.world.policy.busy_patience if self.progress.view.busy else 0):
                 return False
             await asyncio.sleep(0.04)
 
-    def _is_nearer(self, trouble: Trouble) -> bool:
-        """A target that was not in view and now is has come nearer, though something else may yet be wrong."""
+    def _has_appeared(self, trouble: Trouble) -> bool:
+        """A target that has come into view is progress, even if it is still covered or disabled."""
         unseen = self.trouble.symptom in (Symptom.MISSING, Symptom.HIDDEN, Symptom.ERROR_PAGE)
         return unseen and trouble.symptom in (Symptom.COVERED, Symptom.DISABLED)
 
     def anew(self) -> Scene:
-        """The same goal, with nothing seen yet."""
-        return replace(self, _seen={})
+        """The same scene with an empty cache."""
+        return replace(self, _cache={})

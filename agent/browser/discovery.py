@@ -24,13 +24,13 @@ _WINDOWS_APPS = (r"Google\Chrome\Application\chrome.exe", r"Microsoft\Edge\Appli
 
 
 def installed_browser() -> str | None:
-    """The one that the setting names, or else the first on the machine. None leaves Playwright's own download."""
+    """The browser that the setting names, or else the first installed. None means Playwright's own download."""
     if chosen := os.environ.get(SETTING):
         if found := shutil.which(chosen):
             return found
         raise SetupError(f"{SETTING} is {chosen}, which is not a program", "Set it to a browser's path, or unset it.")
-    places = [shutil.which(command) for command in _COMMANDS]
-    places += [f"/Applications/{app}.app/Contents/MacOS/{app}" for app in _MAC_APPS]
+    paths = [shutil.which(command) for command in _COMMANDS]
+    paths += [f"/Applications/{app}.app/Contents/MacOS/{app}" for app in _MAC_APPS]
     roots = filter(None, map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")))
-    places += [str(Path(root, app)) for root in roots for app in _WINDOWS_APPS]
-    return next((place for place in places if place and Path(place).is_file()), None)
+    paths += [str(Path(root, app)) for root in roots for app in _WINDOWS_APPS]
+    return next((path for path in paths if path and Path(path).is_file()), None)

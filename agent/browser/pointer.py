@@ -1,4 +1,4 @@
-"""Aiming and pressing, through any depth of frames."""
+"""Mouse input: finding an element's point through nested frames, then clicking, hovering or dragging."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from unstuck.core.element import Element
 from unstuck.core.trace import Symptom
 
 Aim = dict[str, Any]
-# Sortable lists look at the pointer on a timer, and miss a drag that is over at once.
-_DRAG_BEAT = 0.08
+# Sortable lists poll the pointer, and miss an instant drag.
+_DRAG_PAUSE = 0.08
 _THROUGH = "(frame, point) => window[Symbol.for('unstuck')].throughFrame(frame, point)"
 
 
@@ -29,7 +29,7 @@ async def through_frames(session: Session, frame_id: int, spot: Aim) -> Aim:
         spot = {**spot, **await session.bounded(owner.evaluate(_THROUGH, point)), "frame": session.id_of(frame)}
         await owner.dispose()
         if spot.get("scrolled"):
-            # Input is routed to frames by the last picture drawn.
+            # Input is routed to frames by the last paint.
             await session.call(frame, "nextFrames")
     return spot
 
@@ -114,13 +114,13 @@ async def drag(session: Session, start: Aim, destination: Element) -> bool:
     await session.bounded(mouse.down())
     # A drag starts only after the pointer has moved a little.
     await session.bounded(mouse.move(start["x"] + 6, start["y"] + 6, steps=2))
-    await asyncio.sleep(_DRAG_BEAT)
+    await asyncio.sleep(_DRAG_PAUSE)
     end = await aim(session, destination, "hover")
     arrived = end.get("x") is not None
     x, y = (end["x"], end["y"]) if arrived else (start["x"], start["y"])
     await session.bounded(mouse.move(x, y, steps=6))
     for nudge in (1, 0):
-        await asyncio.sleep(_DRAG_BEAT)
+        await asyncio.sleep(_DRAG_PAUSE)
         await session.bounded(mouse.move(x + nudge, y + nudge))
     await session.bounded(mouse.up())
     return arrived

@@ -1,4 +1,4 @@
-"""What earlier runs remember of a step's element, adapted to the row in hand."""
+"""What earlier runs remember of a step's element, adapted to the current row."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from unstuck.core.ports import ElementMemory
 from unstuck.core.safety.gate import origin_of
 from unstuck.core.templates import generalise, specialise
 
-_WORDED = ("name", "aliases", "id", "key", "testid", "href", "record", "section")
+_TEXT_ATTRIBUTES = ("name", "aliases", "id", "key", "testid", "href", "record", "section")
 
 
 def page_pattern(url: str) -> str:
@@ -22,14 +22,14 @@ def page_pattern(url: str) -> str:
 
 
 def to_remember(element: Element, progress: Progress) -> Element:
-    # A row's words inside other text are kept as they are, unless the step itself uses them or they name the row.
+    # A very short value may match by chance, so it counts only as a name or as part of the target.
     words = {
         name: value
         for name, value in progress.goal.row.items()
         if len(value) > 2 or value in (element.name, element.record) or value in str(progress.step.target)
     }
-    worded = generalise({name: getattr(element, name) for name in _WORDED}, words)
-    return Element.from_json({**asdict(element), **worded, "ref": 0, "frame": 0, "effect": "", "checked": None})
+    templated = generalise({name: getattr(element, name) for name in _TEXT_ATTRIBUTES}, words)
+    return Element.from_json({**asdict(element), **templated, "ref": 0, "frame": 0, "effect": "", "checked": None})
 
 
 def recall(memory: ElementMemory, progress: Progress, *, this_page_only: bool = False) -> list[Element]:
@@ -45,7 +45,7 @@ def recall(memory: ElementMemory, progress: Progress, *, this_page_only: bool = 
 
 
 def without_numbered_address(element: Element, progress: Progress) -> Element:
-    """A link that is named by its id, or met in a loop, may lead to another number each time."""
+    """Ignores the numbers in the href of a link that is targeted by id or in a loop, as they may differ each time."""
     target = progress.step.target
     named = bool(target and (target.testid or re.fullmatch(r"\w*#[\w-]+|\[data-testid=[^]]+\]", target.css or "")))
     if named and target and target.locator:

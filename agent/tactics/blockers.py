@@ -1,4 +1,4 @@
-"""Clears what lies over the page, by the choice that commits to least."""
+"""Dismisses an overlay or dialog that covers the page, by the option that commits the user to least."""
 
 from __future__ import annotations
 
@@ -16,8 +16,10 @@ from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import Purpose, acts, declines
 from unstuck.core.trace import Symptom
 
-_MOST_MOVES = 14
-# How long a blocker with no way out may take to leave, or to offer one.
+_MAX_ATTEMPTS = 14
+# Seconds that an overlay gets to react: to a key or the pointer, to a click on a control, and to its own countdown.
+_AFTER_INPUT = 0.45
+_AFTER_CLICK = 1.2
 _COUNTDOWN = 8.0
 
 
@@ -26,16 +28,17 @@ async def dismiss_blocker(scene: Scene, advice: Advice) -> Remedy | None:
     if not blocker or not _may_dismiss(scene, blocker):
         return None
     dismissal = _Dismissal(scene, advice.names("choices"))
-    for _ in range(_MOST_MOVES):
-        if not await dismissal.move(blocker):
+    for _ in range(_MAX_ATTEMPTS):
+        if not await dismissal.try_next(blocker):
             break
-        blocker = await dismissal.what_is_left(blocker)
+        blocker = await dismissal.remaining_blocker(blocker)
         if not blocker or not _may_dismiss(scene, blocker):
             break
     done = ", then ".join(dict.fromkeys(dismissal.done if blocker else dismissal.helped))
     if blocker:
+        # Called only to report why the gate forbids them.
         for control in blocker.controls[:3]:
-            allows(scene, Purpose.DISMISS, control, blocker.text, tell=True)
+            allows(scene, Purpose.DISMISS, control, blocker.text, report=True)
     detail, lead_in = done or "look for a harmless way to close it", steps_on("click", dismissal.chosen, optional=True)
     return Remedy(detail, {"choices": dismissal.chosen}, hopeful=not blocker, lead_in=lead_in)
 
@@ -45,14 +48,14 @@ def _may_dismiss(scene: Scene, blocker: Blocker) -> bool:
     if lexicon.says(blocker.text, "challenge"):
         scene.progress.withhold("a check that is meant for people is never answered")
         return False
-    # The Cancel of a progress sheet abandons the work.
-    if blocker.is_at_work:
+    # Cancel in a progress dialog would abort the operation.
+    if blocker.shows_progress:
         return False
-    if not (blocker.invited and blocker.modal and last) or (last.dispatch and last.dispatch.wrote):
+    if not (blocker.opened_by_task and blocker.modal and last) or last.wrote:
         return True
     # Closing it would cancel the step before, and the run would go on as if that had been done.
     if acts(last.name) or lexicon.says(blocker.text, "asks_to_confirm"):
-        scene.progress.withhold(f'"{last.name}" raised a question that no step answers')
+        scene.progress.withhold(f'"{last.name}" opened a dialog that no step answers')
         return False
     return True
 
@@ -60,59 +63,89 @@ def _may_dismiss(scene: Scene, blocker: Blocker) -> bool:
 class _Dismissal:
     def __init__(self, scene: Scene, remembered: list[str]) -> None:
         self._scene, self._session, self._remembered = scene, scene.world.session, remembered
-        self._tried: set[tuple[object, ...]] = set()
+        self._tried: set[tuple[int, str]] = set()
+        self._reaction_time = _AFTER_INPUT
+        # Descriptions of every attempt and of those that changed the overlay, and the names of the clicked controls.
         self.done: list[str] = []
         self.helped: list[str] = []
         self.chosen: list[str] = []
 
-    async def move(self, blocker: Blocker) -> bool:
-        """Makes the least committing move that this blocker has not seen yet."""
-        scene = self._scene
-        allowed = [each for each in blocker.controls if allows(scene, Purpose.DISMISS, each, blocker.text)]
-        refusals = sorted((each for each in allowed if declines(each.name) and not _leaves(each)), key=self._rank)
-        for control in refusals:
-            if self._first(blocker, control.ref, control.name) and await self._refuse(control, blocker):
-                return self._made(f"choose {control}", control)
-        if not blocker.modal and self._first(blocker, "pointer"):
-            await self._session.bounded(self._session.page.mouse.move(0, 0))
-            await self._session.call(None, "blur")
-            return self._made("move the pointer and the focus away")
-        if not self._own_dialog_is_open() and self._first(blocker, "escape"):
-            await self._session.bounded(self._session.page.keyboard.press("Escape"))
-            return self._made("press Escape")
-        for control in self._into_settings(blocker):
-            if self._first(blocker, control.ref, control.name) and await pointer.click(self._session, control, 1.0):
-                return self._made(f"choose {control}", control)
-        for control in sorted((each for each in allowed if each not in refusals and not _leaves(each)), key=self._rank):
-            if self._first(blocker, control.ref, control.name) and await self._acknowledge(control, blocker):
-                return self._made(f"choose {control}", control)
-        spot = await self._session.call(blocker.frame, "bareSpot", ref=blocker.ref)
-        if spot and not self._own_dialog_is_open() and self._first(blocker, "backdrop"):
-            async with self._session.network.holding(lambda method, url: True):
-                await pointer.press(
-                    self._session, await pointer.through_frames(self._session, blocker.frame, spot | {"state": "ready"})
-                )
-                await scene.world.settled(1.0)
-            return self._made("click beside it")
-        return not scene.progress.view.idle and self._first(blocker, "wait") and self._made("wait for it to go")
-
-    async def what_is_left(self, before: Blocker) -> Blocker | None:
-        """The blocker once it has changed, or has had the time to."""
-        scene, began = self._scene, time.monotonic()
-        seconds = (
-            _COUNTDOWN if self.done[-1].startswith("wait") else 1.2 if self.done[-1].startswith("choose") else 0.45
+    async def try_next(self, blocker: Blocker) -> bool:
+        """Makes the safest attempt that has not been made on this overlay yet. False when none is left."""
+        allowed = [each for each in blocker.controls if allows(self._scene, Purpose.DISMISS, each, blocker.text)]
+        candidates = sorted((each for each in allowed if not _leaves_page(each)), key=self._rank)
+        return (
+            await self._try_declining(blocker, [each for each in candidates if declines(each.name)])
+            or await self._try_moving_away(blocker)
+            or await self._try_escape(blocker)
+            or await self._try_cookie_settings(blocker)
+            or await self._try_acknowledging(blocker, [each for each in candidates if not declines(each.name)])
+            or await self._try_backdrop(blocker)
+            or self._try_waiting(blocker)
         )
+
+    async def _try_declining(self, blocker: Blocker, controls: list[Element]) -> bool:
+        for control in controls:
+            if self._first_try(control.ref, control.name) and await self._decline(control, blocker):
+                return self._record_click(control)
+        return False
+
+    async def _try_moving_away(self, blocker: Blocker) -> bool:
+        if blocker.modal or not self._first_try(blocker.ref, "pointer"):
+            return False
+        await self._session.bounded(self._session.page.mouse.move(0, 0))
+        await self._session.call(None, "blur")
+        return self._record("move the pointer and the focus away")
+
+    async def _try_escape(self, blocker: Blocker) -> bool:
+        if self._own_dialog_is_open() or not self._first_try(blocker.ref, "escape"):
+            return False
+        await self._session.bounded(self._session.page.keyboard.press("Escape"))
+        return self._record("press Escape")
+
+    async def _try_cookie_settings(self, blocker: Blocker) -> bool:
+        for control in self._settings_controls(blocker):
+            if self._first_try(control.ref, control.name) and await pointer.click(self._session, control, 1.0):
+                return self._record_click(control)
+        return False
+
+    async def _try_acknowledging(self, blocker: Blocker, controls: list[Element]) -> bool:
+        for control in controls:
+            if self._first_try(control.ref, control.name) and await self._acknowledge(control, blocker):
+                return self._record_click(control)
+        return False
+
+    async def _try_backdrop(self, blocker: Blocker) -> bool:
+        session = self._session
+        spot = await session.call(blocker.frame, "bareSpot", ref=blocker.ref)
+        if not spot or self._own_dialog_is_open() or not self._first_try(blocker.ref, "backdrop"):
+            return False
+        async with session.network.holding(lambda method, url: True):
+            await pointer.press(
+                session, await pointer.through_frames(session, blocker.frame, spot | {"state": "ready"})
+            )
+            await self._scene.world.settled(1.0)
+        return self._record("click beside it")
+
+    def _try_waiting(self, blocker: Blocker) -> bool:
+        if self._scene.progress.view.idle or not self._first_try(blocker.ref, "wait"):
+            return False
+        return self._record("wait for it to go", _COUNTDOWN)
+
+    async def remaining_blocker(self, before: Blocker) -> Blocker | None:
+        """What still covers the page, once the overlay has reacted to the last attempt or has had time to."""
+        scene, began = self._scene, time.monotonic()
         while True:
             with contextlib.suppress(Interrupted):
                 await scene.world.settled(3.0)
                 trouble = await scene.obstacle()
                 if not trouble or trouble.symptom is not Symptom.BUSY:
                     now = await self._still_blocking(trouble)
-                    if not now or _offers(now) != _offers(before):
+                    if not now or _signature(now) != _signature(before):
                         self.helped.append(self.done[-1])
                         return now
                     before = now
-            if scene.progress.view.idle or time.monotonic() - began > seconds:
+            if scene.progress.view.idle or time.monotonic() - began > self._reaction_time:
                 return before
             await asyncio.sleep(0.05)
 
@@ -121,8 +154,8 @@ class _Dismissal:
             return await self._scene.blocker_of(trouble)
         return await self._scene.blocker_of(trouble) if trouble and not self._scene.trouble.cover else None
 
-    async def _refuse(self, control: Element, blocker: Blocker) -> bool:
-        """A site may record the refusal of an offer. A bare Cancel that writes is cancelling something else."""
+    async def _decline(self, control: Element, blocker: Blocker) -> bool:
+        """A site may record that an offer was declined. A bare Cancel that writes is cancelling something else."""
         if lexicon.is_just(control.name, "back_out") and not lexicon.says(blocker.text, "cookies", "marketing"):
             return await cautious_click(self._scene, control, may_note_dismissal=True)
         return await pointer.click(self._session, control, 1.0)
@@ -137,21 +170,17 @@ class _Dismissal:
             return await pointer.click(self._session, control)
         return await cautious_click(self._scene, control, may_note_dismissal=True)
 
-    def _into_settings(self, blocker: Blocker) -> list[Element]:
-        """A consent notice may keep its refusal on a second layer: saving with nothing optional ticked."""
+    def _settings_controls(self, blocker: Blocker) -> list[Element]:
+        """Some cookie banners can only be declined in their settings, by saving with no optional box checked."""
         if not lexicon.says(blocker.text, "cookies") and not self.chosen:
             return []
         boxes = [each for each in blocker.controls if each.is_toggle]
-        buttons = [each for each in blocker.controls if each.enabled and not each.is_toggle and not _leaves(each)]
+        buttons = [each for each in blocker.controls if each.enabled and not each.is_toggle and not _leaves_page(each)]
         if not boxes or not self.chosen:
-            settings = [each for each in buttons if lexicon.says(each.name, "manage") and not acts(each.name)]
+            settings = [each for each in buttons if _opens_settings(each)]
             if settings or not boxes:
                 return settings
-        if not lexicon.says(f"{blocker.text} {' '.join(box.name for box in boxes)}", "cookies", "marketing"):
-            return []
-        ticked = [box for box in boxes if box.checked and box.enabled and box.role != "radio"]
-        optional = [box for box in ticked if not declines(f"{box.name} only")]
-        return optional or [each for each in buttons if lexicon.is_just(each.name, "keep_choice")]
+        return _opt_out_controls(blocker, boxes, buttons)
 
     def _own_dialog_is_open(self) -> bool:
         scene = self._scene
@@ -167,23 +196,40 @@ class _Dismissal:
             not lexicon.says(name, "close", "acknowledge"),
         )
 
-    def _first(self, blocker: Blocker, *way: object) -> bool:
-        key = (blocker.ref, *way) if isinstance(way[0], str) else way
-        is_new = key not in self._tried
-        self._tried.add(key)
+    def _first_try(self, ref: int, name: str) -> bool:
+        """Notes an attempt, known by a control's ref and name or by the overlay's ref and a method. True if new."""
+        is_new = (ref, name) not in self._tried
+        self._tried.add((ref, name))
         return is_new
 
-    def _made(self, words: str, control: Element | None = None) -> bool:
-        self.done.append(words)
-        self.chosen += [control.name] if control else []
+    def _record(self, description: str, reaction_time: float = _AFTER_INPUT) -> bool:
+        self.done.append(description)
+        self._reaction_time = reaction_time
         return True
 
+    def _record_click(self, control: Element) -> bool:
+        self.chosen.append(control.name)
+        return self._record(f"choose {control}", _AFTER_CLICK)
 
-def _leaves(control: Element) -> bool:
-    """A link that only says Back or Cancel leaves the page, where No thanks leads on."""
+
+def _opens_settings(button: Element) -> bool:
+    return lexicon.says(button.name, "manage") and not acts(button.name)
+
+
+def _opt_out_controls(blocker: Blocker, boxes: list[Element], buttons: list[Element]) -> list[Element]:
+    """The optional boxes that are still checked, or else the button that saves the choice."""
+    if not lexicon.says(f"{blocker.text} {' '.join(box.name for box in boxes)}", "cookies", "marketing"):
+        return []
+    checked = [box for box in boxes if box.checked and box.enabled and box.role != "radio"]
+    optional = [box for box in checked if not declines(f"{box.name} only")]
+    return optional or [each for each in buttons if lexicon.is_just(each.name, "keep_choice")]
+
+
+def _leaves_page(control: Element) -> bool:
+    """A link such as Back or Terms navigates away, whereas a "No thanks" link continues the flow."""
     return bool(control.href) and "#" not in control.href and lexicon.says(control.name, "manage", "backward", "terms")
 
 
-def _offers(blocker: Blocker) -> tuple[object, ...]:
-    """What can be done with it. A countdown in its words is no change."""
+def _signature(blocker: Blocker) -> tuple[object, ...]:
+    """Leaves out the text, so that a countdown does not count as a change."""
     return blocker.ref, *((each.ref, each.enabled, each.checked) for each in blocker.controls)

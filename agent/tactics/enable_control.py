@@ -1,4 +1,4 @@
-"""Controls that wake only after a box is ticked, keys are pressed or a text is scrolled through."""
+"""Enables a control that needs a checked box, real keystrokes, or a text scrolled to its end."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import Purpose
 from unstuck.core.trace import Symptom
 
-_MOST_BOXES = 5
-_MOST_SCREENS = 60
+_MAX_BOXES = 5
+_MAX_SCREENS = 60
 
 
 async def unticked_boxes(scene: Scene) -> list[Element]:
-    """Nearest to the target first, and none that the task itself has set."""
+    """Nearest to the target first. Boxes that the task itself has set are left out."""
     own = {action.element.ref for action in scene.world.history.checkpoint.actions}
     boxes = [each for each in await scene.controls() if each.role in ("checkbox", "switch") and each.checked is False]
     boxes = [each for each in boxes if each.ref not in own and each.enabled and not each.in_nav]
@@ -30,42 +30,41 @@ async def tick_box(scene: Scene, advice: Advice) -> Remedy | None:
     world, progress, remembered = scene.world, scene.progress, advice.names("boxes")
     boxes = await unticked_boxes(scene)
     if progress.dispatch:
-        return await _tick_what_is_asked_for(scene, boxes)
-    tell = scene.trouble.symptom is not Symptom.MISSING and len(boxes) <= _MOST_BOXES
-    boxes = [box for box in boxes if allows(scene, Purpose.TICK, box, tell=tell)]
+        return await _tick_required_box(scene, boxes)
+    report = scene.trouble.symptom is not Symptom.MISSING and len(boxes) <= _MAX_BOXES
+    boxes = [box for box in boxes if allows(scene, Purpose.TICK, box, report=report)]
     if not boxes:
         return None
-    for box in sorted(boxes, key=lambda box: box.name not in remembered)[:_MOST_BOXES]:
+    for box in sorted(boxes, key=lambda box: box.name not in remembered)[:_MAX_BOXES]:
         ticked = await cautious_click(scene, box)
         if ticked and await scene.clears():
             return Remedy(f"tick {box}", {"boxes": [box.name]}, lead_in=steps_on("check", [box.name]))
         if await world.session.call(box.frame, "reading", ref=box.ref):
             await cautious_click(scene, box)
-    return Remedy(f"tick and untick {', '.join(map(str, boxes[:_MOST_BOXES]))}", hopeful=False)
+    return Remedy(f"tick and untick {', '.join(map(str, boxes[:_MAX_BOXES]))}", hopeful=False)
 
 
-async def _tick_what_is_asked_for(scene: Scene, boxes: list[Element]) -> Remedy | None:
-    """The form was not sent, for want of a box that it marks as required or names in its complaint."""
-    progress, complaint = scene.progress, set(lexicon.plain(scene.trouble.quote).split())
-    assert progress.dispatch
+async def _tick_required_box(scene: Scene, boxes: list[Element]) -> Remedy | None:
+    """The form was not submitted because of a box that is required, or that its error message names."""
+    progress, error_words = scene.progress, set(lexicon.plain(scene.trouble.quote).split())
 
     def is_named(box: Element) -> bool:
-        return len({word for word in lexicon.plain(box.name).split() if len(word) > 4} & complaint) > 0
+        return len({word for word in lexicon.plain(box.name).split() if len(word) > 4} & error_words) > 0
 
-    asked = [box for box in boxes if box.required] or [box for box in boxes if is_named(box)]
-    if not asked and len(boxes) == 1 and complaint & {"tick", "box", "checkbox"}:
-        asked = boxes
-    if len(asked) != 1 or progress.dispatch.wrote or not allows(scene, Purpose.TICK, asked[0], tell=True):
+    needed = [box for box in boxes if box.required] or [box for box in boxes if is_named(box)]
+    if not needed and len(boxes) == 1 and error_words & {"tick", "box", "checkbox"}:
+        needed = boxes
+    if len(needed) != 1 or progress.wrote or not allows(scene, Purpose.TICK, needed[0], report=True):
         return None
     if not authorize_retry(scene.world, progress):
         return None
 
     async def untick() -> None:
-        if await scene.world.session.call(asked[0].frame, "reading", ref=asked[0].ref):
-            await cautious_click(scene, asked[0])
+        if await scene.world.session.call(needed[0].frame, "reading", ref=needed[0].ref):
+            await cautious_click(scene, needed[0])
 
-    names, ticked = [asked[0].name], await cautious_click(scene, asked[0])
-    return Remedy(f"tick {asked[0]}", {"boxes": names}, ticked, undo=untick, lead_in=steps_on("check", names))
+    names, ticked = [needed[0].name], await cautious_click(scene, needed[0])
+    return Remedy(f"tick {needed[0]}", {"boxes": names}, ticked, undo=untick, lead_in=steps_on("check", names))
 
 
 def typed_fields(scene: Scene) -> list[tuple[Element, str]]:
@@ -79,7 +78,7 @@ def typed_fields(scene: Scene) -> list[tuple[Element, str]]:
 
 async def retype(scene: Scene, advice: Advice) -> Remedy | None:
     world, progress, typed = scene.world, scene.progress, typed_fields(scene)
-    if not typed or (progress.dispatch and progress.dispatch.wrote):
+    if not typed or progress.wrote:
         return None
     if scene.trouble.symptom is Symptom.VALUE_REFUSED:
         progress.use_keystrokes()
@@ -87,7 +86,12 @@ async def retype(scene: Scene, advice: Advice) -> Remedy | None:
     sent = progress.dispatch is not None
     if sent and (advice.uses or progress.traits.sets_value or not authorize_retry(world, progress)):
         return None
-    # A field that a person could not reach is left alone.
+    return await _retype_fields(scene, typed, sent=sent)
+
+
+async def _retype_fields(scene: Scene, typed: list[tuple[Element, str]], *, sent: bool) -> Remedy:
+    world = scene.world
+    # Skip fields that a user could not reach.
     typed = [pair for pair in typed if (await pointer.aim(world.session, pair[0], "fill"))["state"] == "ready"]
     for field, value in typed:
         await fields.fill(world.session, field, value, keystrokes=True)
@@ -102,7 +106,7 @@ async def scroll_through(scene: Scene, advice: Advice) -> Remedy | None:
     session, survey = scene.world.session, await scene.survey()
     panes = [*survey["panes"], *([(None, None)] if survey["below"] else [])]
     for frame, ref in panes:
-        for _ in range(_MOST_SCREENS):
+        for _ in range(_MAX_SCREENS):
             if not await session.call(frame, "scrollPage", ref=ref, how="down"):
                 break
         await session.call(frame, "scrollPage", ref=ref, how="bottom")

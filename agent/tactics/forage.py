@@ -1,4 +1,4 @@
-"""Looks for a target that moved: in menus, tabs and longer lists, then along links, by scent and within a budget."""
+"""Searches for a target that moved: in menus, tabs and long lists, then along links by scent, within a budget."""
 
 from __future__ import annotations
 
@@ -20,35 +20,39 @@ from unstuck.core.language.vocabulary import key, listed, terms, vocabulary
 from unstuck.core.safety.gate import Purpose, acts, origin_of
 from unstuck.core.trace import Symptom
 
-_DEEPEST = 3
-_MOST_OPENERS = 8
+_MAX_DEPTH = 3
+_MAX_OPENERS = 8
 _MOVED = re.compile(r"\b(has moved|moved to|now( \w+){0,3} (at|in|under)|new (address|home|location)|replaced)\b", re.I)
-_GONE_ELSEWHERE = re.compile(r"\b(has|have|is|was)( been)? (moved|retired|replaced)\b", re.I)
+_MOVED_HEADING = re.compile(r"\b(has|have|is|was)( been)? (moved|retired|replaced)\b", re.I)
 _NUMBER = re.compile(r"\d+")
 
 
 async def forage(scene: Scene, advice: Advice) -> Remedy | None:
-    progress, target, view = scene.progress, scene.progress.step.target, scene.progress.view
     if scene.trouble.symptom is Symptom.ERROR_PAGE:
         return await _follow_forwarding(scene)
-    if progress.dispatch or not target or not (target.words or target.within) or advice.uses or view.asks_for_password:
-        return None
-    if len({(each.record, each.section) for each in scene.trouble.elements}) > 1 or await scene.blocker():
-        return None
-    # The record is here already, so its control is not elsewhere.
-    if target.within and await scene.world.controls(target.within):
+    if advice.uses or not await _may_be_elsewhere(scene):
         return None
     forager = _Forager(scene, advice)
     if route := await forager.search():
-        return Remedy(f"found it by way of {' > '.join(route)}", {"route": route}, lead_in=steps_on("click", route))
-    if not forager.moves:
+        return Remedy(f"found it via {' > '.join(route)}", {"route": route}, lead_in=steps_on("click", route))
+    if not forager.visits:
         return None
-    back = (scene.world.history.checkpoint.fact,) if forager.wandered else ()
-    return Remedy(f"look in {forager.moves} place{'s' * (forager.moves > 1)}", hopeful=False, gives_up=back)
+    back = (scene.world.history.checkpoint.fact,) if forager.left_start else ()
+    return Remedy(f"look in {forager.visits} place{'s' * (forager.visits > 1)}", hopeful=False, gives_up=back)
+
+
+async def _may_be_elsewhere(scene: Scene) -> bool:
+    progress, target = scene.progress, scene.progress.step.target
+    if progress.dispatch or not target or not (target.words or target.within) or progress.view.asks_for_password:
+        return False
+    if len({(each.record, each.section) for each in scene.trouble.elements}) > 1 or await scene.blocker():
+        return False
+    # If the row is on this page, so is its control.
+    return not (target.within and await scene.world.controls(target.within))
 
 
 async def forwarding_link(scene: Scene) -> Element | None:
-    """A page that is gone may say where it went."""
+    """The link by which a 404 or 410 page gives its new address."""
     view = scene.progress.view
     links = (
         [each for each in await scene.controls() if each.href and not each.in_nav] if view.status in (404, 410) else []
@@ -59,10 +63,10 @@ async def forwarding_link(scene: Scene) -> Element | None:
 
 async def _follow_forwarding(scene: Scene) -> Remedy | None:
     link = await forwarding_link(scene)
-    if not link or not allows(scene, Purpose.EXPLORE, link, tell=True):
+    if not link or not allows(scene, Purpose.EXPLORE, link, report=True):
         return None
     await scene.world.load(link.href)
-    return Remedy(f"follow {link}, where the page says it went", {"route": [link.name]})
+    return Remedy(f"follow {link}, the page's new address", {"route": [link.name]})
 
 
 class _Forager:
@@ -71,44 +75,47 @@ class _Forager:
         assert scene.progress.step.target
         self._target, self._remembered = scene.progress.step.target, advice.names("route")
         self._deadline = time.monotonic() + min(self._world.policy.forage_seconds, advice.seconds_left)
-        self._home = self._progress.view
-        self._visited = {urldefrag(self._home.url).url}
+        self._start = self._progress.view
+        self._visited = {urldefrag(self._start.url).url}
         self._frontier: list[tuple[float, str, list[str]]] = []
         words = {key(term) for term in terms(self._target.words)} - listed("glue")
         # Save or Delete is on many pages, and means something else on each.
         self._specific = bool(words - vocabulary().actions) and not self._target.words.strip().isdigit()
         # Sentences that mention the target. They rank links, and never cause a click by themselves.
         self._hint = ""
-        self._still, self._page = 0, 1
-        self.moves, self.wandered = 0, False
+        self._unchanged_scrolls, self._page = 0, 1
+        self.visits, self.left_start = 0, False
 
     async def search(self) -> list[str] | None:
         await self._is_found()
-        await self._note_links([])
-        known_way = bool(self._frontier) and self._frontier[0][0] <= -1
-        if not known_way and (route := await self._within_page([])):
+        await self._queue_links([])
+        if not self._has_strong_link() and (route := await self._search_page([])):
             return route
         while self._frontier and self._spend():
             _, url, route = heapq.heappop(self._frontier)
-            self.wandered = True
+            self.left_start = True
             await self._world.load(url)
-            view = await self._past_error()
+            view = await self._settle_or_reload()
             if origin_of(view.url) not in self._world.gate.origins or view.asks_for_password or view.error:
                 continue
             if await self._is_found():
                 return route
-            await self._note_links(route)
-            if not (self._frontier and self._frontier[0][0] <= -1) and (found := await self._within_page(route)):
+            await self._queue_links(route)
+            if not self._has_strong_link() and (found := await self._search_page(route)):
                 return found
         return None
 
-    async def _within_page(self, route: list[str]) -> list[str] | None:
-        return await self._open_things(route) or (None if route else await self._lengthen_list())
+    def _has_strong_link(self) -> bool:
+        """Whether a queued link is remembered from an earlier run, or stands next to the target's words."""
+        return bool(self._frontier) and self._frontier[0][0] <= -1
 
-    async def _open_things(self, route: list[str]) -> list[str] | None:
+    async def _search_page(self, route: list[str]) -> list[str] | None:
+        return await self._open_menus(route) or (None if route else await self._search_list())
+
+    async def _open_menus(self, route: list[str]) -> list[str] | None:
         opened: set[tuple[str, str]] = set()
         path: list[str] = []
-        for _ in range(_MOST_OPENERS if not route else 3):
+        for _ in range(_MAX_OPENERS if not route else 3):
             openers = [
                 each
                 for each in outside_rows(await self._world.controls())
@@ -118,50 +125,58 @@ class _Forager:
                 break
             opener = max(openers, key=lambda each: self._scent(each) + 0.1 * (each.expanded is False))
             opened.add((opener.name, opener.xpath))
-            self.wandered |= opener.role == "tab" or bool(opener.href)
+            self.left_start |= opener.role == "tab" or bool(opener.href)
             if await cautious_click(self._scene, opener):
                 path = [*path[-1:], opener.name] if opener.name in self._remembered else [opener.name]
                 if await self._is_found():
                     return [*route, *path]
-                self.wandered |= self._progress.view.doc != self._home.doc
-                await self._note_links([*route, opener.name])
+                self.left_start |= self._progress.view.doc != self._start.doc
+                await self._queue_links([*route, opener.name])
                 if await self._scene.anew().blocker() and not self._world.history.unsubmitted_in_modal:
                     await self._world.session.bounded(self._world.session.page.keyboard.press("Escape"))
         return None
 
     def _may_open(self, element: Element) -> bool:
-        # Another row's menu, or another tab, holds a Delete for something else.
+        # A generic action such as Delete, in another tab, would apply to something else.
         elsewhere = (
             element.role == "tab" and not self._specific and not self._target.within and acts(self._target.words)
         )
-        closed = opens_something(element) and not self._lengthens(element) and not element.is_field
+        closed = opens_something(element) and not self._shows_more_rows(element) and not element.is_field
         return closed and not elsewhere and allows(self._scene, Purpose.EXPLORE, element)
 
-    async def _lengthen_list(self) -> list[str] | None:
-        """Only a record is looked for further down a list: a bare Edit there would be some other row's."""
-        if not (self._target.within or self._specific) or (
-            (self._progress.traits.fills or self._progress.traits.selects) and not self._target.within
-        ):
+    async def _search_list(self) -> list[str] | None:
+        """Scrolls, pages or loads more of a list until the target shows."""
+        if not self._may_be_down_list():
             return None
         seen, route = {self._progress.view.content}, ["scrolling"]
         while True:
             while await self._scroll_on() and time.monotonic() < self._deadline:
                 if await self._is_found():
                     return route
-            ways = [each for each in await self._world.controls() if self._lengthens(each)]
-            ways.sort(key=lambda each: (each.name.strip() != "»", not each.name.strip().isdigit()))
-            if not ways or not self._spend() or not await cautious_click(self._scene, ways[-1]):
+            control = await self._more_control()
+            if not control or not self._spend() or not await cautious_click(self._scene, control):
                 return None
-            self.wandered, route, self._page = True, [ways[-1].name], self._page + 1
-            await self._past_error()
+            self.left_start, route, self._page = True, [control.name], self._page + 1
+            await self._settle_or_reload()
             if await self._is_found():
                 return route
             if self._progress.view.content in seen:
                 return None
             seen.add(self._progress.view.content)
 
-    async def _past_error(self) -> View:
-        """A page on the way gets a second chance."""
+    def _may_be_down_list(self) -> bool:
+        """A bare Edit, or a bare field, further down a list would belong to some other row."""
+        traits = self._progress.traits
+        return bool(self._target.within) or (self._specific and not (traits.fills or traits.selects))
+
+    async def _more_control(self) -> Element | None:
+        """The control that shows more rows. "»" may jump to the last page, so it is the last choice."""
+        controls = [each for each in await self._world.controls() if self._shows_more_rows(each)]
+        controls.sort(key=lambda each: (each.name.strip() != "»", not each.name.strip().isdigit()))
+        return controls[-1] if controls else None
+
+    async def _settle_or_reload(self) -> View:
+        """Waits for the page, and reloads it once after a server or network error."""
         view = await self._world.settled(self._world.policy.busy_patience, timers=800)
         if (view.status >= 500 or view.failure) and (view.retry_after or 0) < self._deadline - time.monotonic():
             await asyncio.sleep((view.retry_after or 0) + 0.3)
@@ -175,27 +190,30 @@ class _Forager:
         await session.call(None, "start")
         moved = await session.call(None, "scrollPage", how="down")
         view = await self._world.settled(self._world.policy.busy_patience, timers=1500)
-        self._still = self._still + 1 if view.content == before else 0
-        # A list that draws only what is in view would have changed by now.
-        if moved and self._still >= 3:
+        self._unchanged_scrolls = self._unchanged_scrolls + 1 if view.content == before else 0
+        # A virtualized list would have changed by now, so it is safe to jump to the end.
+        if moved and self._unchanged_scrolls >= 3:
             await session.call(None, "scrollPage", how="bottom")
             view = await self._world.settled(self._world.policy.busy_patience, timers=1500)
         self._progress.note_view(view)
         return bool(moved) or view.content != before
 
-    def _lengthens(self, control: Element) -> bool:
+    def _shows_more_rows(self, control: Element) -> bool:
         pages = leads_to_next_page(control) or (control.name.strip() == str(self._page + 1) and not control.record)
         keeps_form = not self._world.history.unsubmitted or not control.href
         wizard = control.submits.startswith("post") or control.record
-        wanted = lexicon.says(control.name, "more") or (pages and not _NUMBER.search(self._home.heading))
+        wanted = lexicon.says(control.name, "more") or (pages and not _NUMBER.search(self._start.heading))
         return wanted and keeps_form and not wizard and allows(self._scene, Purpose.EXPLORE, control)
 
-    async def _note_links(self, route: list[str]) -> None:
-        leaves_values = self._world.history.unsubmitted or self._world.history.checkpoint.posted
+    def _may_leave_page(self) -> bool:
+        if self._world.history.unsubmitted or self._world.history.checkpoint.posted:
+            return False
         # A field of that name on another page belongs to another form, unless this page says that it has moved.
-        may_leave = self._progress.traits.clicks or _GONE_ELSEWHERE.search(self._home.heading)
-        travels = may_leave and self._specific and not self._target.within and not self._target.nth
-        if leaves_values or not travels or len(route) >= _DEEPEST:
+        may_have_moved = self._progress.traits.clicks or bool(_MOVED_HEADING.search(self._start.heading))
+        return may_have_moved and self._specific and not self._target.within and not self._target.nth
+
+    async def _queue_links(self, route: list[str]) -> None:
+        if not self._may_leave_page() or len(route) >= _MAX_DEPTH:
             return
         for link in await self._world.controls():
             url = link.href if "#/" in link.href else urldefrag(link.href).url
@@ -204,12 +222,12 @@ class _Forager:
             strength = self._scent(link)
             if allows(self._scene, Purpose.EXPLORE, link) and (strength >= 1 or not acts(link.name)):
                 self._visited.add(url)
-                faded = strength if strength >= 1 else strength * 0.9 ** len(route)
-                heapq.heappush(self._frontier, (-faded, url, [*route, link.name]))
+                priority = strength if strength >= 1 else strength * 0.9 ** len(route)
+                heapq.heappush(self._frontier, (-priority, url, [*route, link.name]))
 
     def _keeps_record(self, link: Element) -> bool:
-        """Cancel order, on the page of another order, is another button."""
-        here, there = urlsplit(self._home.url), urlsplit(link.href)
+        """Whether the link stays on this record: "Cancel order" on another order's page is a different button."""
+        here, there = urlsplit(self._start.url), urlsplit(link.href)
         ours, theirs = (_NUMBER.findall(f"{each.path} {each.query} {each.fragment}") for each in (here, there))
         if self._scent(link) >= 1 or lexicon.says(f"{link.name} {there.path}", "help"):
             return not ours or not theirs or ours == theirs
@@ -234,23 +252,26 @@ class _Forager:
         if trouble and trouble.symptom is Symptom.HIDDEN and trouble.elements != scene.trouble.elements:
             shown = await reveal(Scene(self._world, self._progress, trouble), Advice())
             return bool(shown and shown.hopeful)
-        # The record is here, with its control under another name.
-        in_row = trouble and self._target.within and self.moves and trouble.symptom is Symptom.MISSING
+        # The row is here, and its control may have been renamed.
+        in_row = trouble and self._target.within and self.visits and trouble.symptom is Symptom.MISSING
         if in_row and await self._world.controls(self._target.within):
             return True
         if trouble and trouble.symptom not in (Symptom.COVERED, Symptom.DISABLED):
-            text = await self._world.session.call(None, "wholeText")
-            words = lexicon.plain(self._target.words)
-            self._hint += " ".join(line for line in text.splitlines()[:400] if words and words in lexicon.plain(line))[
-                :300
-            ]
+            await self._note_mentions()
             return False
-        # A help page may name the target without being the place for it.
-        shown_now, _ = await self._world.find(self._target, self._progress.traits.finds)
+        # A help page may mention the target without having the control.
+        shown_now = await self._world.shown(self._target, self._progress.traits.finds)
         return not self._progress.traits.clicks or any(each.role != "text" for each in shown_now)
 
+    async def _note_mentions(self) -> None:
+        text = await self._world.session.call(None, "wholeText")
+        words = lexicon.plain(self._target.words)
+        mentions = (line for line in text.splitlines()[:400] if words and words in lexicon.plain(line))
+        self._hint += " ".join(mentions)[:300]
+
     def _spend(self) -> bool:
-        if self.moves >= self._world.policy.forage_moves or time.monotonic() > self._deadline:
+        """Takes one click or page load from the budget. False when it is used up."""
+        if self.visits >= self._world.policy.forage_moves or time.monotonic() > self._deadline:
             return False
-        self.moves += 1
+        self.visits += 1
         return True

@@ -1,4 +1,4 @@
-"""Moves past a page or a form's screen that the task does not know."""
+"""Gets past an interstitial page, or a screen of a form, that the task has no step for."""
 
 from __future__ import annotations
 
@@ -13,42 +13,52 @@ from unstuck.core.language import lexicon
 from unstuck.core.language.words import unnumbered
 from unstuck.core.safety.gate import Purpose, declines
 
-# An interstitial says little and offers little.
+# An interstitial has little text and few controls.
 _SHORT_PAGE = 2500
 _FEW_CONTROLS = 8
 _STAGE = re.compile(r"step|stage|part|wizard|notice|news|\d+ of \d+", re.IGNORECASE)
 
 
 async def ways_past(scene: Scene) -> list[Element]:
-    """The controls that lead on without committing to anything, the least committing first."""
+    """The controls that continue without committing to anything, the safest first."""
     progress, history, view = scene.progress, scene.world.history, scene.progress.view
-    if view.error or (progress.dispatch and view.doc == progress.dispatch.before.doc):
+    if view.error or (progress.dispatch and progress.on_same_page):
         return []
     controls = [each for each in outside_rows(await scene.controls()) if not each.in_nav]
     typed = bool(history.unsubmitted) and view.doc == history.checkpoint.doc
     if not typed and (view.size > _SHORT_PAGE or len(controls) > _FEW_CONTROLS):
         return []
-    text, ways = (await scene.survey())["text"], []
-    for control in controls:
-        if control.is_field or control.is_toggle or _is_paging(scene, control) or _is_a_later_step(scene, control):
-            continue
-        if declines(control.name):
-            leads_on = not typed and not lexicon.is_just(control.name, "back_out")
-            leads_on = leads_on and bool(
-                control.href or len(controls) <= 3 or not lexicon.is_just(control.name, "close")
-            )
-            leads_on = leads_on and not re.match(r"skip (to|nav)", control.name, re.IGNORECASE)
-        else:
-            leads_on = lexicon.says(control.name, "forward") or lexicon.is_just(control.name, "acknowledge")
-            leads_on = (leads_on and not re.match(r"(back|return) to|review", control.name, re.IGNORECASE)) or (
-                leads_on and len(controls) <= 2
-            )
-            # On a page that asks for consent, Continue is consent.
-            consents = not typed and lexicon.says(text, "terms", "cookies", "sworn") and len(text) < _SHORT_PAGE
-            leads_on = leads_on and (not consents or allows(scene, Purpose.DISMISS, control, text, tell=True))
-        if leads_on and allows(scene, Purpose.EXPLORE, control, text):
-            ways.append(control)
+    text = (await scene.survey())["text"]
+    ways = [each for each in controls if _is_way_past(scene, each, text, len(controls), typed=typed)]
     return sorted(ways, key=lambda each: (not declines(each.name), not each.href))
+
+
+def _is_way_past(scene: Scene, control: Element, text: str, control_count: int, *, typed: bool) -> bool:
+    if control.is_field or control.is_toggle or _is_paging(scene, control) or _is_a_later_step(scene, control):
+        return False
+    if declines(control.name):
+        continues = not typed and _skips_page(control, control_count)
+    else:
+        continues = _goes_forward(control, control_count) and (typed or _may_consent(scene, control, text))
+    return continues and allows(scene, Purpose.EXPLORE, control, text)
+
+
+def _skips_page(control: Element, control_count: int) -> bool:
+    """Tells "No thanks" from a Cancel, a banner's Close and an accessibility skip link."""
+    if lexicon.is_just(control.name, "back_out") or re.match(r"skip (to|nav)", control.name, re.IGNORECASE):
+        return False
+    return bool(control.href) or control_count <= 3 or not lexicon.is_just(control.name, "close")
+
+
+def _goes_forward(control: Element, control_count: int) -> bool:
+    forward = lexicon.says(control.name, "forward") or lexicon.is_just(control.name, "acknowledge")
+    return forward and (control_count <= 2 or not re.match(r"(back|return) to|review", control.name, re.IGNORECASE))
+
+
+def _may_consent(scene: Scene, control: Element, text: str) -> bool:
+    """On a page that asks for consent, Continue gives it, so the gate must allow that."""
+    asks = lexicon.says(text, "terms", "cookies", "sworn") and len(text) < _SHORT_PAGE
+    return not asks or allows(scene, Purpose.DISMISS, control, text, report=True)
 
 
 def _is_paging(scene: Scene, control: Element) -> bool:
@@ -66,7 +76,8 @@ def _is_paging(scene: Scene, control: Element) -> bool:
 
 
 def _is_a_later_step(scene: Scene, control: Element) -> bool:
-    """The task will press it itself, so what is missing belongs before it."""
+    """Whether the task's next `click` step is for this control, so that the missing target belongs before it."""
+    # Not `traits.clicks`, which a double click has too.
     later = next((step for step in scene.progress.upcoming if step.verb == "click"), None)
     hidden = any(not each.visible for each in scene.trouble.elements)
     return bool(
@@ -86,6 +97,6 @@ async def move_on(scene: Scene, advice: Advice) -> Remedy | None:
         before = progress.view.digest
         if await cautious_click(scene, way) and (await scene.world.look()).digest != before:
             lead_in = () if progress.dispatch else steps_on("click", [way.name], optional=True)
-            return Remedy(f"move on by {way}", {"choices": [way.name]}, lead_in=lead_in)
+            return Remedy(f"continue with {way}", {"choices": [way.name]}, lead_in=lead_in)
         progress.pass_over(way)
-    return Remedy(f"move on by {ways[0]}", hopeful=False) if ways else None
+    return Remedy(f"continue with {ways[0]}", hopeful=False) if ways else None

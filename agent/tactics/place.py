@@ -1,4 +1,4 @@
-"""Remedies for a run that has lost its place. They give up beliefs, and leave the way back to the planner."""
+"""Tactics for a run that lost its page, form values or login. They retract beliefs, and the planner restores them."""
 
 from __future__ import annotations
 
@@ -12,23 +12,13 @@ from unstuck.core.safety.replies import Outcome
 
 
 def undone_action(scene: Scene) -> ReplayableAction | None:
-    """The last click, if it wrote nothing and the page is again, or still, as it was before it."""
+    """The last click or hover, if it wrote nothing and the page looks as it did before it."""
     progress = scene.progress
     action = next(reversed(scene.world.history.before(progress.goal.replays)), None)
-    if (
-        not action
-        or progress.dispatch
-        or action.soft
-        or action.stored
-        or not (action.traits.clicks or action.traits.hovers)
-    ):
+    if not action or progress.dispatch or action.soft or action.stored:
         return None
-    return (
-        action
-        if action.digest_before == progress.view.digest
-        and not lexicon.says(action.element.name, "destructive", "paying")
-        else None
-    )
+    had_no_effect = (action.traits.clicks or action.traits.hovers) and action.digest_before == progress.view.digest
+    return action if had_no_effect and not lexicon.says(action.element.name, "destructive", "paying") else None
 
 
 async def redo_previous(scene: Scene, advice: Advice) -> Remedy | None:
@@ -47,16 +37,10 @@ async def restore_values(scene: Scene, advice: Advice) -> Remedy | None:
 
 
 async def restart_browser(scene: Scene, advice: Advice) -> Remedy | None:
-    world, progress = scene.world, scene.progress
-    dispatch, arrived = (
-        progress.dispatch,
-        world.session.network.last_address(progress.dispatch.mark) if progress.dispatch else "",
-    )
-    # A page that hung under a click on an action may have sent something that was never reported.
-    unsure = bool(
-        dispatch and acts(progress.name) and not dispatch.wrote and not arrived and not progress.step.repeatable
-    )
-    if dispatch and unsure:
+    world, progress, dispatch = scene.world, scene.progress, scene.progress.dispatch
+    arrived = world.session.network.last_address(dispatch.mark) if dispatch else ""
+    # A page that hung after a click on Save or the like may have sent a request that was never reported.
+    if dispatch and acts(progress.name) and not dispatch.wrote and not arrived and not progress.step.repeatable:
         progress.note_unseen_write()
     world.session.be_more_patient()
     kept = await world.session.renew() is not None
@@ -72,7 +56,7 @@ async def sign_in(scene: Scene, advice: Advice) -> Remedy | None:
     if not await signs_of_lapsed_login(scene):
         return None
     if dispatch and dispatch.verdict.outcome is Outcome.ACCEPTED:
-        # The write went through, and the page after it wanted the login.
+        # The write went through, and only the next page asked for a login.
         writes = [each for each in world.session.network.since(dispatch.mark) if each.kind == "write"]
         world.history.follow(Arrival("", writes[-1].location or world.history.checkpoint.url))
         progress.note_reload()

@@ -1,4 +1,4 @@
-"""Reloading, retreating and clearing the site's state. None of them re-posts."""
+"""Reloading, going back, and clearing the site's storage. None of them repeats a POST."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _BACKOFF = (0.0, 0.5, 1.5, 3.0, 5.0, 8.0, 12.0)
 async def refresh(scene: Scene, advice: Advice) -> Remedy | None:
     world, progress, view, dispatch = scene.world, scene.progress, scene.progress.view, scene.progress.dispatch
     pending = dispatch and dispatch.verdict.outcome is Outcome.PENDING
-    if pending or advice.uses >= await _refreshes_warranted(scene) or _another_click_is_gentler(scene, advice):
+    if pending or advice.uses >= await _max_reloads(scene) or _should_click_again_first(scene, advice):
         return None
     failed = world.session.network.failed_reads()
     demanded = max([view.retry_after or 0.0, *(each.retry_after or 0.0 for each in failed)])
@@ -28,31 +28,46 @@ async def refresh(scene: Scene, advice: Advice) -> Remedy | None:
     if demanded > world.policy.longest_retry_after or pause - demanded > advice.seconds_left:
         progress.withhold(f"the site asks for a pause of {demanded:.0f} s" if demanded else "no time is left to reload")
         return None
-    waited, routed = f"wait {pause:.1f} s, then " if pause else "", _is_routed(scene) and not advice.uses
-    if not dispatch or not _led_elsewhere(scene, routed=routed):
-        if (dispatch and dispatch.wrote) or not authorize_retry(world, progress):
-            return None
-        if routed:
-            world.history.follow(Arrival("", view.url))
-        await asyncio.sleep(pause)
-        return Remedy(f"{waited}load the page again", gives_up=(world.history.checkpoint.fact,), demanded=demanded)
-    # The action has been made and stays made. Only the read that it led to is repeated.
+    routed = _is_routed(scene) and not advice.uses
+    if dispatch and _led_elsewhere(scene, routed=routed):
+        return await _reload_destination(scene, pause, demanded)
+    return await _reload_checkpoint(scene, pause, demanded, routed=routed)
+
+
+async def _reload_checkpoint(scene: Scene, pause: float, demanded: float, *, routed: bool) -> Remedy | None:
+    """Has the planner load the page again and replay what was done on it."""
+    world, progress = scene.world, scene.progress
+    if progress.wrote or not authorize_retry(world, progress):
+        return None
+    if routed:
+        world.history.follow(Arrival("", progress.view.url))
+    await asyncio.sleep(pause)
+    return Remedy(f"{_waited(pause)}load the page again", gives_up=(world.history.checkpoint.fact,), demanded=demanded)
+
+
+async def _reload_destination(scene: Scene, pause: float, demanded: float) -> Remedy | None:
+    """Repeats only the page load that the action led to, and not the action."""
+    world, progress, view = scene.world, scene.progress, scene.progress.view
     url = world.session.network.awaited_address() or view.url
     if view.posted and url == view.url:
         return None
-    turned_away = view.status == 429 or bool(demanded)
-    if not turned_away and not dispatch.wrote and (objection := _risk_of_loading(scene, url)):
+    throttled = view.status == 429 or bool(demanded)
+    if not throttled and not progress.wrote and (objection := _risk_of_loading(scene, url)):
         progress.withhold(objection)
         return None
     await asyncio.sleep(pause)
     progress.note_reload()
     await world.load(url)
-    return Remedy(f"{waited}load {urlsplit(url).path} again", demanded=demanded)
+    return Remedy(f"{_waited(pause)}load {urlsplit(url).path} again", demanded=demanded)
 
 
-def _another_click_is_gentler(scene: Scene, advice: Advice) -> bool:
+def _waited(pause: float) -> str:
+    return f"wait {pause:.1f} s, then " if pause else ""
+
+
+def _should_click_again_first(scene: Scene, advice: Advice) -> bool:
     progress, dispatch = scene.progress, scene.progress.dispatch
-    if not dispatch or not progress.traits.clicks or progress.view.doc != dispatch.before.doc:
+    if not dispatch or not progress.traits.clicks or not progress.on_same_page:
         return False
     network = scene.world.session.network
     own_read_failed = any(each in network.since(dispatch.mark) for each in network.failed_reads())
@@ -61,14 +76,15 @@ def _another_click_is_gentler(scene: Scene, advice: Advice) -> bool:
 
 def _led_elsewhere(scene: Scene, *, routed: bool) -> bool:
     progress, view = scene.progress, scene.progress.view
-    assert progress.dispatch
-    first = progress.earlier[0] if progress.earlier else progress.dispatch
-    before, loading = progress.dispatch.before, bool(scene.world.session.network.awaited_address())
-    return progress.traits.navigates or loading or view.doc != before.doc or (routed and view.url != first.before.url)
+    first = progress.earlier[0] if progress.earlier else progress.made
+    loading = bool(scene.world.session.network.awaited_address())
+    return (
+        progress.traits.navigates or loading or not progress.on_same_page or (routed and view.url != first.before.url)
+    )
 
 
 def _is_routed(scene: Scene) -> bool:
-    """A single-page app got to another address by links alone, so that address holds all its state."""
+    """Whether a single-page app reached another URL by links alone, so that the URL holds all its state."""
     checkpoint, view = scene.world.history.checkpoint, scene.progress.view
     return (
         view.doc == checkpoint.doc
@@ -86,7 +102,7 @@ def _risk_of_loading(scene: Scene, url: str) -> str | None:
     return scene.world.gate.check_visit(url)
 
 
-async def _refreshes_warranted(scene: Scene) -> int:
+async def _max_reloads(scene: Scene) -> int:
     view, progress = scene.progress.view, scene.progress
     if view.failure or view.status in OUTAGE_STATUSES:
         return len(_BACKOFF)
@@ -99,10 +115,10 @@ async def _refreshes_warranted(scene: Scene) -> int:
         return int(
             bool(blocker and not blocker.controls and not blocker.text) and not scene.world.history.checkpoint.posted
         )
-    # A page that looks well is reloaded once, and never to make a condition true or to slip past a dialog.
-    plain = scene.trouble.symptom in (Symptom.MISSING, Symptom.DISABLED, Symptom.NO_EFFECT) and progress.step.target
+    # A page that looks healthy is reloaded once, and never to make a condition true or to bypass a dialog.
+    may_help = scene.trouble.symptom in (Symptom.MISSING, Symptom.DISABLED, Symptom.NO_EFFECT) and progress.step.target
     return int(
-        bool(plain)
+        bool(may_help)
         and not scene.world.history.checkpoint.posted
         and not (progress.dispatch and acts(progress.name) and progress.dispatch.handlers)
     )
@@ -115,34 +131,31 @@ async def retreat(scene: Scene, advice: Advice) -> Remedy | None:
     if not (await signs_of_error(scene) or await signs_of_stalling(scene)):
         return None
     if progress.dispatch:
-        went_back = progress.view.doc != progress.dispatch.before.doc and not progress.dispatch.wrote
+        only_navigated = not progress.on_same_page and not progress.wrote
         went_back = (
-            went_back and not _risk_of_loading(scene, progress.view.url) and authorize_retry(scene.world, progress)
+            only_navigated and not _risk_of_loading(scene, progress.view.url) and authorize_retry(scene.world, progress)
         )
     else:
         went_back = history.step_back()
-    return (
-        Remedy(
-            f"go back to {urlsplit(history.checkpoint.url).path} and come again", gives_up=(history.checkpoint.fact,)
-        )
-        if went_back
-        else None
-    )
+    if not went_back:
+        return None
+    checkpoint = history.checkpoint
+    return Remedy(f"go back to {urlsplit(checkpoint.url).path} and retry from there", gives_up=(checkpoint.fact,))
+
+
+async def _state_may_be_at_fault(scene: Scene, advice: Advice) -> bool:
+    progress, view = scene.progress, scene.progress.view
+    # Of the network failures, only a redirect loop can come from a bad cookie.
+    other_cause = view.status in (*OUTAGE_STATUSES, 404, 410) or (view.failure and "REDIRECTS" not in view.failure)
+    if other_cause or ("refresh" not in advice.tried and not advice.params) or progress.wrote:
+        return False
+    return bool(await signs_of_error(scene) or await signs_of_stalling(scene))
 
 
 async def clear_state(scene: Scene, advice: Advice) -> Remedy | None:
-    """First what the site stored in the browser, then its cookies too."""
+    """Clears the site's storage, and on a second try its cookies too."""
     world, progress, session = scene.world, scene.progress, scene.world.session
-    passing = progress.view.status in (*OUTAGE_STATUSES, 404, 410) or (
-        progress.view.failure and "REDIRECTS" not in progress.view.failure
-    )
-    if (
-        passing
-        or ("refresh" not in advice.tried and not advice.params)
-        or (progress.dispatch and progress.dispatch.wrote)
-    ):
-        return None
-    if not (await signs_of_error(scene) or await signs_of_stalling(scene)):
+    if not await _state_may_be_at_fault(scene, advice):
         return None
     state = await session.bounded(session.context.storage_state())
     cookies_too = bool(advice.uses or not state["origins"] or advice.params.get("cookies"))

@@ -11,6 +11,7 @@ from unstuck.agent.tactics import (
     refresh,
     reveal,
     substitution,
+    vision,
     waiting,
     writes,
 )
@@ -21,7 +22,7 @@ TACTICS: dict[str, Tactic] = {
     "outwait": waiting.outwait,
     "dismiss_blocker": blockers.dismiss_blocker,
     "relocate": substitution.relocate_target,
-    "vision": substitution.read_screen,
+    "vision": vision.read_screen,
     "reveal": reveal.reveal,
     "tick_box": enable_control.tick_box,
     "retype": enable_control.retype,

@@ -1,4 +1,4 @@
-"""What a tactic is told, what it reports, and the two moves that all tactics make through the gate."""
+"""A tactic's input and result, and the gated operations that tactics share: clicking and retrying."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _NOTES_DISMISSAL = re.compile(r"dismiss|acknowledge|/ack\b|seen|snooze|/close$|/
 
 @dataclass(frozen=True, slots=True)
 class Advice:
-    # The parameters of the case being reused, adapted to the row in hand.
+    # The parameters of the case being reused, adapted to the current row.
     params: Mapping[str, Any] = field(default_factory=dict)
     # How often this step has tried the strategy before, and the strategies that it has tried.
     uses: int = 0
@@ -40,23 +40,23 @@ class Advice:
 @dataclass(frozen=True, slots=True)
 class Remedy:
     detail: str
-    # What a later meeting with the fault could reuse.
+    # Stored with the case, for reuse when the fault recurs.
     params: Mapping[str, Any] = field(default_factory=dict)
-    # False when the tactic has seen for itself that it did not help.
+    # False when the tactic already knows that it did not help.
     hopeful: bool = True
     # Beliefs that no longer hold, and that the planner must make true again.
     gives_up: tuple[Fact, ...] = ()
-    # Seconds for which the goal is then simply tried, and seconds that the site demanded, which the deadline forgives.
+    # Seconds for which the step is then retried, and seconds of waiting that the site imposed, added to the deadline.
     patience: float = 0.0
     demanded: float = 0.0
-    # The goal is met, by evidence that only the tactic could read.
+    # The step succeeded, by evidence that only the tactic could read.
     meets_goal: bool = False
     # Run when the remedy turns out not to have helped.
     undo: Callable[[], Awaitable[None]] | None = None
-    # What the task would have to say to need no such remedy: steps before this one, or another target.
+    # The fix to the task that would make this remedy unnecessary: steps before this one, or another target.
     lead_in: tuple[Step, ...] = ()
     new_target: Target | None = None
-    # The cause that a model took the trouble for.
+    # The cause, as a model diagnosed it.
     cause: str = ""
 
 
@@ -69,16 +69,17 @@ def steps_on(verb: str, names: Iterable[str], *, optional: bool = False) -> tupl
 
 
 def allows(
-    scene: Scene, purpose: Purpose, element: Element, context: str = "", *, goal: str = "", tell: bool = False
+    scene: Scene, purpose: Purpose, element: Element, context: str = "", *, goal: str = "", report: bool = False
 ) -> bool:
+    """Asks the gate. With `report`, its objection is listed among the reasons why recovery held back."""
     objection = scene.world.gate.check(Proposal(purpose, element, context=context, goal=goal))
-    if objection and tell:
+    if objection and report:
         scene.progress.withhold(objection)
     return objection is None
 
 
 async def cautious_click(scene: Scene, element: Element, *, may_note_dismissal: bool = False) -> bool:
-    """A click that no step asked for: a write or a risky page load that it starts is stopped on its way out."""
+    """A click that no step asked for. Any write or risky page load that it starts is blocked."""
     world = scene.world
 
     def forbids(method: str, url: str) -> bool:
@@ -99,7 +100,7 @@ async def cautious_click(scene: Scene, element: Element, *, may_note_dismissal: 
 
 
 def authorize_retry(world: World, progress: Progress) -> bool:
-    """Lets the goal's action be made again, if the gate finds that it cannot have taken effect."""
+    """Lets the step's action be repeated, if the gate finds that it cannot have taken effect."""
     if not progress.dispatch:
         return True
     sent = what_was_sent(world, progress)

@@ -1,4 +1,4 @@
-"""Brings into view a target that is folded away, in a row's menu, or shown only on hover."""
+"""Brings into view a target that is collapsed, in a row's menu, or shown only on hover."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from unstuck.core.safety.gate import Purpose
 from unstuck.core.task import Target
 from unstuck.core.trace import Symptom
 
-_MOST_MOVES = 8
+_MAX_ATTEMPTS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ def opens_something(element: Element) -> bool:
 async def ways_to(scene: Scene, hidden: Element) -> Ways:
     found = await scene.world.session.call(hidden.frame, "waysTo", ref=hidden.ref)
     neighbours = elements(hidden.frame, found.get("neighbours", []))
-    # The button before a form's next screen is its way on, and no opener.
+    # A wizard's Next or Back button changes the screen, and is not an opener.
     neighbours = [
         each for each in neighbours if not lexicon.says(each.name, "forward", "backward") and not each.submits
     ]
@@ -61,30 +61,38 @@ async def row_openers(scene: Scene) -> list[Element]:
 
 
 async def _menu_buttons(scene: Scene, hidden: Element) -> list[Element]:
-    """A folded side bar is often opened from the far end of the page."""
+    """The button for a collapsed sidebar is often far from it in the DOM."""
     controls = outside_rows(await scene.world.controls()) if hidden.in_nav else []
     buttons = [each for each in controls if opens_something(each) and allows(scene, Purpose.EXPLORE, each)]
-    return sorted(buttons, key=lambda each: not re.search(r"nav|menu|side|☰|≡", f"{each.name} {each.aliases}", re.I))[
-        :2
-    ]
+    buttons.sort(key=lambda each: not re.search(r"nav|menu|side|☰|≡", f"{each.name} {each.aliases}", re.I))
+    return buttons[:2]
 
 
 async def reveal(scene: Scene, advice: Advice) -> Remedy | None:
     progress, hidden = scene.progress, scene.trouble.elements
     if progress.dispatch or not progress.step.target:
         return None
-    # Showing one of them would make it look like the only one.
-    places = {(each.record, each.section) for each in hidden}
-    if len({each.effect or each.ref for each in hidden}) > 1 and len(places) > 1:
+    if _is_ambiguous(hidden):
         progress.withhold(f"{len(hidden)} hidden elements match {progress.step.target}, in different places")
         return None
+    return await _open_or_hover(scene, advice)
+
+
+def _is_ambiguous(hidden: tuple[Element, ...]) -> bool:
+    """Revealing one of several different matches would make it look like the only one."""
+    places = {(each.record, each.section) for each in hidden}
+    return len({each.effect or each.ref for each in hidden}) > 1 and len(places) > 1
+
+
+async def _open_or_hover(scene: Scene, advice: Advice) -> Remedy | None:
+    progress, hidden = scene.progress, scene.trouble.elements
     tried: set[tuple[str, int]] = set()
     done: list[str] = []
-    for _ in range(_MOST_MOVES):
-        moves = [move for move in await _moves(scene, advice) if (move[0], move[1].ref) not in tried]
-        if not moves:
+    for _ in range(_MAX_ATTEMPTS):
+        untried = [(how, each) for how, each in await _options(scene, advice) if (how, each.ref) not in tried]
+        if not untried:
             break
-        how, element = moves[0]
+        how, element = untried[0]
         tried.add((how, element.ref))
         if how == "open" and await cautious_click(scene, element):
             done.append(f"open {element}")
@@ -92,16 +100,23 @@ async def reveal(scene: Scene, advice: Advice) -> Remedy | None:
             continue
         in_menu = how == "open" and not hidden and (await find_substitute(scene.world, progress)).element
         if await scene.clears(0.5) or in_menu:
-            last = [] if how == "open" else [f"hover over {element}" if len(element.name) < 40 else "hover over it"]
-            # In a row, the opener is that row's own.
-            steps = steps_on("click" if how == "open" else "hover", [element.name] * (len(element.name) < 40))
-            within = progress.step.target.within if element.record else None
-            lead_in = tuple(replace(each, target=Target(text=element.name, within=within)) for each in steps)
-            return Remedy(", then ".join(done + last), {"how": [how]}, lead_in=lead_in)
+            return _revealed(scene, how, element, done)
     return Remedy(", then ".join(done) or "hover around it", hopeful=False) if tried else None
 
 
-async def _moves(scene: Scene, advice: Advice) -> list[tuple[str, Element]]:
+def _revealed(scene: Scene, how: str, element: Element, done: list[str]) -> Remedy:
+    target, has_short_name = scene.progress.step.target, len(element.name) < 40
+    assert target
+    last = [] if how == "open" else [f"hover over {element}" if has_short_name else "hover over it"]
+    steps = steps_on("click" if how == "open" else "hover", [element.name] if has_short_name else [])
+    # An opener in a row is scoped to the same row as the target.
+    within = target.within if element.record else None
+    lead_in = tuple(replace(each, target=Target(text=element.name, within=within)) for each in steps)
+    return Remedy(", then ".join(done + last), {"how": [how]}, lead_in=lead_in)
+
+
+async def _options(scene: Scene, advice: Advice) -> list[tuple[str, Element]]:
+    """What to try, best first, as ("open" or "hover", element)."""
     session, target = scene.world.session, scene.progress.step.target
     assert target
     trouble = await scene.obstacle()
@@ -116,6 +131,5 @@ async def _moves(scene: Scene, advice: Advice) -> list[tuple[str, Element]]:
         ways = Ways(await row_openers(scene), [each for frame, records in found for each in elements(frame, records)])
     hovers, openers = [("hover", each) for each in ways.hovers[:4]], [("open", each) for each in ways.openers]
     marked = any(each.expanded is False for each in ways.openers)
-    return (
-        openers + hovers if (advice.names("how") or ["open" if marked else "hover"]) == ["open"] else hovers + openers
-    )
+    opens_first = (advice.names("how") or ["open" if marked else "hover"]) == ["open"]
+    return openers + hovers if opens_first else hovers + openers

@@ -1,25 +1,16 @@
-"""Finds the target under another name, or among the pixels."""
+"""Finds the target under another name."""
 
 from __future__ import annotations
 
-import asyncio
-from dataclasses import replace
-
-from unstuck.agent import ocr
 from unstuck.agent.locate.naming import name_of
 from unstuck.agent.locate.substitutes import find_substitute
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy
-from unstuck.core.element import Element
-from unstuck.core.language import lexicon
-from unstuck.core.language.words import normal
-
-_MOST_DRAWINGS = 4
 
 
 async def relocate_target(scene: Scene, advice: Advice) -> Remedy | None:
     progress = scene.progress
-    # The real one may be on its way.
+    # While the page is busy, the real target may still appear.
     if progress.dispatch or progress.view.error or (progress.view.busy and "wait" not in advice.tried):
         return None
     found = await find_substitute(scene.world, progress)
@@ -27,7 +18,7 @@ async def relocate_target(scene: Scene, advice: Advice) -> Remedy | None:
         if found.vetoed or found.tied:
             progress.withhold(found.reason)
         return None
-    # A hidden namesake is the likelier meaning, until it proves impossible to show.
+    # A hidden element with the right name is more likely the target, until `reveal` has failed to show it.
     if any(not each.visible for each in scene.trouble.elements) and "reveal" not in advice.tried and not advice.params:
         return None
     progress.use_substitute(found.element)
@@ -36,84 +27,3 @@ async def relocate_target(scene: Scene, advice: Advice) -> Remedy | None:
         scene.world, found.element, progress.traits.finds, progress.step.target.within if progress.step.target else None
     )
     return Remedy(detail, {"name": found.element.name}, new_target=target)
-
-
-async def read_screen(scene: Scene, advice: Advice) -> Remedy | None:
-    progress, drawings = scene.progress, (await scene.survey())["drawn"][:_MOST_DRAWINGS]
-    seeks_words = not progress.dispatch and (progress.traits.clicks or progress.traits.hovers) and progress.step.target
-    expect = progress.step.expect
-    by_pixels = progress.traits.asserts or (
-        progress.dispatch and progress.element and progress.element.role == "pixels"
-    )
-    seeks_effect = by_pixels and expect and expect.text and expect == type(expect)(text=expect.text)
-    if not drawings or not (seeks_words or seeks_effect) or await scene.blocker():
-        return None
-    if not ocr.is_installed():
-        progress.withhold("reading the screen needs the vision extra: pip install 'unstuck[vision]'")
-        return None
-    before, last_view = scene.world.picture_words, None
-    for drawing in sorted(drawings, key=lambda each: -each.box[2] * each.box[3]):
-        await scene.world.session.call(drawing.frame, "scrollPage", ref=drawing.ref, how="into")
-        if last_view != (last_view := await scene.world.session.call(None, "scrollOffset")):
-            words = await _drawn_words(scene, drawings)
-            if remedy := await _aim_at(scene, words) if seeks_words else _see_effect(scene, before):
-                return remedy
-    return Remedy("read the screen", hopeful=False)
-
-
-async def _drawn_words(scene: Scene, drawings: list[Element]) -> list[Element]:
-    """The words on the screen that lie on a drawing, and so are in no markup."""
-    from unstuck.agent.pixels import capture
-
-    world, words = scene.world, []
-    world.picture = await capture(world, exact=True)
-    for word in await asyncio.to_thread(ocr.read, world.picture):
-        x, y, width, height = word.box
-        under = await world.session.call(None, "whatIsAt", x=x + width / 2, y=y + height / 2)
-        drawn = under and (
-            under["tag"] in ("canvas", "img", "iframe", "object", "embed", "area", "svg", "path")
-            or any(each.ref == under["ref"] for each in drawings)
-        )
-        if drawn and (
-            under["tag"] != "iframe"
-            or any(each.frame != drawings[0].frame or world.session.frame(each.frame).parent_frame for each in drawings)
-        ):
-            words.append(replace(word, frame=world.session.id_of(world.session.page.main_frame)))
-    world.picture_words = "\n".join(word.name for word in words)
-    return words
-
-
-async def _aim_at(scene: Scene, words: list[Element]) -> Remedy | None:
-    progress, target = scene.progress, scene.progress.step.target
-    assert target
-    if lexicon.says(scene.world.picture_words, "challenge"):
-        progress.withhold("a check that is meant for people is never answered")
-        return None
-    if target.within:
-        rows = [word for word in words if normal(word.name) == normal(target.within)]
-        words = [word for word in words if len(rows) == 1 and abs(word.box[1] - rows[0].box[1]) < rows[0].box[3] * 0.7]
-    if sum(normal(word.name) == normal(target.words) for word in words) > 1:
-        progress.withhold(f"the screen shows {target} more than once")
-        return None
-    found = await find_substitute(scene.world, progress, words)
-    if not found.element:
-        if found.vetoed or found.tied:
-            progress.withhold(found.reason)
-        return None
-    progress.use_substitute(found.element)
-    return Remedy(f"read the screen, and use the drawn {found.element}", {"name": found.element.name})
-
-
-def _see_effect(scene: Scene, before: str) -> Remedy | None:
-    from unstuck.agent.verify.page_errors import negated
-
-    progress = scene.progress
-    assert progress.step.expect
-    wanted = normal(progress.step.expect.text or "")
-
-    def count(text: str) -> int:
-        return sum(wanted in normal(line) and not negated(wanted, line) for line in text.splitlines())
-
-    if count(scene.world.picture_words) > (count(before) if progress.dispatch else 0):
-        return Remedy(f"read {progress.step.expect} on the screen", meets_goal=True)
-    return None

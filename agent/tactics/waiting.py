@@ -1,4 +1,4 @@
-"""Waiting, for as long as there is a reason to."""
+"""Waits while a request, a timer or a spinner suggests that the page will change."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy
 from unstuck.core.trace import Symptom
 
-_FOR_A_READ = 16.0
-_FOR_A_SPINNER = 1.5
+_READ_TIMEOUT = 16.0
+_SPINNER_TIMEOUT = 1.5
 
 
 async def wait(scene: Scene, advice: Advice) -> Remedy | None:
@@ -18,16 +18,18 @@ async def wait(scene: Scene, advice: Advice) -> Remedy | None:
     if trouble.definite or scene.progress.view.idle:
         return None
     if network.busy:
-        return None if advice.uses else Remedy("wait for the site's reply", patience=advice.persistence or _FOR_A_READ)
+        return (
+            None if advice.uses else Remedy("wait for the site's reply", patience=advice.persistence or _READ_TIMEOUT)
+        )
     if timers := [left / 1000 for left in (await scene.survey())["timers"] if left < LONGEST_TIMER]:
         return Remedy("wait for what the page has scheduled", patience=max(timers) + 0.6)
     if not advice.uses and (await signs_of_stalling(scene) or advice.params):
-        return Remedy("wait for the page", {"polls": True}, patience=advice.persistence or _FOR_A_SPINNER)
+        return Remedy("wait for the page", {"polls": True}, patience=advice.persistence or _SPINNER_TIMEOUT)
     return None
 
 
 async def outwait(scene: Scene, advice: Advice) -> Remedy | None:
-    """A page that is not at rest may still come good."""
+    """Waits on a page that is still active, with no specific sign of what it is doing."""
     if scene.progress.view.idle or scene.trouble.definite or scene.progress.step.optional:
         return None
     patience = advice.seconds_left if scene.progress.step.timeout else max(advice.persistence or advice.seconds_left, 8)

@@ -1,4 +1,4 @@
-"""Remedies for an action that has been made once. None repeats it without the gate's leave."""
+"""Tactics for an action that has already been made. None repeats it unless the gate allows."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
 from unstuck.agent.verify.conditions import read_confirmation
 from unstuck.agent.world import World
+from unstuck.core.element import Element
 from unstuck.core.ports import Fact
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import Outcome
@@ -20,30 +21,34 @@ _PAGE_BACKOFF = 15.0
 
 
 async def click_again(scene: Scene, advice: Advice) -> Remedy | None:
-    """An unchanged page does not prove that a click did nothing, so this wants evidence."""
+    """An unchanged page does not prove that a click did nothing, so a second click needs evidence."""
     world, progress, dispatch = scene.world, scene.progress, scene.progress.dispatch
     if not dispatch or not dispatch.element or dispatch.wrote or not progress.traits.clicks:
         return None
-    if progress.view.doc != dispatch.before.doc:
+    if not progress.on_same_page:
         return None
-    element, pause = dispatch.element, 0.0
-    if scene.trouble.symptom is Symptom.ERROR_PAGE:
-        read_failed = any(each.status >= 400 or each.error for each in world.session.network.since(dispatch.mark))
-        if not read_failed:
-            return None
-        reason = "only a read failed"
-        asked = [each.retry_after or 0.0 for each in world.session.network.since(dispatch.mark)]
-        pause = max([0.5 * advice.uses, *asked])
-    elif (await world.session.call(element.frame, "handlers", ref=element.ref) or 0) > dispatch.handlers:
-        reason = "it has gained a handler since"
-    elif not advice.uses and not acts(progress.name) and element.role != "pixels":
-        reason = "it commits to nothing"
-    else:
+    if not (retry := await _reason_to_click_again(scene, advice, dispatch.element)):
         return None
+    reason, pause = retry
     if pause > world.policy.longest_retry_after or not authorize_retry(world, progress):
         return None
     await asyncio.sleep(pause)
-    return Remedy(f"click {element} again, as {reason}", demanded=pause)
+    return Remedy(f"click {dispatch.element} again, as {reason}", demanded=pause)
+
+
+async def _reason_to_click_again(scene: Scene, advice: Advice, element: Element) -> tuple[str, float] | None:
+    """Why a second click is safe, and the seconds to wait before it."""
+    session, progress, dispatch = scene.world.session, scene.progress, scene.progress.made
+    if scene.trouble.symptom is Symptom.ERROR_PAGE:
+        requests = session.network.since(dispatch.mark)
+        if not any(each.status >= 400 or each.error for each in requests):
+            return None
+        return "only a read failed", max([0.5 * advice.uses, *(each.retry_after or 0.0 for each in requests)])
+    if (await session.call(element.frame, "handlers", ref=element.ref) or 0) > dispatch.handlers:
+        return "it has gained a handler since", 0.0
+    if not advice.uses and not acts(progress.name) and element.role != "pixels":
+        return "it commits to nothing", 0.0
+    return None
 
 
 async def resend(scene: Scene, advice: Advice) -> Remedy | None:
@@ -80,17 +85,14 @@ async def _page_resends(world: World, progress: Progress, dispatch: Dispatch, pa
 
 
 def _way_back(world: World, progress: Progress, dispatch: Dispatch, *, fresh_form: bool = False) -> tuple[Fact, ...]:
+    """The belief to retract if the form must be opened again."""
     closed = bool(dispatch.element and dispatch.element.in_modal and dispatch.changed)
     return (world.history.checkpoint.fact,) if fresh_form or closed or progress.view.doc != dispatch.before.doc else ()
 
 
 async def confirm_write(scene: Scene, advice: Advice) -> Remedy | None:
-    world, progress, dispatch, confirm = (
-        scene.world,
-        scene.progress,
-        scene.progress.dispatch,
-        scene.progress.step.confirm,
-    )
+    world, progress = scene.world, scene.progress
+    dispatch, confirm = progress.dispatch, progress.step.confirm
     if not dispatch or not confirm or not progress.confirm_before or dispatch.confirm_read:
         return None
     pending = dispatch.verdict.outcome is Outcome.PENDING
@@ -114,7 +116,7 @@ async def confirm_write(scene: Scene, advice: Advice) -> Remedy | None:
 
 
 async def has_landed(world: World, confirm: Confirm, before: int, text_before: str = "") -> bool | None:
-    """True when the place shows the words once more than before, False when it never does, None when it cannot tell."""
+    """Whether the `confirm` page shows its text more often than before the write. None when that is unknown."""
     deadline = time.monotonic() + world.policy.confirm_timeout
     while before >= 0:
         last_look = time.monotonic() > deadline

@@ -1,4 +1,4 @@
-"""Readings of an element beyond its text, and the task's own JavaScript."""
+"""Reads an element's properties, and runs the task's own JavaScript."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class ScriptFailed(Exception):
 
 
 async def read(world: World, target: Target | None, names: Sequence[str]) -> dict[str, str | None]:
-    """`count`, and each named reading of the first match: None where there is no such thing."""
+    """The number of matches as `count`, and each named property of the first match, or None if it has none."""
     session = world.session
     options: dict[str, Any] = {"target": target and target.query, "names": names}
     if target and world.frame:
@@ -66,7 +66,7 @@ async def run(world: World, body: str, seconds: float) -> Any:
 
 
 async def is_true(world: World, expression: str) -> bool:
-    """One that throws is neither true nor false, so that no branch is chosen by a mistake."""
+    """An expression that throws raises ScriptFailed, so that an error never picks a branch."""
     values, end, expression = expression.rpartition(VALUES_END)
     body = f"{values}{end}return Boolean(await ({expression.rstrip().rstrip(';')}\n))"
     return bool(await run(world, body, world.policy.step_timeout))

@@ -16,7 +16,7 @@ from unstuck.core.element import Element
 from unstuck.core.trace import Symptom
 from unstuck.core.values import same_value
 
-_OPTIONS_WITHIN = 4.0
+_OPTIONS_TIMEOUT = 4.0
 # The types of field whose value is just what is typed.
 KEYED = ("", "text", "email", "password", "search", "tel", "url", "number")
 
@@ -88,25 +88,32 @@ async def _select_in_widget(session: Session, field: Element, option: str) -> st
     await session.call(field.frame, "noteOptions", option=option)
     if not is_open and not await pointer.click(session, field):
         return Trouble(Symptom.BUSY, f"{field} could not be opened")
+    if not (missed := await _click_option(session, field, option)):
+        return option
+    matches, offered = missed
+    if offered and not field.in_modal:
+        await session.bounded(session.page.keyboard.press("Escape"))
+    if matches > 1:
+        return Trouble(Symptom.VALUE_REFUSED, f'{field} has several options named "{option}"', definite=True)
+    return _not_offered(field, option, offered)
+
+
+async def _click_option(session: Session, field: Element, option: str) -> tuple[int, list[str]] | None:
+    """Searches or scrolls the open list. None once clicked, or else the number of matches and the options on offer."""
     began, searched = time.monotonic(), False
     while True:
         found = await session.call(field.frame, "openOptions", ref=field.ref, option=option)
         wanted, waited = elements(field.frame, found["wanted"]), time.monotonic() - began
         if len(wanted) == 1 and await pointer.click(session, wanted[0]):
-            return option
-        if waited > _OPTIONS_WITHIN or (len(wanted) > 1 and waited > 0.5):
-            break
+            return None
+        if waited > _OPTIONS_TIMEOUT or (len(wanted) > 1 and waited > 0.5):
+            return len(wanted), found["offered"]
         if not wanted and found["search"] and not searched:
             searched = True
             await _type(session, Element(found["search"], field.frame), option, one_by_one=True)
         elif not wanted and found["scroller"] and not searched:
             await session.call(field.frame, "scrollPage", ref=found["scroller"], how="down")
         await asyncio.sleep(0.03)
-    if found["offered"] and not field.in_modal:
-        await session.bounded(session.page.keyboard.press("Escape"))
-    if len(wanted) > 1:
-        return Trouble(Symptom.VALUE_REFUSED, f'{field} has several options named "{option}"', definite=True)
-    return _not_offered(field, option, found["offered"])
 
 
 def _not_offered(field: Element, option: str, offered: list[str]) -> Trouble:

@@ -97,7 +97,11 @@ async def _apply(run: Run, scene: Scene, element: Element, remedy: str, cause: s
     if remedy == "click_first":
         blocker = await scene.blocker()
         if not allows(
-            scene, Purpose.DISMISS if blocker else Purpose.EXPLORE, element, blocker.text if blocker else "", tell=True
+            scene,
+            Purpose.DISMISS if blocker else Purpose.EXPLORE,
+            element,
+            blocker.text if blocker else "",
+            report=True,
         ):
             return refused
         helped = await cautious_click(scene, element) and await scene.clears()
