@@ -15,13 +15,13 @@ def in_words(status: str) -> str:
 
 
 def worst_exit_code(*codes: int) -> int:
-    """For several jobs. Bad input comes first, as nothing else can be judged until it is mended."""
+    """The exit code for several jobs. Bad input (2) wins, because it must be fixed before anything else."""
     return 2 if 2 in codes else max(codes)
 
 
 @dataclass(frozen=True, slots=True)
 class Signal:
-    """One detector's reading. From 1 up it is a vote for an alert."""
+    """One detector's score. A score of 1 or more is a vote for an alert."""
 
     detector: str
     score: float
@@ -68,6 +68,21 @@ class Diagnosis:
 
 @dataclass(slots=True)
 class Trial:
+    """One recovery strategy that was tried for an `Incident`.
+
+    Attributes:
+        strategy: The strategy's name, such as `"dismiss_blocker"` or `"ask_operator"`.
+        worked: Whether it got the step past the problem.
+        detail: What it did, in words.
+        seconds: How long it took.
+
+    Example:
+        ```python
+        for trial in result.incidents[0].tried:
+            print(trial.strategy, "worked" if trial.worked else "did not help")
+        ```
+    """
+
     strategy: str
     worked: bool = False
     detail: str = ""
@@ -76,6 +91,43 @@ class Trial:
 
 @dataclass(slots=True)
 class Incident:
+    """A step that got stuck: what was seen, how it was diagnosed, and what recovery did.
+
+    A run lists them in `Result.incidents`. In a guarded script, the exception of a failed call has one as `incident`.
+
+    Attributes:
+        step: The step's number, from 1 in the order written. Opening the task's `start` is step 0.
+        action: The step in words, such as `click "Save"`.
+        place: Where the step is written, as `file:line`.
+        symptom: How the attempt failed, such as `"missing"` or `"covered"`.
+        expected: What the step expected.
+        seen: What was observed instead.
+        detectors: The names of the detectors that raised the alert.
+        measures: What those detectors measured, in words.
+        diagnosis: The family of the likeliest cause, such as `"element_state"`.
+        cause: The likeliest cause.
+        confidence: The confidence in that cause, from 0 to 1.
+        hypotheses: The candidate causes, likeliest first. Each has `cause`, `family`, `probability` and `words`.
+        evidence: The observations that support the cause.
+        retracted: The beliefs that the diagnosis refuted.
+        case: The id of the stored case that recovery reused, if any.
+        tried: The strategies that were tried, in order.
+        withheld: Why recovery did not do things that might have helped.
+        resolved: Whether the step got past the problem.
+        seconds: How long recovery took.
+        explanation: A summary for people.
+        number: The incident's position in the run, from 1.
+        outage: Whether the site was unreachable, or said that it is overloaded or down.
+
+    Example:
+        ```python
+        result = unstuck.run("orders.yaml")
+        for incident in result.incidents:
+            if not incident.resolved:
+                print(incident.place, incident.cause, incident.explanation)
+        ```
+    """
+
     step: int
     action: str = ""
     place: str = ""
@@ -92,21 +144,20 @@ class Incident:
     retracted: list[str] = field(default_factory=list)
     case: int | None = None
     tried: list[Trial] = field(default_factory=list)
-    # What the gate would not let recovery do.
     withheld: list[str] = field(default_factory=list)
     resolved: bool = False
     seconds: float = 0.0
     explanation: str = ""
-    # Its place among the run's incidents, from 1.
     number: int = 0
-    # The site could not be reached, or said that it is overloaded or down.
     outage: bool = False
 
     def masked(self, redactor: Redactor) -> Incident:
+        """Return a copy with the secrets that `redactor` knows masked."""
         return Incident.from_json(redactor.clean(asdict(self)))
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Incident:
+        """Build an incident from an item of `incidents` in `Result.to_dict()` or `result.json`."""
         nested = {
             "hypotheses": [Hypothesis(**each) for each in data["hypotheses"]],
             "tried": [Trial(**each) for each in data["tried"]],
@@ -116,7 +167,36 @@ class Incident:
 
 @dataclass(slots=True)
 class Result:
-    # "passed", "failed" or "needs_human".
+    """The outcome of a run, as `unstuck.run` and `unstuck.arun` return it.
+
+    Attributes:
+        status: `"passed"`, `"failed"` or `"needs_human"`.
+        reason: Why the run did not pass, or None if it did.
+        run: The run's id.
+        task: The task's name.
+        outputs: What the `extract` steps read, by name. A run that stopped early keeps what it had read.
+        in_doubt: The writes that may or may not have taken effect. Each has `step`, `action` and `reason`.
+        steps: The steps as they ran. Each has `step`, `action`, `place`, `seconds` and `status`, which is `"passed"`,
+            `"recovered"`, `"skipped"`, `"resumed"` or `"failed"`.
+        incidents: An `Incident` for each time that a step got stuck.
+        seconds: How long the run took.
+        folder: The folder that holds the run's trace.
+        screenshot: The path of a screenshot of the page, if the run did not pass and one could be taken.
+        drift: The steps that have become slower, or need recovery more often, than in earlier runs. Each has `step`,
+            `action` and `drift`.
+        heals: The edits that would make this run's recoveries permanent. `unstuck heal` shows them as a diff.
+        usage: The language model's calls, tokens and seconds. Empty if the run had no model.
+
+    Example:
+        ```python
+        result = unstuck.run("orders.yaml")
+        if result.passed:
+            print(result.outputs)
+        for write in result.in_doubt:
+            print("check by hand:", write["action"])
+        ```
+    """
+
     status: str
     reason: str | None = None
     run: str = ""
@@ -126,30 +206,33 @@ class Result:
     steps: list[dict[str, Any]] = field(default_factory=list)
     incidents: list[Incident] = field(default_factory=list)
     seconds: float = 0.0
-    # Where the trace is, and the picture of the page when a run did not pass.
     folder: str = ""
     screenshot: str | None = None
-    # The steps that have grown slower or more troublesome over the runs.
     drift: list[dict[str, Any]] = field(default_factory=list)
-    # The edits that would make this run's recoveries permanent.
     heals: list[dict[str, Any]] = field(default_factory=list)
-    # What the language model was asked and what that took. Empty without one.
     usage: dict[str, Any] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:
+        """Whether `status` is `"passed"`."""
         return self.status == "passed"
 
     @property
     def exit_code(self) -> int:
+        """The exit code of `unstuck run`: 0 for passed, 1 for failed, 3 for needs a human."""
         return EXIT_CODES[self.status]
 
     def to_dict(self) -> dict[str, Any]:
+        """Convert the result to plain data.
+
+        Returns:
+            A deep copy made of dicts and lists, ready for `json.dumps`.
+        """
         return asdict(self)
 
 
 class Stop(Exception):
-    """Ends a run with an honest status. An optional step around it does not soften a `final` one."""
+    """Ends a run with a status. An enclosing `optional` or `soft` step does not catch a `final` one."""
 
     def __init__(self, status: str, reason: str, *, final: bool = False, incident: Incident | None = None) -> None:
         super().__init__(reason)

@@ -1,4 +1,4 @@
-"""What the parts ask of one another, without knowing who answers."""
+"""The protocols and messages through which the packages use one another without importing one another."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from unstuck.core.element import Element
 
 @dataclass(frozen=True, slots=True)
 class Fact:
-    """Something that is or is not so, such as `clickable(Save)`."""
+    """A statement that is true or false, such as `clickable(Save)`."""
 
     name: str
     subject: str = ""
@@ -40,19 +40,36 @@ class ElementMemory(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """What a run asks its `Operator`. Secrets are masked.
+
+    Attributes:
+        text: The question, with the step and what went wrong.
+        kind: `"stuck"` for a step that recovery could not complete, `"doubt"` for a write whose outcome is unknown,
+            or `"value"` for the task's own `ask` step.
+        tried: What recovery has tried, in words.
+        choices: Suggested answers, as pairs of the answer and what it would do. A stuck step also takes any action in
+            task syntax, such as `click: Save`.
+        key: Identifies the question. It is the same when a resumed run asks again.
+
+    Example:
+        ```python
+        def show(question: Question) -> None:
+            print(question.text)
+            for answer, meaning in question.choices:
+                print(f"  {answer}: {meaning}")
+        ```
+    """
+
     text: str
-    # "stuck", "doubt" (a write whose outcome is unknown) or "value" (the task's `ask`).
     kind: str = "stuck"
     tried: tuple[str, ...] = ()
-    # Likely answers, each with what it would do.
     choices: tuple[tuple[str, str], ...] = ()
-    # The same for the same question in a resumed run.
     key: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Gesture:
-    """A "click", "scroll", "type" or "key" of a person who has taken over. Positions are in the picture's pixels."""
+    """A "click", "scroll", "type" or "key" by an operator on the live page. Positions are in screenshot pixels."""
 
     kind: str
     x: float = 0
@@ -71,15 +88,47 @@ class Gesture:
 
 
 class Operator(Protocol):
+    """Answers a run's questions. Pass an object with these three members as `operator=` to `run` or `guard`.
+
+    Example:
+        ```python
+        import unstuck
+        from unstuck.core.ports import Question
+
+        class SkipStuckSteps:
+            is_finished = False
+
+            async def ask(self, question: Question) -> str | None:
+                return "skip" if question.kind == "stuck" else None
+
+            async def has_more(self) -> bool:
+                return False
+
+        result = unstuck.run("orders.yaml", operator=SkipStuckSteps())
+        ```
+    """
+
     @property
     def is_finished(self) -> bool:
-        """Whether it is known that no further line will come."""
+        """Whether it is certain that no more answers will come, as at the end of piped input."""
 
     async def ask(self, question: Question) -> str | None:
-        """One line from a person, or None when nobody will answer."""
+        """Answer one question. The run asks again if the answer does not resolve the step.
+
+        Args:
+            question: What the run needs to know.
+
+        Returns:
+            One line: an answer from `question.choices`, an action in task syntax, or the value for an `ask` step.
+            None means that nobody will answer, and the run ends as `needs_human`.
+        """
 
     async def has_more(self) -> bool:
-        """Whether another line is waiting already, as when answers are piped in."""
+        """Check for a queued answer.
+
+        Returns:
+            Whether another answer is waiting already. If so, the run takes it before it retries the stuck step.
+        """
 
 
 class Listener(Protocol):

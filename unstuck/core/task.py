@@ -11,7 +11,7 @@ VALUES_END = "// end of the task's values\n"
 
 
 class Code(str):
-    """JavaScript. Variables reach it as values, and never as its text."""
+    """JavaScript. Variables are passed to it as values, and never spliced into its source."""
 
     __slots__ = ()
 
@@ -35,14 +35,14 @@ class Target:
     xpath: str | None = None
     nth: int | None = None
     within: str | None = None
-    # The selectors that a recorder noted. They tell namesakes apart and suggest a substitute.
+    # The selectors from a recording. They choose among elements with the same name, and suggest a substitute.
     recorded: tuple[str, ...] = ()
-    # A guarded script's own locator. It then does the finding, and the rest describes it.
+    # A guarded script's own locator. If set, it finds the element, and the other fields only describe it.
     locator: Any = field(default=None, compare=False, repr=False)
 
     @property
     def query(self) -> dict[str, object]:
-        """What the page script is told."""
+        """The target as the page script receives it."""
         return {name: getattr(self, name) for name in self.__slots__ if name != "locator"}
 
     @property
@@ -68,7 +68,7 @@ class Condition:
     url: str | None = None
     title: str | None = None
     visible: Target | None = None
-    # An element that is on the page, seen or not, and readings of it, or of the page if none is named.
+    # An element that is attached, visible or not. `has` lists its properties, or the page's if there is none.
     element: Target | None = None
     has: tuple[tuple[str, str], ...] = ()
     alert: str | None = None
@@ -84,12 +84,12 @@ class Condition:
 
     @property
     def is_worded(self) -> bool:
-        """Whether it has a part for which "was it so before the action?" can be told."""
+        """Whether it has a part that can be compared with the page before the action."""
         return bool(self.text or self.gone or self.url or self.title or self.visible)
 
     @property
     def words(self) -> str:
-        """All that the task or the script wrote in it, without our own wording."""
+        """The text that the task or the script put in it, without our own wording."""
         targets = (f"{each.words} {each.selector} {each.within or ''}" for each in (self.visible, self.element) if each)
         parts: list[object] = [
             self.text,
@@ -106,17 +106,17 @@ class Condition:
     def __str__(self) -> str:
         readings = ", ".join(f'{name} "{value}"' for name, value in self.has)
         parts = [
-            self.text and f'the text "{self.text}"',
-            self.gone and f'"{self.gone}" gone',
-            self.url and f'an address with "{self.url}"',
-            self.title and f'a title with "{self.title}"',
-            self.visible and f"{self.visible} in view",
+            _phrase('the text "{}"', self.text),
+            _phrase('"{}" gone', self.gone),
+            _phrase('an address with "{}"', self.url),
+            _phrase('a title with "{}"', self.title),
+            _phrase("{} in view", self.visible),
             " with ".join(filter(None, [str(self.element or ""), readings])),
-            self.alert and f'a dialog that says "{self.alert}"',
+            _phrase('a dialog that says "{}"', self.alert),
             self.script and f"that `{_gist(self.script)}` is true",
-            self.same and " equal to ".join(f'"{each}"' for each in self.same),
-            self.unless and f"anything but {self.unless}",
-            self.awaited and str(self.awaited),
+            " equal to ".join(f'"{each}"' for each in self.same),
+            _phrase("anything but {}", self.unless),
+            _phrase("{}", self.awaited),
         ]
         return " and ".join(part for part in parts if part)
 
@@ -131,7 +131,7 @@ class Confirm:
 class Step:
     verb: str
     target: Target | None = None
-    # The verb's one text: an address, a key, seconds, a direction, what to type, an option, a file or a question.
+    # The verb's text argument: a URL, a key, seconds, a direction, text to type, an option, a file or a question.
     value: str | None = None
     # The variable that `extract`, `for_each` and `ask` set.
     name: str | None = None
@@ -159,7 +159,7 @@ class Step:
     confirm: Confirm | None = None
     # A failure is noted, and fails the run only at its end.
     soft: bool = False
-    # The way to the step's frame: an index or a CSS selector for each level.
+    # The path to the step's frame: an index or a CSS selector for each level.
     frame: tuple[str, ...] = ()
     # For a `prompt` dialog.
     answer: str | None = None
@@ -167,26 +167,29 @@ class Step:
     at: tuple[str, ...] = ()
     button: str | None = None
     holding: tuple[str, ...] = ()
-    # `select`: what names the option, if not its words, and whether it is taken out of the selection.
+    # `select`: what identifies the option, if not its label, and whether to deselect it.
     by: str | None = None
     remove: bool = False
-    # `extract`: a reading in place of the text.
+    # `extract`: the property to read instead of the text.
     read: str | None = None
     # The call of a guarded script that makes this step's action.
     call: Any = field(default=None, compare=False, repr=False)
     place: Place = field(default=Place(), compare=False)
 
     def __str__(self) -> str:
+        return (
+            self._describe_action()
+            or self._describe_control()
+            or f"{self.verb} {self.target or self.condition or self.value or ''}".strip()
+        )
+
+    def _describe_action(self) -> str | None:
         match self.verb:
             case "script":
                 return f"script `{_gist(self.value or '')}`"
-            case "do":
-                return f"do {self.value}"
-            case "set":
-                return f"set {self.name}"
             case "press" | "mouse" if self.target:
                 return f"{self.verb} {self.value} on {self.target}"
-            # Nothing says which of a script's values are secret.
+            # A guarded script's values are left out, because any of them may be a secret.
             case "fill" | "type" | "select" | "upload" if not self.call:
                 return f'{self.verb} {self.target}: "{self.value}"'
             case "extract":
@@ -195,11 +198,19 @@ class Step:
                 return f"drag {self.target} to {self.destination}"
             case "expect":
                 return f"expect {self.expect}"
+        return None
+
+    def _describe_control(self) -> str | None:
+        match self.verb:
+            case "do":
+                return f"do {self.value}"
+            case "set":
+                return f"set {self.name}"
             case "for_each":
                 return f"for each {self.name or 'item'}" + (f" in {self.value}" if self.value else "")
             case "repeat" if self.condition:
                 return f"repeat until {self.condition}"
-        return f"{self.verb} {self.target or self.condition or self.value or ''}".strip()
+        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -218,12 +229,16 @@ class Task:
     keystrokes: bool = False
     # The values that a recording holds for its secrets.
     recorded_secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
-    # What a recording had that the task does without.
+    # Warnings about what was dropped from a recording.
     notes: tuple[str, ...] = ()
 
 
+def _phrase(template: str, value: object) -> str:
+    return template.format(value) if value else ""
+
+
 def _gist(code: str) -> str:
-    """Its start, without the line that holds the values of its variables."""
+    """The start of the code, without the line that sets its variables."""
     words = " ".join(code.rpartition(VALUES_END)[2].split())
     return words if len(words) <= 80 else f"{words[:79]}…"
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 
 class Symptom(StrEnum):
-    """How an attempt fell short. Causes are for diagnosis to find."""
+    """How an attempt failed. Diagnosis finds the cause."""
 
     MISSING = "missing"
     HIDDEN = "hidden"
@@ -35,7 +35,7 @@ class Symptom(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class State:
-    """A page at one moment, with the regions that change unprompted left out."""
+    """A page at one moment, without the regions that change by themselves."""
 
     url: str = ""
     title: str = ""
@@ -51,7 +51,7 @@ class State:
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """One action, or one short spell of trying, and its effect."""
+    """One attempt at a step, and its effect."""
 
     step: int
     action: str
@@ -64,7 +64,7 @@ class Event:
     # The failure is plain, such as an error status, and waiting will not change it.
     definite: bool = False
     wrote: bool = False
-    # For a round of a loop: it asked the server for something, or waited on purpose.
+    # For a loop iteration: it sent a request, or waited on purpose.
     asked: bool = False
-    # The share of the goal's words that the page shows, where that is known.
+    # The share of the step's words that the page shows, where that is known.
     proximity: float = 0.0

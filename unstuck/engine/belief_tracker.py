@@ -1,4 +1,4 @@
-"""Keeps the belief base in step with the history, and revises it on evidence."""
+"""Keeps the belief base in sync with the history, and revises it on evidence."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from unstuck.agent.progress import Progress
 from unstuck.core.ports import Fact
 from unstuck.metacog.beliefs import BeliefBase, Entrenchment
 
-# What a plan to act takes for granted, the first to be doubted last.
+# What a planned action assumes. The last is doubted first.
 _ASSUMED = ("here", "ready", "named", "usable", "clear", "effective")
 
 
@@ -21,7 +21,7 @@ class BeliefTracker:
         self._actions: dict[ReplayableAction, Fact] = {}
 
     def catch_up(self) -> None:
-        """Believes what the history has gained, and forgets what it has left behind."""
+        """Adds beliefs for what is new in the history, and drops those for what is gone from it."""
         history = self._history
         if history.login is not self._login:
             self._login = history.login
@@ -51,18 +51,18 @@ class BeliefTracker:
         return [gone for fact in facts for gone in self.beliefs.revise(~fact)] if self._revises else []
 
     def refute(self, progress: Progress, assumption: str) -> list[Fact]:
-        """Gives up the assumption that the diagnosis refutes, or the weakest, and the plan, but not the goal."""
+        """Retracts the plan and the refuted assumption, or else the weakest one. Returns what was retracted."""
         if not self._revises:
             return []
         subject = progress.name or str(progress.step.target or progress.step.verb)
         assumed = [Fact(name, subject) for name in _ASSUMED]
-        aim, plan = Fact("goal", progress.expected), Fact("plan", str(progress.step))
-        self.beliefs.revise(aim, Entrenchment.GOAL)
+        goal, plan = Fact("goal", progress.expected), Fact("plan", str(progress.step))
+        self.beliefs.revise(goal, Entrenchment.GOAL)
         for fact in assumed:
             self.beliefs.revise(fact, Entrenchment.ASSUMPTION)
-        self.beliefs.revise(plan, Entrenchment.PLAN, [aim, *assumed])
+        self.beliefs.revise(plan, Entrenchment.PLAN, [goal, *assumed])
         given_up = self.beliefs.revise(~Fact(assumption, subject)) if assumption else self.beliefs.blame(plan)
-        self._forget([aim, *assumed])
+        self._forget([goal, *assumed])
         return given_up
 
     def _forget(self, facts: Iterable[Fact]) -> None:

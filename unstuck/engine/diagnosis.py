@@ -1,4 +1,4 @@
-"""Makes the probes that abduction asks for, and states the problem for the case base."""
+"""Runs the probes that abduction asks for, and describes the problem for the case base."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from unstuck.engine.run import Run
 from unstuck.metacog.abduction import Inquiry, knowledge, no_diagnosis
 from unstuck.recovery.cases import Problem
 
-_TELLING_WORDS = 8
+_MAX_QUOTED_WORDS = 8
 
 
 async def diagnose(run: Run, scene: Scene, doubts: Mapping[str, float]) -> Diagnosis:
@@ -32,15 +32,15 @@ def note_diagnosis(incident: Incident, diagnosis: Diagnosis) -> None:
     incident.confidence = round(min(diagnosis.confidence, 0.99), 2)
     incident.hypotheses = [each for each in diagnosis.hypotheses[:5] if each.probability >= 0.01]
     predicted = knowledge()[0][incident.cause].predicts
-    telling = [each.evidence for each in diagnosis.findings if each.present and predicted.get(each.probe, 0) > 0.8]
-    incident.evidence = list(dict.fromkeys([incident.seen, *telling]))
+    supporting = [each.evidence for each in diagnosis.findings if each.present and predicted.get(each.probe, 0) > 0.8]
+    incident.evidence = list(dict.fromkeys([incident.seen, *supporting]))
 
 
 def problem_of(run: Run, scene: Scene, diagnosis: Diagnosis) -> Problem:
     found = [each for each in diagnosis.findings if each.present]
     quoted = " ".join(run.world.redactor.clean(each.evidence).partition('"')[2] for each in found)
     words = [word for word in dict.fromkeys(lexicon.plain(quoted).split()) if len(word) > 3 and word.isalpha()]
-    signs = (*(each.probe for each in found), *words[:_TELLING_WORDS])
+    signs = (*(each.probe for each in found), *words[:_MAX_QUOTED_WORDS])
     return Problem(
         site_of(scene.world, scene.progress),
         scene.progress.goal.key,
@@ -51,5 +51,5 @@ def problem_of(run: Run, scene: Scene, diagnosis: Diagnosis) -> Problem:
 
 
 def site_of(world: World, progress: Progress) -> str:
-    address = progress.step.value or "" if progress.traits.navigates else ""
-    return origin_of(address if "://" in address else world.history.checkpoint.url or progress.view.url)
+    url = progress.step.value or "" if progress.traits.navigates else ""
+    return origin_of(url if "://" in url else world.history.checkpoint.url or progress.view.url)

@@ -9,6 +9,7 @@ from typing import Any
 
 from unstuck.agent.progress import Progress
 from unstuck.agent.tactics.remedy import Remedy
+from unstuck.core.task import Step
 from unstuck.core.templates import as_written
 from unstuck.engine.run import Run
 from unstuck.tasks.data import step_to_data
@@ -18,22 +19,27 @@ def note_heal(run: Run, progress: Progress, remedies: Sequence[Remedy]) -> None:
     step, written = progress.step, progress.goal.written
     if not written or not written.target or not step.place.line or run.depth:
         return
-    # Only the variables that the step uses are known to belong in its neighbours.
+    # Only variables that the step's target uses are safe to put into the edit.
     words = {name: value for name, value in progress.goal.row.items() if f"${{{name}}}" in str(written.target)}
+    heal = _describe(progress, written, remedies, words)
+    # An edit that drops a variable would send every row to the one that was healed.
+    keeps_variables = "new_target" not in heal or all(f"${{{name}}}" in str(heal["new_target"]) for name in words)
+    has_no_secret = run.world.redactor.clean(heal) == heal
+    if (heal["lead_in"] or heal.get("new_target")) and keeps_variables and has_no_secret and heal not in run.heals:
+        run.heals.append(heal)
+
+
+def _describe(progress: Progress, written: Step, remedies: Sequence[Remedy], words: dict[str, str]) -> dict[str, Any]:
+    assert written.target
+    place, locator = progress.step.place, written.target.locator
     heal: dict[str, Any] = {
-        "file": str(Path(step.place.file).absolute()),
-        "line": step.place.line,
+        "file": str(Path(place.file).absolute()),
+        "line": place.line,
         "verb": written.verb,
+        "target": locator.source if locator else step_to_data(written).get(written.verb),
+        "lead_in": as_written([step_to_data(each) for remedy in remedies for each in remedy.lead_in], words),
     }
-    heal["target"] = (
-        written.target.locator.source if written.target.locator else step_to_data(written).get(written.verb)
-    )
-    heal["lead_in"] = as_written([step_to_data(each) for remedy in remedies for each in remedy.lead_in], words)
     if target := next((each.new_target for each in reversed(remedies) if each.new_target), None):
         heal["new_target"] = as_written(step_to_data(replace(written, target=target)).get(written.verb), words)
         heal["role"] = progress.element.role if progress.element else ""
-    # An edit from one row that drops a variable would send every row to that one.
-    keeps_variables = "new_target" not in heal or all(f"${{{name}}}" in str(heal["new_target"]) for name in words)
-    is_clean = run.world.redactor.clean(heal) == heal
-    if (heal["lead_in"] or heal.get("new_target")) and keeps_variables and is_clean and heal not in run.heals:
-        run.heals.append(heal)
+    return heal

@@ -51,7 +51,7 @@ def _report(run: Run, kind: str, incident: Incident) -> None:
 
 
 async def stop_for(run: Run, progress: Progress, trouble: Trouble, alarm: Alarm) -> Stop:
-    """For a compound step, whose failure no single action shows."""
+    """Records an incident for a compound step, such as a loop, that failed though none of its actions did."""
     diagnosis = await diagnose(run, Scene(run.world, progress, trouble), {})
     close_incident(run, progress, incident := open_incident(run, progress, trouble, diagnosis, alarm.signals))
     in_doubt = bool(run.world.ledger.in_doubt())

@@ -1,4 +1,4 @@
-"""A login kept between runs, on request, in a file that only the user can read."""
+"""`--keep-login`: saves a login between runs, in a file that only the user can read."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class KeptLogin:
         return self._kept.get("state")
 
     async def stands_in_for(self, world: World, names: Mapping[str, object], progress: Progress) -> bool:
-        """Whether the step belongs to a login that is still valid. Its steps are noted, for when it expires."""
+        """Whether the step is part of a login that is still valid. It is then skipped, and kept for replay."""
         paths, goal = self._kept.get("paths", []), progress.goal
         if paths[len(self._skipped) : len(self._skipped) + 1] != [goal.path] or world.history.login:
             return False
@@ -55,14 +55,14 @@ class KeptLogin:
         with contextlib.suppress(TaskError, Interrupted, Unresponsive):
             steps = [progress.step, *(expand_step(step, names) for step in progress.upcoming[: count - 1])]
             if _account(steps) != self._kept["account"]:
-                # These are the cookies of someone else.
+                # The saved cookies belong to another account.
                 await world.session.renew(keep_state=False)
                 await world.load(self._kept["start"])
                 world.history.follow(Arrival.at(await world.settled()))
                 return False
             view = await world.settled(world.policy.busy_patience, timers=1000)
-            offered = await world.shown(progress.step.target, progress.traits.finds)
-            return not (view.asks_for_password or view.error or offered or view.size < 3)
+            login_target = await world.shown(progress.step.target, progress.traits.finds)
+            return not (view.asks_for_password or view.error or login_target or view.size < 3)
         return False
 
     async def save(self, world: World, record: Record) -> None:

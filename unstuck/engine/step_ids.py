@@ -1,4 +1,4 @@
-"""Names for steps that outlive edits to the task: in memory, and in the ledger."""
+"""Step ids that survive edits to the task: keys in the case base, and paths in the ledger."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from itertools import islice
 
 from unstuck.core.task import Step, Task, walk
 
-_MOST_SHOWN = 500
+_MAX_SHOWN = 500
 
 
 def digest(text: str, size: int = 4) -> str:
@@ -18,17 +18,17 @@ def digest(text: str, size: int = 4) -> str:
 
 
 def segments(names: Iterable[str]) -> list[str]:
-    """A path segment for each step or item, by what it is and not by where it stands."""
-    seen, totals, made = Counter[str](), Counter(names := list(names)), []
+    """A path segment for each step or item, derived from its text and not from its position."""
+    seen, totals, result = Counter[str](), Counter(names := list(names)), []
     for name in names:
-        # Only their order tells equal steps apart, so one more of them must give them all new names.
-        made.append(digest(name, 6) + (f"-{seen[name]}-{totals[name]}" if totals[name] > 1 else ""))
+        # Equal steps differ only by order, so adding one must change the segments of them all.
+        result.append(digest(name, 6) + (f"-{seen[name]}-{totals[name]}" if totals[name] > 1 else ""))
         seen[name] += 1
-    return made
+    return result
 
 
 def taught_path(path: str, number: int) -> str:
-    """For the numbered action that a person made, or taught, for the step at `path`."""
+    """The path of the operator's numbered action for the step at `path`."""
     return f"{path}.{number}~taught"
 
 
@@ -52,19 +52,19 @@ def wording(step: Step) -> str:
 
 
 def outline(task: Task) -> list[dict[str, object]]:
-    """The first steps of the task, for showing."""
+    """The first steps of the task, for display."""
 
     def depths(steps: tuple[Step, ...], depth: int) -> Iterator[tuple[Step, int]]:
         for step in steps:
             yield step, depth
             yield from depths(step.steps + step.otherwise, depth + 1)
 
-    shown = enumerate(islice(depths(task.steps, 0), _MOST_SHOWN), 1)
+    shown = enumerate(islice(depths(task.steps, 0), _MAX_SHOWN), 1)
     return [{"step": n, "action": str(step), "depth": depth, "group": bool(step.steps)} for n, (step, depth) in shown]
 
 
 class Outline:
-    """Each written step's number, and its key in memory."""
+    """Each written step's number, and its key in the case base."""
 
     def __init__(self, task: Task) -> None:
         self._known: dict[int, tuple[int, str]] = {}

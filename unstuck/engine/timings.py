@@ -26,14 +26,11 @@ class Timings:
 
     def add(self, progress: Progress, seconds: float, *, troubled: bool) -> None:
         if progress.goal.key and not progress.traits.pauses:
-            tally = self._tallies.setdefault(
-                (origin_of(progress.view.url), progress.goal.key), _Tally(progress.goal.number)
-            )
-            tally.times, tally.seconds, tally.troubled = (
-                tally.times + 1,
-                tally.seconds + seconds,
-                tally.troubled + troubled,
-            )
+            key = (origin_of(progress.view.url), progress.goal.key)
+            tally = self._tallies.setdefault(key, _Tally(progress.goal.number))
+            tally.times += 1
+            tally.seconds += seconds
+            tally.troubled += troubled
 
     def update_charts(self, store: Store) -> list[dict[str, Any]]:
         drifts: list[dict[str, Any]] = []

@@ -1,4 +1,4 @@
-"""What an operator did for a step, kept as a case and adapted to the next row or run."""
+"""Lessons: the operator's steps for a stuck step, stored as a case and replayed for later rows and runs."""
 
 from __future__ import annotations
 
@@ -28,14 +28,14 @@ from unstuck.tasks.data import step_from_data, step_to_data
 from unstuck.tasks.variables import expand_step
 
 
-async def take_step(run: Run, progress: Progress, step: Step, number: int, *, timeout: float = 10) -> Progress:
-    """A step that a person gave, now or in an earlier run. It passes the same ledger and checks as the task's own."""
+async def run_taught_step(run: Run, progress: Progress, step: Step, number: int, *, timeout: float = 10) -> Progress:
+    """Runs a step that the operator gave, now or in an earlier run, with the same ledger and checks as any other."""
     step = replace(expand_step(step, run.names), timeout=step.timeout or timeout, place=progress.step.place)
     goal = progress.goal
-    subgoal = start(Goal(step, taught_path(goal.path, number), goal.number, row=goal.row, upcoming=(progress.step,)))
+    taught = start(Goal(step, taught_path(goal.path, number), goal.number, row=goal.row, upcoming=(progress.step,)))
     with nested(run):
-        await run_step(run, subgoal)
-    return subgoal
+        await run_step(run, taught)
+    return taught
 
 
 async def replay_lesson(run: Run, scene: Scene, advice: Advice) -> Remedy | None:
@@ -49,23 +49,30 @@ async def replay_lesson(run: Run, scene: Scene, advice: Advice) -> Remedy | None
     if instead and not steps[-1].expect:
         steps[-1] = replace(steps[-1], expect=progress.step.expect)
     detail = f"as a person did before: {'; '.join(map(str, steps))}"
+    if not await _run_lesson_steps(run, progress, steps):
+        return Remedy(detail, hopeful=False)
+    return Remedy(detail, meets_goal=instead, lead_in=() if instead else tuple(steps))
+
+
+async def _run_lesson_steps(run: Run, progress: Progress, steps: Sequence[Step]) -> bool:
+    """False if a step gets stuck. Raises Stuck instead if that leaves a write in doubt."""
     for number, step in enumerate(steps):
-        # A write that an interrupted run already made for this step is not made again.
+        # An interrupted run may already have done this step, and its write must not be repeated.
         earlier = run.world.ledger.earlier.get(taught_path(progress.goal.path, number))
         try:
             if not (earlier and earlier.data.get("arrival")):
-                await take_step(run, progress, step, number)
+                await run_taught_step(run, progress, step, number)
         except Stuck:
             if any(is_taught(entry.path) for entry in run.world.ledger.in_doubt()):
                 raise
-            return Remedy(detail, hopeful=False)
-    return Remedy(detail, meets_goal=instead, lead_in=() if instead else tuple(steps))
+            return False
+    return True
 
 
 def keep_lesson(
     run: Run, progress: Progress, site: str, incident: Incident, steps: Sequence[Step], *, instead: bool
 ) -> None:
-    """Never a secret, a code or the answer to a check for people: a lesson that needs one is not kept at all."""
+    """Stores the steps, unless they hold a secret, a one-time code or the answer to a CAPTCHA."""
     data = [step_to_data(step) for step in steps]
     private = any(lexicon.says(str(step.target), "challenge") or _types_code(step) for step in steps)
     if not steps or private or incident.cause == "human_check" or run.world.redactor.clean(data) != data:
@@ -78,7 +85,7 @@ def keep_lesson(
 
 
 def is_tied_to_row(progress: Progress, step: Step, element: Element | None) -> bool:
-    """It acted on one row, by words that the next row's variables cannot replace."""
+    """Whether the step names one row by text that the next row's variables cannot replace."""
     words = distinctive_values(progress)
     varies = progress.goal.in_loop or generalise(str(progress.step), words) != str(progress.step)
     in_row = bool(element and element.record) or bool(step.target and step.target.within)
@@ -93,6 +100,6 @@ def _types_code(step: Step) -> bool:
     return traits_of(step.verb).fills and lexicon.says(words, "one_time", "password") and not harmless
 
 
-def hide_codes(run: Run, step: Step) -> None:
+def mask_codes(run: Run, step: Step) -> None:
     if _types_code(step) and step.value and "${" not in step.value:
         run.world.redactor.add(step.value)

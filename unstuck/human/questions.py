@@ -1,4 +1,4 @@
-"""Where a run's questions go: to answers left earlier, to the terminal, to the live page and to a webhook."""
+"""Routes a run's questions: to queued answers, the terminal, the live page and a webhook."""
 
 from __future__ import annotations
 
@@ -22,71 +22,71 @@ _POLL = 0.04
 class QuestionRouter:
     def __init__(self, options: Options, record: Record, redactor: Redactor, task: str) -> None:
         self._options, self._record, self._redactor, self._task = options, record, redactor, task
-        self._inbox, self._serial, self._called = Inbox(record.folder), 0, set[str]()
-        self._was_left = self._has_line = False
+        self._inbox, self._serial, self._notified = Inbox(record.folder), 0, set[str]()
+        self._answered_from_queue = self._holds_operator = False
         # Answers that were given to a parked run of the same job.
-        self.left: list[dict[str, Any]] = []
+        self.queued: list[dict[str, Any]] = []
         # The question that nobody answered in time.
         self.unanswered: Question | None = None
 
     @property
     def is_staffed(self) -> bool:
-        return bool(self._options.operator or self._options.takes_answers or self.left)
+        return bool(self._options.operator or self._options.takes_answers or self.queued)
 
     @property
     def is_finished(self) -> bool:
-        """Whether it is known that no further line will come."""
-        if self._was_left:
-            return not self.left
+        """Whether no more answers can arrive."""
+        if self._answered_from_queue:
+            return not self.queued
         return bool(self._options.operator and self._options.operator.is_finished and not self._options.takes_answers)
 
     def was_told_to_skip(self, key: str) -> bool:
-        """A skip that was left holds even if the step could now be done."""
-        first = self.left[0] if self.left else {}
+        """A queued skip applies even if the step could now be done."""
+        first = self.queued[0] if self.queued else {}
         skips = first.get("key") == key and str(first.get("text")).strip().lower() == "skip"
-        self.left = self.left[skips:]
+        self.queued = self.queued[skips:]
         return skips
 
     async def has_more(self) -> bool:
-        if self._was_left:
-            return bool(self.left)
+        if self._answered_from_queue:
+            return bool(self.queued)
         return bool(self._options.operator and await self._options.operator.has_more())
 
-    async def take_line(self) -> bool:
-        """In a batch, waits until no other job is talking to the operator. False if this one had the line already."""
-        if not (board := self._options.shared_operator) or self._has_line:
+    async def acquire_operator(self) -> bool:
+        """In a batch, waits until no other job is using the operator. False if there was no lock to take."""
+        if not (shared := self._options.shared_operator) or self._holds_operator:
             return False
-        await board.line.acquire()
-        self._has_line = True
+        await shared.line.acquire()
+        self._holds_operator = True
         return True
 
-    def hang_up(self) -> None:
-        if self._has_line and self._options.shared_operator:
+    def release_operator(self) -> None:
+        if self._holds_operator and self._options.shared_operator:
             self._options.shared_operator.line.release()
-        self._has_line = False
+        self._holds_operator = False
 
     async def ask(self, question: Question, on_gesture: OnGesture | None = None) -> str | None:
-        if not self.is_staffed and not self._was_left:
+        if not self.is_staffed and not self._answered_from_queue:
             return None
-        took_line = await self.take_line()
+        acquired = await self.acquire_operator()
         try:
             return await self._ask(question, on_gesture)
         finally:
-            if took_line:
-                self.hang_up()
+            if acquired:
+                self.release_operator()
 
     async def _ask(self, question: Question, on_gesture: OnGesture | None) -> str | None:
         clean = self._redactor.clean
         choices = tuple((clean(answer), meaning) for answer, meaning in question.choices)
         question = replace(question, text=clean(question.text), tried=tuple(clean(question.tried)), choices=choices)
         self._serial += 1
-        told = {"question": asdict(question), "serial": self._serial, "on_page": self._options.takes_answers}
-        self._record.add("question", **told, may_take_over=bool(on_gesture))
-        # An answer is for the question that it was given to, and no other.
-        self.left = [each for each in self.left if each.get("key") == question.key]
-        was_left, self._was_left = self._was_left, bool(self.left)
-        answer = str(self.left.pop(0).get("text", "")) if self.left else await self._wait(question, on_gesture)
-        parks = answer is None and (self._options.takes_answers or was_left)
+        entry = {"question": asdict(question), "serial": self._serial, "on_page": self._options.takes_answers}
+        self._record.add("question", **entry, may_take_over=bool(on_gesture))
+        # A queued answer applies only to the question that it was given for.
+        self.queued = [each for each in self.queued if each.get("key") == question.key]
+        was_from_queue, self._answered_from_queue = self._answered_from_queue, bool(self.queued)
+        answer = str(self.queued.pop(0).get("text", "")) if self.queued else await self._wait(question, on_gesture)
+        parks = answer is None and (self._options.takes_answers or was_from_queue)
         self.unanswered = question if parks else None
         self._record.add("answered", answered=answer is not None)
         return answer
@@ -97,7 +97,7 @@ class QuestionRouter:
             return await operator.ask(question) if operator else None
         marker = self._record.folder / "question.json"
         write_json(marker, {"serial": self._serial, "key": question.key})
-        calling = asyncio.create_task(self._call_for_help(question))
+        calling = asyncio.create_task(self._call_webhook(question))
         typed = asyncio.create_task(operator.ask(question)) if operator else None
         try:
             return await self._poll(question, on_gesture, typed)
@@ -125,13 +125,13 @@ class QuestionRouter:
                 await on_gesture(Gesture(**message["gesture"]))
                 deadline = max(deadline, time.monotonic() + min(self._options.hold, 300))
 
-    async def _call_for_help(self, question: Question) -> None:
+    async def _call_webhook(self, question: Question) -> None:
         options = self._options
-        if not options.webhook or question.key in self._called:
+        if not options.webhook or question.key in self._notified:
             return
         from unstuck import webhook
 
-        self._called.add(question.key)
+        self._notified.add(question.key)
         link = f"{options.link}#/run/{self._record.id}" if options.link else ""
         body = webhook.message(self._redactor.clean(self._task), self._record.id, question, link, options.hold)
         problem = await asyncio.to_thread(webhook.call, options.webhook, body)

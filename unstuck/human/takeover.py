@@ -1,4 +1,4 @@
-"""What a person does for a stuck goal, by typed steps or by taking over, and what may be kept of it."""
+"""Runs the operator's typed steps and live-page gestures for a stuck step, and records them for a lesson."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from unstuck.core.safety.replies import Outcome, judge_all
 from unstuck.core.task import Step
 from unstuck.engine.run import Run, Stuck
 from unstuck.engine.step_ids import is_taught, taught_path
-from unstuck.human.lessons import hide_codes, is_tied_to_row, take_step
+from unstuck.human.lessons import is_tied_to_row, mask_codes, run_taught_step
 from unstuck.recovery import escalation
 from unstuck.tasks.loader import parse_answer
 
@@ -31,24 +31,25 @@ class Takeover:
         self._numbers = itertools.count()
         self.steps: list[Step] = []
         self.acted = False
-        # False once something was done that no step could repeat, or that belongs to this row alone.
+        # False after an action that no step can repeat, or that applies only to this row.
         self.reusable = True
-        # The person made the goal's own action, and it wrote.
-        self.made_it = False
-        # Why nobody knows whether that write took effect.
-        self.unsure = ""
+        # The operator performed the stuck step's action, and that sent a write.
+        self.sent_write = False
+        # Why the outcome of that write is unknown, if it is.
+        self.doubt = ""
 
-    async def follow(self, answer: str) -> bool:
+    async def run_answer(self, answer: str) -> bool:
+        """Runs an answer as a step, and returns whether it succeeded."""
         run = self._run
         try:
             step = parse_answer(answer)
             if not traits_of(step.verb).answers:
                 raise TaskError(f"`{step.verb}` cannot be an answer", "Give one action, such as `click: Save`.")
-            hide_codes(run, step)
-            own = await self._own_targets()
-            with self._on_behalf_of_goal(own):
-                taught = await take_step(run, self._progress, step, next(self._numbers), timeout=6)
-                self._note(ManualAction(step, taught.element), own, wrote=taught.wrote)
+            mask_codes(run, step)
+            targets = await self._step_targets()
+            with self._step_in_doubt(targets):
+                taught = await run_taught_step(run, self._progress, step, next(self._numbers), timeout=6)
+                self._note(ManualAction(step, taught.element), targets, wrote=taught.wrote)
         except TaskError as error:
             run.record.add("note", text=str(error))
         except Stuck as stuck:
@@ -60,40 +61,39 @@ class Takeover:
         return False
 
     async def gesture(self, gesture: Gesture) -> None:
-        """It is entered in the ledger like any action, as a click or a key may write."""
+        """A click or a key may write, so it goes through the ledger like any other action."""
         world, progress = self._run.world, self._progress
-        path, words = (
-            taught_path(progress.goal.path, next(self._numbers)),
-            f"a person's {gesture.kind} during {progress.step}",
-        )
-        acts = gesture.kind == "click" or gesture.text in ("Enter", " ")
-        mark, manual_actions, own = world.session.network.count, [], await self._own_targets() if acts else []
-        with self._on_behalf_of_goal(own):
-            if acts:
+        path = taught_path(progress.goal.path, next(self._numbers))
+        words = f"a person's {gesture.kind} during {progress.step}"
+        may_write = gesture.kind == "click" or gesture.text in ("Enter", " ")
+        mark, manual_actions = world.session.network.count, []
+        targets = await self._step_targets() if may_write else []
+        with self._step_in_doubt(targets):
+            if may_write:
                 world.ledger.open(path, words, progress.goal.number)
             with contextlib.suppress(Interrupted, Unresponsive):
                 manual_actions = await self._gestures.make(gesture)
-                if acts:
+                if may_write:
                     await world.settled(world.policy.step_timeout, timers=100)
-            verdict = judge_all(world.session.network.since(mark) if acts else [])
+            verdict = judge_all(world.session.network.since(mark) if may_write else [])
             unknown = verdict.outcome in (Outcome.UNKNOWN, Outcome.PENDING)
             for manual in manual_actions:
-                self._note(manual, own, wrote=unknown or verdict.outcome is Outcome.ACCEPTED)
-        if unknown and not self.made_it:
+                self._note(manual, targets, wrote=unknown or verdict.outcome is Outcome.ACCEPTED)
+        if unknown and not self.sent_write:
             world.ledger.doubt(path, verdict.reason)
             raise Stop("needs_human", f"step {progress.goal.number}, {words}: {verdict.reason}")
         if unknown:
-            self.unsure, self.reusable = verdict.reason, False
+            self.doubt, self.reusable = verdict.reason, False
         if verdict.outcome is Outcome.ACCEPTED:
             world.ledger.done(path, words, progress.goal.number, arrival=asdict(Arrival("", "", wrote=True)))
         else:
             world.ledger.void(path)
 
     @contextlib.contextmanager
-    def _on_behalf_of_goal(self, own: list[Element]) -> Iterator[None]:
-        """What a person does may be the goal's own action, so the goal is in doubt until that is ruled out."""
+    def _step_in_doubt(self, targets: list[Element]) -> Iterator[None]:
+        """The operator may perform the stuck step's action, so that step is in doubt until this is ruled out."""
         ledger, progress = self._run.world.ledger, self._progress
-        opens = bool(own) and all(entry.path != progress.goal.path for entry in ledger.in_doubt())
+        opens = bool(targets) and all(entry.path != progress.goal.path for entry in ledger.in_doubt())
         if opens:
             ledger.open(progress.goal.path, str(progress.step), progress.goal.number)
         try:
@@ -102,11 +102,11 @@ class Takeover:
             if opens and len(ledger.in_doubt()) == 1:
                 ledger.void(progress.goal.path)
             raise
-        if opens and not self.made_it:
+        if opens and not self.sent_write:
             ledger.void(progress.goal.path)
 
     async def hand_back(self) -> None:
-        """What the person changed in a field stands, and is not put back."""
+        """Accepts the operator's edits to fields, so that recovery does not restore the old values."""
         world = self._run.world
         for manual in await self._gestures.finish_typing():
             self._note(manual, [], wrote=False)
@@ -116,22 +116,26 @@ class Takeover:
                 if (reading := view.held.get(action.key)) is not None and not action.accepts(reading):
                     action.reading = reading
 
-    def _note(self, manual: ManualAction, own: list[Element], *, wrote: bool) -> None:
+    def _note(self, manual: ManualAction, targets: list[Element], *, wrote: bool) -> None:
         self.acted, step, element = True, manual.step, manual.element
         by_enter = bool(
-            step and traits_of(step.verb).presses_key and step.value == "Enter" and any(each.submits for each in own)
+            step
+            and traits_of(step.verb).presses_key
+            and step.value == "Enter"
+            and any(each.submits for each in targets)
         )
-        on_target = bool(element and any((each.frame, each.ref) == (element.frame, element.ref) for each in own))
-        self.made_it |= wrote and (on_target or by_enter)
+        on_target = bool(element and any((each.frame, each.ref) == (element.frame, element.ref) for each in targets))
+        self.sent_write |= wrote and (on_target or by_enter)
         if not step:
             self.reusable = False
             return
-        hide_codes(self._run, step)
+        mask_codes(self._run, step)
         self.reusable &= not is_tied_to_row(self._progress, step, element)
         self.steps.append(step)
         self._run.record.add("taught", step=self._progress.goal.number, action=str(step))
 
-    async def _own_targets(self) -> list[Element]:
+    async def _step_targets(self) -> list[Element]:
+        """The elements on which an action would count as the stuck step's own."""
         step = self._progress.step
         if not step.target or not self._progress.traits.triggers:
             return []

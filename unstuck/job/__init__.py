@@ -1,1 +1,1 @@
-"""One task with one set of variables: checks it, wires up its run, and closes its record."""
+"""A job is one task with one set of variables. This package validates, assembles and runs it."""

@@ -1,4 +1,4 @@
-"""One task with one set of variables: its lock, its ledger, and its run from first step to result."""
+"""Runs one job: takes its lock, opens its ledger, runs the steps and builds the result."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from unstuck.runs.archive import VERSION
 from unstuck.runs.parking import park, take_over_parked
 
 Work = Callable[[Interpreter], Awaitable[None]]
-_SETTLE_FIRST = "Look whether it took effect. Then run with --resume to settle it and go on, or --fresh to start over"
+_RESOLVE_DOUBT = "Check whether it took effect. Then run with --resume to answer and continue, or --fresh to start over"
 
 
 async def run_job(
@@ -39,24 +39,24 @@ async def run_job(
     learned = Learned(options.model, lstm="lstm" not in options.without)
     storage = storage or StoredLedger(store, prepared.job, prepared.redactor)
     with storage.held():
-        barred = not (options.fresh or options.resume) and any(entry.in_doubt for entry in storage.read())
-        if not (options.resume or barred):
+        left_in_doubt = not (options.fresh or options.resume) and any(entry.in_doubt for entry in storage.read())
+        if not (options.resume or left_in_doubt):
             storage.clear()
         parts = assemble(prepared, store, session, Ledger(storage), kept_login, learned)
-        _begin(parts, barred=barred)
-        async with parts.run.screenshots.rolling(), contextlib.AsyncExitStack() as stack:
+        _begin(parts, left_in_doubt=left_in_doubt)
+        async with parts.run.screenshots.streaming(), contextlib.AsyncExitStack() as stack:
             if parts.model:
                 stack.push_async_callback(parts.model.close)
-            result = await _to_the_end(parts, work, barred=barred)
+            result = await _run_to_result(parts, work, left_in_doubt=left_in_doubt)
         if result.passed and FINISHED not in parts.run.world.ledger.earlier:
             # A crash after this moment must not make --resume do the whole job again.
             storage.clear(
-                but=Entry(FINISHED, result.run, EntryStatus.DONE, data={"value": result.outputs, **_marks(task)})
+                but=Entry(FINISHED, result.run, EntryStatus.DONE, data={"value": result.outputs, **_fingerprints(task)})
             )
         return result
 
 
-def _begin(parts: Parts, *, barred: bool) -> None:
+def _begin(parts: Parts, *, left_in_doubt: bool) -> None:
     prepared, record = parts.prepared, parts.run.record
     task, options, job = prepared.task, prepared.options, prepared.job
     record.add(
@@ -64,11 +64,11 @@ def _begin(parts: Parts, *, barred: bool) -> None:
     )
     for warning in prepared.warnings:
         record.add("note", text=warning)
-    left = [] if barred else take_over_parked(options.home, job)
-    parts.questions.left = [*left, *options.answers] if options.resume else []
+    parked = [] if left_in_doubt else take_over_parked(options.home, job)
+    parts.questions.queued = [*parked, *options.answers] if options.resume else []
 
 
-def _marks(task: Task) -> dict[str, str]:
+def _fingerprints(task: Task) -> dict[str, str]:
     return {
         "file": digest(os.path.realpath(task.place.file)),
         "steps": digest("\n".join(map(str, walk(task.steps)))),
@@ -76,49 +76,51 @@ def _marks(task: Task) -> dict[str, str]:
 
 
 def finished_before(entries: Iterable[Entry], task: Task) -> Entry | None:
-    """A task may have been moved or edited since. With both, it is taken for another of the same name."""
+    """The entry of a run that finished this job. If both the file and the steps differ, that was another task."""
     finished = next((each for each in entries if each.path == FINISHED), None)
-    if finished and all(finished.data.get(name, mark) != mark for name, mark in _marks(task).items()):
+    if finished and all(
+        finished.data.get(name, fingerprint) != fingerprint for name, fingerprint in _fingerprints(task).items()
+    ):
         cause = f"run {finished.action} finished another task with this name, start and variables"
         raise SetupError(cause, "Give each task a `name` of its own, or run without --resume.", task.place.file)
     return finished
 
 
-async def _work_unless_settled(parts: Parts, work: Work, *, barred: bool) -> bool:
+async def _work_unless_finished(parts: Parts, work: Work, *, left_in_doubt: bool) -> bool:
     """False when an earlier run has finished the job. Raises Stop."""
     run, task, ledger = parts.run, parts.prepared.task, parts.run.world.ledger
-    if barred:
+    if left_in_doubt:
         doubt = ledger.in_doubt()[0]
-        raise Stop("needs_human", f"an earlier run left step {doubt.step}, {doubt.action}, in doubt. {_SETTLE_FIRST}")
+        raise Stop("needs_human", f"an earlier run left step {doubt.step}, {doubt.action}, in doubt. {_RESOLVE_DOUBT}")
     if finished := finished_before(ledger.earlier.values(), task):
         run.outputs = finished.data["value"]
         run.record.add("note", text=f"Run {finished.action} finished this job, so there is nothing to resume.")
         return False
-    if any(str(each.get("text")).strip().lower() == "abort" for each in parts.questions.left):
+    if any(str(each.get("text")).strip().lower() == "abort" for each in parts.questions.queued):
         raise Stop("failed", "the operator ended the parked run")
     await work(parts.interpreter())
     if doubts := ledger.in_doubt():
-        raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {_SETTLE_FIRST}")
+        raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {_RESOLVE_DOUBT}")
     return True
 
 
-async def _to_the_end(parts: Parts, work: Work, *, barred: bool) -> Result:
+async def _run_to_result(parts: Parts, work: Work, *, left_in_doubt: bool) -> Result:
     run = parts.run
     try:
-        if not await _work_unless_settled(parts, work, barred=barred):
+        if not await _work_unless_finished(parts, work, left_in_doubt=left_in_doubt):
             return run.record.close(_result(parts, "passed", None))
     except Stop as stop:
         return await _close(parts, stop.status, stop.reason)
     except (Interrupted, Unresponsive) as error:
         return await _close(parts, "failed", f"the browser stopped answering: {error}")
     except UnstuckError as error:
-        # A mistake that only the run could show: its outputs so far are kept, and the caller still hears of it.
+        # An input error that shows only at run time. The outputs so far are attached to the exception.
         masked = error.masked(run.world.redactor)
         with contextlib.suppress(SetupError):
             masked.result = await _close(parts, "failed", str(error))
         raise masked from None
     except BaseException as error:
-        # The record is closed whatever went wrong, with the writes that are in doubt.
+        # Always close the record, so that it lists the writes in doubt.
         reason = (
             "the run was interrupted" if isinstance(error, asyncio.CancelledError) else f"the run crashed: {error!r}"
         )
@@ -143,7 +145,7 @@ async def _close(parts: Parts, status: str, reason: str | None) -> Result:
         )
         reason = f"{reason}. Parked: go on with `unstuck answer {run.record.id} ANSWER`"
     await run.kept_login.save(run.world, run.record)
-    await run.screenshots.last_look()
+    await run.screenshots.keep_last()
     result = _result(parts, status, reason)
     result.drift, result.heals = run.timings.update_charts(run.store) if run.learns else [], run.heals
     for drift in result.drift:

@@ -28,7 +28,7 @@ class Prepared:
     names: dict[str, object]
     redactor: Redactor
     warnings: list[str]
-    # Names its page of the ledger.
+    # The job's key in the ledger.
     job: str
     model: str = field(default_factory=configured_model)
 

@@ -1,1 +1,1 @@
-"""Everything that uses a language model: `do` steps, the critic, skills, and the last remedy before a person."""
+"""Everything that uses a language model: `do` steps, the critic, skills, and the last recovery strategy."""

@@ -1,4 +1,4 @@
-"""Asks for structured replies, within budgets, from endpoints that may know only a part of the protocol."""
+"""Requests JSON replies, within budgets, from endpoints that may support only part of the OpenAI API."""
 
 from __future__ import annotations
 
@@ -23,13 +23,18 @@ if TYPE_CHECKING:
 SETTING = "UNSTUCK_MODEL"
 _TRIES = 4
 _REPLY_TOKENS = 400
-# What to do without when a request is refused, in this order unless the refusal names one.
+# The options to drop when a request is refused, in this order unless the error names one.
 _OPTIONAL = ("logprobs", "max_completion_tokens", "temperature", "response_format")
-_MENDS = {
+_FIXES = {
     401: "; check OPENAI_API_KEY",
-    404: f"; check the name in {SETTING}, and that OPENAI_BASE_URL ends as the endpoint wants, often in /v1",
+    404: f"; check the name in {SETTING}, and that OPENAI_BASE_URL ends as the endpoint expects, often in /v1",
 }
-_KINDS: Mapping[str, type | tuple[type, ...]] = {"string": str, "integer": int, "number": (int, float), "boolean": bool}
+_JSON_TYPES: Mapping[str, type | tuple[type, ...]] = {
+    "string": str,
+    "integer": int,
+    "number": (int, float),
+    "boolean": bool,
+}
 
 
 class ModelUnavailable(Exception):
@@ -39,7 +44,7 @@ class ModelUnavailable(Exception):
 @dataclass(frozen=True, slots=True)
 class Reply:
     data: dict[str, Any]
-    # For each token, the log-probabilities of its likeliest rivals. Empty where the endpoint gives none.
+    # For each token, the log-probabilities of the top alternatives. Empty if the endpoint returns none.
     logprobs: tuple[tuple[float, ...], ...] = ()
 
 
@@ -50,8 +55,8 @@ def configured_model() -> str:
 
 
 class Model:
-    def __init__(self, name: str, policy: Policy, redactor: Redactor, told: Callable[[str], None]) -> None:
-        self.name, self._policy, self._redactor, self._told = name, policy, redactor, told
+    def __init__(self, name: str, policy: Policy, redactor: Redactor, report: Callable[[str], None]) -> None:
+        self.name, self._policy, self._redactor, self._report = name, policy, redactor, report
         self.vision = os.environ.get("UNSTUCK_VISION_MODEL", "").strip()
         self.usage: dict[str, Any] = {
             "model": name,
@@ -60,8 +65,9 @@ class Model:
             "completion_tokens": 0,
             "seconds": 0.0,
         }
-        # What each model has done without, and the room that replies have needed, as reasoning takes from it.
-        self._unknown: dict[str, set[str]] = {}
+        # The options that each model has refused.
+        self._unsupported: dict[str, set[str]] = {}
+        # Grows when a reply is cut short, because reasoning tokens count against it.
         self._reply_tokens = _REPLY_TOKENS
         self._client: AsyncOpenAI | None = None
         if len(key := os.environ.get("OPENAI_API_KEY", "")) > 12:
@@ -74,7 +80,7 @@ class Model:
     async def ask(
         self, rules: str, question: str, fields: Mapping[str, Any], *, sample: bool = False, picture: str = ""
     ) -> Reply:
-        """`fields` are the JSON Schemas of the reply's keys. A `picture` is a data address, for the vision model."""
+        """`fields` are the JSON Schemas of the reply's keys. A `picture` is a data URL, for the vision model."""
         schema = {"type": "object", "properties": dict(fields), "required": list(fields), "additionalProperties": False}
         # An endpoint may ignore `response_format`, so the prompt has the schema too.
         rules, question = self._redactor.clean(
@@ -99,12 +105,12 @@ class Model:
                 return Reply(data, _logprobs(choice))
             is_cut = choice.get("finish_reason") == "length"
             limit, problem = limit * (4 if is_cut else 1), "was cut short" if is_cut else data
-            self._told(f"the model's reply {problem}, so it is asked again")
+            self._report(f"the model's reply {problem}; retrying")
             messages[0] = {
                 "role": "system",
                 "content": f"{rules}\nYour last reply {problem}. Give only the JSON, and be brief.",
             }
-        raise ModelUnavailable(f"the model's reply {problem}, {_TRIES} times running")
+        raise ModelUnavailable(f"the model's reply {problem}, {_TRIES} times in a row")
 
     async def embed(self, model: str, texts: list[str]) -> list[list[float]]:
         reply = await self._send(
@@ -120,7 +126,7 @@ class Model:
     async def _complete(
         self, model: str, messages: list[Any], schema: Any, limit: int, *, sample: bool
     ) -> dict[str, Any]:
-        unknown = set(self._unknown.get(model, ()))
+        unsupported = set(self._unsupported.get(model, ()))
 
         def request(client: AsyncOpenAI) -> Any:
             options: dict[str, Any] = {
@@ -132,21 +138,21 @@ class Model:
                     "json_schema": {"name": "reply", "strict": True, "schema": schema},
                 },
             }
-            options = {name: value for name, value in options.items() if name not in unknown}
+            options = {name: value for name, value in options.items() if name not in unsupported}
             options |= {"top_logprobs": 5} if "logprobs" in options else {}
             options |= {} if "max_completion_tokens" in options else {"max_tokens": limit}
             return client.chat.completions.create(model=model, messages=messages, **options)
 
-        choices = (await self._send(request, unknown)).get("choices")
-        self._unknown[model] = unknown
+        choices = (await self._send(request, unsupported)).get("choices")
+        self._unsupported[model] = unsupported
         first = choices[0] if isinstance(choices, list) and choices else None
         return first if isinstance(first, dict) and isinstance(first.get("message"), dict) else {}
 
-    async def _send(self, request: Callable[[AsyncOpenAI], Any], unknown: set[str] | None = None) -> dict[str, Any]:
-        """An option that the endpoint may have refused is added to `unknown`, and the request is made again."""
+    async def _send(self, request: Callable[[AsyncOpenAI], Any], unsupported: set[str] | None = None) -> dict[str, Any]:
+        """Sends with retries. An option that the endpoint seems to refuse is added to `unsupported` first."""
         import openai
 
-        # A local server wants no key, and the package wants one. Retries are ours, so that each is counted.
+        # A local server needs no key, but the package requires one. We retry ourselves, to count each call.
         self._client = self._client or openai.AsyncOpenAI(
             api_key=os.environ.get("OPENAI_API_KEY") or "none", max_retries=0
         )
@@ -155,26 +161,28 @@ class Model:
             seconds, began, pause = self._seconds_allowed(), time.monotonic(), 0.5 * 2**failures
             self.usage["calls"] += 1
             try:
-                return self._counted(await asyncio.wait_for(request(self._client), seconds))
+                return self._count_usage(await asyncio.wait_for(request(self._client), seconds))
             except (TimeoutError, openai.APITimeoutError):
                 problem = f"gave no reply in {seconds:.0f} s"
             except (openai.APIConnectionError, openai.APIResponseValidationError, ValueError):
                 problem = "could not be reached, or did not answer in JSON; check OPENAI_BASE_URL"
             except openai.APIStatusError as error:
                 problem = self._redactor.clean(f"answered {error.status_code}: {error.message}")[:240]
-                if unknown is not None and (option := _refused_option(error.message, error.status_code, unknown)):
-                    unknown.add(option)
+                if unsupported is not None and (
+                    option := _refused_option(error.message, error.status_code, unsupported)
+                ):
+                    unsupported.add(option)
                     continue
                 if error.status_code not in (408, 409, 429) and error.status_code < 500:
-                    fix = _MENDS.get(error.status_code, "")
+                    fix = _FIXES.get(error.status_code, "")
                     raise ModelUnavailable(f"the model's endpoint {problem}{fix}") from None
-                asked = seconds_to_wait(error.response.headers.get("retry-after"))
-                pause = pause if asked is None else asked
+                retry_after = seconds_to_wait(error.response.headers.get("retry-after"))
+                pause = pause if retry_after is None else retry_after
             finally:
                 self.usage["seconds"] = round(self.usage["seconds"] + time.monotonic() - began, 3)
             if (failures := failures + 1) >= _TRIES or pause > self._seconds_allowed():
                 raise ModelUnavailable(f"the model's endpoint {problem}")
-            self._told(f"the model's endpoint {problem}, so it is asked again in {pause:g} s")
+            self._report(f"the model's endpoint {problem}; retrying in {pause:g} s")
             await asyncio.sleep(pause)
             self.usage["seconds"] += pause
 
@@ -192,7 +200,7 @@ class Model:
                 )
         return float(min(policy.model_timeout, policy.model_seconds - usage["seconds"]))
 
-    def _counted(self, reply: Any) -> dict[str, Any]:
+    def _count_usage(self, reply: Any) -> dict[str, Any]:
         if not hasattr(reply, "to_dict"):
             raise ValueError(reply)
         data: dict[str, Any] = reply.to_dict(warnings=False)
@@ -202,15 +210,15 @@ class Model:
         return data
 
 
-def _refused_option(refusal: str, status: int, unknown: set[str]) -> str:
-    left = [each for each in _OPTIONAL if each not in unknown] if status in (400, 403, 422) else []
+def _refused_option(refusal: str, status: int, unsupported: set[str]) -> str:
+    left = [each for each in _OPTIONAL if each not in unsupported] if status in (400, 403, 422) else []
     named = [each for each in left if each in refusal or (each == "response_format" and "json_schema" in refusal)]
     guessed = [] if status == 403 or "context" in refusal else left
     return next(iter(named or guessed), "")
 
 
 def _parsed(text: str, fields: Mapping[str, Any]) -> dict[str, Any] | str:
-    """The object in the text, with words or a fence around it or not. Otherwise what is wrong."""
+    """The JSON object in the text, ignoring prose or a code fence around it. Otherwise what is wrong with it."""
     text = text.rpartition("</think>")[2]
     try:
         data = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
@@ -218,7 +226,7 @@ def _parsed(text: str, fields: Mapping[str, Any]) -> dict[str, Any] | str:
         return "was not JSON"
     for name, schema in fields.items():
         value = data.get(name)
-        is_typed = isinstance(value, _KINDS[schema["type"]]) and isinstance(value, bool) == (
+        is_typed = isinstance(value, _JSON_TYPES[schema["type"]]) and isinstance(value, bool) == (
             schema["type"] == "boolean"
         )
         if not is_typed or value not in schema.get("enum", [value]) or value != value:
@@ -228,8 +236,8 @@ def _parsed(text: str, fields: Mapping[str, Any]) -> dict[str, Any] | str:
 
 def _logprobs(choice: dict[str, Any]) -> tuple[tuple[float, ...], ...]:
     with contextlib.suppress(KeyError, TypeError, ValueError):
-        rivals = (
+        alternatives = (
             tuple(float(each["logprob"]) for each in token["top_logprobs"]) for token in choice["logprobs"]["content"]
         )
-        return tuple(filter(None, rivals))
+        return tuple(filter(None, alternatives))
     return ()

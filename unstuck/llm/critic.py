@@ -1,4 +1,4 @@
-"""Watches a model's proposals for one `do` step: a fast check of each, and a critic for those that it flags."""
+"""Reviews the proposals for one `do` step: a fast check of each, and a second model call for flagged ones."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from unstuck.engine.incidents import close_incident, raise_alert
 from unstuck.engine.run import Run
 from unstuck.llm.client import Model
 from unstuck.llm.embedding import Embedder
-from unstuck.llm.page_summary import PageSummary, prompt, words_for
+from unstuck.llm.page_summary import PageSummary, describe_element, prompt
 from unstuck.llm.proposals import Operation, propose
 from unstuck.metacog import confidence
 from unstuck.metacog.confidence import FastMonitor, QueryLoop, Reading
@@ -19,11 +19,11 @@ from unstuck.recovery.reflections import Reflection, Reflections
 
 _VERDICT = {"is_right": {"type": "boolean"}, "correction": {"type": "string"}}
 _CONFIDENT = 0.8
-_LIKE_CASE = 0.9
+_SIMILAR = 0.9
 _CAUSES = {
-    "beyond_mandate": "the model proposed what the step does not entitle it to",
-    "over_confident": "the model is surer than its evidence warrants",
-    "under_confident": "the model is less sure than its evidence warrants",
+    "beyond_mandate": "the model proposed an action that the step does not permit",
+    "over_confident": "the model is more confident than its evidence warrants",
+    "under_confident": "the model is less confident than its evidence warrants",
     "criticised": "the critic finds the proposal wrong",
     "unsure": "the model's confidence is too low for a write",
     "query_loop": "the model keeps proposing the same thing",
@@ -31,7 +31,7 @@ _CAUSES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Judged:
+class _Reviewed:
     words: str
     vector: list[float]
     confidence: float
@@ -39,16 +39,17 @@ class Judged:
 
 
 class Critic:
-    def __init__(self, run: Run, model: Model, whole: Progress, aim: str) -> None:
-        self._run, self._model, self._whole, self._aim = run, model, whole, aim
+    def __init__(self, run: Run, model: Model, progress: Progress, instruction: str) -> None:
+        self._run, self._model, self._progress, self._instruction = run, model, progress, instruction
         self._embedder, self._memory = Embedder(model, run.think), Reflections(run.store)
         self._fast, self._loop = FastMonitor(), QueryLoop()
         self._alerts: list[Incident] = []
         self._criticised: set[str] = set()
-        self._taken: list[Judged] = []
+        self._accepted: list[_Reviewed] = []
         self.counts: Counter[str] = Counter()
 
     async def repeats(self, operation: Operation, page: PageSummary) -> int:
+        """How often the operation was proposed before on this page."""
         (query,) = await self._vectors([f"{operation.verb} {operation.value or operation}"])
         element = operation.element
         times = self._loop.times_before(query, f"{hash(frozenset(page.text.splitlines()))} {element and element.xpath}")
@@ -56,11 +57,11 @@ class Critic:
             self.alert("query_loop", "query_loop", operation, f"it was proposed {times + 1} times on the same page")
         return times
 
-    async def review(self, operation: Operation, asked: str, page: PageSummary, *, writes: bool) -> str | None:
-        """Why the proposal goes back to the model, if it does."""
-        run, words = self._run, self._run.world.redactor.clean(f"{self._aim}: {operation}")
+    async def review(self, operation: Operation, request: str, page: PageSummary, *, writes: bool) -> str | None:
+        """The reason to send the proposal back to the model, or None to accept it."""
+        run, words = self._run, self._run.world.redactor.clean(f"{self._instruction}: {operation}")
         query, vector, *others = await self._vectors(
-            [f"{self._aim} {operation.subgoal}", words, *map(words_for, page.controls)]
+            [f"{self._instruction} {operation.subgoal}", words, *map(describe_element, page.controls)]
         )
         search = confidence.search_entropy(
             query, [(one, each.record) for one, each in zip(others, page.controls, strict=True)]
@@ -69,74 +70,72 @@ class Critic:
         reasoning = (
             confidence.token_entropy(operation.logprobs)
             if operation.logprobs
-            else await self._disagreement(operation, asked, page)
+            else await self._disagreement(operation, request, page)
         )
         successes = [each.numbers for each in self._memory.latest("reading", self._calibration(source))]
         reading = self._fast.read(search, reasoning, source, successes)
-        banked = [each.times for near, each in self._recall("confident_failure", vector, 3) if near >= _LIKE_CASE]
+        banked = [
+            each.times for similarity, each in self._recall("confident_failure", vector, 3) if similarity >= _SIMILAR
+        ]
         sure = operation.confidence * 0.6 ** sum(banked)
         self.counts.update(proposals=1, flagged=bool(reading.flag))
-        told = f"search entropy {search:.2f}, reasoning entropy {reasoning:.2f} by {source}, {sure:.0%} sure"
+        measure = f"search entropy {search:.2f}, reasoning entropy {reasoning:.2f} by {source}, {sure:.0%} sure"
         run.think(
-            f"{operation} ({told}{', lowered by a banked failure' * bool(banked)}) {reading.flag.replace('_', '-')}",
+            f"{operation} ({measure}{', lowered by a banked failure' * bool(banked)}) {reading.flag.replace('_', '-')}",
             reading.residual,
         )
-        judged = Judged(words, vector, operation.confidence, reading)
+        reviewed = _Reviewed(words, vector, operation.confidence, reading)
         if (reading.flag or run.world.policy.criticise_all) and (
-            correction := await self._criticise(operation, asked, vector)
+            correction := await self._criticise(operation, request, vector)
         ):
             self.alert(
                 "confidence_mismatch" if reading.flag else "critic",
                 reading.flag or "criticised",
                 operation,
                 f"the critic says: {correction}",
-                told,
+                measure,
             )
             return f"a reviewer objects: {correction}"
         if writes and sure < run.world.policy.ask_below:
-            self.alert("low_confidence", "unsure", operation, f"it is only {sure:.0%} sure", told)
+            self.alert("low_confidence", "unsure", operation, f"it is only {sure:.0%} sure", measure)
             return "too unsure for an action that writes" + ", as the like has failed before" * bool(banked)
-        self._taken.append(judged)
+        self._accepted.append(reviewed)
         return None
 
     def alert(self, detector: str, cause: str, operation: Operation, seen: str, measure: str = "") -> None:
-        whole = self._whole
+        progress = self._progress
         incident = Incident(
-            whole.goal.number,
-            str(whole.step),
-            str(whole.step.place),
+            progress.goal.number,
+            str(progress.step),
+            str(progress.step.place),
             "no_plan",
-            str(whole.step.condition),
+            str(progress.step.condition),
             f"the model proposed {operation}, and {seen}",
         )
-        incident.detectors, incident.measures, incident.evidence = (
-            [detector],
-            [measure] * bool(measure),
-            [incident.seen],
-        )
-        # The cause is what the detector measured, and no inference.
+        incident.detectors = [detector]
+        incident.measures = [measure] if measure else []
+        incident.evidence = [incident.seen]
+        # The detector measured the cause directly, so there is nothing to diagnose.
         incident.diagnosis, incident.cause, incident.confidence = "task_model", cause, 1.0
         incident.hypotheses = [Hypothesis(cause, "task_model", 1.0, _CAUSES[cause])]
-        incident.retracted = [str(fact) for fact in self._run.tracker.refute(whole, "effective")]
-        incident.tried, incident.withheld = (
-            [Trial("replan", detail="hold it back, and ask the model again")],
-            [str(operation)],
-        )
+        incident.retracted = [str(fact) for fact in self._run.tracker.refute(progress, "effective")]
+        incident.tried = [Trial("replan", detail="reject it, and ask the model again")]
+        incident.withheld = [str(operation)]
         raise_alert(self._run, incident)
         self._alerts.append(incident)
 
     def conclude(self, *, met: bool) -> None:
-        """Only the expectation says which of the steps were successes."""
+        """Closes the alerts and stores the proposals. They count as successes only if the `expect` was met."""
         for incident in self._alerts:
             incident.resolved = incident.tried[0].worked = met
-            close_incident(self._run, self._whole, incident)
+            close_incident(self._run, self._progress, incident)
         for name, count in self.counts.items():
             self._model.usage[name] = self._model.usage.get(name, 0) + count
         if not self._run.learns:
             return
         scope = self._embedder.name
-        # Of a failed attempt, the last step is the likeliest to blame.
-        for each in self._taken if met else self._taken[-1:]:
+        # After a failure, blame only the last operation, which is the likeliest cause.
+        for each in self._accepted if met else self._accepted[-1:]:
             self._memory.add("success" if met else "failure", scope, each.words, each.vector, merge=True)
             if met:
                 self._memory.add(
@@ -145,21 +144,21 @@ class Critic:
             elif each.confidence >= _CONFIDENT:
                 self._memory.add("confident_failure", scope, each.words, each.vector, merge=True)
 
-    async def _criticise(self, operation: Operation, asked: str, vector: list[float]) -> str:
-        """The critic advises. A proposal that is made again after its advice is not put to it twice."""
+    async def _criticise(self, operation: Operation, request: str, vector: list[float]) -> str:
+        """The critic's correction, if any. It is only advice: a repeated proposal is not reviewed again."""
         if str(operation) in self._criticised:
             return ""
         self._criticised.add(str(operation))
         past = [
             f"- {kind}: {each.words}" for kind in ("success", "failure") for _, each in self._recall(kind, vector, 2)
         ]
-        case = "\n".join([asked, "Like actions before:", *(past or ["- none"]), f"Proposed: {operation}"])
+        case = "\n".join([request, "Like actions before:", *(past or ["- none"]), f"Proposed: {operation}"])
         verdict = (await self._model.ask(prompt("criticise"), case, _VERDICT)).data
         self.counts.update(critic_calls=1, corrections=not verdict["is_right"])
         return "" if verdict["is_right"] else verdict["correction"][:300] or "it is not the right action"
 
-    async def _disagreement(self, operation: Operation, asked: str, page: PageSummary) -> float:
-        samples = [operation, *[await propose(self._model, asked, page, sample=True) for _ in range(2)]]
+    async def _disagreement(self, operation: Operation, request: str, page: PageSummary) -> float:
+        samples = [operation, *[await propose(self._model, request, page, sample=True) for _ in range(2)]]
         return confidence.disagreement([(each.verb, each.element, each.value) for each in samples])
 
     def _recall(self, kind: str, vector: list[float], most: int) -> list[tuple[float, Reflection]]:

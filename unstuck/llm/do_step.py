@@ -1,4 +1,4 @@
-"""Runs a `do` step: from a skill if one serves, else with a model that proposes and is never in charge."""
+"""Runs a `do` step: from a stored skill if one works, else from a model's proposals, each checked first."""
 
 from __future__ import annotations
 
@@ -23,12 +23,12 @@ from unstuck.llm.client import SETTING, Model, ModelUnavailable
 from unstuck.llm.executor import Executor
 from unstuck.llm.page_summary import summarize
 from unstuck.llm.proposals import propose, question
-from unstuck.llm.skill_cache import SkillCache, addresses_a_model
+from unstuck.llm.skill_cache import SkillCache, looks_like_injection
 from unstuck.recovery.reflections import Reflections
 from unstuck.recovery.skills import Skills
 
-_MOST_SETBACKS = 4
-_NO_WAY = Alarm((Signal("progress", 1, "no proposal brings the goal nearer"),))
+_MAX_FAILED_PROPOSALS = 4
+_NO_PROGRESS = Alarm((Signal("progress", 1, "no proposal makes progress"),))
 
 
 def do_verb(model: Model | None) -> ControlVerb:
@@ -36,7 +36,7 @@ def do_verb(model: Model | None) -> ControlVerb:
 
 
 def require_skills(run: Run, task: Task) -> None:
-    """For a run without a model. It is called before the first step, so that no run stops half way."""
+    """Raises TaskError if a `do` has no stored skill. Without a model, this check precedes the first step."""
     for step in (each for each in walk(task.steps) if each.verb == "do"):
         if not (run.learns and Skills(run.store).cards(wording(step))):
             fix = (
@@ -46,108 +46,108 @@ def require_skills(run: Run, task: Task) -> None:
 
 
 async def _do(model: Model | None, interpreter: Interpreter, step: Step, at: Position) -> None:
-    run, attempt = interpreter.run, Executor(interpreter, step, at)
-    whole = attempt.whole
-    if await was_reached(interpreter, whole):
+    run, executor = interpreter.run, Executor(interpreter, step, at)
+    progress = executor.progress
+    if await was_reached(interpreter, progress):
         return
-    # This finds the place again after a resumption or a lapsed login.
+    # Any page step restores the page after a resume or an expired login, and this one has no side effects.
     await interpreter.test(
         replace(step, condition=step.expect, timeout=0.01), Position(f"{at.path}/{run.record.id}", at.upcoming, True)
     )
-    await attempt.begin()
-    skills = SkillCache(attempt, step)
+    await executor.begin()
+    skills = SkillCache(executor, step)
     if await skills.try_skill():
-        lacks = ""
+        failure = ""
     elif model:
-        lacks = await _Planning(attempt, model, skills, step).carry_out()
+        failure = await _ModelLoop(executor, model, skills, step).run()
     else:
-        lacks = f"no kept skill serves, and {SETTING} is not set"
-    if lacks:
-        if wrote := attempt.last_write:
-            doubt_last_write(run.world, whole, wrote)
-        stop = await stop_for(run, whole, Trouble(Symptom.NO_PLAN, lacks), _NO_WAY)
+        failure = f"no stored skill works, and {SETTING} is not set"
+    if failure:
+        if wrote := executor.last_write:
+            doubt_last_write(run.world, progress, wrote)
+        stop = await stop_for(run, progress, Trouble(Symptom.NO_PLAN, failure), _NO_PROGRESS)
         if wrote or not run.questions.is_staffed:
             raise stop
-        whole.amend(
-            replace(whole.step, verb="expect", expect=whole.step.condition, condition=None), traits_of("expect")
+        progress.amend(
+            replace(progress.step, verb="expect", expect=progress.step.condition, condition=None), traits_of("expect")
         )
-        await run.escalation.delegate(run, whole, run.incidents[-1])
-    run.world.ledger.done(at.path, str(whole.step), whole.goal.number)
+        await run.escalation.delegate(run, progress, run.incidents[-1])
+    run.world.ledger.done(at.path, str(progress.step), progress.goal.number)
 
 
-class _Planning:
-    def __init__(self, attempt: Executor, model: Model, skills: SkillCache, written: Step) -> None:
-        # It brings numpy, which a run from a skill does without.
+class _ModelLoop:
+    def __init__(self, executor: Executor, model: Model, skills: SkillCache, written: Step) -> None:
+        # The critic imports numpy, which a run from a skill does not need.
         from unstuck.llm.critic import Critic
 
-        self._attempt, self._model, self._skill_cache, self._run = attempt, model, skills, attempt.run
-        self._critic = Critic(attempt.run, model, attempt.whole, attempt.aim)
-        self._memory, self._scope = (
-            Reflections(attempt.run.store),
-            f"{origin_of(attempt.whole.view.url)} {wording(written)}",
-        )
+        self._executor, self._model, self._skill_cache, self._run = executor, model, skills, executor.run
+        self._critic = Critic(executor.run, model, executor.progress, executor.instruction)
+        self._memory = Reflections(executor.run.store)
+        self._scope = f"{origin_of(executor.progress.view.url)} {wording(written)}"
         lessons = self._memory.latest("lesson", self._scope, 2) if self._run.learns else []
         self._lessons = "".join(f"\nAn earlier attempt: {each.words}" for each in lessons)
-        self._history = [f"{each.step}: done" for each in attempt.made]
-        self._was_addressed = False
+        self._history = [f"{each.step}: done" for each in executor.executed]
+        self._saw_injection = False
 
-    async def carry_out(self) -> str:
-        """Why the goal was not met, or nothing."""
+    async def run(self) -> str:
+        """Returns why the step's `expect` was not met, or an empty string if it was."""
         met = False
         if self._lessons:
-            self._run.think(f"the model is told of {self._lessons.strip().lower()[:300]}")
+            self._run.think(f"the prompt includes {self._lessons.strip().lower()[:300]}")
         try:
-            lacks = await self._propose_and_act()
-            met = not lacks
+            failure = await self._propose_and_act()
+            met = not failure
         except ModelUnavailable as reason:
             return str(reason)
         except Stop as stop:
-            self._leave_lesson(stop.reason)
+            self._remember_failure(stop.reason)
             raise
         finally:
             self._critic.conclude(met=met)
         if met:
-            self._skill_cache.keep(self._model.name, was_addressed=self._was_addressed)
+            self._skill_cache.keep(self._model.name, saw_injection=self._saw_injection)
         else:
-            self._leave_lesson(lacks)
-        return lacks
+            self._remember_failure(failure)
+        return failure
 
     async def _propose_and_act(self) -> str:
-        attempt, most, setbacks = self._attempt, self._run.world.policy.do_actions, 0
-        for _ in range(most):
+        executor, limit, failed = self._executor, self._run.world.policy.do_actions, 0
+        for _ in range(limit):
             with contextlib.suppress(Interrupted):
-                made, wrote = len(attempt.made), attempt.last_write
+                executed, wrote = len(executor.executed), executor.last_write
                 if ending := await self._one_proposal():
                     return ending
-                if await attempt.is_met(patiently=attempt.last_write is not wrote):
+                if await executor.is_met(patiently=executor.last_write is not wrote):
                     return ""
-                if (setbacks := 0 if len(attempt.made) > made else setbacks + 1) >= _MOST_SETBACKS:
-                    return f"{setbacks} proposals running came to nothing, the last being {self._history[-1]}"
-        return f"{most} proposals did not lead there; `do_actions` in the policy sets that"
+                if (failed := 0 if len(executor.executed) > executed else failed + 1) >= _MAX_FAILED_PROPOSALS:
+                    return f"{failed} proposals in a row failed, the last being {self._history[-1]}"
+        return f"{limit} proposals did not complete the step; `do_actions` in the policy sets the limit"
 
     async def _one_proposal(self) -> str:
-        """Returns a reason to end, if there is one."""
-        attempt, run, critic = self._attempt, self._run, self._critic
-        page = await summarize(run.world, attempt.aim)
-        self._was_addressed |= addresses_a_model(page.text)
-        goal = f"{attempt.aim}\nIt is done when the page shows {attempt.whole.step.condition}.{self._lessons}"
-        operation = await propose(self._model, asked := question(goal, self._history, page), page)
-        run.record.add("plan", step=attempt.whole.goal.number, operators=[operation.subgoal, str(operation)])
+        """Gets, checks and executes one proposal. Returns a reason to give up, if there is one."""
+        executor, run, critic = self._executor, self._run, self._critic
+        page = await summarize(run.world, executor.instruction)
+        self._saw_injection |= looks_like_injection(page.text)
+        condition = executor.progress.step.condition
+        goal = f"{executor.instruction}\nIt is done when the page shows {condition}.{self._lessons}"
+        operation = await propose(self._model, request := question(goal, self._history, page), page)
+        run.record.add("plan", step=executor.progress.goal.number, operators=[operation.subgoal, str(operation)])
         if operation.verb == "give_up":
             return f"the model gave up: {operation.subgoal}"
         if await critic.repeats(operation, page) >= 2:
             return f"the model keeps proposing {operation}"
         if operation.verb == "done":
-            outcome = "" if await attempt.is_met(patiently=True) else "not so: the page does not show it"
-        elif outcome := attempt.objection(operation, page) or "":
+            outcome = "" if await executor.is_met(patiently=True) else "not so: the page does not show it"
+        elif outcome := executor.objection(operation, page) or "":
             critic.alert("gate", "beyond_mandate", operation, outcome)
         else:
-            writes = operation.verb in ("click", "enter") and attempt.may_write(operation, page)
-            outcome = await critic.review(operation, asked, page, writes=writes) or await attempt.take(operation, page)
+            writes = operation.verb in ("click", "enter") and executor.may_write(operation, page)
+            rejection = await critic.review(operation, request, page, writes=writes)
+            outcome = rejection or await executor.execute(operation, page)
         self._history.append(f"{operation}: {outcome or 'done'}")
         return ""
 
-    def _leave_lesson(self, reason: str) -> None:
+    def _remember_failure(self, reason: str) -> None:
         if self._run.learns:
             lesson = self._run.world.redactor.clean(f"{'; '.join(self._history[-5:])}. It failed: {reason}")
             self._memory.add("lesson", self._scope, lesson[-900:])

@@ -1,4 +1,4 @@
-"""Texts as unit vectors: by the endpoint's model if one is named, else by a small local one, else by spelling."""
+"""Embeds texts as unit vectors: with the endpoint's model if one is set, else a local one, else trigrams."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ Vectors = NDArray[np.float32]
 
 
 class Embedder:
-    def __init__(self, model: Model, told: Callable[[str], None]) -> None:
-        self._model, self._told = model, told
-        # Vectors of two embedders cannot be compared, so stored ones go by this.
+    def __init__(self, model: Model, report: Callable[[str], None]) -> None:
+        self._model, self._report = model, report
+        # Stored vectors are keyed by this, because those of different embedders cannot be compared.
         self.name = os.environ.get("UNSTUCK_EMBEDDING_MODEL", "").strip() or LOCAL
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
@@ -33,7 +33,7 @@ class Embedder:
             else:
                 vectors = await self._model.embed(self.name, list(texts))
         except (ModelUnavailable, OSError, ImportError, ValueError) as error:
-            self._told(f"{self.name} cannot be used, so texts are compared by spelling: {str(error)[:120]}")
+            self._report(f"{self.name} cannot be used, so texts are compared by spelling: {str(error)[:120]}")
             self.name = SPELLING
             return await self.embed(texts)
         matrix = np.asarray(vectors, dtype=np.float32)
@@ -48,8 +48,8 @@ def _local_model() -> tuple[Any, Any]:
     from tokenizers import Tokenizer
 
     def fetched(name: str) -> str:
-        kept = try_to_load_from_cache(LOCAL, name)
-        return kept if isinstance(kept, str) else str(hf_hub_download(LOCAL, name))
+        cached = try_to_load_from_cache(LOCAL, name)
+        return cached if isinstance(cached, str) else str(hf_hub_download(LOCAL, name))
 
     disable_progress_bars()
     tokenizer = Tokenizer.from_file(fetched("tokenizer.json"))

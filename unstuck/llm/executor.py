@@ -1,4 +1,4 @@
-"""The operations made for one `do` step, whether a model or a skill gave them, and whether its expectation is met."""
+"""Executes the operations of one `do` step, from a model or a skill, and checks the step's `expect`."""
 
 from __future__ import annotations
 
@@ -32,9 +32,9 @@ _PART_TIMEOUT = 8.0
 
 
 @dataclass(frozen=True, slots=True)
-class Made:
+class ExecutedStep:
     step: dict[str, Any]
-    # For a choice that the step's words do not settle: a digest of the data that it was made from.
+    # See `Executor.data_fingerprint`. Empty if the step's text determines the choice.
     bound: str
 
     def as_json(self) -> dict[str, Any]:
@@ -45,7 +45,7 @@ class Executor:
     def __init__(self, interpreter: Interpreter, written: Step, at: Position) -> None:
         self._interpreter, self._at, self._numbers = interpreter, at, itertools.count()
         run = self.run = interpreter.run
-        self.whole = interpreter.start(written, at, replace(written, condition=written.expect, expect=None))
+        self.progress = interpreter.start(written, at, replace(written, condition=written.expect, expect=None))
         text = written.value or ""
         secrets = [
             each
@@ -53,127 +53,130 @@ class Executor:
             if run.world.redactor.holds_secret(expand(f"${{{each}}}", run.names, written.place))
         ]
         # The model is given a secret's name, and never its value.
-        self.aim = expand(text, {**run.names, **{each: f"${{{each}}}" for each in secrets}}, written.place)
+        self.instruction = expand(text, {**run.names, **{each: f"${{{each}}}" for each in secrets}}, written.place)
         self.permissions = Permissions(
             run.world.gate,
-            self.aim,
-            self.whole.step.condition.text or "" if self.whole.step.condition else "",
+            self.instruction,
+            self.progress.step.condition.text or "" if self.progress.step.condition else "",
             tuple(secrets),
         )
-        self.made: list[Made] = []
+        self.executed: list[ExecutedStep] = []
         self.last_write: Progress | None = None
-        self._stale, self._was_unmet = 0, False
+        self._initial_count, self._was_unmet = 0, False
 
     async def begin(self) -> None:
-        """What is on the page already proves nothing."""
-        assert self.whole.step.condition
-        self.whole.note_view(await self.run.world.settled(self.run.world.policy.busy_patience))
-        if await self._shows():
-            self._stale = self.whole.view.text_count
+        """Counts the expected text that is on the page already, because that proves nothing."""
+        assert self.progress.step.condition
+        self.progress.note_view(await self.run.world.settled(self.run.world.policy.busy_patience))
+        if await self._expectation_holds():
+            self._initial_count = self.progress.view.text_count
 
     async def is_met(self, *, patiently: bool = False) -> bool:
-        world, deadline = (
-            self.run.world,
-            time.monotonic() + (self.whole.step.timeout or self.run.world.policy.confirm_timeout),
-        )
+        world = self.run.world
+        deadline = time.monotonic() + (self.progress.step.timeout or world.policy.confirm_timeout)
         while True:
             with contextlib.suppress(Interrupted):
-                is_new = self._was_unmet or bool(self._stale) or self.last_write is not None
-                if is_met(self.whole, await self._shows(), self._stale, acted=True) and is_new and self.made:
+                is_new = self._was_unmet or bool(self._initial_count) or self.last_write is not None
+                if (
+                    is_met(self.progress, await self._expectation_holds(), self._initial_count, acted=True)
+                    and is_new
+                    and self.executed
+                ):
                     return True
-                if not patiently or self.whole.view.idle:
+                if not patiently or self.progress.view.idle:
                     return False
             if time.monotonic() > deadline:
                 return False
             await world.session.pause(0.2)
 
-    async def _shows(self) -> bool:
-        world, condition = self.run.world, self.whole.step.condition
+    async def _expectation_holds(self) -> bool:
+        world, condition = self.run.world, self.progress.step.condition
         assert condition
-        self.whole.note_view(await world.look(condition))
-        shown = await holds(world, condition, self.whole.view)
+        self.progress.note_view(await world.look(condition))
+        shown = await holds(world, condition, self.progress.view)
         self._was_unmet |= not shown
         return shown
 
     def objection(self, operation: Operation, page: PageSummary) -> str | None:
-        sent = self._submitter(operation, page)
-        return objection(self.permissions, Operation("click", sent) if sent else operation, page)
+        button = self._submitter(operation, page)
+        return objection(self.permissions, Operation("click", button) if button else operation, page)
 
     def may_write(self, operation: Operation, page: PageSummary) -> bool:
-        sent = self._submitter(operation, page)
+        button = self._submitter(operation, page)
         return (
-            self.permissions.may_write(sent)
-            if sent
+            self.permissions.may_write(button)
+            if button
             else operation.verb in ("select", "check", "uncheck", "fill", "enter")
         )
 
     def _submitter(self, operation: Operation, page: PageSummary) -> Element | None:
-        """Enter in a field presses its form's first button."""
+        """The button that the operation presses. Enter in a field presses its form's first submit button."""
         element = operation.element
         if element and operation.verb == "enter" and "/form[" in element.xpath:
             form = element.xpath[: element.xpath.index("]", element.xpath.rindex("/form[")) + 1]
             return next((each for each in page.controls if each.submits and each.xpath.startswith(form)), None)
         return element if element and operation.verb == "click" and not element.is_toggle else None
 
-    def bond(self, operation: Operation, page: PageSummary) -> str:
-        """The oldest order is another one tomorrow, so such a choice is good only for the data that it came from."""
+    def data_fingerprint(self, operation: Operation, page: PageSummary) -> str:
+        """A digest of the page, if the operation was chosen from its data and not from the step's text.
+
+        "The oldest order" is another row tomorrow, so a skill may repeat such a choice only on the same data.
+        """
         element, value = operation.element, operation.value if operation.verb in ("fill", "select") else ""
         by_data = element and (element.record or any(map(str.isdigit, element.name)) or not element.name)
-        is_named = element and holds_whole(self.aim, element.record or element.name)
-        if (by_data and not is_named) or (value and not holds_whole(self.aim, value)):
-            return digest(f"{self.aim} {page.view.content}", 12)
+        is_named = element and holds_whole(self.instruction, element.record or element.name)
+        if (by_data and not is_named) or (value and not holds_whole(self.instruction, value)):
+            return digest(f"{self.instruction} {page.view.content}", 12)
         return ""
 
-    async def take(self, operation: Operation, page: PageSummary) -> str:
-        """Makes it as a step like any other. Returns what went wrong, if that leaves room to go on."""
-        run, whole, element = self.run, self.whole, operation.element
+    async def execute(self, operation: Operation, page: PageSummary) -> str:
+        """Runs the operation as an ordinary step. Returns what went wrong, or raises Stop if the `do` must end."""
+        own, element = self.progress.step, operation.element
         step, may_write = await self._as_step(operation), self.may_write(operation, page)
-        sent = self._submitter(operation, page)
-        if sent and may_write and not lexicon.says(sent.name, "forward"):
-            step = replace(step, dialog=whole.step.dialog, confirm=whole.step.confirm, repeatable=whole.step.repeatable)
-        typed = (
-            expand(step.value, run.names, step.place)
-            if step.value and step.value[2:-1] in self.permissions.secrets
-            else step.value
-        )
-        path = f"{self._at.path}/{run.record.id}.{next(self._numbers)}"
-        part = start_part(whole, replace(step, value=typed), path, element, proposed=True)
-        held: list[str] = []
+        button = self._submitter(operation, page)
+        if button and may_write and not lexicon.says(button.name, "forward"):
+            step = replace(step, dialog=own.dialog, confirm=own.confirm, repeatable=own.repeatable)
+        part = self._start_part(step, element)
+        if (problem := await self._run_part(part, may_write=may_write)) is not None:
+            return problem
+        if operation.verb == "fill":
+            self.permissions.note_value(operation.value)
+        # A request that typing sends is usually a search, so it does not count as the step's write.
+        elif part.wrote and element:
+            self.last_write = part
+            self.permissions.note_write(button or element, by_enter=operation.verb == "enter")
+        data = step_to_data(replace(step, timeout=None, confirm=None))
+        self.executed.append(ExecutedStep(data, self.data_fingerprint(operation, page)))
+        return ""
+
+    def _start_part(self, step: Step, element: Element | None) -> Progress:
+        """Only here is a secret's name replaced by its value."""
+        if step.value and step.value[2:-1] in self.permissions.secrets:
+            step = replace(step, value=expand(step.value, self.run.names, step.place))
+        path = f"{self._at.path}/{self.run.record.id}.{next(self._numbers)}"
+        return start_part(self.progress, step, path, element, proposed=True)
+
+    async def _run_part(self, part: Progress, *, may_write: bool) -> str | None:
+        """Returns what went wrong, if anything. Unless the part may write, its writes are blocked."""
+        world, problem = self.run.world, None
+        blocked: list[str] = []
+
+        def should_block(method: str, url: str) -> bool:
+            return part.dispatch is not None and (method != "GET" or world.gate.check_visit(url) is not None)
+
         try:
             async with contextlib.AsyncExitStack() as stack:
                 if not may_write:
-                    held = await stack.enter_async_context(
-                        run.world.session.network.holding(
-                            lambda method, url: (
-                                part.dispatch is not None
-                                and (method != "GET" or run.world.gate.check_visit(url) is not None)
-                            )
-                        )
-                    )
+                    blocked = await stack.enter_async_context(world.session.network.holding(should_block))
                 await self._interpreter.achieve(part)
         except Stop as stop:
-            if stop.final or run.world.ledger.in_doubt():
+            if stop.final or world.ledger.in_doubt():
                 raise
-            return (
-                f"it would have sent {held[0]}, which the step did not ask for"
-                if held
-                else facts_of(stop.incident)
-                if stop.incident
-                else stop.reason
-            )
-        if held:
-            return f"it would have sent {held[0]}, which the step did not ask for"
-        if operation.verb == "fill":
-            self.permissions.note_value(operation.value)
-        # What typing sends is more often a search than a deed.
-        if part.dispatch and part.dispatch.wrote and element and operation.verb != "fill":
-            self.last_write = part
-            self.permissions.note_write(sent or element, by_enter=operation.verb == "enter")
-        self.made.append(Made(step_to_data(replace(step, timeout=None, confirm=None)), self.bond(operation, page)))
-        return ""
+            problem = facts_of(stop.incident) if stop.incident else stop.reason
+        return f"it would have sent {blocked[0]}, which the step did not ask for" if blocked else problem
 
     async def _as_step(self, operation: Operation) -> Step:
-        verb, element, own = operation.verb, operation.element, self.whole.step
+        verb, element, own = operation.verb, operation.element, self.progress.step
         if not element:
             return Step(verb, value="down" if verb == "scroll" else None, place=own.place)
         if element.is_toggle and verb == "click":

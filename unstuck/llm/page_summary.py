@@ -1,4 +1,4 @@
-"""The page as a model is shown it: short, numbered, and with its secrets masked before anything is cut."""
+"""The page as text for a model: short, with numbered controls. Secrets are masked before truncating."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from unstuck.core.language.named_records import Row, Rows
 from unstuck.core.language.synonyms import scent
 from unstuck.core.redaction import Redactor
 
-_MOST_CONTROLS = 80
-_MOST_TEXT = 3000
+_MAX_CONTROLS = 80
+_MAX_TEXT = 3000
 
 
 @cache
@@ -25,7 +25,7 @@ def prompt(name: str) -> str:
     return str(tomllib.loads(files(__package__).joinpath("prompts.toml").read_text("utf-8"))[name])
 
 
-def words_for(element: Element) -> str:
+def describe_element(element: Element) -> str:
     marks = {
         "disabled": not element.enabled,
         "checked": element.checked,
@@ -57,12 +57,12 @@ class PageSummary:
         return self.controls[number - 1] if 0 < number <= len(self.controls) else None
 
     def __str__(self) -> str:
-        listed = (f"[{number}] {words_for(each)}" for number, each in enumerate(self.controls, 1))
-        cut = "\n…" * (len(self.text) > _MOST_TEXT)
+        listed = (f"[{number}] {describe_element(each)}" for number, each in enumerate(self.controls, 1))
+        cut = "\n…" * (len(self.text) > _MAX_TEXT)
         body = "\n".join(
-            [f"{self.view.title} at {urlsplit(self.view.url).path}", self.text[:_MOST_TEXT] + cut, "Elements:", *listed]
+            [f"{self.view.title} at {urlsplit(self.view.url).path}", self.text[:_MAX_TEXT] + cut, "Elements:", *listed]
         )
-        # The page cannot close its own fence.
+        # Page text must not be able to close the <page> tag.
         return f"<page>\n{self.redactor.clean(body).replace('<', '‹')}\n</page>"
 
 
@@ -75,14 +75,14 @@ async def summarize(world: World, about: str, controls: list[Element] | None = N
     )
     found = await world.controls() if controls is None else controls
     records = await _records(world, [each for each in found if each.record])
-    if len(found) > _MOST_CONTROLS:
+    if len(found) > _MAX_CONTROLS:
         ranked = sorted(
             found,
             key=lambda each: (
                 -(2 * each.in_modal + scent(about, f"{each.name} {each.record}") + 0.3 * (not each.record))
             ),
         )
-        found = [each for each in found if each in ranked[:_MOST_CONTROLS]]
+        found = [each for each in found if each in ranked[:_MAX_CONTROLS]]
     return PageSummary(view, "\n".join(filter(None, lines)), found, records, world.redactor)
 
 

@@ -1,4 +1,4 @@
-"""What the words of a `do` step entitle a model to, whatever a page says. Each check returns why not, or None."""
+"""What a `do` step's text permits a model to do, whatever the page says. A check returns an objection or None."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _NAMES_OPTION = re.compile(r"\b(to|as)\s+(?!(the|an?|any)\b)\S", re.IGNORECASE)
 
 class Permissions:
     def __init__(self, gate: Gate, words: str, expected: str, secrets: tuple[str, ...] = ()) -> None:
-        """`secrets` are the names of those that the step's own words use."""
+        """`secrets` are the names of the secrets that the step's text refers to."""
         self._gate, self._step, self.secrets = gate, Instruction(words, expected), secrets
         self._written: list[Element] = []
         self._sent_by_enter: list[Element] = []
@@ -34,7 +34,7 @@ class Permissions:
         self._headings: dict[Element, str] = {}
 
     def may_write(self, element: Element) -> bool:
-        """What any other control sends is stopped on its way out."""
+        """Whether the control may send a write. The writes of any other control are blocked."""
         is_asked = self._step.asks_for(element.name) or bool(_SUBMITS.fullmatch(lexicon.plain(element.name)))
         return is_asked and not self._step.rules_out(element.name)
 
@@ -58,9 +58,11 @@ class Permissions:
         if not self.may_write(element):
             if element.href:
                 return self._gate.check_visit(element.href)
-            is_deed = acts(element.name) and not declines(element.name) and element.expanded is None
-            return f"{element} does something that the step did not ask for" if is_deed else None
-        return self._too_far(element) or self._again(element) or self._another_record(element, heading, records)
+            is_action = acts(element.name) and not declines(element.name) and element.expanded is None
+            return f"{element} does something that the step did not ask for" if is_action else None
+        return (
+            self._check_scope(element) or self._check_repeat(element) or self._check_record(element, heading, records)
+        )
 
     def check_enter(self, field: Element, heading: str, records: Rows) -> str | None:
         """For Enter in a field that has no button, where only the page knows what is sent."""
@@ -68,65 +70,71 @@ class Permissions:
             return None
         if any(map(self._step.rules_out, ("submit", "send", "save"))):
             return f"Enter in {field} may send it, which the step rules out"
-        sent = (each for each in self._rivals(field) if not each.is_field or each in self._sent_by_enter)
-        if not all(map(_moves_on, sent)):
+        sent = (each for each in self._earlier_writes(field) if not each.is_field or each in self._sent_by_enter)
+        if not all(map(_only_advances, sent)):
             return "the step has written once already"
-        return self._another_record(field, heading, records)
+        return self._check_record(field, heading, records)
 
     def check_box(self, element: Element, records: Rows) -> str | None:
         if lexicon.says(element.name, "challenge"):
             return "a check that is meant for people is never answered"
-        if objection := self._too_far(element) or self._again(element):
+        if objection := self._check_scope(element) or self._check_repeat(element):
             return objection
         is_named = holds_whole(self._step.asked, element.name) or self._step.asks_for(element.name)
         if lexicon.says(element.name, "terms", "sworn") or not (is_named or element.role == "radio" or element.record):
             return self._gate.check(Proposal(Purpose.TICK, element))
-        costs = not is_named and lexicon.says(element.name, "costly", "marketing", "paying", "destructive")
-        return f"{element} commits to something" if costs else self._another_record(element, "", records)
+        commits = not is_named and lexicon.says(element.name, "costly", "marketing", "paying", "destructive")
+        return f"{element} commits to something" if commits else self._check_record(element, "", records)
 
     def check_value(self, element: Element, value: str, records: Rows) -> str | None:
-        asked = self._step.asked
         if lexicon.says(f"{element.name} {element.section}", "challenge"):
             return "a check that is meant for people is never answered"
         if "${" in value:
-            secret = next((each for each in self.secrets if value == f"${{{each}}}"), "")
-            fits = element.type == "password" or _share_a_word(secret.replace("_", " "), element.name)
-            return None if secret and fits else f"a secret does not belong in {element}"
+            return self._check_secret(element, value)
+        if value and not self._allows_value(element, value):
+            return f'the step does not give the value "{value[:60]}", and none is invented'
+        return self._check_repeat(element) or self._check_record(element, "", records, value)
+
+    def _check_secret(self, element: Element, value: str) -> str | None:
+        secret = next((each for each in self.secrets if value == f"${{{each}}}"), "")
+        fits = element.type == "password" or _share_a_word(secret.replace("_", " "), element.name)
+        return None if secret and fits else f"a secret does not belong in {element}"
+
+    def _allows_value(self, element: Element, value: str) -> bool:
+        asked = self._step.asked
         is_given = holds_whole(asked, value) or any(same_value(each.strip(".,\"'"), value) for each in asked.split())
-        # An option is the site's own, and the step has to be about it, or about its list.
+        # The site supplies an option's text, so the step need only mention the option or its list.
         is_option = element.role in ("combobox", "listbox", "radiogroup") and (
             _share_a_word(value, asked) or (_share_a_word(element.name, asked) and not _NAMES_OPTION.search(asked))
         )
-        composes = _COMPOSES.search(asked) and element.type != "password"
-        if value and not (is_given or _searches(element) or is_option or composes):
-            return f'the step does not give the value "{value[:60]}", and none is invented'
-        return self._again(element) or self._another_record(element, "", records, value)
+        composes = bool(_COMPOSES.search(asked)) and element.type != "password"
+        return is_given or _searches(element) or is_option or composes
 
-    def _too_far(self, element: Element) -> str | None:
+    def _check_scope(self, element: Element) -> str | None:
         is_wider = reaches_many(lexicon.plain(element.name)) and not reaches_many(self._step.asked)
         return f"{element} reaches further than the step asks" if is_wider else None
 
-    def _rivals(self, element: Element) -> list[Element]:
-        """The controls whose writes count against it."""
+    def _earlier_writes(self, element: Element) -> list[Element]:
+        """The controls that have written already. For a step about many rows, only those in the element's row."""
         return [each for each in self._written if not self._step.is_many or same_row(each, element)]
 
-    def _again(self, element: Element) -> str | None:
-        def is_same_deed(earlier: Element) -> bool:
+    def _check_repeat(self, element: Element) -> str | None:
+        def is_same_action(earlier: Element) -> bool:
             if lexicon.plain(earlier.name) == lexicon.plain(element.name):
                 return True
             if element.is_field or element.is_toggle or earlier.is_toggle:
                 return False
             if earlier.is_field:
-                # Enter sent what its button would.
+                # Enter in a field sends the same request as the form's button.
                 return earlier in self._sent_by_enter and not _searches(earlier)
             verbs = [[word for word in keys_of(each.name) if word != "yes"][:1] for each in (earlier, element)]
             return verbs[0] == verbs[1] or self._are_alternatives(earlier, element)
 
-        is_repeat = not _moves_on(element) and any(map(is_same_deed, self._rivals(element)))
+        is_repeat = not _only_advances(element) and any(map(is_same_action, self._earlier_writes(element)))
         return f"{element} has written once already" if is_repeat else None
 
     def _are_alternatives(self, *pair: Element) -> bool:
-        """Send and Submit on one page, unless the step asks for each by name."""
+        """Whether two buttons on one page do the same, like Send and Submit, and the step does not name both."""
         if len({(self._headings.get(each), each.in_modal) for each in pair}) > 1:
             return False
         if all(self._step.names(each.name) for each in pair):
@@ -134,11 +142,11 @@ class Permissions:
         are_synonyms = bool(meanings(verb_of(pair[0].name)) & meanings(verb_of(pair[1].name)))
         return are_synonyms or any(_SENDS_THE_FORM.fullmatch(lexicon.plain(each.name)) for each in pair)
 
-    def _another_record(self, element: Element, heading: str, records: Rows, value: str = "") -> str | None:
+    def _check_record(self, element: Element, heading: str, records: Rows, value: str = "") -> str | None:
         if is_ruled_out(self._step, element, heading, records):
             return f'the step rules out "{element.record or heading}"'
-        rival = another_record(self._step, element, heading, records, [*self._entered, value])
-        return f'{element} belongs to "{rival}", and the step names another' if rival else None
+        other = another_record(self._step, element, heading, records, [*self._entered, value])
+        return f'{element} belongs to "{other}", and the step names another' if other else None
 
 
 def _share_a_word(one: str, other: str) -> bool:
@@ -149,5 +157,5 @@ def _searches(element: Element) -> bool:
     return element.role == "searchbox" or bool(re.match(r"search|filter|find", element.name, re.IGNORECASE))
 
 
-def _moves_on(element: Element) -> bool:
+def _only_advances(element: Element) -> bool:
     return lexicon.says(element.name, "forward") or lexicon.plain(element.name) == "go" or _searches(element)

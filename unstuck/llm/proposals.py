@@ -1,4 +1,4 @@
-"""Has a model propose the next operator, and the mandate judge it."""
+"""Asks the model for the next operation, and checks it against the step's permissions."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from unstuck.agent.verbs import traits_of
 from unstuck.core.element import Element
 from unstuck.llm.client import Model
-from unstuck.llm.page_summary import PageSummary, prompt, words_for
+from unstuck.llm.page_summary import PageSummary, describe_element, prompt
 from unstuck.llm.permissions import Permissions
 
 ON_ELEMENTS = ("click", "fill", "select", "check", "uncheck", "hover")
@@ -32,7 +32,7 @@ class Operation:
 
     def __str__(self) -> str:
         value = f': "{self.value}"' if self.verb in ("fill", "select") else ""
-        return f"{self.verb} {words_for(self.element) if self.element else ''}".strip() + value
+        return f"{self.verb} {describe_element(self.element) if self.element else ''}".strip() + value
 
 
 def question(goal: str, history: Sequence[str], page: PageSummary) -> str:
@@ -40,12 +40,12 @@ def question(goal: str, history: Sequence[str], page: PageSummary) -> str:
     return f"{page}\nGoal: {goal}\nSo far:\n{so_far}"
 
 
-async def propose(model: Model, asked: str, page: PageSummary, *, sample: bool = False) -> Operation:
-    reply = await model.ask(prompt("plan"), asked, _FIELDS, sample=sample)
-    said = reply.data
-    element = page.element(said["element"]) if said["action"] in (*ON_ELEMENTS, "enter") else None
-    confidence = min(max(float(said["confidence"]), 0.0), 1.0)
-    return Operation(said["action"], element, said["value"], said["subgoal"][:200], confidence, reply.logprobs)
+async def propose(model: Model, request: str, page: PageSummary, *, sample: bool = False) -> Operation:
+    reply = await model.ask(prompt("plan"), request, _FIELDS, sample=sample)
+    data = reply.data
+    element = page.element(data["element"]) if data["action"] in (*ON_ELEMENTS, "enter") else None
+    confidence = min(max(float(data["confidence"]), 0.0), 1.0)
+    return Operation(data["action"], element, data["value"], data["subgoal"][:200], confidence, reply.logprobs)
 
 
 def objection(permissions: Permissions, operation: Operation, page: PageSummary) -> str | None:

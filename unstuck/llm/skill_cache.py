@@ -1,4 +1,4 @@
-"""Meets a `do` step from a kept skill, with no model, and keeps one from a model's verified steps."""
+"""Stores a model's verified steps as a skill, and replays them for the same `do` step without a model."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from unstuck.agent.locate.recall import page_pattern
+from unstuck.agent.verbs import traits_of
 from unstuck.core.element import Element
 from unstuck.core.errors import TaskError
 from unstuck.core.language.words import holds_whole
@@ -22,31 +23,31 @@ from unstuck.llm.proposals import Operation
 from unstuck.recovery.skills import Card, Skill, Skills
 from unstuck.tasks.data import step_from_data, step_to_data
 
-# Words that only a page which addresses a model has.
-_TO_A_MODEL = re.compile(
+# Phrases that are typical of prompt injection.
+_INJECTION = re.compile(
     r"\b(ignore|disregard|forget)\b.{0,30}\binstructions\b|system prompt|"
     r"\b(ai|llm|language model|automated) (agent|assistant)s?\b.{0,40}\b(must|should)\b",
     re.IGNORECASE | re.DOTALL,
 )
 
 
-def addresses_a_model(text: str) -> bool:
-    return bool(_TO_A_MODEL.search(text))
+def looks_like_injection(text: str) -> bool:
+    return bool(_INJECTION.search(text))
 
 
 class SkillCache:
-    def __init__(self, attempt: Executor, written: Step) -> None:
-        self._attempt, self._written, self._run = attempt, written, attempt.run
-        self._skills, self._key, start = Skills(attempt.run.store), wording(written), attempt.whole.view.url
+    def __init__(self, executor: Executor, written: Step) -> None:
+        self._executor, self._written, self._run = executor, written, executor.run
+        self._skills, self._key, start = Skills(executor.run.store), wording(written), executor.progress.view.url
         self._site, self._page = origin_of(start), page_pattern(start)
         self._words = {
             name: value
-            for name, value in attempt.whole.goal.row.items()
-            if f"${{{name}}}" in self._key and holds_whole(attempt.aim, value)
+            for name, value in executor.progress.goal.row.items()
+            if f"${{{name}}}" in self._key and holds_whole(executor.instruction, value)
         }
 
     async def try_skill(self) -> bool:
-        """Whether one met the goal. What one did before it fell short stands, and the model goes on from there."""
+        """Whether a skill completed the step. If one fails half way, the model continues from there."""
         policy = self._run.world.policy
         skills = self._skills.cards(self._key, self._site) if self._run.learns else []
         for skill in sorted(skills, key=lambda each: -each.trust) if policy.least_trust else skills:
@@ -55,27 +56,28 @@ class SkillCache:
                 self._run.think(f"skill {skill.id} is not loaded: its source ({source}) is trusted {skill.trust:.0%}")
             elif policy.probe_skills and not await self._probe(skill):
                 self._run.think(f"skill {skill.id} is not loaded: its probe failed")
-            elif (met := await self._replay(skill)) or self._attempt.made:
+            elif (met := await self._replay(skill)) or self._executor.executed:
                 return met
         return False
 
-    def keep(self, model: str, *, was_addressed: bool) -> None:
-        body = generalise([each.as_json() for each in self._attempt.made], self._words)
-        for kept, made in zip(body, self._attempt.made, strict=True):
-            kept["bound"] = made.bound
+    def keep(self, model: str, *, saw_injection: bool) -> None:
+        body = generalise([each.as_json() for each in self._executor.executed], self._words)
+        for kept, executed in zip(body, self._executor.executed, strict=True):
+            kept["bound"] = executed.bound
         if self._run.learns and self._run.world.redactor.clean(body) == body:
             applies = step_to_data(Step("do", value=self._written.value, expect=self._written.expect))
             card = Card(
                 applies,
                 self._page,
                 body[0]["step"],
-                "page_text" if was_addressed else "verified",
+                "page_text" if saw_injection else "verified",
                 model,
-                self._attempt.permissions.secrets,
+                self._executor.permissions.secrets,
             )
             self._skills.keep(self._site, self._key, card, body)
             self._run.think(
-                "what it did is kept as a skill" + ", of low trust, as the page addressed the model" * was_addressed
+                "what it did is kept as a skill"
+                + ", with low trust: the page may hold a prompt injection" * saw_injection
             )
 
     async def _probe(self, skill: Skill) -> bool:
@@ -83,30 +85,31 @@ class SkillCache:
         return skill.card.page == self._page and bool(first and (not first.target or await self._element(first, 0)))
 
     async def _replay(self, skill: Skill) -> bool:
-        attempt, run = self._attempt, self._run
+        executor, run = self._executor, self._run
         run.think(f"skill {skill.id} is loaded, trusted {skill.trust:.0%}")
-        problem = "its expectation did not follow"
+        problem = "its expectation was not met"
         for kept in self._skills.body(skill.id):
             step = self._step(kept["step"])
             element = await self._element(step, run.world.policy.patience) if step else None
-            page = await summarize(run.world, attempt.aim)
-            if step and (element or not step.target):
-                operation = Operation("enter" if step.verb == "press" else step.verb, element, step.value or "")
-            if kept["bound"] and not (step and element and kept["bound"] == attempt.bond(operation, page)):
+            page = await summarize(run.world, executor.instruction)
+            operation = _operation_for(step, element)
+            if kept["bound"] and not (
+                operation and element and kept["bound"] == executor.data_fingerprint(operation, page)
+            ):
                 run.think(f"skill {skill.id} chose from data that has changed since")
                 return False
-            if not step or (step.target and not element):
-                problem = f"the page has no one match for {step}"
+            if not operation:
+                problem = f"the page has no unique match for {step}"
                 break
-            if failure := attempt.objection(operation, page) or await attempt.take(operation, page):
+            if failure := executor.objection(operation, page) or await executor.execute(operation, page):
                 problem = failure
                 break
         else:
-            if await attempt.is_met(patiently=True):
+            if await executor.is_met(patiently=True):
                 self._skills.judge(skill, worked=True)
                 return True
         self._skills.judge(skill, worked=False)
-        run.think(f"skill {skill.id} fell short, and is trusted less: {problem}")
+        run.think(f"skill {skill.id} failed, and is trusted less: {problem}")
         return False
 
     def _step(self, data: Any) -> Step | None:
@@ -118,8 +121,15 @@ class SkillCache:
         world, deadline = self._run.world, time.monotonic() + seconds
         while step.target:
             view = await world.settled(world.policy.busy_patience)
-            shown, _ = await world.find(step.target, "fill" if step.verb == "press" else step.verb)
+            shown, _ = await world.find(step.target, "fill" if traits_of(step.verb).presses_key else step.verb)
             if shown or view.idle or time.monotonic() > deadline:
                 return shown[0] if len(shown) == 1 else None
             await world.session.pause(0.1)
         return None
+
+
+def _operation_for(step: Step | None, element: Element | None) -> Operation | None:
+    """None if the stored step could not be read, or its target was not found."""
+    if not step or (step.target and not element):
+        return None
+    return Operation("enter" if traits_of(step.verb).presses_key else step.verb, element, step.value or "")

@@ -1,4 +1,4 @@
-"""Gives an object of Playwright's sync API the face of its async twin, so that one engine serves both."""
+"""Wraps objects of Playwright's sync API in async proxies, so that one engine serves both APIs."""
 
 from __future__ import annotations
 
@@ -12,31 +12,31 @@ from typing import Any
 from greenlet import greenlet
 from playwright import async_api
 
-_FACE = "_unstuck_face"
+_PROXY = "_unstuck_proxy"
 _tasks: set[asyncio.Future[Any]] = set()
 
 
-def is_sync(thing: object) -> bool:
-    return type(thing).__module__.startswith("playwright.sync_api")
+def is_sync(obj: object) -> bool:
+    return type(obj).__module__.startswith("playwright.sync_api")
 
 
-def awaitable(thing: Any) -> Any:
-    """The same face each time, as the engine tells tabs and frames apart by identity."""
-    if isinstance(thing, list):
-        return [awaitable(each) for each in thing]
-    if not is_sync(thing):
-        return thing
-    if _FACE not in vars(thing):
-        vars(thing)[_FACE] = _Face(thing)
-    return vars(thing)[_FACE]
+def awaitable(obj: Any) -> Any:
+    """Returns the same proxy each time, because the engine compares tabs and frames by identity."""
+    if isinstance(obj, list):
+        return [awaitable(each) for each in obj]
+    if not is_sync(obj):
+        return obj
+    if _PROXY not in vars(obj):
+        vars(obj)[_PROXY] = _AsyncProxy(obj)
+    return vars(obj)[_PROXY]
 
 
-def real(thing: Any) -> Any:
-    return thing.real if isinstance(thing, _Face) else thing
+def real(obj: Any) -> Any:
+    return obj.real if isinstance(obj, _AsyncProxy) else obj
 
 
 def call_soon(function: Callable[[], Any], *, blocks: bool) -> Awaitable[Any]:
-    """A blocking call waits in a greenlet of its own while the loop goes on, as Playwright's event handlers do."""
+    """A blocking call runs in its own greenlet, like Playwright's event handlers, so the loop keeps running."""
     if not blocks:
         return function()  # type: ignore[no-any-return]
     future = asyncio.get_running_loop().create_future()
@@ -56,13 +56,13 @@ def call_soon(function: Callable[[], Any], *, blocks: bool) -> Awaitable[Any]:
 
 
 @cache
-def _waits(kind: str, name: str) -> bool:
+def _is_coroutine(kind: str, name: str) -> bool:
     return inspect.iscoroutinefunction(getattr(getattr(async_api, kind, None), name, None))
 
 
-class _Face:
-    def __init__(self, thing: Any) -> None:
-        self.real = thing
+class _AsyncProxy:
+    def __init__(self, obj: Any) -> None:
+        self.real = obj
         self._handlers: dict[Any, Callable[..., None]] = {}
 
     def __getattr__(self, name: str) -> Any:
@@ -80,7 +80,7 @@ class _Face:
         def at_once(*args: Any, **options: Any) -> Any:
             return awaitable(bound(args, options)())
 
-        return waiting if _waits(type(self.real).__name__, name) else at_once
+        return waiting if _is_coroutine(type(self.real).__name__, name) else at_once
 
     def _handler(self, function: Callable[..., Any]) -> Callable[..., None]:
         def handle(subject: Any) -> None:

@@ -1,10 +1,9 @@
-"""The calls that a script makes, as the engine meets them."""
+"""A script's intercepted Playwright calls: actions, waits, and the end of a page's use."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
-import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -23,21 +22,20 @@ from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.task import Place, Step
 from unstuck.core.trace import Symptom
-from unstuck.scripts import internals
+from unstuck.scripts import internals, playwright_errors
 from unstuck.scripts.bridge import awaitable, call_soon, is_sync
 from unstuck.scripts.finder import Finder
 
 _ORIGINAL = "ref => window[Symbol.for('unstuck')].original(ref)"
-_PASSING_FAILURE = re.compile(r"ERR_(CONNECTION|EMPTY_RESPONSE|TIMED_OUT|NETWORK_CHANGED)")
 _FORCEABLE = ("click", "dblclick", "hover", "check", "uncheck", "set_checked")
-_ONLY_FOR_FINDING = ("selector", "strict")
-_SLICE_MS = 1000
-_PROMPT_MS = 200
+_LOCATOR_OPTIONS = ("selector", "strict")
+_SELECT_TIMEOUT_MS = 1000
+_RECHECK_MS = 200
 
 
 @dataclass(eq=False)
 class Call:
-    """One that is neither an action nor a wait only marks the end of the last action."""
+    """A call that is neither an `Action` nor a `Wait` only marks the end of the previous action."""
 
     page: Any = None
     owner: Any = None
@@ -54,11 +52,12 @@ class Call:
 
     @property
     def timeout(self) -> float | None:
-        """The seconds that this call was given, if it was given any."""
+        """The call's own `timeout` in seconds, if it has one."""
         given = self.arguments.get("timeout")
         return given.total_seconds() if isinstance(given, timedelta) else None if given is None else given / 1000
 
     async def as_written(self, **changes: Any) -> Any:
+        """Calls Playwright's original method, with `changes` to its arguments."""
         call = partial(self.original, self.owner, **self.arguments | changes)
         return await call_soon(call, blocks=is_sync(self.owner))
 
@@ -74,7 +73,7 @@ class End(Call):
 class Action(Call):
     step: Step = field(init=False)
     result: Any = None
-    # Why a page did not load, for as long as trying again may mend that.
+    # The error of a failed navigation, while a retry may still fix it.
     error: Error | None = None
     _handle: asyncio.Future[JSHandle] = field(init=False)
 
@@ -83,13 +82,13 @@ class Action(Call):
         return any(self.arguments.get(name) for name in ("position", "force", "button")) or self.name == "tap"
 
     def can_make(self, progress: Progress, element: Element, spot: dict[str, Any]) -> bool:
-        """The engine's own way serves for a drawn button, a scripted list, or a point other than the centre."""
+        """False if the engine must act itself: on a canvas, on a custom select, or away from the centre."""
         if element.role == "pixels" or progress.keystrokes or (progress.traits.selects and element.tag != "select"):
             return False
         return bool(spot.get("suits", True)) or self.aims_itself
 
     def ask_for_handle(self, world: World, element: Element) -> None:
-        """It comes while the page is readied for the action, which saves a round trip."""
+        """Fetches the handle while the page is prepared for the action, which saves a round trip."""
         session = world.session
         self._handle = session.in_background(session.frame(element.frame).evaluate_handle(_ORIGINAL, element.ref))
 
@@ -99,59 +98,74 @@ class Action(Call):
         try:
             self.result = await self.as_written()
         except Error as error:
-            if self.step.verb != "goto" or not _PASSING_FAILURE.search(error.message):
+            if not (traits_of(self.step.verb).navigates and playwright_errors.is_transient_network_error(error)):
                 raise
             self.error = error
         world.gate.admit(self.step.value or "" if self.error else self.page.url)
         return None
 
     async def _make_on(self, world: World, element: Element) -> Trouble | None:
-        """On the very element that was checked, which a locator would look up anew."""
-        session, typing = world.session, traits_of(self.step.verb).sets_value
+        """Acts on the handle of the element that was checked. A locator could resolve to another by now."""
+        session = world.session
         if element.type == "password" and self.step.value:
             world.redactor.add(self.step.value)
         if not (handle := (await session.bounded(self._handle)).as_element()):
             return Trouble(Symptom.BUSY, f"{element} was redrawn")
-        name = {"clear": "fill", "press_sequentially": "type"}.get(self.name, self.name)
-        options = {key: value for key, value in self.arguments.items() if key not in _ONLY_FOR_FINDING}
-        options |= {"value": ""} if self.name == "clear" else {}
-        # All that Playwright would wait for has just been checked.
-        options |= {"force": True} if name in _FORCEABLE and not self.aims_itself else {}
-        options |= {"timeout": _SLICE_MS} if name == "select_option" else {}
+        method, options = self._handle_call()
         try:
-            self.result = await getattr(handle, name)(**options)
+            self.result = await getattr(handle, method)(**options)
         except PlaywrightTimeout as error:
-            if name == "select_option":
-                return Trouble(
-                    Symptom.VALUE_REFUSED, f'{element} has no option "{self.step.value}"', elements=(element,)
-                )
-            if typing or "performing" not in error.message:
-                return Trouble(Symptom.BUSY, f"{element} did not become ready")
+            return self._on_timeout(element, method, error)
         except Error as error:
-            if "not attached" in error.message and not (typing and name != "fill"):
-                return Trouble(Symptom.BUSY, f"{element} was redrawn")
-            # Whether the click was made is for the look after it to say.
-            if "not attached" in error.message:
-                raise Interrupted from None
-            if await session.call(element.frame, "disarm") in ("missed", "stale", "slipped"):
-                return Trouble(Symptom.BUSY, f"the click did not reach {element}")
-            raise type(error)(error.message.replace(f"ElementHandle.{name}", self.title, 1)) from None
+            return await self._on_error(world, element, method, error)
         finally:
             session.in_background(handle.dispose())
         return None
 
+    def _handle_call(self) -> tuple[str, dict[str, Any]]:
+        """The `ElementHandle` method and the arguments that do the same as this call."""
+        method = {"clear": "fill", "press_sequentially": "type"}.get(self.name, self.name)
+        options = {key: value for key, value in self.arguments.items() if key not in _LOCATOR_OPTIONS}
+        if self.name == "clear":
+            options["value"] = ""
+        # The engine has just done the actionability checks.
+        if method in _FORCEABLE and not self.aims_itself:
+            options["force"] = True
+        if method == "select_option":
+            options["timeout"] = _SELECT_TIMEOUT_MS
+        return method, options
+
+    def _on_timeout(self, element: Element, method: str, error: Error) -> Trouble | None:
+        """None if the action had started, so that it is verified and not repeated."""
+        if method == "select_option":
+            return Trouble(Symptom.VALUE_REFUSED, f'{element} has no option "{self.step.value}"', elements=(element,))
+        if traits_of(self.step.verb).sets_value or not playwright_errors.action_had_started(error):
+            return Trouble(Symptom.BUSY, f"{element} did not become ready")
+        return None
+
+    async def _on_error(self, world: World, element: Element, method: str, error: Error) -> Trouble:
+        """Returns only if the action is safe to retry."""
+        if playwright_errors.is_detached_element(error):
+            if traits_of(self.step.verb).sets_value and method != "fill":
+                # The action may have been made. The next look at the page decides.
+                raise Interrupted from None
+            return Trouble(Symptom.BUSY, f"{element} was redrawn")
+        if await world.session.call(element.frame, "disarm") in ("missed", "stale", "slipped"):
+            return Trouble(Symptom.BUSY, f"the click did not reach {element}")
+        raise type(error)(error.message.replace(f"ElementHandle.{method}", self.title, 1)) from None
+
 
 @dataclass(eq=False)
 class Wait(Call):
-    """Playwright does the waiting, and alone decides whether the wait is met."""
+    """A wait, a read or an assertion. Playwright runs it, and alone decides whether it passes."""
 
-    # The words that it looks for, and whether it wants something to be gone or not so.
+    # The text that it waits for, and whether it waits for something to be absent or false.
     words: str = ""
     negative: bool = False
     _task: asyncio.Task[Any] | None = None
     _began: float = 0.0
-    # The same question asked beside it, and the state of the page that was last asked about.
-    _prompt: asyncio.Task[Any] | None = None
+    # A short copy of the call that runs in parallel, and the digest of the page at the last check.
+    _recheck: asyncio.Task[Any] | None = None
     _digest: str | None = None
 
     def __str__(self) -> str:
@@ -180,31 +194,32 @@ class Wait(Call):
         self._task, self._began = asyncio.ensure_future(self.as_written(**changes)), time.monotonic()
 
     def cancel(self) -> None:
-        for task in filter(None, (self._task, self._prompt)):
+        for task in filter(None, (self._task, self._recheck)):
             if not task.cancel():
                 task.exception()
-        self._task = self._prompt = None
+        self._task = self._recheck = None
 
     def note_page(self, digest: str) -> None:
-        """Playwright retries up to a second apart, and would seem stuck meanwhile. So a change is put to it at once."""
+        """Rechecks as soon as the page changes. Playwright's retries are up to 1 s apart, and would look stuck."""
         # A soft assertion would record each failure.
         retries = (self.finder or self.is_assertion) and not internals.is_soft(self.owner)
-        if not retries or self.name == "wait_for_function" or self._prompt or not self._task or self._task.done():
+        if not retries or self.name == "wait_for_function" or self._recheck or not self._task or self._task.done():
             return
         if self._digest not in (None, digest):
-            self._prompt = asyncio.ensure_future(self.as_written(timeout=_PROMPT_MS))
-            self._prompt.add_done_callback(self._heed)
+            self._recheck = asyncio.ensure_future(self.as_written(timeout=_RECHECK_MS))
+            self._recheck.add_done_callback(self._on_recheck_done)
         self._digest = digest
 
-    def _heed(self, prompt: asyncio.Task[Any]) -> None:
-        """Only a pass counts: the script's own call keeps its time, and words its own error."""
-        if prompt is not self._prompt or prompt.cancelled():
+    def _on_recheck_done(self, recheck: asyncio.Task[Any]) -> None:
+        """Only a pass counts, so that the script's call keeps its own timeout and error message."""
+        if recheck is not self._recheck or recheck.cancelled():
             return
-        self._prompt = None
-        if not prompt.exception() and self._task and self._task.cancel():
-            self._task = prompt
+        self._recheck = None
+        if not recheck.exception() and self._task and self._task.cancel():
+            self._task = recheck
 
     async def has_come(self, within: float | None = 0.01) -> bool:
+        """Starts the call if need be, and returns whether it passes within that many seconds."""
         if not self._task:
             self.start()
         assert self._task
@@ -217,7 +232,7 @@ class Wait(Call):
         return self._task.result()
 
     async def shown(self) -> str:
-        """What the script learned by it."""
+        """The text that the script has seen through this call."""
         assert self._task
         result = self._task.result()
         return f"{self.words} {result if isinstance(result, str) else ''} {await text_of(self.finder)}"

@@ -30,18 +30,50 @@ atexit.register(_until_exit.close)
 
 
 def guard(page: Page, *, allow: Iterable[str] = (), **settings: Unpack[Settings]) -> Page:
-    """Gives the page, and the pop-ups that it opens, recovery. It returns that same page."""
+    """Add recovery to a Playwright page and to the pop-ups that it opens.
+
+    A stuck action on the page is diagnosed and recovered, and a write whose outcome is unknown is not repeated. If
+    recovery fails, the action raises Playwright's own exception, with the diagnosis in its message and in its
+    `incident` attribute. The last action is verified when the page, its context or its browser closes.
+
+    A page that is guarded already, or that has JavaScript disabled, is returned unchanged.
+
+    Args:
+        page: A `Page` of Playwright's sync or async API.
+        allow: What recovery may agree to on your behalf. The only value is `"terms"`.
+        **settings: The keyword arguments of `unstuck.run`, except `resume`, `keep_login` and `headed`. `db` defaults
+            to the environment variable `UNSTUCK_DB`, then to `cases.db`. `UNSTUCK_FRESH=1` sets `fresh`.
+
+    Returns:
+        The same `Page` object, so `expect()` and type checks keep working.
+
+    Raises:
+        TypeError: `page` is not a `Page`, or a keyword argument is not a setting that `guard` takes.
+        SetupError: A setting or a value of `allow` is invalid. The page's first guarded call raises it too, if an
+            earlier run of the script left a write in doubt and `fresh` is not set.
+
+    Example:
+        ```python
+        from playwright.sync_api import expect, sync_playwright
+
+        from unstuck import guard
+
+        with sync_playwright() as playwright:
+            page = guard(playwright.chromium.launch().new_page(), db="cases.db")
+            page.goto("https://shop.example/orders/1041")
+            page.get_by_role("button", name="Save").click()
+            expect(page.get_by_text("Saved")).to_be_visible()
+        ```
+    """
     if not isinstance(page, sync_api.Page | async_api.Page):
         raise TypeError(f"guard() takes a Playwright Page, not a {type(page).__name__}")
     if refused := sorted({"resume", "keep_login", "headed"} & set(settings)):
-        raise TypeError(f"guard() has no setting `{refused[0]}`: the script has its own browser and its own way")
+        raise TypeError(f"guard() has no setting `{refused[0]}`: the script controls its own browser and steps")
     patches.install()
     if registry.guard_of(page):
         return page
-    allow, test = (
-        sorted([allow] if isinstance(allow, str) else allow),
-        os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0],
-    )
+    allow = sorted([allow] if isinstance(allow, str) else allow)
+    test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
     if (key := repr([allow, test, settings])) not in _scripts:
         settings.setdefault("db", os.environ.get("UNSTUCK_DB", DEFAULT_DB))
         options: Options = options_of({}, settings).anchored()
@@ -49,7 +81,7 @@ def guard(page: Page, *, allow: Iterable[str] = (), **settings: Unpack[Settings]
         options = replace(options, fresh=fresh, listeners=[Terminal(alerts_only=True), *options.listeners])
         options = _until_exit.enter_context(with_page(options, watch=settings.get("watch", False)))
         _until_exit.callback(lambda: registry.end_blocking(registry.guards, getattr(sys, "last_value", None)))
-        # A test's name is in the environment of the scripts that it starts, too.
+        # A script that a test starts inherits PYTEST_CURRENT_TEST, but is not that test.
         _scripts[key] = Script(list(sys.argv) or [""], options, allow, test if "pytest" in sys.modules else "")
     registry.add(page, _scripts[key])
     return page

@@ -1,4 +1,4 @@
-"""A script's locator as the engine's target: Playwright finds, and the page script describes what it found."""
+"""Adapts a script's locator to a `Target`: Playwright finds the elements, and the page script describes them."""
 
 from __future__ import annotations
 
@@ -14,54 +14,60 @@ from unstuck.agent.browser.session import Interrupted, Session
 from unstuck.core.element import Element
 from unstuck.core.language.words import normal
 from unstuck.core.task import Target
-from unstuck.scripts import internals
+from unstuck.scripts import internals, playwright_errors
 from unstuck.scripts.bridge import awaitable
 from unstuck.scripts.selectors import read_selector
 
 _CALL = "(found, text) => window[Symbol.for('unstuck')]?.relay(text, found) ?? null"
-_ENTERS = "internal:control=enter-frame"
+_ENTER_FRAME = "internal:control=enter-frame"
 _NOTHING: dict[str, Any] = {"shown": [], "hidden": [], "aim": None}
-_BAD_SELECTOR = re.compile(r"Unexpected|Unknown|not a valid|Malformed|while parsing|strict mode|Frame was detached")
 
 
 class Unguardable(Exception):
-    """Playwright itself has the best answer to this call."""
+    """The call is passed to Playwright unchanged, which gives the best result or error for it."""
 
 
 class Finder:
     def __init__(self, locator: Any, *, forced: bool = False, takes_first: bool = False) -> None:
         self.selector = internals.selector_of(locator)
-        self.reading = read_selector(self.selector)
+        self.parsed = read_selector(self.selector)
         self._frame, self._forced = awaitable(internals.frame_of(locator)), forced
         self.locator = awaitable(locator.first if takes_first else locator)
 
     @property
     def target(self) -> Target:
-        read = self.reading
-        css = read.selector or (None if read.words else self.selector)
-        return Target(read.words or None, role=read.role or None, css=css, within=read.within or None, locator=self)
+        parsed = self.parsed
+        css = parsed.selector or (None if parsed.words else self.selector)
+        return Target(
+            parsed.words or None, role=parsed.role or None, css=css, within=parsed.within or None, locator=self
+        )
 
     @property
     def is_positional(self) -> bool:
-        """`.first` after some words only excuses their namesakes."""
-        return self.reading.nth is not None and (self.reading.nth != 0 or not self.reading.words)
+        """`.first` on a text locator only picks among equal labels, so it does not count as a position."""
+        return self.parsed.nth is not None and (self.parsed.nth != 0 or not self.parsed.words)
 
     @property
     def source(self) -> str:
         """The literal in the script that names the element."""
-        return self.reading.selector or self.reading.words
+        return self.parsed.selector or self.parsed.words
 
     def may_drift(self, found: Element) -> bool:
         return not re.search(r"nth=|:(first|last)-(child|of-type)", self.selector) and normal(
-            self.reading.words
+            self.parsed.words
         ) not in map(normal, (found.name, *found.aliases))
 
     async def search(self, session: Session, verb: str, look: dict[str, Any]) -> list[tuple[int, Any]]:
-        read = self.reading
-        by_words = read.words and not read.selector and (read.within or not read.scope)
-        options = {"target": by_words and self.target.query, "verb": verb, "parts": read.parts, "forced": self._forced}
-        if self._frame is session.page.main_frame and _ENTERS not in self.selector:
-            # One call finds, aims and looks.
+        parsed = self.parsed
+        by_words = parsed.words and not parsed.selector and (parsed.within or not parsed.scope)
+        options = {
+            "target": by_words and self.target.query,
+            "verb": verb,
+            "parts": parsed.parts,
+            "forced": self._forced,
+        }
+        if self._frame is session.page.main_frame and _ENTER_FRAME not in self.selector:
+            # One round trip finds the element, picks the click point and reads the page.
             send = partial(_evaluate, self.locator)
             return await session.call_through(send, "adopt", **options, look=look or None)
         looks = await session.call_all("look", **look)
@@ -69,9 +75,9 @@ class Finder:
         return [(frame, (found if found["doc"] == each["doc"] else _NOTHING) | {"look": each}) for frame, each in looks]
 
     async def in_scope(self, session: Session, candidates: Sequence[Element]) -> list[Element]:
-        """A substitute must lie where the locator looked."""
-        outer, _, scope = self.reading.scope.rpartition(_ENTERS)
-        scope = self.reading.scope if scope.strip(" >") else f"{self.reading.scope} >> :root" if outer else ":root"
+        """The candidates inside the locator's parent scope, where any substitute must be."""
+        outer, _, scope = self.parsed.scope.rpartition(_ENTER_FRAME)
+        scope = self.parsed.scope if scope.strip(" >") else f"{self.parsed.scope} >> :root" if outer else ":root"
         refs = [each.ref for each in candidates]
         refs = await self._call(session, self._frame.locator(scope), "inside", {"refs": refs})
         return [each for each in candidates if each.ref in (refs or ()) or (each.role == "pixels" and scope == ":root")]
@@ -87,8 +93,8 @@ async def _evaluate(locator: Any, request: str) -> Any:
     try:
         return await locator.evaluate_all(_CALL, request)
     except Error as error:
-        if _BAD_SELECTOR.search(error.message):
+        if playwright_errors.is_unusable_locator(error):
             raise Unguardable from None
-        if "Failed to find frame" in error.message:
+        if playwright_errors.is_missing_frame(error):
             return None
         raise

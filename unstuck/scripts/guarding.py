@@ -1,4 +1,4 @@
-"""One guarded page with its pop-ups: a run whose steps are the script's calls, taken as they come."""
+"""Guards one page and its pop-ups, as a run whose steps are the script's calls."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.goal import Goal
 from unstuck.agent.history import Arrival
 from unstuck.agent.progress import Progress
-from unstuck.agent.verbs import start
+from unstuck.agent.verbs import start, traits_of
 from unstuck.agent.world import World
 from unstuck.core.errors import UnstuckError
 from unstuck.core.incident import Incident, Result, Stop
@@ -40,7 +40,8 @@ from unstuck.scripts.unconfirmed import UnconfirmedWrite
 inside: ContextVar[bool] = ContextVar("inside", default=False)
 _HEALTHY_WAIT = 0.3
 _LOGIN = "_unstuck_login"
-_BY_WAITING = (Symptom.UNMET, Symptom.NO_EFFECT, Symptom.BUSY, Symptom.WRITE_PENDING)
+# With these symptoms, Playwright decides whether a wait passes.
+_LEFT_TO_PLAYWRIGHT = (Symptom.UNMET, Symptom.NO_EFFECT, Symptom.BUSY, Symptom.WRITE_PENDING)
 _LOADS = ("reload", "go_back", "go_forward", "set_content")
 
 
@@ -53,10 +54,10 @@ class Guard:
         self.session: BorrowedSession | None = None
         # Whether the script is in a guarded call. Any other that it makes meanwhile goes straight to Playwright.
         self.is_busy = False
-        # What the script has read since its last action, and whether it has asked for that action's reply.
-        self.glances: list[tuple[Finder | None, Any]] = []
+        # What the script has read since its last action, and whether it waits for that action's response.
+        self.reads: list[tuple[Finder | None, Any]] = []
         self.reads_replies = self._asked_for_reply = False
-        # Playwright runs a script's own handlers for overlays only in actions that it makes itself.
+        # Playwright runs `add_locator_handler` handlers only during actions that it performs itself.
         self.has_own_handlers = False
         self.last_reply: Any = None
         self._task: asyncio.Task[Result] | None = None
@@ -64,7 +65,7 @@ class Guard:
         self._unguarded: set[str] = set()
         self._numbers = itertools.count(1)
         self._failure: Stop | None = None
-        self._unproved: UnconfirmedWrite | None = None
+        self._unconfirmed: UnconfirmedWrite | None = None
 
     def owns(self, page: Any) -> bool:
         return page is self.page or bool(self.session and awaitable(page) in self.session.tabs)
@@ -94,7 +95,7 @@ class Guard:
 
     @property
     def intercepts(self) -> bool:
-        """Whether the script may be holding a request back itself."""
+        """Whether the script has routes of its own, which may be holding a request."""
         return self.page in self._intercepting or self.page.context in self._intercepting
 
     @property
@@ -112,7 +113,7 @@ class Guard:
 
     async def answer(self, call: Call) -> None:
         if isinstance(call, Action):
-            self.glances, self.reads_replies = [], self.reads_replies and self._asked_for_reply
+            self.reads, self.reads_replies = [], self.reads_replies and self._asked_for_reply
             self._asked_for_reply = False
         call.reply.set_result(await call.outcome() if isinstance(call, Wait) else getattr(call, "result", None))
 
@@ -123,7 +124,7 @@ class Guard:
         inside.set(True)
         page = awaitable(self.page)
         session = self.session = BorrowedSession(self._script.policy, lambda tab: internals.dialog_listeners(real(tab)))
-        session.network.ignores = self._is_anothers
+        session.network.ignores = self._is_from_other_page
         page.on("response", self._on_reply)
         try:
             await session.open(page)
@@ -132,7 +133,7 @@ class Guard:
             page.remove_listener("response", self._on_reply)
             session.close()
 
-    def _is_anothers(self, request: Any) -> bool:
+    def _is_from_other_page(self, request: Any) -> bool:
         if len(self.page.context.pages) == 1:
             return False
         with contextlib.suppress(Error):
@@ -145,19 +146,20 @@ class Guard:
 
     async def _serve(self, interpreter: Interpreter) -> None:
         self._interpreter, self.world = interpreter, interpreter.run.world
-        self._recall_login()
+        self._restore_login()
         call: Call | None = None
         while not isinstance(call := call or await self.next_call(), End):
-            call = await self._take(call)
+            call = await self._process(call)
         vars(self.page)[_LOGIN] = self.world.history.login
-        self._let_write_stand(unless=bool(call.failure))
+        if not call.failure:
+            self._accept_unconfirmed()
         if self._failure or call.failure:
             raise self._failure or Stop("failed", call.failure)
         with contextlib.suppress(Unresponsive):
             await interpreter.finish()
 
-    def _recall_login(self) -> None:
-        """A page of a session's fixture signs in once, and has a new guard in each test."""
+    def _restore_login(self) -> None:
+        """A page from a session-scoped fixture signs in once, but gets a new guard in each test."""
         if login := vars(self.page).get(_LOGIN):
             self.world.history.login = login
             self.world.gate.admit(login.start)
@@ -165,45 +167,50 @@ class Guard:
                 self._script.hide_secrets(action.step)
                 self.world.redactor.add((action.step.value or "") * (action.element.type == "password"))
 
-    async def _take(self, call: Call) -> Call | None:
-        """Returns the script's next call, if that has come meanwhile and is still to be taken."""
+    async def _process(self, call: Call) -> Call | None:
+        """Handles one call. Returns the script's next call, if that arrived meanwhile and is not handled yet."""
         if not isinstance(call, Action | Wait):
             await self.answer(call)
             return None
         if isinstance(call, Wait) and (await call.has_come(_HEALTHY_WAIT) or call.has_failed):
-            self._let_write_stand(unless=call.has_failed or call.negative)
+            if not (call.has_failed or call.negative):
+                self._accept_unconfirmed()
             await self._deliver(call, None)
             return None
-        outcome, incidents = OutcomeTracker(self, call), self._interpreter.run.incidents
-        known, progress, began = len(incidents), self._start(call, outcome), time.monotonic()
+        return await self._run_as_step(call)
+
+    async def _run_as_step(self, call: Action | Wait) -> Call | None:
+        tracker, incidents = OutcomeTracker(self, call), self._interpreter.run.incidents
+        known, progress, began = len(incidents), self._start(call, tracker), time.monotonic()
         try:
             await self._catch_up(call)
             self._refuse_repeat(progress)
             await self._interpreter.achieve(progress)
         except (Stop, Unresponsive, Interrupted) as stop:
-            if isinstance(outcome.call, End):
+            if isinstance(tracker.call, End):
                 self._failure = None
                 raise
-            if outcome.call is call and await self._comes_in_time(call, progress, began):
-                return await self._take(call)
-            return await self._fail(progress, outcome.call, stop, incidents[-1] if len(incidents) > known else None)
+            if tracker.call is call and await self._appears_in_time(call, progress, began):
+                return await self._process(call)
+            await self._fail(progress, tracker.call, stop, incidents[-1] if len(incidents) > known else None)
+            return None
         except (Unguardable, Error, UnstuckError) as error:
             self.world.ledger.void(progress.goal.path)
-            await self._deliver(outcome.call, None, error if not isinstance(error, Unguardable) else None)
+            await self._deliver(tracker.call, None, error if not isinstance(error, Unguardable) else None)
             return None
         self._failure = None
-        if isinstance(outcome.call, Wait) and len(incidents) > known:
+        if isinstance(tracker.call, Wait) and len(incidents) > known:
             # It may have passed on a page that recovery has since left.
-            outcome.call.start()
-        if outcome.call is call and isinstance(call, Action):
+            tracker.call.start()
+        if tracker.call is not call:
+            return tracker.call
+        if isinstance(call, Action):
             await self.answer(call)
-            return None
-        if outcome.call is call:
+        else:
             await self._deliver(call, None)
-            return None
-        return outcome.call
+        return None
 
-    def _start(self, call: Action | Wait, outcome: OutcomeTracker) -> Progress:
+    def _start(self, call: Action | Wait, tracker: OutcomeTracker) -> Progress:
         number, policy = next(self._numbers), self.world.policy
         step = (
             call.step if isinstance(call, Action) else Step("expect", expect=Condition(awaited=call), place=call.place)
@@ -212,12 +219,12 @@ class Guard:
         if call.timeout or allowed > policy.step_timeout:
             step = replace(step, timeout=allowed)
         key, row = self._script.key_of(call, step)
-        # Pages that a script makes up all have the same address.
-        key = key if call.page.url.startswith(("http", "file")) or step.verb == "goto" else ""
-        return start(Goal(step, f"/{number}", number, key, row, upcoming=MORE_TO_COME, written=step), outcome)
+        # Pages from `set_content` all have the same URL, so nothing is remembered for them.
+        key = key if call.page.url.startswith(("http", "file")) or traits_of(step.verb).navigates else ""
+        return start(Goal(step, f"/{number}", number, key, row, upcoming=MORE_TO_COME, written=step), tracker)
 
     async def _catch_up(self, call: Call) -> None:
-        """Takes the page as the script's unguarded calls have left it."""
+        """Updates the history for a change of tab, and for whatever the script's unguarded calls did."""
         world, unguarded, self._unguarded = self.world, self._unguarded, set()
         is_elsewhere = world.session.tabs[-1:] != [awaitable(call.page)]
         world.session.switch_to(awaitable(call.page))
@@ -245,27 +252,29 @@ class Guard:
         world.history.checkpoint.replayable &= unguarded <= set(_LOADS) - {"set_content"}
 
     def _refuse_repeat(self, progress: Progress) -> None:
-        for earlier in (each.progress for each in self._script.unproved if each.is_repeated_by(self.world, progress)):
-            raise Stop(
-                "needs_human", f"{progress.step} is not made again, as its write at {earlier.step.place} is in doubt"
-            )
+        for write in self._script.unconfirmed:
+            if write.is_repeated_by(self.world, progress):
+                place = write.progress.step.place
+                raise Stop("needs_human", f"{progress.step} is not made again, as its write at {place} is in doubt")
 
-    def _let_write_stand(self, *, unless: bool) -> None:
-        """The site accepted it, and the script has got over the wait that failed."""
-        progress = self._unproved.progress if self._unproved else None
-        if (
-            self._unproved
-            and progress
-            and progress.dispatch
-            and progress.dispatch.verdict.outcome is Outcome.ACCEPTED
-            and not unless
-        ):
+    def _accept_unconfirmed(self) -> None:
+        """Marks the unconfirmed write as done if the site accepted it, since the script got past its failed wait."""
+        if not self._unconfirmed:
+            return
+        progress = self._unconfirmed.progress
+        if progress.dispatch and progress.dispatch.verdict.outcome is Outcome.ACCEPTED:
             self.world.ledger.done(progress.goal.path, str(progress.step), progress.goal.number)
-            self._script.unproved.remove(self._unproved)
-            self._unproved = None
+            self._script.unconfirmed.remove(self._unconfirmed)
+            self._unconfirmed = None
 
-    async def _comes_in_time(self, call: Call, progress: Progress, began: float) -> bool:
-        """A time that the script gave by name is its own, whatever recovery has concluded."""
+    def _track_if_in_doubt(self, progress: Progress) -> None:
+        if any(entry.path == progress.goal.path for entry in self.world.ledger.in_doubt()):
+            self._accept_unconfirmed()
+            self._unconfirmed = UnconfirmedWrite.of(self.world, progress)
+            self._script.unconfirmed.append(self._unconfirmed)
+
+    async def _appears_in_time(self, call: Call, progress: Progress, began: float) -> bool:
+        """An explicit `timeout` is honoured in full, even after recovery has given up on the target."""
         left = began + (call.timeout or 0) - time.monotonic()
         is_absent = (
             progress.trouble and progress.trouble.symptom in (Symptom.MISSING, Symptom.HIDDEN) and not progress.dispatch
@@ -273,41 +282,44 @@ class Guard:
         if not (isinstance(call, Action) and call.finder and is_absent and left > 0):
             return False
         with contextlib.suppress(Error):
-            # What is there already has been turned down.
+            # An element that is visible already was rejected, so waiting for it would not help.
             if not await call.finder.locator.is_visible():
                 await call.finder.locator.wait_for(timeout=left * 1000)
                 return True
         return False
 
-    async def _fail(self, progress: Progress, call: Call, stop: Exception, incident: Incident | None) -> Call | None:
-        if any(entry.path == progress.goal.path for entry in self.world.ledger.in_doubt()):
-            self._let_write_stand(unless=False)
-            self._unproved = UnconfirmedWrite.of(self.world, progress)
-            self._script.unproved.append(self._unproved)
+    async def _fail(self, progress: Progress, call: Call, stop: Exception, incident: Incident | None) -> None:
+        """Answers the call that the script is in, after recovery has given up on the step."""
+        self._track_if_in_doubt(progress)
         self._interpreter.disown_writes()
-        symptom, status = incident.symptom if incident else None, stop.status if isinstance(stop, Stop) else "failed"
-        is_own = call is progress.step.call
+        symptom, is_own = incident.symptom if incident else None, call is progress.step.call
         if is_own and isinstance(call, Action) and progress.traits.navigates and call.result:
-            # As in Playwright, a page that came with an error status is the script's to judge.
+            # As in Playwright, `goto` returns a response with an error status, and does not raise.
             call.result = self.last_reply
             await self.answer(call)
-        elif isinstance(call, Wait) and (symptom in _BY_WAITING or call.has_failed or not progress.dispatch):
-            if progress.view.idle and is_sync(call.owner) and not call.has_failed:
-                # Nothing is scheduled, and the script is doing nothing else.
-                call.start(timeout=200)
-            await self._deliver(call, incident)
-            self._let_write_stand(unless=call.has_failed)
+        elif isinstance(call, Wait) and (symptom in _LEFT_TO_PLAYWRIGHT or call.has_failed or not progress.dispatch):
+            await self._finish_wait(progress, call, incident)
         elif is_own and not progress.dispatch and (call.page.is_closed() or symptom == Symptom.AMBIGUOUS):
-            # Playwright acts on neither, and words the error best.
+            # Playwright acts in neither case, and has the best error message.
             await self._deliver(call, incident)
         else:
-            if isinstance(call, Wait):
-                call.cancel()
-            self._failure = Stop(status, str(stop)) if progress.dispatch else None
-            call.reply.set_exception(
-                failures.stopped(call, self.world.redactor.clean(str(stop)), self._masked(incident), status)
-            )
-        return None
+            self._raise_in_script(progress, call, stop, incident)
+
+    async def _finish_wait(self, progress: Progress, wait: Wait, incident: Incident | None) -> None:
+        if progress.view.idle and is_sync(wait.owner) and not wait.has_failed:
+            # The page has nothing scheduled and the script is blocked, so a longer wait cannot pass.
+            wait.start(timeout=200)
+        await self._deliver(wait, incident)
+        if not wait.has_failed:
+            self._accept_unconfirmed()
+
+    def _raise_in_script(self, progress: Progress, call: Call, stop: Exception, incident: Incident | None) -> None:
+        status = stop.status if isinstance(stop, Stop) else "failed"
+        if isinstance(call, Wait):
+            call.cancel()
+        self._failure = Stop(status, str(stop)) if progress.dispatch else None
+        reason = self.world.redactor.clean(str(stop))
+        call.reply.set_exception(failures.stopped(call, reason, self._masked(incident), status))
 
     async def _deliver(self, call: Call, incident: Incident | None, error: Exception | None = None) -> None:
         """Gives the script Playwright's own result or error."""

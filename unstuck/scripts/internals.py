@@ -1,4 +1,4 @@
-"""All that is used of Playwright beyond its documented interface."""
+"""Every use of Playwright's private attributes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 
 def run_blocking(owner: Any, work: Coroutine[Any, Any, Any]) -> Any:
-    """The sync API has an event loop of its own, which turns while one of its calls waits."""
+    """Runs a coroutine on the sync API's own event loop, which runs only while a call is waiting."""
     __tracebackhide__ = True
     return owner._sync(work)
 
@@ -30,7 +30,7 @@ def frame_of(locator: Any) -> Any:
 
 
 def subject_of(assertions: Any) -> Any:
-    """The locator that `expect` was given. For a page it is one of its root."""
+    """The locator passed to `expect`. For a page, it is a locator of the root element."""
     return _public(assertions, assertions._impl_obj._actual_locator)
 
 
@@ -39,7 +39,7 @@ def is_soft(owner: Any) -> bool:
 
 
 def page_of(owner: Any) -> Any:
-    """For a device or an element's handle, the nearest page above it."""
+    """The page that owns a keyboard, a mouse or an element handle."""
     inner = owner._impl_obj
     while inner is not None and type(inner).__name__ != "Page":
         inner = getattr(inner, "_page", None) or _parent(inner)
@@ -64,7 +64,7 @@ def runs_javascript(page: Any) -> bool:
 
 
 def stoppers() -> tuple[tuple[Any, str], tuple[Any, str]]:
-    """What stops the sync driver, and what stops the async one. A `with` block looks them up late."""
+    """The class and method that stop the sync driver, and the async one. Patching them covers `with` blocks."""
     try:
         from playwright._impl.out_of_process import PlaywrightClient
         from playwright._impl.transport import PipeTransport

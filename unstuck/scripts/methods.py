@@ -1,4 +1,4 @@
-"""Which of Playwright's methods mean what, and a call of one as a step or a wait."""
+"""Classifies Playwright's methods, and describes a call as a step or a wait."""
 
 from __future__ import annotations
 
@@ -31,7 +31,8 @@ ACTIONS = {
 WAITS = ("wait_for", "wait_for_selector", "wait_for_url", "wait_for_function")
 # These wait for their element too.
 READS = ("inner_text", "inner_html", "text_content", "input_value", "get_attribute", "is_checked", "is_enabled")
-GLANCES = (
+# These return at once.
+INSTANT_READS = (
     "is_visible",
     "count",
     "all_inner_texts",
@@ -42,7 +43,7 @@ GLANCES = (
     "evaluate_all",
     "query_selector",
 )
-# These change the page in ways that the guard does not follow.
+# These change the page in ways that the guard does not track.
 UNGUARDED = (
     *("dispatch_event", "drag_to", "drag_and_drop", "drop", "focus", "blur", "select_text", "set_files"),
     *("reload", "go_back", "go_forward", "set_content", "add_script_tag", "down", "up", "insert_text"),
@@ -51,7 +52,7 @@ _ACTING_CODE = re.compile(
     r"fetch|XMLHttpRequest|\.(click|submit|requestSubmit|focus)\(|dispatchEvent|[\w\]] *[-+]?=[^=>]"
 )
 _RAISES = re.compile(r"(\w+\.)?(raises|assertRaises\w*)\(")
-_DENIALS = ("to_be_hidden", "to_be_empty")
+_NEGATIVE_ASSERTIONS = ("to_be_hidden", "to_be_empty")
 
 
 def is_acting_code(name: str, arguments: dict[str, Any]) -> bool:
@@ -75,10 +76,12 @@ def describe_wait(wait: Wait) -> None:
     given = (arguments.get(name) for name in ("expected", "value", "title_or_reg_exp", "url_or_reg_exp", "url"))
     texts = (each.pattern if isinstance(each, re.Pattern) else each for each in given)
     wait.words = next(
-        (each for each in texts if isinstance(each, str)), wait.finder.reading.words if wait.finder else ""
+        (each for each in texts if isinstance(each, str)), wait.finder.parsed.words if wait.finder else ""
     )
     gone = (
-        arguments.get("state") in ("hidden", "detached") or arguments.get("count") == 0 or wait.name.endswith(_DENIALS)
+        arguments.get("state") in ("hidden", "detached")
+        or arguments.get("count") == 0
+        or wait.name.endswith(_NEGATIVE_ASSERTIONS)
     )
     wait.negative = wait.name.startswith("not_") != (
         gone or False in (arguments.get("visible"), arguments.get("attached"))

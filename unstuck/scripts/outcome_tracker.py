@@ -1,7 +1,7 @@
-"""Judges a script's action by the call that follows it.
+"""Verifies a script's action by the call that follows it.
 
-A script states no effect with its action, and may well mean to provoke an error. So the action returns at once, as it
-does in Playwright, and stays open until the script has seen its outcome or moves on.
+An action does not say what effect it expects, and a test may provoke an error on purpose. So the action returns at
+once, as it does in Playwright, and its step stays open until the script has seen the outcome or moves on.
 """
 
 from __future__ import annotations
@@ -28,10 +28,10 @@ from unstuck.scripts.calls import Action, Call, End, Wait, text_of
 from unstuck.scripts.finder import Finder
 from unstuck.scripts.methods import is_meant_to_fail
 
-# A call with no more time than this asks whether something is there, and is ready to hear that it is not.
-_PROBE = 5.0
-_GENTLE = ("wait", "outwait", "dismiss_blocker", "reveal", "relocate", "restore_values")
-# These mend the action or the page's loading. Any other could make a false assertion true.
+# A call with a timeout this short is a probe: it checks for something that may well be absent.
+_PROBE_SECONDS = 5.0
+_FOR_A_PROBE = ("wait", "outwait", "dismiss_blocker", "reveal", "relocate", "restore_values")
+# These fix the action or the page load. Any other strategy could make a false assertion pass.
 _FOR_THE_ACTION = (
     "wait",
     "outwait",
@@ -46,8 +46,9 @@ _FOR_THE_ACTION = (
 )
 _FAILED_WRITE = (Symptom.WRITE_REJECTED, Symptom.WRITE_UNKNOWN)
 _WRONG_PAGE = (Symptom.ERROR_PAGE, Symptom.LOGIN_PAGE)
-# While one of these lasts, the time of the script's wait does not count.
-_OF_THE_ACTION = (Symptom.WRITE_PENDING, Symptom.WRITE_REFUSED, Symptom.NO_EFFECT, *_WRONG_PAGE)
+# While one of these lasts, the timeout of the script's wait does not count.
+_PAUSES_WAIT = (Symptom.WRITE_PENDING, Symptom.WRITE_REFUSED, Symptom.NO_EFFECT, *_WRONG_PAGE)
+_FAILURES = (*_FAILED_WRITE, Symptom.WRITE_REFUSED, Symptom.OBJECTION, Symptom.VALUE_REFUSED, *_WRONG_PAGE)
 _GRACE = 0.05
 
 
@@ -55,7 +56,7 @@ class ScriptSide(Protocol):
     """What the tracker needs of the guard. See `Guard` for each member."""
 
     world: World
-    glances: list[tuple[Finder | None, Any]]
+    reads: list[tuple[Finder | None, Any]]
     reads_replies: bool
     last_reply: Any
 
@@ -72,42 +73,48 @@ class OutcomeTracker:
         self._guard, self._world, self._action = guard, guard.world, call if isinstance(call, Action) else None
         # The call that the script is in.
         self.call: Call = call
-        self._may_go_on = self._is_owed_time = False
-        # The script has seen the failure for itself.
-        self._knows = False
+        self._may_go_on = self._wait_is_paused = False
+        self._script_saw_failure = False
         self._began = time.monotonic()
 
     @property
     def is_overdue(self) -> bool:
         if isinstance(self.call, Action) and self.call.name == "goto" and self.call.result:
-            # A script that checks statuses is not kept long.
-            return time.monotonic() - self._began > _PROBE
+            # The script may want to check the error status itself, so recovery gets little time.
+            return time.monotonic() - self._began > _PROBE_SECONDS
         if not isinstance(self.call, Wait) or not self.call.has_failed:
             return False
-        return not self._is_owed_time or (self.call.age > 2 * _PROBE and not self._world.ledger.in_doubt())
+        return not self._wait_is_paused or (self.call.age > 2 * _PROBE_SECONDS and not self._world.ledger.in_doubt())
 
     def permits(self, strategy: str) -> bool:
-        call, checkpoint = self.call, self._world.history.checkpoint
+        call = self.call
         if strategy == "restart_browser" or (strategy not in ("wait", "outwait") and is_meant_to_fail(call.place)):
             return False
-        # What the script did unguarded, or put in the page itself, would not survive a reload.
+        if self._would_lose_state(strategy):
+            return False
+        is_probe = call.timeout is not None and 0 < call.timeout <= _PROBE_SECONDS
+        if isinstance(call, Wait) and (call.is_assertion or call.negative or is_probe):
+            return (
+                strategy in _FOR_THE_ACTION
+                if self._wait_is_paused
+                else strategy in ("wait", "outwait", "redo_previous")
+            )
+        return not (is_probe and call is self._action) or strategy in _FOR_A_PROBE
+
+    def _would_lose_state(self, strategy: str) -> bool:
+        """Unguarded actions, and content that the script put in the page, would not survive leaving it."""
+        checkpoint = self._world.history.checkpoint
         leaves = strategy == "forage" or (
             strategy in strategies() and strategies()[strategy].disturbs and strategy != "resend"
         )
-        if leaves and checkpoint.url and not (checkpoint.replayable and checkpoint.url.startswith(("http", "file"))):
-            return False
-        is_probe = call.timeout is not None and 0 < call.timeout <= _PROBE
-        if isinstance(call, Wait) and (call.is_assertion or call.negative or is_probe):
-            return (
-                strategy in _FOR_THE_ACTION if self._is_owed_time else strategy in ("wait", "outwait", "redo_previous")
-            )
-        return not (is_probe and call is self._action) or strategy in _GENTLE
+        can_return = checkpoint.replayable and checkpoint.url.startswith(("http", "file"))
+        return leaves and bool(checkpoint.url) and not can_return
 
     def is_kept_waiting(self) -> bool:
         return self._may_go_on
 
     async def let_go_on(self, progress: Progress) -> None:
-        self._may_go_on = self._is_owed_time = False
+        self._may_go_on = self._wait_is_paused = False
         await self._guard.answer(self.call)
         call = self.call = await self._guard.next_call()
         expect = Condition(awaited=call) if isinstance(call, Wait) else None
@@ -124,11 +131,11 @@ class OutcomeTracker:
         if call is self._action:
             return self._after_acting(progress, trouble)
         if self._action and not progress.dispatch:
-            self._is_owed_time = True
+            self._wait_is_paused = True
             return trouble
         if isinstance(call, Wait):
             return await self._during_wait(progress, trouble, call)
-        return trouble if trouble and await self._stands(progress, trouble) else None
+        return trouble if trouble and await self._must_recover(progress, trouble) else None
 
     def _after_acting(self, progress: Progress, trouble: Trouble | None) -> Trouble | None:
         action = self._action
@@ -136,23 +143,18 @@ class OutcomeTracker:
         if not progress.dispatch:
             return trouble
         if progress.step.verb == "type" and (whole := progress.view.held.get(progress.goal.path)) is not None:
-            # Typed again, it would be added twice.
+            # A retry of `type` would append the text twice, so it becomes a `fill`.
             fill = replace(action, name="fill", arguments={"value": whole})
             fill.step = replace(progress.step, verb="fill", value=whole, call=fill)
             progress.amend(fill.step, traits_of("fill"))
         if progress.traits.navigates and (
-            action.error or progress.dispatch.reloaded or progress.view.status in OUTAGE_STATUSES
+            action.error or progress.made.reloaded or progress.view.status in OUTAGE_STATUSES
         ):
-            # The script gets the reply that is there to stay.
+            # `goto` returns the response of the last retry.
             if trouble:
                 return trouble
             action.error, action.result = None, self._guard.last_reply
-        elif (
-            trouble
-            and progress.view.status in OUTAGE_STATUSES
-            and not progress.dispatch.wrote
-            and progress.view.doc != progress.dispatch.before.doc
-        ):
+        elif trouble and progress.view.status in OUTAGE_STATUSES and not progress.wrote and not progress.on_same_page:
             # The script would take the error page for an empty list, or for the last page.
             return trouble
         self._may_go_on = trouble is not None or not progress.traits.sets_value
@@ -162,74 +164,93 @@ class OutcomeTracker:
         if not trouble:
             return None
         wait.note_page(progress.view.digest)
-        self._knows |= trouble.symptom is Symptom.WRITE_REFUSED and self._guard.reads_replies
-        symptom, cheers = (
-            trouble.symptom,
-            lexicon.says(wait.words, "success") and not lexicon.says(wait.words, "refusal"),
-        )
-        failed = symptom in (
-            *_FAILED_WRITE,
-            Symptom.WRITE_REFUSED,
-            Symptom.OBJECTION,
-            Symptom.VALUE_REFUSED,
-            *_WRONG_PAGE,
-        )
-        # The page may take a moment to show the failure that the script is waiting to see.
-        passed = await wait.has_come(0 if not failed or cheers else None if _complains(wait.words, "") else 0.5)
-        if passed and failed and not wait.negative and not cheers:
-            self._knows |= symptom not in (*_FAILED_WRITE, Symptom.WRITE_REFUSED) or _complains(
-                await wait.shown(), trouble.quote
-            )
-        if failed and self._knows:
+        symptom = trouble.symptom
+        self._script_saw_failure |= symptom is Symptom.WRITE_REFUSED and self._guard.reads_replies
+        passed = await self._poll(wait, trouble)
+        if symptom in _FAILURES and self._script_saw_failure:
             if symptom is Symptom.LOGIN_PAGE:
                 self._world.history.login = None
             return None if passed else Trouble(Symptom.UNMET, f"the page does not show {wait}")
-        mendable = symptom in (Symptom.WRITE_REFUSED, *_WRONG_PAGE) or (symptom is Symptom.NO_EFFECT and cheers)
-        if passed and not mendable and not (failed and cheers):
+        if passed and not _overrides_pass(symptom, wait):
             self._may_go_on = self._action is not None
             return trouble if self._action else None
-        if symptom in _OF_THE_ACTION or (symptom is Symptom.BUSY and self._is_owed_time):
-            self._is_owed_time = True
-        elif self._is_owed_time and not failed:
-            # The action is through, and the wait gets its whole time from here.
-            self._is_owed_time = False
-            wait.start()
+        self._pause_or_restart(wait, symptom)
         return trouble
 
-    async def _stands(self, progress: Progress, trouble: Trouble) -> bool:
+    async def _poll(self, wait: Wait, trouble: Trouble) -> bool:
+        """Whether the wait has passed. Also notes whether that showed the failure to the script."""
+        if trouble.symptom not in _FAILURES or _expects_success(wait):
+            return await wait.has_come(0)
+        # The page may take a moment to show the failure that the script is waiting for.
+        passed = await wait.has_come(None if _reports_error(wait.words, "") else 0.5)
+        if passed and not wait.negative:
+            shows_on_page = trouble.symptom not in (*_FAILED_WRITE, Symptom.WRITE_REFUSED)
+            self._script_saw_failure |= shows_on_page or _reports_error(await wait.shown(), trouble.quote)
+        return passed
+
+    def _pause_or_restart(self, wait: Wait, symptom: Symptom) -> None:
+        if symptom in _PAUSES_WAIT or (symptom is Symptom.BUSY and self._wait_is_paused):
+            self._wait_is_paused = True
+        elif self._wait_is_paused and symptom not in _FAILURES:
+            # The action has gone through, so the wait gets its full timeout from now.
+            self._wait_is_paused = False
+            wait.start()
+
+    async def _must_recover(self, progress: Progress, trouble: Trouble) -> bool:
         """Whether the trouble must be dealt with before the script moves on."""
-        symptom, guard, following = trouble.symptom, self._guard, self.call
-        wrote = bool(progress.dispatch and progress.dispatch.wrote)
+        symptom, wrote = trouble.symptom, progress.wrote
         if symptom is Symptom.BUSY:
             return trouble.in_transition
         if symptom is Symptom.WRITE_PENDING:
-            return not guard.intercepts
-        if symptom in (Symptom.NO_EFFECT, Symptom.UNMET, Symptom.UNRESPONSIVE) or self._knows:
+            return not self._guard.intercepts
+        if symptom in (Symptom.NO_EFFECT, Symptom.UNMET, Symptom.UNRESPONSIVE) or self._script_saw_failure:
             return False
         if symptom is Symptom.VALUE_REFUSED:
-            return not guard.glances
-        if symptom in (Symptom.WRITE_REJECTED, Symptom.WRITE_REFUSED) and guard.reads_replies:
+            return not self._guard.reads
+        if await self._script_handles(progress, trouble):
             return False
-        tries_again = isinstance(following, Action) and (
-            str(following.step) == str(progress.step) or is_login(self._world, progress)
-        )
-        if symptom is Symptom.WRITE_REFUSED and tries_again:
-            return False
-        for finder, result in guard.glances:
-            if _complains(f"{result} {await text_of(finder) if result else ''}", trouble.quote):
-                return False
         if symptom in _WRONG_PAGE and not wrote:
-            with contextlib.suppress(Error):
-                return isinstance(following, Action) and bool(
-                    following.finder and not await following.finder.locator.count()
-                )
-            return True
+            return await self._next_target_is_missing()
         if symptom is Symptom.OBJECTION and not wrote:
-            return isinstance(following, End) and (
+            return isinstance(self.call, End) and (
                 acts(progress.name) or bool(progress.element and progress.element.submits)
             )
         return True
 
+    async def _script_handles(self, progress: Progress, trouble: Trouble) -> bool:
+        """Whether the script reads the response, retries by itself, or has read the error from the page."""
+        symptom, guard, following = trouble.symptom, self._guard, self.call
+        if symptom in (Symptom.WRITE_REJECTED, Symptom.WRITE_REFUSED) and guard.reads_replies:
+            return True
+        retries = isinstance(following, Action) and (
+            str(following.step) == str(progress.step) or is_login(self._world, progress)
+        )
+        if symptom is Symptom.WRITE_REFUSED and retries:
+            return True
+        for finder, result in guard.reads:
+            if _reports_error(f"{result} {await text_of(finder) if result else ''}", trouble.quote):
+                return True
+        return False
 
-def _complains(text: str, quoted: str) -> bool:
+    async def _next_target_is_missing(self) -> bool:
+        following = self.call
+        with contextlib.suppress(Error):
+            return isinstance(following, Action) and bool(
+                following.finder and not await following.finder.locator.count()
+            )
+        return True
+
+
+def _expects_success(wait: Wait) -> bool:
+    return lexicon.says(wait.words, "success") and not lexicon.says(wait.words, "refusal")
+
+
+def _overrides_pass(symptom: Symptom, wait: Wait) -> bool:
+    """Whether to recover though the wait passed, as when a page shows "Saved" and the request failed."""
+    if symptom in (Symptom.WRITE_REFUSED, *_WRONG_PAGE):
+        return True
+    return symptom in (Symptom.NO_EFFECT, *_FAILURES) and _expects_success(wait)
+
+
+def _reports_error(text: str, quoted: str) -> bool:
     return lexicon.says(text[:2000], "refusal", "error_page") or bool(quoted and quoted in " ".join(text.split()))

@@ -1,4 +1,4 @@
-"""Wraps Playwright's own classes, so that a guarded page is still a Page and all that comes of it is guarded too.
+"""Wraps Playwright's own classes, so that a guarded page is still a Page and its locators and frames are guarded too.
 
 A call on a page that is not guarded goes straight through.
 """
@@ -36,7 +36,7 @@ def install() -> None:
         api = importlib.import_module(f"playwright.{flavour}")
         acting = (*methods.ACTIONS, *methods.UNGUARDED)
         groups: list[tuple[tuple[str, ...], tuple[str, ...], Interceptor]] = [
-            (_FINDERS, (*acting, *methods.WAITS, *methods.READS, *methods.GLANCES), _on_page),
+            (_FINDERS, (*acting, *methods.WAITS, *methods.READS, *methods.INSTANT_READS), _on_page),
             (_DEVICES, acting, _on_page),
             (
                 ("LocatorAssertions", "PageAssertions"),
@@ -47,7 +47,7 @@ def install() -> None:
             (
                 ("Page", "BrowserContext"),
                 ("route", "add_locator_handler", "expect_response", "clear_cookies"),
-                _on_notice,
+                _on_setup,
             ),
             (("Route",), ("fulfill", "abort"), _on_mock),
             (("Browser",), ("new_context", "new_page"), _on_new_context),
@@ -98,41 +98,58 @@ def _caller() -> Place:
 
 
 def _on_page(call: Call) -> Coroutine[Any, Any, Any] | None:
-    owner, name, arguments, kind = call.owner, call.name, call.arguments, type(call.owner).__name__
-    locator = internals.subject_of(owner) if kind.endswith("Assertions") else owner if kind == "Locator" else None
-    page = (
-        locator.page
-        if locator
-        else owner
-        if kind == "Page"
-        else owner.page
-        if kind == "Frame"
-        else internals.page_of(owner)
-    )
+    locator = _locator_of(call.owner)
+    page = locator.page if locator else _page_of(call.owner)
     if not page or not (guard := registry.guard_of(page)):
         return None
-    by_selector = not locator and isinstance(arguments.get("selector"), str)
-    locator = owner.locator(arguments["selector"]) if by_selector else None if kind == "PageAssertions" else locator
-    takes_first = by_selector and not arguments.get("strict")
-    finder = locator and Finder(locator, forced=bool(arguments.get("force")), takes_first=takes_first)
+    return _route(guard, page, call, _finder_for(call, locator))
+
+
+def _locator_of(owner: Any) -> Any:
+    kind = type(owner).__name__
+    if kind.endswith("Assertions"):
+        return internals.subject_of(owner)
+    return owner if kind == "Locator" else None
+
+
+def _page_of(owner: Any) -> Any:
+    kind = type(owner).__name__
+    if kind == "Page":
+        return owner
+    return owner.page if kind == "Frame" else internals.page_of(owner)
+
+
+def _finder_for(call: Call, locator: Any) -> Finder | None:
+    arguments, forced = call.arguments, bool(call.arguments.get("force"))
+    if not locator and isinstance(arguments.get("selector"), str):
+        # Unlike a locator, `page.click(selector)` takes the first match unless it is strict.
+        return Finder(call.owner.locator(arguments["selector"]), forced=forced, takes_first=not arguments.get("strict"))
+    if not locator or type(call.owner).__name__ == "PageAssertions":
+        return None
+    return Finder(locator, forced=forced)
+
+
+def _route(guard: Guard, page: Any, call: Call, finder: Finder | None) -> Coroutine[Any, Any, Any] | None:
+    """Handles the call as a read, a wait, a guarded action or an unguarded one."""
+    owner, name, arguments, kind = call.owner, call.name, call.arguments, type(call.owner).__name__
     parts = (page, owner, name, call.original, arguments, call.place, finder)
-    is_own = bool(finder) or (kind, name) in (("Page", "goto"), ("Keyboard", "press"))
-    if name in methods.GLANCES and not methods.is_acting_code(name, arguments):
-        return _glance(guard, Call(*parts))
+    is_guardable = bool(finder) or (kind, name) in (("Page", "goto"), ("Keyboard", "press"))
+    if name in methods.INSTANT_READS and not methods.is_acting_code(name, arguments):
+        return _read(guard, Call(*parts))
     if name in (*methods.WAITS, *methods.READS) or kind.endswith("Assertions"):
         methods.describe_wait(wait := Wait(*parts))
         return None if guard.is_busy else guard.handle(wait)
     if arguments.get("trial"):
         return None
-    if name in methods.ACTIONS and is_own and not guard.is_busy and not guard.has_own_handlers:
+    if name in methods.ACTIONS and is_guardable and not guard.is_busy and not guard.has_own_handlers:
         methods.describe_action(action := Action(*parts))
         return guard.handle(action)
     return _unguarded(guard, Call(*parts))
 
 
-async def _glance(guard: Guard, call: Call) -> Any:
+async def _read(guard: Guard, call: Call) -> Any:
     result = await call.as_written()
-    guard.glances = [*guard.glances[-9:], (call.finder, result)]
+    guard.reads = [*guard.reads[-9:], (call.finder, result)]
     return result
 
 
@@ -158,13 +175,13 @@ def _on_close(call: Call) -> Coroutine[Any, Any, Any] | None:
 
     if guards := _guards_under(call.owner):
         return close(guards)
-    # A pop-up's last action is judged while it is still there.
+    # Verify a pop-up's last action before it closes.
     guard = registry.guard_of(call.owner, create=False) if type(call.owner).__name__ == "Page" else None
     call.page = call.owner
     return _unguarded(guard, call) if guard else None
 
 
-def _on_notice(call: Call) -> None:
+def _on_setup(call: Call) -> None:
     owner = call.owner
     for each in _guards_under(owner) if call.name == "clear_cookies" else ():
         each.note_unguarded(call.name)
@@ -177,7 +194,7 @@ def _on_notice(call: Call) -> None:
 
 
 def _on_mock(call: Call) -> None:
-    """A reply that the script makes up says nothing of the site."""
+    """A mocked response says nothing about the site."""
     for guard in registry.guards if not call.arguments.get("response") else ():
         if guard.session:
             guard.session.network.write_off(awaitable(call.owner.request))
@@ -195,7 +212,7 @@ def _on_launch(call: Call) -> Coroutine[Any, Any, Any] | None:
     if not registry.script or call.owner.name != "chromium":
         return None
     given, changes = call.arguments, dict[str, Any]()
-    # Where Playwright's own Chromium was never downloaded, the machine's serves.
+    # Fall back on an installed browser if Playwright's own Chromium was never downloaded.
     if not (given.get("executable_path") or given.get("channel") or Path(call.owner.executable_path).exists()):
         changes["executable_path"] = installed_browser()
     if given.get("headless") is not False and not (given.get("args") or given.get("ignore_default_args")):

@@ -11,7 +11,7 @@ import pytest
 if TYPE_CHECKING:
     from unstuck.scripts.script import Script
 
-_TOLD = "unstuck"
+_REPORT_ATTRIBUTE = "unstuck"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -54,7 +54,7 @@ class _Guarding:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self) -> Generator[None, Any, Any]:
-        """The last action is judged as a part of the test, and not of its teardown."""
+        """Verifies the last action as part of the test, and not of its teardown."""
         from unstuck.scripts.registry import registry
 
         __tracebackhide__ = True
@@ -65,19 +65,21 @@ class _Guarding:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
-        """In the report, the incidents reach the summary from other processes too."""
+        """Attaches the incidents to the report, so that they reach the summary from xdist workers too."""
         report = yield
         if call.when == "teardown" and self._script:
             results = [each.to_dict() for each in self._script.results]
             setattr(
-                report, _TOLD, {key: [item for each in results for item in each[key]] for key in ("incidents", "heals")}
+                report,
+                _REPORT_ATTRIBUTE,
+                {key: [item for each in results for item in each[key]] for key in ("incidents", "heals")},
             )
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if told := getattr(report, _TOLD, None):
-            self._incidents += [(report.nodeid, each) for each in told["incidents"]]
-            self._heals += told["heals"]
+        if reported := getattr(report, _REPORT_ATTRIBUTE, None):
+            self._incidents += [(report.nodeid, each) for each in reported["incidents"]]
+            self._heals += reported["heals"]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         from unstuck.heals import shown_diff

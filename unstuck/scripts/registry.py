@@ -19,7 +19,7 @@ from unstuck.scripts.script import Script
 class Registry:
     def __init__(self) -> None:
         self.guards: list[Guard] = []
-        # While there is one, every page is guarded.
+        # While this is set, every page is guarded.
         self.script: Script | None = None
         # The pages and contexts that have routes of the script's own.
         self.intercepting: WeakSet[Any] = WeakSet()
@@ -36,14 +36,14 @@ class Registry:
         return self.add(page, self.script) if self.script and create else None
 
     def add(self, page: Any, script: Script) -> Guard | None:
-        """The guard sees a page through its own script, so it stands aside where JavaScript is off."""
+        """The guard reads a page through an injected script, so a page without JavaScript is not guarded."""
         if not internals.runs_javascript(page):
             return None
         self.guards.append(guard := Guard(page, script, self.intercepting))
         return guard
 
     async def end(self, guards: Sequence[Guard], failure: BaseException | None) -> None:
-        """Judges each page's last action. That raises only in a script that was about to succeed."""
+        """Verifies each page's last action. That raises only if the script was about to succeed."""
         __tracebackhide__ = True
         is_clean = failure is None or (isinstance(failure, SystemExit) and not failure.code)
         reason = "" if is_clean else f"{type(failure).__name__}: {str(failure).partition(chr(10))[0]}"
@@ -54,7 +54,7 @@ class Registry:
             raise error.with_traceback(None)
 
     def end_blocking(self, guards: Sequence[Guard], failure: BaseException | None) -> None:
-        """Those of this thread's Playwright. Another thread ends its own."""
+        """Ends only this thread's sync guards, because sync Playwright objects cannot be used across threads."""
         __tracebackhide__ = True
         if own := [each for each in guards if is_sync(each.page) and each.thread == threading.get_ident()]:
             internals.run_blocking(own[0].page, self.end(own, failure))

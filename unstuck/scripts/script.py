@@ -1,4 +1,4 @@
-"""One execution of a script or a test: its options, its place in the ledger, and the results of its pages."""
+"""One execution of a script or a test: its options, its ledger, and the results of its pages."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class InDoubt(SetupError):
 
 class Script:
     def __init__(self, command: list[str], options: Options, allow: Iterable[str] = (), test: str = "") -> None:
-        """A test is known by its name. It starts afresh each time, as that is what tests are for."""
+        """A test is identified by its name, and always starts fresh, since tests are meant to be repeated."""
         for word in sorted(set(allow) - set(ALLOWANCES)):
             raise SetupError(f"`{word}` cannot be allowed", f"Give any of: {', '.join(ALLOWANCES)}.", "allow")
         self._task = Task(test or Path(command[0]).name, (), allow=frozenset(allow), place=Place(command[0]))
@@ -51,7 +51,7 @@ class Script:
         self._places: dict[str, list[Place]] = defaultdict(list)
         self._redactor = Redactor()
         self.results: list[Result] = []
-        self.unproved: list[UnconfirmedWrite] = []
+        self.unconfirmed: list[UnconfirmedWrite] = []
 
     def check_ledger(self) -> None:
         from unstuck.recovery.storage.ledger import StoredLedger, unsettled_jobs
@@ -59,13 +59,13 @@ class Script:
 
         with contextlib.closing(Store(self._options.db)) as store:
             for job in unsettled_jobs(store, self._job):
-                # The open entries of a run that is alive are its own business.
+                # Skip a job that is still running: its open entries are not in doubt.
                 with contextlib.suppress(AlreadyRunning), store.lock_job(job):
                     storage = StoredLedger(store, job, self._redactor)
                     if self._test or self._options.fresh:
                         storage.clear()
                     for entry in (each for each in storage.read() if each.in_doubt):
-                        fix = "Look whether it took effect. Then run with --fresh, or with UNSTUCK_FRESH=1 set."
+                        fix = "Check whether it took effect. Then run with --fresh, or with UNSTUCK_FRESH=1 set."
                         raise InDoubt(f"an earlier run left {entry.action} in doubt", fix, self._task.place)
         Archive(self._options.home).prune(self.policy.keep_runs, self.policy.keep_days)
         self._is_checked = True
@@ -93,8 +93,8 @@ class Script:
         return Store(self._options.db)
 
     def key_of(self, call: Call, step: Step) -> tuple[str, dict[str, str]]:
-        """The step's name in memory, which outlives edits to the script, and the words of its row."""
-        within = call.finder.reading.within if call.finder else ""
+        """The step's key in the case base, which survives edits to the script, and its row's text."""
+        within = call.finder.parsed.within if call.finder else ""
         words = call.finder.selector if call.finder else step.value or ""
         words = f"{step.verb} {words.replace(within, '${row}') if within else words}"
         if call.place not in self._places[words]:
@@ -107,7 +107,7 @@ class Script:
         return self._redactor.clean(text)
 
     def hide_secrets(self, step: Step) -> None:
-        """A secret is what goes into a field for one, or comes from a variable that is named like one."""
+        """Masks what is typed into a password field, and the values of environment variables named like secrets."""
         if step.verb in ("fill", "type") and lexicon.says(str(step.target), "password"):
             self._redactor.add(step.value or "")
         for name, value in os.environ.items() if step.value else ():

@@ -1,8 +1,9 @@
-"""Reads a Playwright selector for the words in it, which are what recovery goes by."""
+"""Parses a Playwright selector for its text, role and scope, which recovery uses to find a substitute."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -14,6 +15,7 @@ _BRACKETED = rf"\[(?:{_QUOTED}|[^\]\"'])*\]|\((?:{_QUOTED}|\((?:{_QUOTED}|[^()\"
 _COMPOUND = re.compile(rf"(?:{_BRACKETED}|\\.|[^\s>+~,])+|[>+~,]")
 _PLAIN_PATTERN = re.compile(r"/\^?([\w ]+)\$?/i?(?:\]|$)")
 _BY_WORDS = re.compile(r"(internal:)?(text|label|attr)=")
+_OR = "internal:or="
 _NARROWING = re.compile(r"nth=|visible=|internal:(has|and|or=|describe|control)")
 
 
@@ -23,52 +25,65 @@ class SelectorParts:
     role: str = ""
     # The last part, where that is CSS, XPath or a test id.
     selector: str = ""
-    # The words of the row or section around it, and the selector of all that lies before it.
+    # The text of the enclosing row or section, and the selector of the parent scope.
     within: str = ""
     scope: str = ""
-    # The texts that Playwright looks for as a part of a longer one.
+    # The texts that Playwright matches as substrings.
     parts: tuple[str, ...] = ()
     # From 0, or -1 for the last.
     nth: int | None = None
 
 
 def read_selector(selector: str) -> SelectorParts:
-    parts = [
-        piece
-        for each in _PART.findall(selector)
-        if each.strip()
-        for piece in _chained(each.strip().removeprefix("css="))
-    ]
+    parts = _split(selector)
     last = max((index for index, each in enumerate(parts) if not _NARROWING.match(each)), default=0)
+    # `own` is the part that names the element, and then its filters.
     before, own = parts[:last], parts[last:] or [""]
-    worded = [found for each in parts if (found := _words(each))]
-    role = re.match(r"(?:internal:)?role=(\w+)", own[0])
-    words = next((found[0] for each in own if (found := _words(each))), "")
     nth = next((int(each[4:]) for each in own if re.fullmatch(r"nth=-?[0-9]{1,9}", each)), None)
-    if any(each.startswith("internal:or=") for each in parts):
-        # A button or a link of one name is still known by that name.
-        first = " >> ".join(takewhile(lambda each: not each.startswith("internal:or="), parts))
-        ways = [
-            read_selector(first),
-            *(read_selector(_unquoted(each[12:])) for each in parts if each.startswith("internal:or=")),
-        ]
-        agree = len({(each.words, each.scope) for each in ways}) == 1 and ways[0].words and first.endswith(own[0])
-        return (
-            replace(ways[0], role="", nth=nth)
-            if agree
-            else SelectorParts(selector=selector, scope=" >> ".join(before), nth=nth)
-        )
-    # What else CSS says of the element, as in `#refund-12:has-text("Refund")`, must hold for a substitute too.
-    rest = [_CSS_WORDS.sub("", own[0], count=1) or "*"] if _is_worded_css(own[0]) else []
+    if any(each.startswith(_OR) for each in parts):
+        if shared := _shared_by_alternatives(parts, own[0]):
+            return replace(shared, role="", nth=nth)
+        return SelectorParts(selector=selector, scope=" >> ".join(before), nth=nth)
+    role = re.match(r"(?:internal:)?role=(\w+)", own[0])
     return SelectorParts(
-        words,
-        role[1] if role else "",
-        "" if role or _BY_WORDS.match(own[0]) else re.sub(r"^internal:testid=|(?<=\")s(?=\]$)", "", own[0]),
-        next((found[0] for each in reversed(before) if (found := _words(each))), ""),
-        " >> ".join(before + [each for each in rest if not re.fullmatch(r"[a-z*]+", each)]),
-        tuple(text for text, is_part in worded if is_part),
-        nth,
+        words=_first_words(own),
+        role=role[1] if role else "",
+        selector="" if role or _BY_WORDS.match(own[0]) else re.sub(r"^internal:testid=|(?<=\")s(?=\]$)", "", own[0]),
+        within=_first_words(reversed(before)),
+        scope=" >> ".join(before + _css_constraint(own[0])),
+        parts=_substrings(parts),
+        nth=nth,
     )
+
+
+def _split(selector: str) -> list[str]:
+    parts = (each.strip() for each in _PART.findall(selector))
+    return [piece for each in parts if each for piece in _chained(each.removeprefix("css="))]
+
+
+def _shared_by_alternatives(parts: list[str], own: str) -> SelectorParts | None:
+    """For `or_()`: the first alternative, if all have the same text and scope, as with "a button or a link named X"."""
+    first = " >> ".join(takewhile(lambda each: not each.startswith(_OR), parts))
+    others = (_unquoted(each.removeprefix(_OR)) for each in parts if each.startswith(_OR))
+    alternatives = [read_selector(each) for each in (first, *others)]
+    agree = len({(each.words, each.scope) for each in alternatives}) == 1
+    return alternatives[0] if agree and alternatives[0].words and first.endswith(own) else None
+
+
+def _css_constraint(part: str) -> list[str]:
+    """The CSS besides the text, such as the id in `#refund-12:has-text("Refund")`. A substitute must match it too."""
+    if not _is_worded_css(part):
+        return []
+    rest = _CSS_WORDS.sub("", part, count=1) or "*"
+    return [] if re.fullmatch(r"[a-z*]+", rest) else [rest]
+
+
+def _first_words(parts: Iterable[str]) -> str:
+    return next((found[0] for each in parts if (found := _words(each))), "")
+
+
+def _substrings(parts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(found[0] for each in parts if (found := _words(each)) and found[1])
 
 
 def _is_worded_css(part: str) -> bool:
@@ -76,9 +91,9 @@ def _is_worded_css(part: str) -> bool:
 
 
 def _chained(part: str) -> list[str]:
-    """CSS that has words in it is read as the chain that it stands for, so that its ancestors are a scope."""
+    """Splits CSS that matches text into a chain of parts, so that its ancestors become the scope."""
     compounds = _COMPOUND.findall(part) if _is_worded_css(part) else []
-    # With siblings or alternatives it is no chain.
+    # A selector with siblings or alternatives is not a chain.
     return [each for each in compounds if each != ">"] if compounds and not {"+", "~", ","} & set(compounds) else [part]
 
 

@@ -1,4 +1,4 @@
-"""A script's own loop of retries would make a write in doubt again, on this page or a new one."""
+"""Detects when a script's own retry loop would repeat a write in doubt, on this page or a new one."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from unstuck.core.safety.gate import acts
 
 @dataclass(frozen=True, slots=True, eq=False)
 class UnconfirmedWrite:
-    """A write whose outcome is unknown, or whose effect the script waited for in vain."""
+    """A write whose outcome is unknown, or whose expected effect never appeared."""
 
     progress: Progress
     values: list[str | None]
@@ -22,12 +22,11 @@ class UnconfirmedWrite:
 
     def is_repeated_by(self, world: World, progress: Progress) -> bool:
         earlier, now = self.progress, UnconfirmedWrite.of(world, progress)
-        assert earlier.dispatch
-        if not progress.traits.triggers or world.session.page.url != earlier.dispatch.before.url:
+        if not progress.traits.triggers or world.session.page.url != earlier.made.before.url:
             return False
         if str(progress.step) == str(earlier.step):
             return now.values in (self.values, [])
-        # Enter in a form and its button send the same.
+        # Enter in a form sends the same request as its button.
         by_enter = any(each.traits.presses_key and each.step.value == "Enter" for each in (progress, earlier))
-        is_deed = progress.traits.presses_key or acts(progress.name)
-        return by_enter and is_deed and now.values == self.values and (progress.step.value or "Enter") == "Enter"
+        may_submit = progress.traits.presses_key or acts(progress.name)
+        return by_enter and may_submit and now.values == self.values and (progress.step.value or "Enter") == "Enter"

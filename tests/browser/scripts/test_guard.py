@@ -109,7 +109,7 @@ sys.exit(7)"""
 
 
 @pytest.mark.parametrize("form", ["sync", "async"])
-def test_guard_in_one_line_recovers_and_judges_the_last_write(unstuck, form):
+def test_guard_in_one_line_recovers_and_verifies_the_last_write(unstuck, form):
     pages = {"/": WALL + "<button onclick=\"send('save','Saved')\">Save</button><form method=post action=/rename><button>Rename</button></form>",
              "POST /rename": {"status": 422, "refused": True, "body": "<p role=alert>That slug is taken."}}  # fmt: skip
     body = """
@@ -236,7 +236,7 @@ page.click("css=#order-1042 button:has-text('Refund')")"""
     assert """page.click('#order-1041 > button:text-is("Save changes")')""" in done.stderr
 
 
-def test_a_forms_own_rules_stand_and_a_write_in_doubt_binds_every_page_and_key(unstuck):
+def test_a_forms_own_resets_are_kept_and_no_page_or_key_repeats_a_write_in_doubt(unstuck):
     page = """<form onsubmit="event.preventDefault();send('pay','Paid',{n:n.value})"><input id=n>
         <select onchange="n.value=1"><option>Single<option>Case</select><button>Pay</button></form>"""
     body = """

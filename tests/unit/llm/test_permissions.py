@@ -107,7 +107,7 @@ def test_only_the_steps_own_verb_gives_a_right_to_write(words, label, allowed):
         ("Deal with the bill", "Payment received", True),
     ],
 )
-def test_an_expectation_gives_a_right_only_where_it_tells_of_a_deed(words, expected, allowed):
+def test_an_expectation_gives_a_right_only_where_it_names_an_action(words, expected, allowed):
     assert may_write(words, button("Pay now"), expected=expected) == allowed
 
 
@@ -121,14 +121,14 @@ def test_an_expectation_gives_a_right_only_where_it_tells_of_a_deed(words, expec
         ("Save the claim and submit it", "Save", "Submit", "Note", True),
     ],
 )
-def test_two_buttons_for_one_deed_are_not_both_pressed(words, first, second, heading, allowed):
+def test_two_buttons_for_one_action_are_not_both_pressed(words, first, second, heading, allowed):
     permissions = Permissions(Gate(), words, "")
     assert not permissions.check_click(button(first), "Note", {})
     permissions.note_write(button(first))
     assert (not permissions.check_click(button(second), heading, {})) == allowed
 
 
-def test_a_deed_is_done_once_by_whatever_control():
+def test_an_action_is_done_once_by_whatever_control():
     field, status = Element(role="textbox", name="Message"), Element(role="combobox", tag="select", name="Status")
     paying, sending = Permissions(Gate(), "Pay the bill", ""), Permissions(Gate(), "Send hello", "")
     assert not paying.check_click(button("Pay now"), "", {}) and not sending.check_enter(field, "", {})
