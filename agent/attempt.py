@@ -12,6 +12,7 @@ from unstuck.agent.trouble import NAVIGATING, Trouble, interrupted
 from unstuck.agent.verbs import ACTIONS
 from unstuck.agent.verify.failures import failure
 from unstuck.agent.verify.inspection import ScriptFailed
+from unstuck.agent.verify.remembered import unlike_before
 from unstuck.agent.view import View
 from unstuck.agent.world import World
 from unstuck.core.language.words import tokens
@@ -62,7 +63,7 @@ async def _resolve_act_settle_verify(world: World, progress: Progress) -> Troubl
             return trouble
     if (trouble := await settle(world, progress)) or progress.made.confirmed:
         return trouble
-    return failure(world, progress) or await action.verify()
+    return failure(world, progress) or await action.verify() or unlike_before(world, progress)
 
 
 def _event(progress: Progress, before: View, seconds: float) -> Event:

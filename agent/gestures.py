@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from dataclasses import dataclass
 
-from unstuck.agent.browser import pointer
+from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.locate.naming import name_of
 from unstuck.agent.verbs import traits_of
@@ -31,29 +31,25 @@ class GestureReader:
         self._field: Element | None = None
         self._value = ""
 
-    async def make(self, gesture: Gesture) -> list[ManualAction]:
-        session, page = self._session, self._session.page
+    async def make(self, gesture: Gesture, actuator: Actuator) -> list[ManualAction]:
+        spot = {"x": gesture.x, "y": gesture.y}
         if gesture.kind == "scroll":
-            await session.bounded(page.mouse.move(gesture.x, gesture.y))
-            await session.bounded(page.mouse.wheel(0, gesture.by))
+            await actuator.wheel(spot, gesture.by)
             return []
         if gesture.kind == "click":
             manual_actions = await self.finish_typing()
             clicked = await self._about_to_click(gesture)
-            await pointer.press(session, {"x": gesture.x, "y": gesture.y})
+            await actuator.press_at(spot)
             return manual_actions + clicked
-        return await self._use_keyboard(gesture)
+        return await self._use_keyboard(gesture, actuator)
 
-    async def _use_keyboard(self, gesture: Gesture) -> list[ManualAction]:
-        session, page = self._session, self._session.page
+    async def _use_keyboard(self, gesture: Gesture, actuator: Actuator) -> list[ManualAction]:
         focused = await self._focused()
         leaves = gesture.kind == "key" and gesture.text in (*_KEYS_THAT_ACT, "Tab", "Shift+Tab")
         moved = focused and self._field and focused.ref != self._field.ref
         manual_actions = await self.finish_typing() if leaves or moved else []
         with contextlib.suppress(Interrupted):
-            await session.bounded(
-                page.keyboard.type(gesture.text) if gesture.kind == "type" else page.keyboard.press(gesture.text)
-            )
+            await (actuator.type_keys(gesture.text) if gesture.kind == "type" else actuator.press_key(gesture.text))
         return manual_actions + await self._record_keys(gesture, focused, leaves_field=leaves)
 
     async def _record_keys(

@@ -23,6 +23,10 @@ class Goal:
     row: Mapping[str, str] = field(default_factory=dict)
     in_loop: bool = False
     upcoming: tuple[Step, ...] = ()
+    # The item of the innermost `for_each`.
+    item: object = None
+    # False where the action is only meant to open or show something, as when it is redone.
+    may_write: bool = True
     # The earlier action that this step redoes.
     replays: ReplayableAction | None = None
     # The element that a planner or a model chose for it.

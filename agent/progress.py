@@ -12,9 +12,12 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.view import View
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
+from unstuck.core.safety.permits import Permit
 from unstuck.core.safety.replies import Outcome, Verdict
 from unstuck.core.task import Condition, Step
 
+# Each visible field of a form: its name, a digest of its value, and whether that had been changed.
+Form = tuple[tuple[Any, ...], ...]
 _NOTHING_SENT = Verdict(Outcome.NONE)
 
 
@@ -25,6 +28,7 @@ class Dispatch:
     before: View
     # The network's request count when it began.
     mark: int
+    permit: Permit
     element: Element | None = None
     began: float = 0.0
     # How many tabs had been opened by then.
@@ -34,8 +38,7 @@ class Dispatch:
     native: bool = True
     # Whether the element that `expect` names was in view beforehand.
     was_visible: bool = False
-    # Each field of the submitted form: name, value, and whether it had been changed.
-    form: tuple[tuple[Any, ...], ...] = ()
+    form: Form = ()
     # The option that a list should now show.
     label: str | None = None
     verdict: Verdict = _NOTHING_SENT
@@ -49,8 +52,12 @@ class Dispatch:
     confirmed: bool = False
     disproved: bool = False
     confirm_read: bool = False
+    # A person has asked for it to be made again.
+    released: bool = False
     # Why the task's own script failed.
     thrown: str = ""
+    # A write that the firewall held when recovery acted afterwards. The page may now show a success that never was.
+    held_later: str = ""
 
     @property
     def wrote(self) -> bool:
@@ -109,7 +116,15 @@ class Progress:
     recalled: bool = False
     # What recovery has decided.
     substitute: Element | None = None
+    # Nothing but the write that it sends can say that the substitute is right.
+    is_guess: bool = False
     passed_over: frozenset[int] = frozenset()
+    # Substitutes that were tried and did not send the step's write. Unlike a ref, this holds after a reload.
+    ruled_out: frozenset[tuple[str, str]] = frozenset()
+    # One of them changed the page, which must be loaded again.
+    page_is_spoiled: bool = False
+    # The write for which the firewall stopped the step.
+    held: str = ""
     keystrokes: bool = False
     # Why recovery did not do things that might have helped.
     withheld: tuple[str, ...] = ()
@@ -127,6 +142,10 @@ class Progress:
     @property
     def wrote(self) -> bool:
         return bool(self.dispatch and self.dispatch.wrote)
+
+    @property
+    def uses_substitute(self) -> bool:
+        return self.element is not None and self.element == self.substitute
 
     @property
     def on_same_page(self) -> bool:
@@ -178,7 +197,7 @@ class Progress:
 
     def start_over(self) -> None:
         """A person has changed the page, so what recovery ruled out may apply again."""
-        self._set(began=time.monotonic(), withheld=(), passed_over=frozenset())
+        self._set(began=time.monotonic(), withheld=(), passed_over=frozenset(), ruled_out=frozenset())
 
     def recall(self, value: Any, view: View) -> None:
         self._set(value=value, view=view, recalled=True)
@@ -199,8 +218,25 @@ class Progress:
     def note_confirm_before(self, count: int, text: str) -> None:
         self._set(confirm_before=(count, text))
 
-    def use_substitute(self, element: Element | None) -> None:
-        self._set(substitute=element)
+    def use_substitute(self, element: Element | None, *, is_guess: bool = False) -> None:
+        self._set(substitute=element, is_guess=is_guess)
+
+    def rule_out_substitute(self) -> None:
+        assert self.element
+        ruled_out = self.ruled_out | {(self.element.name, self.element.xpath)}
+        self._set(ruled_out=ruled_out, substitute=None, element=None, is_guess=False, page_is_spoiled=self.made.changed)
+
+    def has_ruled_out(self, element: Element) -> bool:
+        return element.ref in self.passed_over or (element.name, element.xpath) in self.ruled_out
+
+    def note_page_restored(self) -> None:
+        self._set(page_is_spoiled=False)
+
+    def note_held(self, request: str) -> None:
+        self._set(held=request)
+
+    def note_held_later(self, request: str) -> None:
+        self._set_dispatch(held_later=request)
 
     def use_keystrokes(self) -> None:
         self._set(keystrokes=True)
@@ -252,8 +288,8 @@ class Progress:
     def note_confirm_read(self, *, landed: bool) -> None:
         self._set_dispatch(confirm_read=True, confirmed=landed)
 
-    def note_disproved(self, disproved: bool = True) -> None:
-        self._set_dispatch(disproved=disproved)
+    def note_disproved(self, disproved: bool = True, *, by_person: bool = False) -> None:
+        self._set_dispatch(disproved=disproved, released=by_person)
 
     def _set_dispatch(self, **changes: Any) -> None:
         self._set(dispatch=replace(self.made, **changes))

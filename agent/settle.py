@@ -5,6 +5,9 @@ from __future__ import annotations
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import NAVIGATING, Trouble
 from unstuck.agent.verify.writes import judge_writes, may_write_by_get
+from unstuck.agent.verify.held import held_back
+from unstuck.core.safety.outgoing import SOCKET, Outgoing
+from unstuck.core.safety.write_states import WriteEvent
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 from unstuck.core.safety.replies import Outcome
@@ -16,35 +19,55 @@ _MISSES = {"missed": Symptom.COVERED, "none": Symptom.COVERED, "stale": Symptom.
 
 async def settle(world: World, progress: Progress) -> Trouble | None:
     """None once the action can be judged."""
+    if not progress.step.resend:
+        _note_once_only(world, progress)
     if world.session.network.navigating:
         judge_writes(world, progress)
         return _write_pending(progress) or NAVIGATING
     progress.note_view_after(await world.look(progress.condition, progress.goal.path, after_action=True))
     if progress.on_same_page:
         _note_activity(world, progress)
+    if not progress.step.resend:
+        _note_once_only(world, progress)
     judge_writes(world, progress)
     if trouble := _missed_click(progress):
-        world.cancel_dispatch(progress)
+        world.cancel_dispatch(progress, WriteEvent.DISPROVE)
         return trouble
     if progress.made.confirmed:
         return None
-    return _write_pending(progress) or (NAVIGATING if _is_in_transition(world, progress) else None)
+    if trouble := _write_pending(progress):
+        return trouble
+    return held_back(world, progress) or (NAVIGATING if _is_in_transition(world, progress) else None)
 
 
 def _note_activity(world: World, progress: Progress) -> None:
-    view = progress.view
-    world.session.network.note_polls(progress.made.mark, view.polls, view.tally["writes"])
-    by_socket = view.tally["messages"] > 0 and progress.traits.triggers
-    reports_success = len(view.added) <= 2 and any(
-        len(line) < 80 and lexicon.says(line, "success") for line in view.added
-    )
-    if by_socket or (reports_success and may_write_by_get(world, progress)):
+    view, dispatch, network = progress.view, progress.made, world.session.network
+    network.note_idle_polls(dispatch.mark, view.earlier_polls)
+    network.note_polls(dispatch.mark, view.polls, view.flushes, view.tally["writes"])
+    if dispatch.unseen_write:
+        return
+    if view.frames and progress.traits.triggers:
+        world.session.firewall.log.add(dispatch.permit, Outgoing(SOCKET, view.frames[0]))
+        progress.note_unseen_write()
+    elif _reports_success(progress) and may_write_by_get(world, progress):
+        progress.note_unseen_write()
+
+
+def _reports_success(progress: Progress) -> bool:
+    added = progress.view.added
+    return len(added) <= 2 and any(len(line) < 80 and lexicon.says(line, "success") for line in added)
+
+
+def _note_once_only(world: World, progress: Progress) -> None:
+    """With `resend: false` any request counts as a write, and recovery may not make it again."""
+    if requests := [each for each in world.session.network.since(progress.made.mark) if each.kind != "noise"]:
+        world.session.firewall.spent.add(requests[0].url)
         progress.note_unseen_write()
 
 
 def _missed_click(progress: Progress) -> Trouble | None:
     view, dispatch = progress.view, progress.made
-    if view.landed not in _MISSES or dispatch.wrote or dispatch.stored or view.leaving:
+    if view.landed not in _MISSES or dispatch.wrote or dispatch.stored or view.leaving or dispatch.permit.held:
         return None
     return Trouble(_MISSES[view.landed], f"the click did not reach {progress.element}")
 

@@ -68,6 +68,10 @@ class View:
     invalid: tuple[str, ...] = ()
     polls: tuple[str, ...] = ()
     earlier_polls: tuple[str, ...] = ()
+    flushes: tuple[str, ...] = ()
+    # The address of the socket, for each frame that the page sent, and for each that its permit held.
+    frames: tuple[str, ...] = ()
+    held_frames: tuple[str, ...] = ()
     # About the condition that the look was given.
     text_count: int = 0
     text_fresh: int = 0
@@ -184,6 +188,9 @@ def _activity(looks: Sequence[Look]) -> dict[str, Any]:
         "invalid": _joined(tallies, "invalid"),
         "polls": _joined(tallies, "polls"),
         "earlier_polls": _joined(tallies, "earlierPolls"),
+        "flushes": _joined(tallies, "flushes"),
+        "frames": _joined(tallies, "frames"),
+        "held_frames": _joined(looks, "held_frames"),
         "leaving": any(look["leaving"] for look in looks),
         "notices": _joined(looks, "notices"),
         "messages": tuple(Message(**message) for message in _joined(looks, "messages")),

@@ -16,10 +16,13 @@ from unstuck.agent.progress import Progress
 from unstuck.agent.view import View
 from unstuck.core.element import Element
 from unstuck.core.policy import Policy
-from unstuck.core.ports import ElementMemory
+from unstuck.core.ports import ElementMemory, WriteMemory
 from unstuck.core.redaction import Redactor
 from unstuck.core.safety.gate import Gate, origin_of
 from unstuck.core.safety.ledger import Ledger
+from unstuck.agent.browser.actuator import Actuator
+from unstuck.core.safety.permits import Permit, Scope
+from unstuck.core.safety.write_states import WriteEvent
 from unstuck.core.task import Condition, Target
 
 if TYPE_CHECKING:
@@ -36,6 +39,7 @@ class World:
     gate: Gate
     ledger: Ledger
     memory: ElementMemory
+    writes: WriteMemory
     policy: Policy
     redactor: Redactor
     folder: Path
@@ -59,7 +63,9 @@ class World:
     async def look(self, condition: Condition | None = None, *extra_keys: str, after_action: bool = False) -> View:
         options = self.look_options(condition, *extra_keys)
         looks = await self.session.call_all("lookAfter" if after_action else "look", **options, release=after_action)
-        return View.merge([look for _, look in looks], self.session.network)
+        view = View.merge([look for _, look in looks], self.session.network)
+        self.session.firewall.note_held_frames(view.held_frames)
+        return view
 
     async def settled(self, seconds: float = 3.0, timers: int = 0) -> View:
         """A look once the page has loaded, its requests are in, and its timers of up to `timers` ms have fired."""
@@ -77,18 +83,20 @@ class World:
 
     async def load(self, url: str) -> None:
         """Loads an address by GET, which never re-posts, even when it is the current one."""
-        page = self.session.page
         self.session.network.abandon("the page was left", reads_only=True)
-        # An error shows in the next look, and a slow page is waited for there.
-        with contextlib.suppress(Error):
-            if "#" in url and page.url.partition("#")[0] == url.partition("#")[0]:
-                await page.goto("about:blank", timeout=2000)
-            await page.goto(url, wait_until="commit", timeout=self.policy.busy_patience * 1000)
+        await Actuator(self.session, Permit(Scope.NOTHING)).goto(url, self.policy.busy_patience, reload=True)
 
-    def cancel_dispatch(self, progress: Progress) -> None:
-        """The action turned out not to have been made."""
+    async def lift_restrictions(self) -> None:
+        """At a step's end. What a restricted action has put off is still refused, by the page's own script."""
+        if (permit := self.session.firewall.permit).is_restricted:
+            await Actuator(self.session, Permit(Scope.ANYTHING, permit.step)).claim(is_input=False)
+
+    def cancel_dispatch(self, progress: Progress, event: WriteEvent = WriteEvent.CANCEL) -> None:
+        """Lets the action be made again. `event` is the ledger's ground for that."""
+        if progress.dispatch and event is not WriteEvent.CANCEL:
+            self.session.firewall.log.conclude(progress.made.permit, "retryable" if progress.wrote else "")
         progress.drop_dispatch()
-        self.ledger.void(progress.goal.path)
+        self.ledger.settle(progress.goal.path, event)
 
     async def find(self, target: Target, kind: str) -> tuple[list[Element], list[Element]]:
         """The matches in view, and the hidden ones. `kind` is a verb's `Traits.finds`."""

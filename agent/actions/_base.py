@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 from unstuck.agent.actions._dispatch import begin
+from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.locate.resolver import Match, resolve
 from unstuck.agent.progress import Progress
 from unstuck.agent.traits import Traits
@@ -36,6 +37,11 @@ class PageAction:
     @property
     def value(self) -> str:
         return self.step.value or ""
+
+    @property
+    def actuator(self) -> Actuator:
+        """There is one only once the action has been dispatched, and so has a permit."""
+        return Actuator(self.session, self.progress.made.permit)
 
     @property
     def submits(self) -> bool:

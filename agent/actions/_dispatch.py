@@ -6,14 +6,16 @@ import time
 from typing import Any
 
 from unstuck.agent.browser.pointer import Aim
-from unstuck.agent.progress import Dispatch, Progress
+from unstuck.agent.progress import Dispatch, Form, Progress
+from unstuck.agent import permits
+from unstuck.agent.browser.actuator import Actuator
+from unstuck.core.safety.permits import Permit
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.writes import may_be_login
 from unstuck.agent.world import World
 from unstuck.core.safety.gate import acts
 from unstuck.core.trace import Symptom
 
-Form = tuple[tuple[Any, ...], ...]
 
 
 async def begin(
@@ -29,8 +31,10 @@ async def begin(
         await world.look(after_action=True)
         seen = f"the form no longer holds what it first sent in: {', '.join(missing)}"
         return Trouble(Symptom.VALUE_LOST, seen, definite=True)
-    if progress.traits.may_write:
-        _open_ledger_entry(world, progress)
+    permit = permits.for_step(world, progress, form)
+    if progress.traits.may_write or not step.resend:
+        _arm(world, progress, permit)
+    await Actuator(session, permit).claim()
     session.accept_dialogs, session.dialog_answer = step.dialog == "accept", step.answer
     session.dialogs.clear()
     session.downloads.clear()
@@ -38,6 +42,7 @@ async def begin(
         Dispatch(
             progress.view,
             session.network.mark(),
+            permit,
             progress.element,
             time.monotonic(),
             tabs=session.tabs_opened,
@@ -72,10 +77,18 @@ def _dropped(first: Form, now: Form) -> list[str]:
     return [name for name, value, changed in first if changed and (name, value) not in values]
 
 
-def _open_ledger_entry(world: World, progress: Progress) -> None:
-    goal, element = progress.goal, progress.element
+def _arm(world: World, progress: Progress, permit: Permit) -> None:
+    goal, step, element = progress.goal, progress.step, progress.element
+    repeatable = step.resend and (step.repeatable or bool(goal.replays) or may_be_login(world, progress))
     follows_link = bool(element and element.href and not acts(element.name))
-    is_repeatable = progress.traits.sets_value or progress.step.repeatable or bool(goal.replays)
-    harmless = is_repeatable or follows_link or may_be_login(world, progress)
-    before = progress.confirm_before[0] if progress.confirm_before else None
-    world.ledger.open(goal.path, str(progress.step), goal.number, harmless=harmless, confirm_before=before)
+    world.ledger.arm(
+        goal.path,
+        str(step),
+        goal.number,
+        # After a crash, it is in doubt only if the firewall saw a write.
+        harmless=repeatable or (step.resend and (progress.traits.sets_value or follows_link)),
+        repeatable=repeatable,
+        confirm_before=progress.confirm_before[0] if progress.confirm_before else None,
+        item=goal.item,
+        values=dict(permit.step.values),
+    )

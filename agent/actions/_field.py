@@ -7,6 +7,7 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.widgets import fields
 from unstuck.core.errors import TaskError
 from unstuck.core.language.words import count_whole
+from unstuck.core.safety.write_states import WriteEvent
 from unstuck.core.trace import Symptom
 from unstuck.core.values import shows_option
 
@@ -16,7 +17,8 @@ class FieldAction(ElementAction):
         # A recorder has one word for entering a value, whatever the field.
         trouble = await (self.attach_file() if self.element.role == "file" else self.enter())
         if trouble:
-            self.world.cancel_dispatch(self.progress)
+            # The value did not go in, so whatever the page sent meanwhile was a search for it.
+            self.world.cancel_dispatch(self.progress, WriteEvent.DISPROVE)
         return trouble
 
     async def enter(self) -> Trouble | None:
@@ -41,10 +43,10 @@ class FieldAction(ElementAction):
         if not file.is_file():
             self.world.cancel_dispatch(self.progress)
             raise TaskError(f"there is no file {self.value}", "Paths are relative to the task file.", self.step.place)
-        return await fields.upload(self.session, self.element, file)
+        return await fields.upload(self.actuator, self.element, file)
 
     async def choose_option(self, by: str | None) -> Trouble | None:
-        chosen = await fields.select(self.session, self.element, self.value, by, remove=self.step.remove)
+        chosen = await fields.select(self.actuator, self.element, self.value, by, remove=self.step.remove)
         if isinstance(chosen, Trouble):
             return chosen
         self.progress.note_option(chosen)

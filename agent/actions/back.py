@@ -14,8 +14,7 @@ class BackAction(PageAction):
     works_on_error_page = True
 
     async def act(self) -> Trouble | None:
-        with contextlib.suppress(Error):
-            await self.session.page.go_back(wait_until="commit", timeout=1000)
+        await self.actuator.go_back()
         return None
 
 

@@ -27,7 +27,7 @@ class CheckAction(FieldAction):
         return await (begin(self.world, self.progress) if self._is_set_already else super().dispatch())
 
     async def act(self) -> Trouble | None:
-        await pointer.press(self.session, self.aim)
+        await self.actuator.press_at(self.aim)
         return None
 
     async def holds_value(self, shown: str) -> bool:

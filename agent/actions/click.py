@@ -34,7 +34,7 @@ class ClickAction(ElementAction):
         return None
 
     async def act(self) -> Trouble | None:
-        await pointer.press(self.session, self.aim, self.count, self.step.button, self.step.holding)
+        await self.actuator.press_at(self.aim, self.count, self.step.button, self.step.holding)
         return None
 
     async def verify_without_expect(self) -> Trouble | None:

@@ -29,7 +29,7 @@ class DragAction(ElementAction):
         return None
 
     async def act(self) -> Trouble | None:
-        if await pointer.drag(self.session, self.aim, self._destination):
+        if await self.actuator.drag(self.aim, self._destination):
             return None
         return Trouble(Symptom.NO_EFFECT, f"{self._destination} could not be reached", definite=True)
 

@@ -21,7 +21,7 @@ class FillAction(FieldAction):
         if self.element.is_list:
             return await self.choose_option(by="value")
         keystrokes = self.progress.keystrokes or (self.world.keystrokes and self.element.type in fields.KEYED)
-        return await fields.fill(self.session, self.element, self.value, keystrokes=keystrokes)
+        return await fields.fill(self.actuator, self.element, self.value, keystrokes=keystrokes)
 
     async def holds_value(self, shown: str) -> bool:
         return await self.shows_option(shown) if self.element.is_list else same_value(self.value, shown)

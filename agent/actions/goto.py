@@ -27,9 +27,7 @@ class GotoAction(PageAction):
             self.world.cancel_dispatch(self.progress)
             raise TaskError(f"{self.value} is not a web address", "Start it with http:// or https://.", self.step.place)
         self.world.gate.admit(url)
-        # An error shows in the next look, and a slow page is waited for there.
-        with contextlib.suppress(Error):
-            await self.session.page.goto(url, wait_until="commit", timeout=1000)
+        await self.actuator.goto(url, seconds=1)
         return None
 
 

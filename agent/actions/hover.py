@@ -12,7 +12,7 @@ class HoverAction(ElementAction):
     traits = Traits("hover", hovers=True, replayable=True)
 
     async def act(self) -> Trouble | None:
-        await pointer.move(self.session, self.aim)
+        await self.actuator.move_to(self.aim)
         return None
 
 

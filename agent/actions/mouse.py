@@ -12,7 +12,7 @@ class MouseAction(ElementAction):
     traits = Traits("hover", triggers=True, replayable=True)
 
     async def act(self) -> Trouble | None:
-        await pointer.move(self.session, self.aim, then=self.value)
+        await self.actuator.move_to(self.aim, then=self.value)
         return None
 
 

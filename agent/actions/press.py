@@ -25,7 +25,7 @@ class _KeyPress(PageAction):
     async def act(self) -> Trouble | None:
         # A key that starts a navigation has still been pressed.
         with contextlib.suppress(Interrupted):
-            await self.session.bounded(self.session.page.keyboard.press(self.value))
+            await self.actuator.press_key(self.value)
         return None
 
 

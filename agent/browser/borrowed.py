@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from playwright.async_api import BrowserContext, Dialog, Error, Page
 
+from unstuck.agent.browser.interception import RouteInterceptor
 from unstuck.agent.browser.session import Session
 from unstuck.agent.page import script
 from unstuck.core.policy import Policy
@@ -28,6 +29,7 @@ class BorrowedSession(Session):
     async def open(self, page: Page) -> None:
         self.context = page.context
         self.network.watch(self.context)
+        RouteInterceptor(self.context, self.firewall)
         self._on_tab(page)
         self.context.on("dialog", self._before_dialog)
         is_new, _sessions[self.context] = self.context not in _sessions, _sessions.get(self.context, 0) + 1

@@ -14,6 +14,8 @@ from typing import Any
 from playwright.async_api import BrowserContext, Error, Playwright, async_playwright
 
 from unstuck.agent.browser.discovery import HOW_TO_GET, installed_browser
+from unstuck.agent.browser.firewall import Firewall
+from unstuck.agent.browser.interception import BrowserInterceptor
 from unstuck.agent.page import script
 from unstuck.core.errors import SetupError
 
@@ -49,6 +51,7 @@ class _Process:
     holder: BrowserContext
     profile: Path
     contexts: set[BrowserContext] = field(default_factory=set)
+    interceptor: BrowserInterceptor | None = None
     served: int = 0
     # It gets no more contexts, and ends with its last.
     is_retired: bool = False
@@ -69,7 +72,7 @@ class Launcher:
         self.program = ""
         self._lock = asyncio.Lock()
 
-    async def new_context(self, *, fresh_connections: bool, state: Any = None) -> BrowserContext:
+    async def new_context(self, firewall: Firewall, *, fresh_connections: bool, state: Any = None) -> BrowserContext:
         headers = {"Connection": "close"} if fresh_connections else {}
         async with self._lock:
             process = self._processes[-1] if self._processes else None
@@ -82,6 +85,8 @@ class Launcher:
             assert process.holder.browser
             context = await process.holder.browser.new_context(extra_http_headers=headers, storage_state=state)
             process.contexts.add(context)
+            process.interceptor = process.interceptor or await BrowserInterceptor.start(process.holder.browser)
+            await process.interceptor.adopt_newest_context(firewall)
             process.served += 1
             process.is_retired |= process.served >= _CONTEXTS_EACH
         await context.add_init_script(script())

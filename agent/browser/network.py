@@ -1,18 +1,19 @@
-"""Watches every request, and tells an action's writes from beacons, polling and reads."""
+"""Watches every request, and keeps what is known of its reply."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 import time
-import zlib
+import re
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from urllib.parse import urldefrag, urljoin, urlsplit
 
 from playwright.async_api import BrowserContext, Error, Frame, Request, Response, Route
 
-from unstuck.agent.browser.requests import kind_of, writes_on_arrival
+from unstuck.core.safety.outgoing import Outgoing
+from unstuck.core.safety.write_detector import WriteDetector
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import Exchange, seconds_to_wait
@@ -20,6 +21,8 @@ from unstuck.core.safety.replies import Exchange, seconds_to_wait
 _WATCHED = frozenset({"document", "xhr", "fetch", "script"})
 # A read that takes longer than this is taken for a long poll.
 _LONG_POLL = 15.0
+_STREAMS = re.compile(r"socket\.io|sockjs|signalr|cometd|long-?poll|/poll|/events?$|/stream$|/subscribe$")
+_LARGEST_BODY = 1_000_000
 
 
 class Network:
@@ -27,13 +30,18 @@ class Network:
         self._log: deque[tuple[int, Exchange]] = deque(maxlen=2000)
         self._open: dict[Request, Exchange] = {}
         self._documents: dict[str, Exchange] = {}
-        self._polled: set[str] = set()
+        self._held: deque[tuple[str, str]] = deque(maxlen=50)
         self._long_polls: set[str] = set()
         self._readers: set[asyncio.Task[None]] = set()
         self._count = 0
+        # The current document has had no input yet.
         self._arrived = False
         self._context: BrowserContext | None = None
         self.changed = asyncio.Event()
+        self.detector = WriteDetector()
+        # What the task has entered. A request that carries it is never taken for a poll.
+        self.values: tuple[str, ...] = ()
+        self.on_write: Callable[[Exchange], None] = lambda exchange: None
         # For requests that belong to someone else in the same context.
         self.ignores: Callable[[Request], bool] = lambda request: False
 
@@ -55,12 +63,15 @@ class Network:
     def write_off(self, request: Request) -> None:
         """It never leaves the browser."""
         if (exchange := self._open.get(request)) and exchange.kind != "read":
-            exchange.kind = "beacon"
+            exchange.kind = "noise"
 
     def mark(self) -> int:
         """Starts a new action. Requests from here on are `since` the returned mark."""
-        self._arrived = False
+        self.note_input()
         return self._count
+
+    def note_input(self) -> None:
+        self._arrived = False
 
     def since(self, mark: int) -> list[Exchange]:
         recent = []
@@ -87,7 +98,7 @@ class Network:
     @property
     def navigating(self) -> bool:
         """While a tab waits for a new document, its old one answers no calls."""
-        return any(e.document and not e.status and _is_top(request) for request, e in self._open.items())
+        return any(e.document and not e.status and is_top(request) for request, e in self._open.items())
 
     @property
     def busy(self) -> bool:
@@ -109,7 +120,7 @@ class Network:
 
     def awaited_address(self) -> str:
         """The page that a tab has asked for by GET, and is still waiting for."""
-        waiting = (e for request, e in self._open.items() if e.document and not e.status and _is_top(request))
+        waiting = (e for request, e in self._open.items() if e.document and not e.status and is_top(request))
         return next((e.url for e in waiting if e.method == "GET"), "")
 
     def failed_reads(self) -> list[Exchange]:
@@ -125,65 +136,71 @@ class Network:
                     failed[exchange.endpoint] = exchange
         return list(failed.values())
 
-    def note_polls(self, mark: int, urls: Sequence[str], direct: int) -> None:
-        """The page says that its own timers sent these, and that the action itself sent `direct` others."""
-        for url, count in Counter(urls).items():
-            sent = [e for e in self.since(mark) if e.url == url and e.method != "GET"]
-            bodies = Counter(e.body_digest for e in sent)
+    def note_polls(self, mark: int, polls: Sequence[str], flushes: Sequence[str] = (), direct: int = 0) -> None:
+        """The page's repeating timers sent to these addresses, and the action itself sent `direct` other requests.
+
+        A timer that had ticked without sending is flushing a queue, which may hold the action's write.
+        """
+        for url, count in Counter(polls).items():
+            sent = [each for each in self.since(mark) if each.url == url and each.method != "GET"]
+            bodies = Counter(each.request.body for each in sent)
             # Where the action's write shares the address, the repeated body is the poll.
-            for exchange in sorted(sent, key=lambda e: (bodies[e.body_digest], e.began))[-count:]:
-                if exchange.kind == "write" and (direct or not acts(urlsplit(url).path)):
+            for exchange in sorted(sent, key=lambda each: (bodies[each.request.body], each.began))[-count:]:
+                if exchange.request.carries_any(self.values):
+                    continue
+                if exchange.kind == "read" or (count > 1 and url not in flushes):
+                    self.detector.note_unprompted(exchange.request, repeats=True)
+                    exchange.kind = "noise"
+                elif exchange.kind == "write" and (direct or url not in flushes):
                     exchange.kind = "ambient"
-            if count > 1 or mark == 0:
-                self._polled.add(sent[0].endpoint if sent else "")
-                for exchange in sent:
-                    exchange.kind = "beacon" if exchange.kind == "ambient" else exchange.kind
 
-    @contextlib.asynccontextmanager
-    async def holding(self, forbids: Callable[[str, str], bool]) -> AsyncIterator[list[str]]:
-        """Stops each write or page load that `forbids(method, url)`, and lists them."""
-        held: list[str] = []
+    def note_idle_polls(self, mark: int, polls: Sequence[str]) -> None:
+        """Repeating timers sent these before the action, so the same requests after it are not its writes."""
+        if not polls:
+            return
+        for number, exchange in list(self._log)[-100:]:
+            if number <= mark and exchange.url in polls and exchange.kind in ("read", "ambient") and exchange.method != "GET":
+                self.detector.note_unprompted(exchange.request, repeats=True)
+        for exchange in self.since(mark):
+            if self.detector.is_poll(exchange.request) and not exchange.request.carries_any(self.values):
+                exchange.kind = "noise"
 
-        async def screen(route: Route) -> None:
-            request = route.request
-            matters = kind_of(request) == "write" or (request.is_navigation_request() and _is_top(request))
-            with contextlib.suppress(Error):
-                if self.ignores(request) or not (matters and forbids(request.method, request.url)):
-                    await route.fallback()
-                    return
-                held.append(f"{request.method} {urlsplit(request.url).path}")
-                if exchange := self._open.get(request):
-                    exchange.kind = "beacon"
-                # No Content leaves the page as it is, where a failed navigation would replace it.
-                await (route.fulfill(status=204) if request.is_navigation_request() else route.abort("blockedbyclient"))
+    def kind_of(self, request: Outgoing) -> str:
+        # A beacon that leaves with the page is sent whatever made the page leave.
+        unprompted = self._arrived or (request.resource == "ping" and self.navigating)
+        return self.detector.kind_of(request, on_load=unprompted, values=self.values)
 
-        assert self._context
-        await self._context.route("**/*", screen)
-        try:
-            yield held
-        finally:
-            with contextlib.suppress(Error, TimeoutError):
-                await asyncio.wait_for(self._context.unroute("**/*", screen), 5)
+    def is_open(self, request: Outgoing) -> bool:
+        return any((each.method, each.url) == (request.method, request.url) for each in self._open.values())
+
+    def note_held(self, request: Outgoing) -> None:
+        """Playwright may report the request before or after the firewall has held it."""
+        self._held.append((request.method, request.url))
+
+    def _was_held(self, request: Request, exchange: Exchange) -> bool:
+        if (key := (exchange.method, exchange.url)) not in self._held:
+            return False
+        self._held.remove(key)
+        exchange.kind = "noise"
+        self._finish(request)
+        return True
 
     def _on_request(self, request: Request) -> None:
         if (request.method == "GET" and request.resource_type not in _WATCHED) or self.ignores(request):
             return
-        exchange = Exchange(
-            request.method, request.url, kind_of(request), request.is_navigation_request(), time.monotonic()
-        )
-        if exchange.kind == "write":
-            exchange.body_digest = zlib.crc32(request.post_data_buffer or b"")
-            # What a new page sends as it loads is its own business, unless its address names an action.
-            if self._arrived and not exchange.document and not writes_on_arrival(request.url):
-                exchange.kind = "read"
+        sent, document = outgoing(request), request.is_navigation_request()
+        kind = "noise" if _is_stream(sent) else self.kind_of(sent)
+        exchange = Exchange(request.method, request.url, kind, document, time.monotonic(), sent)
         self._count += 1
         self._log.append((self._count, exchange))
         self._open[request] = exchange
+        if kind == "write":
+            self.on_write(exchange)
         self.changed.set()
 
     def _on_response(self, response: Response) -> None:
         request, headers = response.request, response.headers
-        if not (exchange := self._open.get(request)):
+        if not (exchange := self._open.get(request)) or (response.status == 204 and self._was_held(request, exchange)):
             return
         exchange.status, exchange.retry_after = response.status, seconds_to_wait(headers.get("retry-after"))
         if 300 <= response.status < 400 and "location" in headers:
@@ -217,7 +234,7 @@ class Network:
             self._finish(request)
 
     def _on_failed(self, request: Request) -> None:
-        if not (exchange := self._open.get(request)):
+        if not (exchange := self._open.get(request)) or self._was_held(request, exchange):
             return
         if not exchange.status:
             exchange.error = request.failure or "failed"
@@ -239,11 +256,20 @@ class Network:
             exchange.finished = True
             self.changed.set()
 
-    def is_polling(self, exchange: Exchange) -> bool:
-        return exchange.kind == "ambient" and exchange.endpoint in self._polled
+
+def outgoing(request: Request) -> Outgoing:
+    if request.method == "GET":
+        return Outgoing("GET", request.url, resource=request.resource_type)
+    body, content_type = request.post_data_buffer or b"", request.headers.get("content-type", "")
+    return Outgoing(request.method, request.url, body[:_LARGEST_BODY], content_type, request.resource_type)
 
 
-def _is_top(request: Request) -> bool:
+def _is_stream(request: Outgoing) -> bool:
+    """It is not waited for."""
+    return request.method == "GET" and not request.is_document and bool(_STREAMS.search(request.path))
+
+
+def is_top(request: Request) -> bool:
     try:
         return request.frame.parent_frame is None
     except Error:

@@ -17,6 +17,7 @@ from weakref import WeakKeyDictionary
 
 from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame, Page, ViewportSize
 
+from unstuck.agent.browser.firewall import Firewall
 from unstuck.agent.browser.network import Network
 from unstuck.agent.page import script
 from unstuck.core.policy import Policy
@@ -55,6 +56,9 @@ class Session(ABC):
         self._policy, self.follows_tabs = policy, follows_tabs
         self._unresponsive_after = policy.unresponsive_after
         self.network = Network()
+        self.firewall = Firewall(self.network, self._sender_of)
+        # Whether the page scripts were last told of a restricted permit.
+        self.pages_restricted = False
         # The current tab is the last.
         self.tabs: list[Page] = []
         self.tabs_by_age: list[Page] = []
@@ -229,6 +233,11 @@ class Session(ABC):
         with contextlib.suppress(Interrupted, Unresponsive):
             await self.call(None, "nextChange", ms=seconds * 1000)
         await asyncio.sleep(0.005)
+
+    async def _sender_of(self, url: str) -> str:
+        with contextlib.suppress(Interrupted, Unresponsive):
+            return next((sender for _, sender in await self.call_all("senderOf", url=url) if sender), "")
+        return ""
 
     def _on_tab(self, tab: Page) -> None:
         self.tabs.insert(len(self.tabs) if self.follows_tabs else 0, tab)

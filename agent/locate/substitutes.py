@@ -55,7 +55,7 @@ async def _usable_candidates(
         candidates = await target.locator.in_scope(world.session, candidates)
     fits, old_role = progress.traits.accepts, remembered.role if remembered else target.role
     return [
-        each for each in candidates if (fits(each) or each.role == old_role) and each.ref not in progress.passed_over
+        each for each in candidates if (fits(each) or each.role == old_role) and not progress.has_ruled_out(each)
     ]
 
 

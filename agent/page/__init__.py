@@ -5,6 +5,7 @@ from importlib.resources import files
 
 _PARTS = (
     "activity",
+    "sending",
     "dom",
     "names",
     "describe",

@@ -13,8 +13,8 @@ const randomNumber = () => crypto.getRandomValues(new Uint32Array(1))[0];
 const documentId = randomNumber().toString(36) + randomNumber().toString(36);
 
 // Counted since the current action began.
-const freshTally = () => ({writes: 0, messages: 0, stored: 0, tabs: 0, thrown: 0, changes: 0, invalid: [], polls: []});
-const activity = {action: 0, epoch: 0, timer: null, leavingAt: -Infinity, framedAt: -Infinity, sockets: 0, tally: freshTally()};
+const freshTally = () => ({writes: 0, stored: 0, tabs: 0, thrown: 0, changes: 0, invalid: [], polls: [], flushes: [], frames: []});
+const activity = {action: 0, epoch: 0, timer: null, leavingAt: -Infinity, framedAt: -Infinity, sockets: 0, permit: {frames: []}, tally: freshTally()};
 
 function wrap(owner, name, before) {
   const original = owner?.[name];
@@ -42,7 +42,13 @@ for (const [start, stop, repeats] of [['setTimeout', 'clearTimeout', false], ['s
     const delay = Number(wait) || 0, parent = activity.timer;
     const timer = {delay, repeats, due: now() + delay, action: parent ? parent.action : activity.action};
     timer.background = repeats || Boolean(parent?.background) || (delay > 0 && recurs(callback, delay));
+    // A poll that sets its own next timer does not belong to whichever action came last.
+    const byInput = window.event?.isTrusted && window.event.target instanceof Node;
+    timer.permit = timer.background && !byInput ? null : parent ? parent.permit : activity.permit;
+    // Whether a repeating timer has ticked without sending. One that has is flushing a queue, and is no heartbeat.
+    timer.ticks = parent?.background ? parent.ticks : {count: 0, sent: false, silent: false};
     const id = native.call(window, function (...args) {
+      timer.ticks.silent = timer.ticks.count++ > 0 && !timer.ticks.sent;
       if (repeats) timer.due = now() + delay; else timers.delete(id);
       activity.timer = timer;
       try {
@@ -64,41 +70,6 @@ function timersSince(action) {
   return [...timers.values()].filter(t => !t.background && t.action >= action).map(t => Math.max(1, Math.round(t.due - now())));
 }
 
-// A frozen worker may resume mid-action after another worker has taken its job, so the page refuses to send.
-let fence = Infinity;
-const wallClock = Date.now.bind(Date);
-const fenceAt = time => { fence = time; };
-for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click', 'keydown', 'keyup', 'change', 'drop', 'submit']) {
-  listen.call(window, type, event => { if (wallClock() > fence) { event.preventDefault(); event.stopImmediatePropagation(); } }, true);
-}
-function refuseIfFenced() {
-  if (wallClock() > fence) throw new TypeError('Failed to fetch');
-}
-wrap(HTMLFormElement.prototype, 'submit', refuseIfFenced);
-
-function noteRequest(method, url) {
-  if (/^(get|head)$/i.test(method || 'get')) return;
-  refuseIfFenced();
-  if (activity.timer?.background) activity.tally.polls = [...activity.tally.polls.slice(-20), absolute(url)];
-  else activity.tally.writes++;
-}
-const absolute = url => { try { return new URL(url, document.baseURI).href; } catch { return String(url); } };
-// The browser does not report a reply as finished, nor keep its body, until somebody has read it.
-function drain(reply) {
-  const headers = reply.headers, small = headers.has('content-length') ? headers.get('content-length') < 1e6 : /json|html|plain/.test(headers.get('content-type'));
-  if (small) reply.clone().arrayBuffer().catch(() => {});
-  return reply;
-}
-window.fetch = new Proxy(window.fetch, {
-  apply(fetch, self, args) {
-    noteRequest(args[1]?.method || args[0]?.method, args[0]?.url || args[0]);
-    return Reflect.apply(fetch, self, args).then(drain);
-  },
-});
-const opened = new WeakMap();
-wrap(XMLHttpRequest.prototype, 'open', (request, [method, url]) => opened.set(request, [method, url]));
-wrap(XMLHttpRequest.prototype, 'send', request => noteRequest(...opened.get(request) || []));
-wrap(WebSocket.prototype, 'send', () => { if (!activity.timer?.background) activity.tally.messages++; });
 for (const [owner, name] of [[Storage, 'setItem'], [window.IDBObjectStore, 'put'], [window.IDBObjectStore, 'add']]) {
   wrap(owner?.prototype, name, () => { if (!activity.timer?.background) activity.tally.stored++; });
 }

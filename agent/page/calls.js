@@ -17,7 +17,7 @@ function start({text, ref, guarded, key, submits} = {}) {
 
 const CALLS = {
   adopt, aim, arm, bareSpot, blocker, blur, boxOf, choose, chosenText, controlAt, controls, deref, disarm, evidence, extract, find, focusedElement, handlers, hoverables, inside, inspect,
-  locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, original, paste, reading, recordWords, refOf, refocus, scrollOffset, scrollPage, setValue, start, survey,
+  locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, original, paste, reading, recordWords, refOf, refocus, scrollOffset, scrollPage, senderOf, setPermit, setValue, start, survey,
   takeFocus, textBoxes, throughFrame, volatileBoxes, waysTo, whatIsAt, wholeText, startRecording,
 };
 

@@ -105,7 +105,7 @@ function look({text, gone, keys, release} = {}) {
     notices: messageElements().slice(0, 20).map(element => tidy(element.innerText).slice(0, 200)), messages: newMessages(), added: addedLines(), timers: timersSince(activity.action),
     tally: {...tally, invalid: tally.invalid.map(field => `${namesOf(field)[0] || field.name}: ${field.validationMessage}`)},
     text: text ? sighting(text) : null, gone: gone ? showing(gone).length : 0,
-    held: keys ? readHeld({keys}) : {}, lag: copyLag(), landed: release ? disarm() : null,
+    held: keys ? readHeld({keys}) : {}, held_frames: activity.permit.frames, lag: copyLag(), landed: release ? disarm() : null,
   };
 }
 

@@ -9,7 +9,7 @@ import time
 from unstuck.agent.browser import pointer
 from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.scene import Blocker, Scene
-from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
+from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautiously, steps_on
 from unstuck.agent.trouble import Trouble
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
@@ -64,7 +64,7 @@ class _Dismissal:
     def __init__(self, scene: Scene, remembered: list[str]) -> None:
         self._scene, self._session, self._remembered = scene, scene.world.session, remembered
         self._tried: set[tuple[int, str]] = set()
-        self._reaction_time = _AFTER_INPUT
+        self._reaction_time, self._saw_cookies = _AFTER_INPUT, False
         # Descriptions of every attempt and of those that changed the overlay, and the names of the clicked controls.
         self.done: list[str] = []
         self.helped: list[str] = []
@@ -85,27 +85,31 @@ class _Dismissal:
         )
 
     async def _try_declining(self, blocker: Blocker, controls: list[Element]) -> bool:
+        is_consent = self._is_about_cookies(blocker)
         for control in controls:
-            if self._first_try(control.ref, control.name) and await self._decline(control, blocker):
+            if self._first_try(control.ref, control.name) and await self._click(control, consent=is_consent):
                 return self._record_click(control)
         return False
 
     async def _try_moving_away(self, blocker: Blocker) -> bool:
         if blocker.modal or not self._first_try(blocker.ref, "pointer"):
             return False
-        await self._session.bounded(self._session.page.mouse.move(0, 0))
-        await self._session.call(None, "blur")
+        async with cautiously(self._scene, "leaving the field", timers=0) as actuator:
+            await actuator.move_to({"x": 0, "y": 0})
+            await actuator.blur()
         return self._record("move the pointer and the focus away")
 
     async def _try_escape(self, blocker: Blocker) -> bool:
         if self._own_dialog_is_open() or not self._first_try(blocker.ref, "escape"):
             return False
-        await self._session.bounded(self._session.page.keyboard.press("Escape"))
+        async with cautiously(self._scene, "Escape", timers=0) as actuator:
+            await actuator.press_key("Escape")
         return self._record("press Escape")
 
     async def _try_cookie_settings(self, blocker: Blocker) -> bool:
+        is_consent = self._is_about_cookies(blocker)
         for control in self._settings_controls(blocker):
-            if self._first_try(control.ref, control.name) and await pointer.click(self._session, control, 1.0):
+            if self._first_try(control.ref, control.name) and await self._click(control, consent=is_consent):
                 return self._record_click(control)
         return False
 
@@ -120,11 +124,8 @@ class _Dismissal:
         spot = await session.call(blocker.frame, "bareSpot", ref=blocker.ref)
         if not spot or self._own_dialog_is_open() or not self._first_try(blocker.ref, "backdrop"):
             return False
-        async with session.network.holding(lambda method, url: True):
-            await pointer.press(
-                session, await pointer.through_frames(session, blocker.frame, spot | {"state": "ready"})
-            )
-            await self._scene.world.settled(1.0)
+        async with cautiously(self._scene, "a click beside it", timers=0) as actuator:
+            await actuator.press_at(await pointer.through_frames(session, blocker.frame, spot | {"state": "ready"}))
         return self._record("click beside it")
 
     def _try_waiting(self, blocker: Blocker) -> bool:
@@ -154,21 +155,18 @@ class _Dismissal:
             return await self._scene.blocker_of(trouble)
         return await self._scene.blocker_of(trouble) if trouble and not self._scene.trouble.cover else None
 
-    async def _decline(self, control: Element, blocker: Blocker) -> bool:
-        """A site may record that an offer was declined. A bare Cancel that writes is cancelling something else."""
-        if lexicon.is_just(control.name, "back_out") and not lexicon.says(blocker.text, "cookies", "marketing"):
-            return await cautious_click(self._scene, control, may_note_dismissal=True)
-        return await pointer.click(self._session, control, 1.0)
+    async def _click(self, control: Element, *, consent: bool) -> bool:
+        """A write that it would send is held. The overlay may go all the same."""
+        async with cautiously(self._scene, control, consent=consent, timers=0) as actuator:
+            return await actuator.click(control, 1.0)
 
     async def _acknowledge(self, control: Element, blocker: Blocker) -> bool:
-        if lexicon.says(f"{control.name} {blocker.text}", "terms") and "terms" in self._scene.world.gate.allow:
-            for box in (
-                each for each in blocker.controls if each.checked is False and lexicon.says(each.name, "terms")
-            ):
-                if allows(self._scene, Purpose.TICK, box):
-                    await pointer.click(self._session, box)
-            return await pointer.click(self._session, control)
-        return await cautious_click(self._scene, control, may_note_dismissal=True)
+        scene = self._scene
+        accepts_terms = lexicon.says(f"{control.name} {blocker.text}", "terms") and "terms" in scene.world.gate.allow
+        for box in blocker.controls if accepts_terms else ():
+            if box.checked is False and lexicon.says(box.name, "terms") and allows(scene, Purpose.TICK, box):
+                await self._click(box, consent=True)
+        return await self._click(control, consent=accepts_terms)
 
     def _settings_controls(self, blocker: Blocker) -> list[Element]:
         """Some cookie banners can only be declined in their settings, by saving with no optional box checked."""
@@ -181,6 +179,11 @@ class _Dismissal:
             if settings or not boxes:
                 return settings
         return _opt_out_controls(blocker, boxes, buttons)
+
+    def _is_about_cookies(self, blocker: Blocker) -> bool:
+        """A consent dialog's second layer may only list its categories."""
+        self._saw_cookies = lexicon.says(blocker.text, "cookies") or (self._saw_cookies and any(each.is_toggle for each in blocker.controls))
+        return self._saw_cookies
 
     def _own_dialog_is_open(self) -> bool:
         scene = self._scene

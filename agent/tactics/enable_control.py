@@ -6,7 +6,7 @@ import math
 
 from unstuck.agent.browser import pointer
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics.remedy import Advice, Remedy, allows, authorize_retry, cautious_click, steps_on
+from unstuck.agent.tactics.remedy import Advice, Remedy, actuator_for, allows, authorize_retry, cautious_click, steps_on
 from unstuck.agent.widgets import fields
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
@@ -90,15 +90,15 @@ async def retype(scene: Scene, advice: Advice) -> Remedy | None:
 
 
 async def _retype_fields(scene: Scene, typed: list[tuple[Element, str]], *, sent: bool) -> Remedy:
-    world = scene.world
+    world, actuator = scene.world, actuator_for(scene)
     # Skip fields that a user could not reach.
     typed = [pair for pair in typed if (await pointer.aim(world.session, pair[0], "fill"))["state"] == "ready"]
     for field, value in typed:
-        await fields.fill(world.session, field, value, keystrokes=True)
+        await fields.fill(actuator, field, value, keystrokes=True)
     names = ", ".join(str(field) for field, _ in typed)
     if not sent and await scene.clears(0.8):
         return Remedy(f"type into {names} key by key")
-    await world.session.call_all("blur")
+    await actuator.blur()
     return Remedy(f"type into {names} key by key, and leave the field", hopeful=sent or await scene.clears(0.8))
 
 

@@ -10,7 +10,7 @@ from urllib.parse import urldefrag, urlsplit
 
 from unstuck.agent.locate.substitutes import leads_to_next_page
 from unstuck.agent.scene import Scene, outside_rows
-from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
+from unstuck.agent.tactics.remedy import Advice, Remedy, actuator_for, allows, cautious_click, steps_on
 from unstuck.agent.tactics.reveal import opens_something, reveal
 from unstuck.agent.view import View
 from unstuck.core.element import Element
@@ -133,7 +133,7 @@ class _Forager:
                 self.left_start |= self._progress.view.doc != self._start.doc
                 await self._queue_links([*route, opener.name])
                 if await self._scene.anew().blocker() and not self._world.history.unsubmitted_in_modal:
-                    await self._world.session.bounded(self._world.session.page.keyboard.press("Escape"))
+                    await actuator_for(self._scene).press_key("Escape")
         return None
 
     def _may_open(self, element: Element) -> bool:

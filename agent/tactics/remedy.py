@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from unstuck.agent.browser import pointer
+from unstuck.agent import permits
+from unstuck.agent.browser.actuator import Actuator
+from unstuck.core.safety.write_states import WriteEvent
 from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene
 from unstuck.agent.verify.writes import what_was_sent
@@ -19,7 +21,6 @@ from unstuck.core.safety.gate import Proposal, Purpose
 from unstuck.core.safety.replies import Outcome
 from unstuck.core.task import Step, Target
 
-_NOTES_DISMISSAL = re.compile(r"dismiss|acknowledge|/ack\b|seen|snooze|/close$|/hide", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,25 +79,33 @@ def allows(
     return objection is None
 
 
-async def cautious_click(scene: Scene, element: Element, *, may_note_dismissal: bool = False) -> bool:
-    """A click that no step asked for. Any write or risky page load that it starts is blocked."""
-    world = scene.world
+def actuator_for(scene: Scene, *, consent: bool = False) -> Actuator:
+    """For an action that no step asked for. It can send no write, then or later."""
+    return Actuator(scene.world.session, permits.for_recovery(scene.world, scene.progress, consent=consent))
 
-    def forbids(method: str, url: str) -> bool:
-        if method == "GET":
-            return world.gate.check_visit(url) is not None
-        return not (may_note_dismissal and _NOTES_DISMISSAL.search(urlsplit(url).path))
 
+@contextlib.asynccontextmanager
+async def cautiously(scene: Scene, what: object, *, consent: bool = False, timers: int = 1500) -> AsyncIterator[Actuator]:
+    """Afterwards the page is left to settle, and what the firewall held is reported."""
+    world, progress, actuator = scene.world, scene.progress, actuator_for(scene, consent=consent)
     tabs = list(world.session.tabs)
-    await world.session.call(element.frame, "start")
-    async with world.session.network.holding(forbids) as held:
-        clicked = await pointer.click(world.session, element)
-        await world.settled(world.policy.busy_patience, timers=1500)
-    for tab in [each for each in world.session.tabs if each not in tabs] if held else ():
+    yield actuator
+    await world.settled(world.policy.busy_patience, timers=timers)
+    if not (held := actuator.permit.held):
+        return
+    for tab in [each for each in world.session.tabs if each not in tabs]:
         await tab.close()
-    if held:
-        scene.progress.withhold(f"{element} would have sent {held[0]}, which is for a person to decide")
-    return clicked and not held
+    progress.withhold(f"{what} would have sent {held[0]}, which is for a person to decide")
+    if progress.dispatch and not progress.wrote:
+        progress.note_held_later(str(held[0]))
+
+
+async def cautious_click(scene: Scene, element: Element) -> bool:
+    """False when the click could not be made, or tried to send more than a beacon."""
+    await scene.world.session.call(element.frame, "start")
+    async with cautiously(scene, element) as actuator:
+        clicked = await actuator.click(element)
+    return clicked and all(each.resource == "ping" for each in actuator.permit.held)
 
 
 def authorize_retry(world: World, progress: Progress) -> bool:
@@ -107,9 +116,12 @@ def authorize_retry(world: World, progress: Progress) -> bool:
     objection = world.gate.check_repeat(sent)
     if sent.outcome is not Outcome.NONE and sum(each.wrote for each in progress.earlier) >= world.policy.resends:
         objection = objection or f"it has been sent {len(progress.earlier) + 1} times"
+    if progress.wrote and not progress.step.resend and not progress.made.released:
+        objection = "the step has `resend: false`"
     if objection:
         progress.withhold(f"the action is not repeated, because {objection}")
         return False
     progress.note_retry()
-    world.cancel_dispatch(progress)
+    is_refused = sent.outcome is Outcome.RETRYABLE and not sent.disproved
+    world.cancel_dispatch(progress, WriteEvent.REFUSE if is_refused else WriteEvent.DISPROVE)
     return True

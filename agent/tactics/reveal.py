@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from unstuck.agent.browser import pointer
 from unstuck.agent.locate.substitutes import find_substitute
 from unstuck.agent.scene import Scene, outside_rows
-from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
+from unstuck.agent.tactics.remedy import Advice, Remedy, actuator_for, allows, cautious_click, steps_on
 from unstuck.agent.world import elements
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
@@ -96,7 +96,7 @@ async def _open_or_hover(scene: Scene, advice: Advice) -> Remedy | None:
         tried.add((how, element.ref))
         if how == "open" and await cautious_click(scene, element):
             done.append(f"open {element}")
-        elif how == "hover" and not await pointer.hover(scene.world.session, element):
+        elif how == "hover" and not await actuator_for(scene).hover(element):
             continue
         in_menu = how == "open" and not hidden and (await find_substitute(scene.world, progress)).element
         if await scene.clears(0.5) or in_menu:

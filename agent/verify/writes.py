@@ -77,7 +77,9 @@ def _by_where_it_landed(world: World, progress: Progress, write: Exchange, verdi
 
 def what_was_sent(world: World, progress: Progress) -> Sent:
     outcome, dispatch = judge_writes(world, progress).outcome, progress.made
-    ambient = any(not world.session.network.is_polling(each) for each in _requests(world, progress, "ambient"))
+    reported = {each.url for each in world.session.network.since(dispatch.mark)}
+    # Playwright does not report every worker's requests.
+    ambient = bool(_requests(world, progress, "ambient")) or any(each.url not in reported for each in dispatch.permit.sent)
     scheduled = progress.on_same_page and bool(progress.view.timers)
     unseen = scheduled or may_write_by_get(world, progress) or (dispatch.stored and acts(progress.name))
     unexplained = ambient or dispatch.unseen_write or (outcome is Outcome.NONE and unseen)

@@ -10,7 +10,8 @@ from typing import Any
 from sqlalchemy import delete, select
 
 from unstuck.core.redaction import Redactor
-from unstuck.core.safety.ledger import Entry, EntryStatus
+from unstuck.core.safety.ledger import UNSETTLED, Entry
+from unstuck.core.safety.write_states import WriteState
 from unstuck.recovery.storage.schema import ledger
 from unstuck.recovery.storage.store import Store
 
@@ -24,7 +25,7 @@ class StoredLedger:
 
     def read(self) -> list[Entry]:
         rows = self._store.read(select(ledger).where(ledger.c.job == self._job))
-        return [Entry(r["path"], r["action"], EntryStatus(r["standing"]), r["step"], r["data"]) for r in rows]
+        return [Entry(r["path"], r["action"], WriteState(r["standing"]), r["step"], r["data"]) for r in rows]
 
     def write(self, entry: Entry) -> None:
         row = {"job": self._job, "path": entry.path, "standing": entry.status.value, "step": entry.step}
@@ -50,7 +51,7 @@ class StoredLedger:
 
 
 def unsettled_jobs(store: Store, prefix: str) -> list[str]:
-    unsettled = ledger.c.standing.in_([EntryStatus.OPEN.value, EntryStatus.DOUBT.value])
+    unsettled = ledger.c.standing.in_([each.value for each in UNSETTLED])
     query = select(ledger.c.job).where(ledger.c.job.between(prefix, f"{prefix}g"), unsettled).distinct()
     return [row["job"] for row in store.read(query)]
 

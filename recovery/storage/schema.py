@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 metadata = MetaData()
 
 
@@ -74,6 +74,14 @@ elements = Table(
     Column("site", KeyText, primary_key=True),
     Column("step", KeyText, primary_key=True),
     Column("seen", JSON, nullable=False),
+)
+
+writes = Table(
+    "writes",
+    metadata,
+    Column("site", KeyText, primary_key=True),
+    Column("step", KeyText, primary_key=True),
+    Column("patterns", JSON, nullable=False),
 )
 
 counts = Table(

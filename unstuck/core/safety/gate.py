@@ -134,6 +134,9 @@ class Gate:
                 return self._submission(proposal)
         return self._exploration(element)
 
+    def may_visit(self, url: str) -> bool:
+        return self.check_visit(url) is None
+
     def check_visit(self, url: str) -> str | None:
         """Whether recovery may load an address. Some sites delete or sign out on a plain GET."""
         if origin_of(url) not in self.origins:

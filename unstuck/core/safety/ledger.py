@@ -1,35 +1,34 @@
-"""The write ledger: each action is entered before it is dispatched, and closed when its outcome is known."""
+"""The write ledger: an action is entered before it is made, and a write before it leaves the browser."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from typing import Any, Protocol
 
+from unstuck.core.incident import Stop
+from unstuck.core.safety.write_states import IllegalTransition, WriteEvent, WriteState, after
 
-class EntryStatus(StrEnum):
-    # Entered and perhaps dispatched. After a crash, nobody knows.
-    OPEN = "open"
-    DOUBT = "doubt"
-    # It was dispatched and changed nothing: refused, rejected or lost.
-    VOID = "void"
-    DONE = "done"
+UNSETTLED = (WriteState.ARMED, WriteState.SENT, WriteState.UNKNOWN)
+_LATE = ".late"
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    # The step's position in the run, loop rounds included: "3/2/0" is the first step of round 2 of step 3.
+    # The step's position in the run, loop rounds included. See `engine/step_ids.py`.
     path: str
     action: str
-    status: EntryStatus
+    status: WriteState
     step: int = 0
-    # What a later run needs in order to go on after this step.
+    # What a later run needs in order to go on after this step, or to settle it.
     data: dict[str, Any] = field(default_factory=dict)
 
     @property
     def in_doubt(self) -> bool:
-        return self.status is EntryStatus.DOUBT or (self.status is EntryStatus.OPEN and not self.data.get("harmless"))
+        """An armed action counts, since it may have used a socket or a GET, unless it is of a kind that does not."""
+        if self.status is WriteState.ARMED:
+            return not self.data.get("harmless")
+        return self.status is WriteState.UNKNOWN or (self.status is WriteState.SENT and not self.data.get("repeatable"))
 
     @property
     def wrote(self) -> bool:
@@ -39,7 +38,8 @@ class Entry:
 
     def as_doubt(self) -> dict[str, Any]:
         reason = self.data.get("reason", "the run ended while it was under way")
-        return {"step": self.step, "action": self.action, "reason": reason}
+        details = {"item": self.data.get("item"), "values": self.data.get("values", {})}
+        return {"step": self.step, "action": self.action, "reason": reason, **details}
 
 
 class LedgerStorage(Protocol):
@@ -50,32 +50,84 @@ class LedgerStorage(Protocol):
     def write(self, entry: Entry) -> None: ...
 
 
+class UnstoredLedger:
+    """For a dry run, which leaves the stored ledger as it was."""
+
+    def __init__(self, entries: Sequence[Entry] = ()) -> None:
+        self._entries = entries
+
+    def read(self) -> Sequence[Entry]:
+        return self._entries
+
+    def write(self, entry: Entry) -> None:
+        """Nothing outlives the run."""
+
+
 class Ledger:
     def __init__(self, storage: LedgerStorage) -> None:
         self._storage = storage
         # What an earlier run of the job left. It is empty unless that run is being resumed.
         self.earlier = {entry.path: entry for entry in storage.read()}
         self._unsettled = {path: entry for path, entry in self.earlier.items() if entry.in_doubt}
+        # An action that wrote nothing may be made again, so only a write stays done.
+        self._settled = {path: WriteState.DONE for path, entry in self.earlier.items() if entry.wrote}
 
-    def open(self, path: str, action: str, step: int, **data: Any) -> None:
-        self._put(Entry(path, action, EntryStatus.OPEN, step, data))
-
-    def done(self, path: str, action: str, step: int, **data: Any) -> None:
-        self._put(Entry(path, action, EntryStatus.DONE, step, data))
-
-    def void(self, path: str) -> None:
-        if entry := self._unsettled.get(path):
-            self._put(replace(entry, status=EntryStatus.VOID))
-
-    def doubt(self, path: str, reason: str) -> None:
-        if entry := self._unsettled.get(path) or self.earlier.get(path):
-            self._put(replace(entry, status=EntryStatus.DOUBT, data={**entry.data, "reason": reason}))
+    def state(self, path: str) -> WriteState:
+        entry = self._unsettled.get(path)
+        return entry.status if entry else self._settled.get(path, WriteState.IDLE)
 
     def in_doubt(self) -> list[Entry]:
-        return [entry for entry in self._unsettled.values() if entry.in_doubt]
+        return [entry for entry in self._unsettled.values() if entry.in_doubt and not self._is_own_late(entry)]
 
-    def _put(self, entry: Entry) -> None:
+    def arm(self, path: str, action: str, step: int, **data: Any) -> None:
+        """Raises Stop for an action that may have taken effect already."""
+        try:
+            self._apply(WriteEvent.ARM, Entry(path, action, self.state(path), step, data))
+        except IllegalTransition as error:
+            self.doubt(path, str(error), action, step)
+            raise Stop("needs_human", f"step {step}, {action}: {error}", final=True) from None
+
+    def send(self, path: str, action: str, step: int, **data: Any) -> None:
+        """A write that comes after its step has ended gets an entry of its own, in case of a crash."""
+        is_late = self.state(path) not in UNSETTLED
+        self.reopen(f"{path}{_LATE}" if is_late else path, action, step, **data)
+
+    def reopen(self, path: str, action: str, step: int, **data: Any) -> None:
+        """The step has sent a write, whatever was believed of it before."""
+        self._apply(WriteEvent.SEND, self._entry(path, action, step, data))
+
+    def done(self, path: str, action: str, step: int, **data: Any) -> None:
+        self._apply(WriteEvent.VERIFY, Entry(path, action, self.state(path), step, data))
+
+    def doubt(self, path: str, reason: str, action: str = "", step: int = 0, **data: Any) -> None:
+        self._apply(WriteEvent.DOUBT, self._entry(path, action, step, {**data, "reason": reason}))
+
+    def settle(self, path: str, event: WriteEvent) -> None:
+        """Cancels, refuses, rejects or disproves an action that has not been settled."""
+        if entry := self._unsettled.get(path):
+            self._apply(event, entry)
+
+    def settle_late(self) -> None:
+        """The late writes so far have been judged, and what follows from that is in their steps' entries."""
+        for entry in [each for each in self._unsettled.values() if self._is_own_late(each)]:
+            self._apply(WriteEvent.DISPROVE, entry)
+
+    def _is_own_late(self, entry: Entry) -> bool:
+        return entry.path.endswith(_LATE) and entry is not self.earlier.get(entry.path)
+
+    def _entry(self, path: str, action: str, step: int, data: dict[str, Any]) -> Entry:
+        known = self._unsettled.get(path) or Entry(path, action, self.state(path), step)
+        return replace(known, data={**known.data, **data})
+
+    def _apply(self, event: WriteEvent, entry: Entry) -> None:
+        entry = replace(entry, status=after(entry.status, event))
+        if entry == self._unsettled.get(entry.path):
+            return
+        # Stored first: if that fails, the action is not made and the write is not let through.
         self._storage.write(entry)
         self._unsettled.pop(entry.path, None)
-        if entry.status in (EntryStatus.OPEN, EntryStatus.DOUBT):
+        self._settled.pop(entry.path, None)
+        if entry.status in UNSETTLED:
             self._unsettled[entry.path] = entry
+        elif entry.status is not WriteState.IDLE and (entry.status is not WriteState.DONE or entry.wrote):
+            self._settled[entry.path] = entry.status

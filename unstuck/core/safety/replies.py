@@ -13,12 +13,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from unstuck.core.language import lexicon
+from unstuck.core.safety.outgoing import Outgoing
 
 # With these the request never left the machine.
 _NEVER_SENT = re.compile(r"CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE|CERT_|BLOCKED_BY_CLIENT")
 _MARKUP = re.compile(r"<(script|style)\b.*?(</\1>|$)|<[^<>]*>|\"\w*(token|csrf)\w*\"\s*:\s*\"[^\" ]*\"", re.I | re.S)
 # The site is overloaded or down, and may answer later.
 OUTAGE_STATUSES = (429, 502, 503, 504)
+_UNSEEN = Outgoing("", "")
 _FAILED_STATES = frozenset({"error", "failed", "failure", "fail", "invalid"})
 
 
@@ -39,11 +41,11 @@ class Exchange:
 
     method: str
     url: str
-    # "write", "read", "beacon", or "ambient": sent by the page's own timer, and not yet shown to be mere polling.
+    # "write", "read", "noise", or "ambient": sent by the page's own timer, and not yet shown to be mere polling.
     kind: str = "read"
     document: bool = False
     began: float = 0.0
-    body_digest: int = 0
+    request: Outgoing = _UNSEEN
     status: int = 0
     location: str = ""
     retry_after: float | None = None

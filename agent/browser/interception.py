@@ -1,0 +1,135 @@
+"""Stops each request in the browser's network layer, until its session's firewall has decided on it."""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import contextlib
+from functools import partial
+from typing import Any
+
+from playwright.async_api import Browser, BrowserContext, CDPSession, Error, Route
+
+from unstuck.agent.browser.firewall import Firewall
+from unstuck.agent.browser.network import is_top, outgoing
+from unstuck.core.safety.outgoing import SAFE_METHODS, Outgoing
+
+# Scripts, styles, images and fonts are always GETs. Leaving them alone keeps a page load fast.
+_MAY_WRITE = [{"resourceType": each} for each in ("Document", "XHR", "Fetch", "Ping", "Other")]
+_EVERYTHING = [{"urlPattern": "*"}]
+_REPORTED_WITHIN = 1.0
+
+
+class BrowserInterceptor:
+    """For a browser that we launched. One CDP session sees every frame, pop-up, worker, beacon and redirect."""
+
+    def __init__(self, cdp: CDPSession) -> None:
+        self._cdp, self._patterns = cdp, _MAY_WRITE
+        self._firewalls: dict[str, Firewall] = {}
+        self._known_contexts: set[str] = set()
+
+    @classmethod
+    async def start(cls, browser: Browser) -> BrowserInterceptor:
+        """Before any page is opened: a document that is loaded already would not be intercepted."""
+        interceptor = cls(cdp := await browser.new_browser_cdp_session())
+        cdp.on("Fetch.requestPaused", interceptor._on_paused)
+        await cdp.send("Fetch.enable", {"patterns": _MAY_WRITE})
+        return interceptor
+
+    async def adopt_newest_context(self, firewall: Firewall) -> None:
+        """Playwright does not give a context's id. Contexts are made one at a time, so it is the new one."""
+        contexts = set((await self._cdp.send("Target.getBrowserContexts"))["browserContextIds"])
+        self._firewalls = {each: known for each, known in self._firewalls.items() if each in contexts}
+        self._firewalls |= dict.fromkeys(contexts - self._known_contexts, firewall)
+        self._known_contexts, firewall.interception = contexts, self
+
+    async def follow(self, firewall: Firewall) -> None:
+        wanted = _EVERYTHING if any(each.permit.holds_reads for each in self._firewalls.values()) else _MAY_WRITE
+        if wanted is not self._patterns:
+            self._patterns = wanted
+            with contextlib.suppress(Error):
+                await self._cdp.send("Fetch.enable", {"patterns": wanted})
+
+    async def _on_paused(self, event: dict[str, Any]) -> None:
+        request, key = _outgoing(event), {"requestId": event["requestId"]}
+        with contextlib.suppress(Error):
+            if await self._passes(request, event["frameId"]):
+                await self._cdp.send("Fetch.continueRequest", key)
+            elif request.is_document:
+                # No Content leaves the page as it is, where a failed navigation would replace it.
+                await self._cdp.send("Fetch.fulfillRequest", {**key, "responseCode": 204})
+            else:
+                await self._cdp.send("Fetch.failRequest", {**key, "errorReason": "BlockedByClient"})
+
+    async def _passes(self, request: Outgoing, frame: str) -> bool:
+        is_safe = request.method in SAFE_METHODS
+        if is_safe and not any(firewall.restricts for firewall in self._firewalls.values()):
+            return True
+        if not (firewalls := await self._senders(request, frame)):
+            return is_safe
+        return all([await each.lets_through(request, partial(self._is_tab, frame)) for each in firewalls])
+
+    async def _senders(self, request: Outgoing, frame: str) -> list[Firewall]:
+        """Where it cannot be told which of a batch's jobs sent it, each of them must allow it."""
+        if len(self._firewalls) == 1:
+            return list(self._firewalls.values())
+        if firewall := self._firewalls.get((await self._target(frame)).get("browserContextId", "")):
+            return [firewall]
+        # A frame that shares its parent's process is no target, but Playwright reports its request to the context.
+        for _ in range(0 if request.method in SAFE_METHODS else int(_REPORTED_WITHIN / 0.01)):
+            if found := self._reported(request):
+                return found
+            await asyncio.sleep(0.01)
+        return self._reported(request)
+
+    def _reported(self, request: Outgoing) -> list[Firewall]:
+        return [firewall for firewall in self._firewalls.values() if firewall.network.is_open(request)]
+
+    async def _is_tab(self, frame: str) -> bool:
+        return (await self._target(frame)).get("type") == "page"
+
+    async def _target(self, frame: str) -> dict[str, Any]:
+        with contextlib.suppress(Error):
+            return dict((await self._cdp.send("Target.getTargetInfo", {"targetId": frame}))["targetInfo"])
+        return {}
+
+
+class RouteInterceptor:
+    """For a context that belongs to a script. It intercepts only while a permit restricts anything.
+
+    A synchronous script runs Playwright's event loop only inside its own calls, so a request that was paused during
+    its `time.sleep` would wait until the next one. Its own actions are in the ledger before they are made.
+    """
+
+    def __init__(self, context: BrowserContext, firewall: Firewall) -> None:
+        self._context, self._firewall, self._is_on = context, firewall, False
+        firewall.interception = self
+
+    async def follow(self, firewall: Firewall) -> None:
+        if firewall.restricts == self._is_on:
+            return
+        self._is_on = firewall.restricts
+        if self._is_on:
+            await self._context.route("**/*", self._on_route)
+            return
+        with contextlib.suppress(Error, TimeoutError):
+            await asyncio.wait_for(self._context.unroute("**/*", self._on_route), 5)
+
+    async def _on_route(self, route: Route) -> None:
+        request = route.request
+
+        async def loads_tab() -> bool:
+            return is_top(request)
+
+        with contextlib.suppress(Error):
+            if self._firewall.network.ignores(request) or await self._firewall.lets_through(outgoing(request), loads_tab):
+                await route.fallback()
+            else:
+                await (route.fulfill(status=204) if request.is_navigation_request() else route.abort("blockedbyclient"))
+
+
+def _outgoing(event: dict[str, Any]) -> Outgoing:
+    request = event["request"]
+    body = b"".join(base64.b64decode(each.get("bytes", "")) for each in request.get("postDataEntries", ()))
+    content_type = next((value for name, value in request["headers"].items() if name.lower() == "content-type"), "")
+    return Outgoing(request["method"], request["url"], body, content_type, event["resourceType"].lower())

@@ -1,0 +1,78 @@
+// What the page sends, and which action made it do so. The firewall decides on HTTP requests, but it cannot see socket
+// frames, nor tell a timer that recovery's click set from one that the task's did. Those two are enforced here.
+
+// A frozen worker may resume mid-action after another worker has taken its job, so the page refuses to send.
+let fence = Infinity;
+const wallClock = Date.now.bind(Date);
+const fenceAt = time => { fence = time; };
+for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click', 'keydown', 'keyup', 'change', 'drop', 'submit']) {
+  listen.call(window, type, event => { if (wallClock() > fence) { event.preventDefault(); event.stopImmediatePropagation(); } }, true);
+}
+
+// `lasting` says that the action's timers stay restricted after the next permit has come.
+function setPermit({restricted, lasting}) {
+  activity.permit = {restricted, lasting, frames: []};
+}
+const outlivedPermit = () => Boolean(activity.timer?.permit?.lasting) && activity.timer.permit !== activity.permit;
+const isForbidden = () => wallClock() > fence || outlivedPermit();
+
+// "task" for a timer that one of the task's own actions set, "background" for a repeating one, or nothing.
+function sender() {
+  const {timer} = activity;
+  return !timer || timer.permit?.lasting ? '' : timer.background ? 'background' : 'task';
+}
+const senders = new Map();
+const senderOf = ({url}) => senders.get(url) || '';
+
+const absolute = url => { try { return new URL(url, document.baseURI).href.split('#')[0]; } catch { return String(url); } };
+const withLast = (list, item) => [...list.slice(-20), item];
+
+function noteRequest(method, address) {
+  const url = absolute(address), {timer, tally} = activity;
+  if (senders.size > 100) senders.clear();
+  senders.set(url, sender());
+  if (/^(get|head)$/i.test(method || 'get')) return;
+  if (isForbidden()) throw new TypeError('Failed to fetch');
+  if (!timer?.background) { tally.writes++; return; }
+  tally.polls = withLast(tally.polls, url);
+  if (timer.ticks.silent) tally.flushes = withLast(tally.flushes, url);
+  timer.ticks.sent = true;
+}
+
+// The browser does not report a reply as finished, nor keep its body, until somebody has read it.
+function drain(reply) {
+  const headers = reply.headers, small = headers.has('content-length') ? headers.get('content-length') < 1e6 : /json|html|plain/.test(headers.get('content-type'));
+  if (small) reply.clone().arrayBuffer().catch(() => {});
+  return reply;
+}
+window.fetch = new Proxy(window.fetch, {
+  apply(fetch, self, args) {
+    try { noteRequest(args[1]?.method || args[0]?.method, args[0]?.url || args[0]); } catch (error) { return Promise.reject(error); }
+    return Reflect.apply(fetch, self, args).then(drain);
+  },
+});
+const opened = new WeakMap();
+wrap(XMLHttpRequest.prototype, 'open', (request, [method, url]) => opened.set(request, [method, url]));
+wrap(XMLHttpRequest.prototype, 'send', request => noteRequest(...opened.get(request) || []));
+wrap(Navigator.prototype, 'sendBeacon', (_, [url]) => noteRequest('post', url));
+wrap(HTMLFormElement.prototype, 'submit', () => { if (isForbidden()) throw new TypeError('Failed to submit'); });
+listen.call(window, 'submit', event => { if (outlivedPermit()) event.preventDefault(); }, true);
+
+// A heartbeat, or an answer to the server's own message, is not the action's doing.
+function isUnpromptedFrame() {
+  const {timer} = activity;
+  if (window.event instanceof MessageEvent && window.event.target instanceof WebSocket) return true;
+  if (sender() !== 'background' || timer.ticks.silent) return false;
+  return timer.ticks.sent = true;
+}
+WebSocket.prototype.send = new Proxy(WebSocket.prototype.send, {
+  apply(send, socket, args) {
+    const {permit, tally} = activity;
+    if (!isUnpromptedFrame()) {
+      if (isForbidden()) return undefined;
+      if (permit.restricted && !(permit.lasting && sender() === 'task')) return void permit.frames.push(socket.url);
+      tally.frames = withLast(tally.frames, socket.url);
+    }
+    return Reflect.apply(send, socket, args);
+  },
+});

@@ -1,0 +1,87 @@
+"""Which permit each kind of action gets."""
+
+from __future__ import annotations
+
+from unstuck.agent.progress import Form, Progress
+from unstuck.agent.verify.writes import may_be_login
+from unstuck.agent.world import World
+from unstuck.core.language import lexicon
+from unstuck.core.safety.gate import acts, origin_of
+from unstuck.core.safety.patterns import Sources, WritePattern
+from unstuck.core.safety.permits import Permit, Scope, StepInfo
+
+_MASK = "••••••"
+
+
+def for_step(world: World, progress: Progress, form: Form) -> Permit:
+    step, sources = _info(world, progress, progress.goal.path), _sources(world, progress, form)
+    if not progress.goal.may_write:
+        return Permit(Scope.NOTHING, step, sources, may_load=None if progress.goal.replays else world.gate.may_visit)
+    if progress.uses_substitute and (patterns := remembered(world, progress, progress.view.url)) is not None:
+        return Permit(Scope.REMEMBERED, step, sources, patterns, holds_reads=progress.is_guess)
+    if world.session.firewall.dry_run and _may_act_by_get(progress):
+        return Permit(Scope.NOTHING, step, sources, may_load=lambda url: False, holds_reads=True)
+    return Permit(Scope.ANYTHING, step, sources, signs_in=_signs_in(world, progress))
+
+
+def for_recovery(world: World, progress: Progress, *, consent: bool = False) -> Permit:
+    """With `consent`, the page may record a refusal of cookies, or terms that the task allows."""
+    scope, step = Scope.CONSENT if consent else Scope.NOTHING, StepInfo(progress.goal.number, item=progress.goal.item)
+    return Permit(scope, step, _sources(world, progress, ()), may_load=world.gate.may_visit)
+
+
+def for_operator(world: World, progress: Progress, path: str) -> Permit:
+    return Permit(Scope.ANYTHING, _info(world, progress, path))
+
+
+def remembered(world: World, progress: Progress, url: str) -> list[WritePattern] | None:
+    """What the step sent when it was verified before, which may be nothing. None for a step that never was."""
+    key = progress.goal.key
+    return world.writes.recall(origin_of(url), key) if key and "cases" not in world.without else None
+
+
+def entered_values(world: World, progress: Progress) -> dict[str, str]:
+    """What the task has put into the page and not yet submitted, by each field's label."""
+    entries = [(each.element, each.step) for each in world.history.unsubmitted]
+    entries += [(progress.element, progress.step)] if progress.traits.sets_value and progress.element else []
+    return {
+        (step.target and step.target.words) or element.name or str(step.target): (
+            _MASK if element.type == "password" else step.value if step.value is not None else f"{step.verb}ed"
+        )
+        for element, step in entries
+    }
+
+
+def _info(world: World, progress: Progress, path: str) -> StepInfo:
+    goal = progress.goal
+    return StepInfo(goal.number, str(progress.step), path, goal.item, entered_values(world, progress))
+
+
+def _sources(world: World, progress: Progress, form: Form) -> Sources:
+    element, target, view = progress.element, progress.step.target, progress.view
+    typed = [each.step.value for each in world.history.held] + [progress.step.value] * progress.traits.sets_value
+    return Sources(
+        record=(target and target.within) or (element.record if element else ""),
+        values=tuple(each for each in (*typed, *progress.goal.row.values()) if each),
+        page_url=view.url,
+        heading=view.heading,
+        form_fields=frozenset(name for name, *_ in form),
+        label=element.name if element else "",
+    )
+
+
+def _may_act_by_get(progress: Progress) -> bool:
+    link = progress.element.href if progress.element else ""
+    return not progress.step.resend or ("?" in link and acts(progress.name))
+
+
+def _signs_in(world: World, progress: Progress) -> bool:
+    """The user's name on a page of its own, the password, or the code that follows it."""
+    if may_be_login(world, progress):
+        return progress.view.asks_for_password
+    typed = [f"{each.element.name} {each.element.key}" for each in world.history.unsubmitted]
+    if len(typed) != 1:
+        return False
+    follows_password = bool(world.history.login and world.history.previous and world.history.previous.url == world.history.login.url)
+    is_name = lexicon.says(typed[0], "user") and progress.near_password and not world.history.login
+    return is_name or (follows_password and lexicon.says(typed[0], "one_time"))

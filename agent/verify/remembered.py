@@ -1,0 +1,64 @@
+"""Compares what a step sent, and the replies, with what it sent when it was verified before. Then remembers it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from unstuck.agent.permits import remembered
+from unstuck.agent.progress import Progress
+from unstuck.agent.trouble import Trouble
+from unstuck.agent.verify.writes import is_login
+from unstuck.agent.world import World
+from unstuck.core.safety import shapes
+from unstuck.core.safety.gate import origin_of
+from unstuck.core.safety.patterns import WritePattern, find_pattern, with_pattern
+from unstuck.core.safety.permits import Scope
+from unstuck.core.safety.replies import Exchange, Outcome, judge
+from unstuck.core.trace import Symptom
+
+
+def unlike_before(world: World, progress: Progress) -> Trouble | None:
+    """The last check of a step that looks done."""
+    permit = progress.made.permit
+    if permit.scope is Scope.REMEMBERED and permit.patterns and progress.traits.triggers and not progress.wrote:
+        return Trouble(Symptom.NO_EFFECT, f"{progress.element} did not send {permit.patterns[0]}, as this step does")
+    if not progress.wrote or not progress.traits.triggers or is_login(world, progress):
+        return None
+    patterns = _recall(world, progress) or []
+    for write in _accepted_writes(world, progress):
+        pattern = find_pattern(patterns, write.request, permit.sources)
+        if pattern and pattern.reply and (difference := shapes.difference(pattern.reply, _shape(write))):
+            seen = f"the reply to {write.endpoint} is unlike those that went with success: {difference}"
+            return Trouble(Symptom.WRITE_UNKNOWN, seen, definite=True)
+    return None
+
+
+def remember_writes(world: World, progress: Progress) -> None:
+    dispatch, key = progress.dispatch, progress.goal.key
+    if not dispatch or not key or not progress.traits.may_write or world.session.firewall.dry_run:
+        return
+    writes, patterns = _accepted_writes(world, progress), _recall(world, progress) or []
+    # What cannot be described, such as a socket frame, must not be remembered as "nothing".
+    if dispatch.wrote and not writes:
+        return
+    for write in writes:
+        new = WritePattern.of(write.request, dispatch.permit.sources)
+        old = find_pattern(patterns, write.request, dispatch.permit.sources)
+        # Where `confirm` had to be asked, the reply is no example of success.
+        reply = old.reply if old else None
+        reply = reply if dispatch.confirmed and not reply else shapes.learn(reply, _shape(write))
+        patterns = with_pattern(patterns, old, replace(old.merged(new) if old else new, reply=reply))
+    world.writes.remember(origin_of(dispatch.before.url), key, patterns)
+
+
+def _recall(world: World, progress: Progress) -> list[WritePattern] | None:
+    return remembered(world, progress, progress.made.before.url)
+
+
+def _accepted_writes(world: World, progress: Progress) -> list[Exchange]:
+    writes = (each for each in world.session.network.since(progress.made.mark) if each.kind == "write")
+    return [each for each in writes if judge(each).outcome is Outcome.ACCEPTED]
+
+
+def _shape(write: Exchange) -> dict[str, object]:
+    return shapes.shape_of(write, [value for _, value in write.request.fields])
