@@ -82,6 +82,8 @@ def _signs_in(world: World, progress: Progress) -> bool:
     typed = [f"{each.element.name} {each.element.key}" for each in world.history.unsubmitted]
     if len(typed) != 1:
         return False
-    follows_password = bool(world.history.login and world.history.previous and world.history.previous.url == world.history.login.url)
+    follows_password = bool(
+        world.history.login and world.history.previous and world.history.previous.url == world.history.login.url
+    )
     is_name = lexicon.says(typed[0], "user") and progress.near_password and not world.history.login
     return is_name or (follows_password and lexicon.says(typed[0], "one_time"))

@@ -9,7 +9,7 @@ from unstuck.agent import page_health
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.locate.substitutes import find_substitute
 from unstuck.agent.scene import Scene
-from unstuck.agent.tactics import enable_control, forage, onward, place, reveal
+from unstuck.agent.tactics import enable_control, forage, guessing, onward, place, reveal
 from unstuck.core.incident import Finding
 from unstuck.core.language import lexicon
 from unstuck.core.safety.replies import Outcome
@@ -74,6 +74,11 @@ async def _substitute(scene: Scene) -> str:
     return found.reason if found.element else ""
 
 
+async def _same_record(scene: Scene) -> str:
+    controls = await guessing.candidates(scene) if scene.trouble.symptom is Symptom.MISSING else []
+    return f"its write is remembered, and {controls[0]} may send it" if controls else ""
+
+
 async def _unticked_box(scene: Scene) -> str:
     boxes = await enable_control.unticked_boxes(scene)
     return f"{boxes[0]} is not ticked" if boxes else ""
@@ -135,6 +140,7 @@ PROBES: dict[str, Callable[[Scene], Awaitable[str]]] = {
     "throttled": _throttled,
     "stale_token": _stale_token,
     "substitute": _substitute,
+    "same_record": _same_record,
     "unticked_box": _unticked_box,
     "typed_field": _typed_field,
     "unread_pane": _unread_pane,

@@ -176,7 +176,9 @@ class ReachPlanner:
         if not traits_of(verb).clicks:
             return step
         last = not self.unused and not lexicon.says(element.name, "forward")
-        return replace(step, dialog=own.dialog, confirm=own.confirm if last else None, repeatable=own.repeatable)
+        return replace(
+            step, dialog=own.dialog, confirm=own.confirm if last else None, repeatable=own.repeatable, resend=own.resend
+        )
 
 
 def _button_key(view: View, button: Element) -> tuple[str, ...]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import NAVIGATING, Trouble
-from unstuck.agent.verify.writes import judge_writes, may_write_by_get
 from unstuck.agent.verify.held import held_back
-from unstuck.core.safety.outgoing import SOCKET, Outgoing
-from unstuck.core.safety.write_states import WriteEvent
+from unstuck.agent.verify.writes import judge_writes, may_write_by_get
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
+from unstuck.core.safety.outgoing import SOCKET, Outgoing
 from unstuck.core.safety.replies import Outcome
+from unstuck.core.safety.write_states import WriteEvent
 from unstuck.core.trace import Symptom
 
 # What pointer.js reports of a click that did not reach its element.

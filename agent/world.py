@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from playwright.async_api import Error, Page
+from playwright.async_api import Page
 
+from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.browser.session import Interrupted, Session
 from unstuck.agent.history import History
 from unstuck.agent.progress import Progress
@@ -20,7 +20,6 @@ from unstuck.core.ports import ElementMemory, WriteMemory
 from unstuck.core.redaction import Redactor
 from unstuck.core.safety.gate import Gate, origin_of
 from unstuck.core.safety.ledger import Ledger
-from unstuck.agent.browser.actuator import Actuator
 from unstuck.core.safety.permits import Permit, Scope
 from unstuck.core.safety.write_states import WriteEvent
 from unstuck.core.task import Condition, Target

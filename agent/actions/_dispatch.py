@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import time
-from typing import Any
 
-from unstuck.agent.browser.pointer import Aim
-from unstuck.agent.progress import Dispatch, Form, Progress
 from unstuck.agent import permits
 from unstuck.agent.browser.actuator import Actuator
-from unstuck.core.safety.permits import Permit
+from unstuck.agent.browser.pointer import Aim
+from unstuck.agent.progress import Dispatch, Form, Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.writes import may_be_login
 from unstuck.agent.world import World
 from unstuck.core.safety.gate import acts
+from unstuck.core.safety.permits import Permit
 from unstuck.core.trace import Symptom
-
 
 
 async def begin(

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-
-from playwright.async_api import Error
-
 from unstuck.agent.actions._base import PageAction
 from unstuck.agent.trouble import Trouble
 

@@ -6,7 +6,6 @@ from typing import ClassVar
 
 from unstuck.agent.actions._dispatch import begin
 from unstuck.agent.actions._field import FieldAction
-from unstuck.agent.browser import pointer
 from unstuck.agent.traits import Traits
 from unstuck.agent.trouble import Trouble
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import ClassVar
 
 from unstuck.agent.actions._element import ElementAction
-from unstuck.agent.browser import pointer
 from unstuck.agent.traits import Traits
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.clicks import quiet_click

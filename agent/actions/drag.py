@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from unstuck.agent.actions._element import ElementAction
 from unstuck.agent.actions.hover import HoverAction
-from unstuck.agent.browser import pointer
 from unstuck.agent.locate.resolver import resolve
 from unstuck.agent.progress import Progress
 from unstuck.agent.traits import Traits

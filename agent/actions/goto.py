@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 from urllib.parse import urljoin, urlsplit
-
-from playwright.async_api import Error
 
 from unstuck.agent.actions._base import PageAction
 from unstuck.agent.traits import Traits

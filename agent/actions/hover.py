@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from unstuck.agent.actions._element import ElementAction
-from unstuck.agent.browser import pointer
 from unstuck.agent.traits import Traits
 from unstuck.agent.trouble import Trouble
 

@@ -166,6 +166,10 @@ class Actuator:
                 await page.goto("about:blank", timeout=2000)
             await page.goto(url, wait_until="commit", timeout=seconds * 1000)
 
+    async def open(self, url: str) -> None:
+        """As `goto`, but it raises Playwright's error for a page that cannot be reached."""
+        await (await self.claim(is_input=False)).goto(url, wait_until="commit")
+
     async def go_back(self) -> None:
         page = await self.claim(is_input=False)
         with contextlib.suppress(Error):

@@ -36,12 +36,14 @@ class BrowserInterceptor:
         await cdp.send("Fetch.enable", {"patterns": _MAY_WRITE})
         return interceptor
 
-    async def adopt_newest_context(self, firewall: Firewall) -> None:
+    async def adopt_newest_context(self, firewall: Firewall | None) -> None:
         """Playwright does not give a context's id. Contexts are made one at a time, so it is the new one."""
         contexts = set((await self._cdp.send("Target.getBrowserContexts"))["browserContextIds"])
         self._firewalls = {each: known for each, known in self._firewalls.items() if each in contexts}
-        self._firewalls |= dict.fromkeys(contexts - self._known_contexts, firewall)
-        self._known_contexts, firewall.interception = contexts, self
+        if firewall:
+            self._firewalls |= dict.fromkeys(contexts - self._known_contexts, firewall)
+            firewall.interception = self
+        self._known_contexts = contexts
 
     async def follow(self, firewall: Firewall) -> None:
         wanted = _EVERYTHING if any(each.permit.holds_reads for each in self._firewalls.values()) else _MAY_WRITE
@@ -122,7 +124,9 @@ class RouteInterceptor:
             return is_top(request)
 
         with contextlib.suppress(Error):
-            if self._firewall.network.ignores(request) or await self._firewall.lets_through(outgoing(request), loads_tab):
+            if self._firewall.network.ignores(request) or await self._firewall.lets_through(
+                outgoing(request), loads_tab
+            ):
                 await route.fallback()
             else:
                 await (route.fulfill(status=204) if request.is_navigation_request() else route.abort("blockedbyclient"))

@@ -72,7 +72,10 @@ class Launcher:
         self.program = ""
         self._lock = asyncio.Lock()
 
-    async def new_context(self, firewall: Firewall, *, fresh_connections: bool, state: Any = None) -> BrowserContext:
+    async def new_context(
+        self, firewall: Firewall | None = None, *, fresh_connections: bool, state: Any = None
+    ) -> BrowserContext:
+        """A context without a firewall can only read."""
         headers = {"Connection": "close"} if fresh_connections else {}
         async with self._lock:
             process = self._processes[-1] if self._processes else None

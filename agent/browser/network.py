@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import time
 import re
+import time
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import Callable, Sequence
 from urllib.parse import urldefrag, urljoin, urlsplit
 
-from playwright.async_api import BrowserContext, Error, Frame, Request, Response, Route
+from playwright.async_api import BrowserContext, Error, Frame, Request, Response
 
-from unstuck.core.safety.outgoing import Outgoing
-from unstuck.core.safety.write_detector import WriteDetector
 from unstuck.core.language import lexicon
-from unstuck.core.safety.gate import acts
+from unstuck.core.safety.outgoing import Outgoing
 from unstuck.core.safety.replies import Exchange, seconds_to_wait
+from unstuck.core.safety.write_detector import WriteDetector
 
 _WATCHED = frozenset({"document", "xhr", "fetch", "script"})
 # A read that takes longer than this is taken for a long poll.
@@ -110,6 +109,10 @@ class Network:
                 return True
         return False
 
+    @property
+    def awaits_write(self) -> bool:
+        return any(exchange.kind == "write" for exchange in self._open.values())
+
     def document(self, url: str) -> Exchange | None:
         """The request that loaded the document at `url`."""
         return self._documents.get("failed" if url.startswith("chrome-error:") else urldefrag(url).url)
@@ -159,7 +162,12 @@ class Network:
         if not polls:
             return
         for number, exchange in list(self._log)[-100:]:
-            if number <= mark and exchange.url in polls and exchange.kind in ("read", "ambient") and exchange.method != "GET":
+            if (
+                number <= mark
+                and exchange.url in polls
+                and exchange.kind in ("read", "ambient")
+                and exchange.method != "GET"
+            ):
                 self.detector.note_unprompted(exchange.request, repeats=True)
         for exchange in self.since(mark):
             if self.detector.is_poll(exchange.request) and not exchange.request.carries_any(self.values):

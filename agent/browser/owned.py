@@ -20,7 +20,9 @@ class OwnedSession(Session):
 
     async def open(self, state: Any = None) -> None:
         self.tabs, self.tabs_by_age, self._crashed = [], [], False
-        self.context = await self._launcher.new_context(self.firewall, fresh_connections=self._policy.fresh_connections, state=state)
+        self.context = await self._launcher.new_context(
+            self.firewall, fresh_connections=self._policy.fresh_connections, state=state
+        )
         self.context.on("page", self._on_tab)
         self.context.on("dialog", self._on_dialog)
         self.network.watch(self.context)

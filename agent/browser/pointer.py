@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
-import contextlib
 from collections.abc import Sequence
 from typing import Any
 
-from unstuck.agent.browser.session import Interrupted, Session
+from unstuck.agent.browser.session import Session
 from unstuck.agent.trouble import Trouble
 from unstuck.core.element import Element
 from unstuck.core.trace import Symptom

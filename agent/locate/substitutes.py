@@ -54,9 +54,7 @@ async def _usable_candidates(
     if target.locator:
         candidates = await target.locator.in_scope(world.session, candidates)
     fits, old_role = progress.traits.accepts, remembered.role if remembered else target.role
-    return [
-        each for each in candidates if (fits(each) or each.role == old_role) and not progress.has_ruled_out(each)
-    ]
+    return [each for each in candidates if (fits(each) or each.role == old_role) and not progress.has_ruled_out(each)]
 
 
 def _descriptions(progress: Progress, target: Target, remembered: Element | None) -> Iterator[tuple[Element, bool]]:

@@ -182,7 +182,9 @@ class _Dismissal:
 
     def _is_about_cookies(self, blocker: Blocker) -> bool:
         """A consent dialog's second layer may only list its categories."""
-        self._saw_cookies = lexicon.says(blocker.text, "cookies") or (self._saw_cookies and any(each.is_toggle for each in blocker.controls))
+        self._saw_cookies = lexicon.says(blocker.text, "cookies") or (
+            self._saw_cookies and any(each.is_toggle for each in blocker.controls)
+        )
         return self._saw_cookies
 
     def _own_dialog_is_open(self) -> bool:

@@ -22,7 +22,9 @@ async def candidates(scene: Scene) -> list[Element]:
     world, progress, target = scene.world, scene.progress, scene.progress.step.target
     if not target or target.nth or progress.step.positional or not progress.traits.clicks or progress.dispatch:
         return []
-    known = recall(world.memory, progress, this_page_only=True) if remembered(world, progress, progress.view.url) else []
+    known = (
+        recall(world.memory, progress, this_page_only=True) if remembered(world, progress, progress.view.url) else []
+    )
     if not known or progress.view.error:
         return []
     controls = await _of_record(scene, known[0], target.within)

@@ -6,11 +6,9 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
 
 from unstuck.agent import permits
 from unstuck.agent.browser.actuator import Actuator
-from unstuck.core.safety.write_states import WriteEvent
 from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene
 from unstuck.agent.verify.writes import what_was_sent
@@ -19,8 +17,8 @@ from unstuck.core.element import Element
 from unstuck.core.ports import Fact
 from unstuck.core.safety.gate import Proposal, Purpose
 from unstuck.core.safety.replies import Outcome
+from unstuck.core.safety.write_states import WriteEvent
 from unstuck.core.task import Step, Target
-
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +83,9 @@ def actuator_for(scene: Scene, *, consent: bool = False) -> Actuator:
 
 
 @contextlib.asynccontextmanager
-async def cautiously(scene: Scene, what: object, *, consent: bool = False, timers: int = 1500) -> AsyncIterator[Actuator]:
+async def cautiously(
+    scene: Scene, what: object, *, consent: bool = False, timers: int = 1500
+) -> AsyncIterator[Actuator]:
     """Afterwards the page is left to settle, and what the firewall held is reported."""
     world, progress, actuator = scene.world, scene.progress, actuator_for(scene, consent=consent)
     tabs = list(world.session.tabs)

@@ -22,7 +22,9 @@ def held_back(world: World, progress: Progress) -> Trouble | None:
     """Whatever the page shows now proves nothing, since it may not have noticed."""
     dispatch, permit = progress.made, progress.made.permit
     # A new beacon is no reason to give up a step that did all that it is known to do.
-    held = [each for each in permit.held if each.resource != "ping" or not (permit.sent or permit.scope is Scope.NOTHING)]
+    held = [
+        each for each in permit.held if each.resource != "ping" or not (permit.sent or permit.scope is Scope.NOTHING)
+    ]
     if held and world.session.firewall.dry_run and _is_own_write(progress, held):
         world.cancel_dispatch(progress)
         raise WriteHeld
@@ -33,7 +35,9 @@ def held_back(world: World, progress: Progress) -> Trouble | None:
         return _rule_out(world, progress, f"would have sent {held[0]}" if held else "sent nothing")
     if request := str(held[0]) if held else dispatch.held_later:
         progress.note_held(request)
-        return Trouble(Symptom.OBJECTION, f"it would have sent {request}, which the step did not ask for", definite=True)
+        return Trouble(
+            Symptom.OBJECTION, f"it would have sent {request}, which the step did not ask for", definite=True
+        )
     return None
 
 

@@ -26,6 +26,9 @@ def unlike_before(world: World, progress: Progress) -> Trouble | None:
         return None
     patterns = _recall(world, progress) or []
     for write in _accepted_writes(world, progress):
+        # A reply that is a page speaks for itself.
+        if write.document and progress.step.expect:
+            continue
         pattern = find_pattern(patterns, write.request, permit.sources)
         if pattern and pattern.reply and (difference := shapes.difference(pattern.reply, _shape(write))):
             seen = f"the reply to {write.endpoint} is unlike those that went with success: {difference}"
@@ -49,6 +52,12 @@ def remember_writes(world: World, progress: Progress) -> None:
         reply = reply if dispatch.confirmed and not reply else shapes.learn(reply, _shape(write))
         patterns = with_pattern(patterns, old, replace(old.merged(new) if old else new, reply=reply))
     world.writes.remember(origin_of(dispatch.before.url), key, patterns)
+
+
+def forget_replies(world: World, progress: Progress, url: str) -> None:
+    """A write that was in doubt did land, so the site may have changed how it reports success."""
+    if patterns := remembered(world, progress, url):
+        world.writes.remember(origin_of(url), progress.goal.key, [replace(each, reply=None) for each in patterns])
 
 
 def _recall(world: World, progress: Progress) -> list[WritePattern] | None:

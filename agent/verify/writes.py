@@ -79,7 +79,9 @@ def what_was_sent(world: World, progress: Progress) -> Sent:
     outcome, dispatch = judge_writes(world, progress).outcome, progress.made
     reported = {each.url for each in world.session.network.since(dispatch.mark)}
     # Playwright does not report every worker's requests.
-    ambient = bool(_requests(world, progress, "ambient")) or any(each.url not in reported for each in dispatch.permit.sent)
+    ambient = bool(_requests(world, progress, "ambient")) or any(
+        each.url not in reported for each in dispatch.permit.sent
+    )
     scheduled = progress.on_same_page and bool(progress.view.timers)
     unseen = scheduled or may_write_by_get(world, progress) or (dispatch.stored and acts(progress.name))
     unexplained = ambient or dispatch.unseen_write or (outcome is Outcome.NONE and unseen)

@@ -6,10 +6,7 @@ import asyncio
 import time
 from pathlib import Path
 
-from playwright.async_api import Error
-
 from unstuck.agent.browser.actuator import Actuator
-from unstuck.agent.browser.session import Interrupted, Session
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.world import elements
 from unstuck.core.element import Element

@@ -5,7 +5,8 @@ from __future__ import annotations
 from unstuck.batch.jobs import Jobs
 from unstuck.core.errors import SetupError
 from unstuck.core.redaction import Redactor
-from unstuck.core.safety.ledger import Entry, EntryStatus
+from unstuck.core.safety.ledger import Entry
+from unstuck.core.safety.write_states import WriteState
 from unstuck.options import Options
 from unstuck.recovery.storage.ledger import FINISHED, StoredLedger
 from unstuck.recovery.storage.store import Store
@@ -26,7 +27,7 @@ def check_row_history(store: Store, jobs: Jobs, options: Options) -> None:
             "Put the rows and columns back as they were, or take out what is done and run with --fresh.",
             jobs.table,
         )
-    ledger.write(Entry(_HISTORY_KEY, "", EntryStatus.DONE, data={"jobs": now + gone}))
+    ledger.write(Entry(_HISTORY_KEY, "", WriteState.DONE, data={"jobs": now + gone}))
 
 
 def _must_not_repeat(store: Store, job: str, options: Options) -> bool:

@@ -64,11 +64,11 @@ class Batch:
     async def run(self) -> None:
         lanes: list[asyncio.Task[None]] = []
         try:
-            if self._jobs.are_rows:
+            if self._jobs.are_rows and not self._options.dry_run:
                 from unstuck.batch.row_history import check_row_history
 
                 check_row_history(await self._runner.store(), self._jobs, self._options)
-            if len(self._jobs) > 1 and not self._options.resume:
+            if len(self._jobs) > 1 and not (self._options.resume or self._options.dry_run):
                 await self._forget_finished()
             queue = iter(self._jobs)
             count = min(len(self._jobs), self._limits.workers + _LOOK_AHEAD) if self._is_batch else 1
@@ -115,7 +115,8 @@ class Batch:
         site, prepared = self._site(job), job.prepared
         result = Result("failed", f"it was not started, as {job.site} is down", task=prepared.task.name)
         listeners = [self._make_heartbeat_listener(), *self._options.listeners, self._reporter.listener(job)]
-        options = replace(self._options, vars=prepared.options.vars, fresh=prepared.options.fresh, listeners=listeners)
+        own = prepared.options
+        options = replace(self._options, vars=own.vars, fresh=own.fresh, item=job.row, listeners=listeners)
         try:
             with contextlib.suppress(SiteIsDown):
                 tries = 0

@@ -46,6 +46,7 @@ def run(
     headed: Annotated[bool, typer.Option("--headed", help="Show the browser's window.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Continue from where the last run stopped.")] = False,
     fresh: flags.Fresh = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Hold every write, and list what would be sent.")] = False,
     strict: flags.Strict = False,
     without: flags.Without = None,
     policy: flags.PolicyFile = None,
@@ -68,7 +69,7 @@ def run(
     # With --watch at a terminal, both the prompt and the live page take answers.
     web = operator == "web" or (watch and operator is None and asker is not None)
     extra: dict[str, Any] = {"web": web, "hold": hold, "webhook": webhook, "keep_login": keep_login}
-    extra |= {"model": model, "shadow": frozenset(shadow or ())}
+    extra |= {"model": model, "shadow": frozenset(shadow or ()), "dry_run": dry_run}
     options = Options(flags.variables(var), db, asker, headed, strict, parts, resume, fresh, policy, **extra)
     _check_output_paths(results, junit, inputs=[*tasks, rows])
     jobs = Jobs(tasks, rows, options)

@@ -175,9 +175,10 @@ class Result:
         run: The run's id.
         task: The task's name.
         outputs: What the `extract` steps read, by name. A run that stopped early keeps what it had read.
-        in_doubt: The writes that may or may not have taken effect. Each has `step`, `action` and `reason`.
+        in_doubt: The writes that may or may not have taken effect. Each has `step`, `action`, `reason`, `item`
+            and `values`.
         steps: The steps as they ran. Each has `step`, `action`, `place`, `seconds` and `status`, which is `"passed"`,
-            `"recovered"`, `"skipped"`, `"resumed"` or `"failed"`.
+            `"recovered"`, `"skipped"`, `"resumed"`, `"held"` (in a dry run) or `"failed"`.
         incidents: An `Incident` for each time that a step got stuck.
         seconds: How long the run took.
         folder: The folder that holds the run's trace.
@@ -186,6 +187,8 @@ class Result:
             `action` and `drift`.
         heals: The edits that would make this run's recoveries permanent. `unstuck heal` shows them as a diff.
         usage: The language model's calls, tokens and seconds. Empty if the run had no model.
+        writes: Each write that was sent or held. Each has `step`, `item`, `time`, `method`, `address`, `values` and
+            `fate`, which is `"done"`, `"failed"`, `"retryable"`, `"unknown"` or `"held"`.
 
     Example:
         ```python
@@ -211,6 +214,7 @@ class Result:
     drift: list[dict[str, Any]] = field(default_factory=list)
     heals: list[dict[str, Any]] = field(default_factory=list)
     usage: dict[str, Any] = field(default_factory=dict)
+    writes: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from unstuck.core.element import Element
+from unstuck.core.safety.patterns import WritePattern
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,13 @@ class ElementMemory(Protocol):
         """The page and the element that the step used in earlier runs, the latest first."""
 
     def remember(self, site: str, key: str, page: str, element: Element) -> None: ...
+
+
+class WriteMemory(Protocol):
+    def recall(self, site: str, key: str) -> list[WritePattern] | None:
+        """What the step sent when it was verified, which may be nothing. None for a step that never was."""
+
+    def remember(self, site: str, key: str, patterns: Sequence[WritePattern]) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)

@@ -156,6 +156,8 @@ class Step:
     dialog: str | None = None
     positional: bool = False
     repeatable: bool = False
+    # With False, nothing that the step sends, by any method, is sent again without a person.
+    resend: bool = True
     confirm: Confirm | None = None
     # A failure is noted, and fails the run only at its end.
     soft: bool = False
@@ -221,6 +223,8 @@ class Task:
     vars: Mapping[str, object] = field(default_factory=dict)
     secrets: tuple[str, ...] = ()
     allow: frozenset[str] = frozenset()
+    # Requests that change nothing, such as "POST /api/*/search".
+    reads: tuple[str, ...] = ()
     # Files that the task names are relative to this.
     folder: Path = Path()
     place: Place = Place()

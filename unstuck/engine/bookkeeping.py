@@ -9,10 +9,12 @@ from unstuck.agent.completion import complete
 from unstuck.agent.history import Arrival, ReplayableAction
 from unstuck.agent.locate.recall import page_pattern, to_remember
 from unstuck.agent.progress import Progress
+from unstuck.agent.verify.remembered import remember_writes
 from unstuck.agent.verify.writes import is_login, what_was_sent
 from unstuck.agent.world import World
 from unstuck.core.safety.gate import acts, origin_of
 from unstuck.core.safety.replies import Outcome
+from unstuck.core.safety.write_states import WriteEvent
 from unstuck.core.trace import Symptom
 from unstuck.engine.run import Run
 from unstuck.engine.step_ids import is_taught
@@ -29,13 +31,15 @@ def record_step(run: Run, progress: Progress, *, skipped: bool = False) -> None:
         run.tracker.restore(goal.replays.fact)
     # A step that recovery made is not the task's, and matters to a resumed run only if a person's step wrote.
     if run.depth and not (progress.wrote and is_taught(goal.path)):
-        world.ledger.void(goal.path)
+        world.ledger.settle(goal.path, WriteEvent.DISPROVE)
     else:
         data = {"value": progress.value, "skipped": skipped, "content": view.content, "url": view.url}
         way_back = {"began_at": began_at, **_for_resuming(*made)} if made else {}
         world.ledger.done(goal.path, str(progress.step), goal.number, **data, **way_back)
     if not skipped:
         _remember_element(world, progress)
+        remember_writes(world, progress)
+        _conclude(world, progress, "done")
 
 
 def _for_resuming(action: ReplayableAction, arrival: Arrival) -> dict[str, Any]:
@@ -59,12 +63,27 @@ def record_failure(world: World, progress: Progress, reason: str) -> bool:
     """Closes the ledger's entry of a step that was not done. Returns whether its write is in doubt."""
     if not progress.dispatch:
         return False
-    is_harmless = progress.step.repeatable or progress.made.disproved or progress.traits.navigates
-    if _may_have_written(world, progress) and not is_harmless and not is_login(world, progress):
-        world.ledger.doubt(progress.goal.path, reason)
+    step, dispatch = progress.step, progress.made
+    is_harmless = step.repeatable or progress.traits.navigates or is_login(world, progress)
+    may_have_landed = _may_have_written(world, progress) and not is_harmless and not dispatch.disproved
+    if may_have_landed or (not step.resend and dispatch.wrote and not dispatch.released):
+        record_doubt(world, progress, reason)
         return True
-    world.ledger.void(progress.goal.path)
+    is_rejected = dispatch.verdict.outcome in (Outcome.FAILED, Outcome.ACCEPTED) and not is_harmless
+    world.ledger.settle(progress.goal.path, WriteEvent.REJECT if is_rejected else WriteEvent.DISPROVE)
+    _conclude(world, progress, "failed" if is_rejected else "")
     return False
+
+
+def record_doubt(world: World, progress: Progress, reason: str) -> None:
+    goal, values = progress.goal, dict(progress.made.permit.step.values) if progress.dispatch else {}
+    world.ledger.doubt(goal.path, reason, str(progress.step), goal.number, item=goal.item, values=values)
+    _conclude(world, progress, "unknown")
+
+
+def _conclude(world: World, progress: Progress, fate: str) -> None:
+    if progress.dispatch:
+        world.session.firewall.log.conclude(progress.made.permit, fate)
 
 
 def _may_have_written(world: World, progress: Progress) -> bool:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from unstuck.agent.goal import Goal
 from unstuck.agent.progress import Progress
 from unstuck.agent.verbs import start, traits_of
+from unstuck.agent.verify.held import WriteHeld
 from unstuck.core.incident import Stop
 from unstuck.core.task import Step, Task
 from unstuck.core.templates import flatten
@@ -56,7 +57,7 @@ class Interpreter:
         for index, (step, segment) in enumerate(zip(steps, named, strict=True)):
             upcoming = (*steps[index + 1 : index + 1 + LOOK_AHEAD], *outer.upcoming)[:LOOK_AHEAD]
             try:
-                await self._step(step, Position(f"{outer.path}/{segment}", upcoming, outer.in_loop))
+                await self._step(step, replace(outer.child(segment), upcoming=upcoming))
             except Stop as stop:
                 if not (step.optional or step.soft) or self.run.world.ledger.in_doubt() or stop.final:
                     raise
@@ -84,7 +85,8 @@ class Interpreter:
         redactor = self.run.world.redactor
         row = {name: value for name, value in flatten(self.run.names).items() if not redactor.holds_secret(value)}
         step = expand_step(part or written, self.run.names)
-        return Goal(step, at.path, number, key, row, at.in_loop, at.upcoming, written=None if part else written)
+        item = self.run.options.item if at.item is None else at.item
+        return Goal(step, at.path, number, key, row, at.in_loop, at.upcoming, item, written=None if part else written)
 
     def start(self, written: Step, at: Position, part: Step | None = None) -> Progress:
         return start(self.goal(written, at, part))
@@ -118,7 +120,11 @@ class Interpreter:
         try:
             done = await achieve(run, progress)
             status = "skipped" if not done else "recovered" if len(run.incidents) > incidents else "passed"
+        except WriteHeld:
+            status = "held"
+            raise
         finally:
+            await run.world.lift_restrictions()
             seconds = time.monotonic() - began
             self.report(progress, status, seconds, listed=listed or status in ("failed", "recovered"))
         if listed and done:

@@ -13,6 +13,8 @@ from unstuck.agent.verify.effects import LONGEST_DEBOUNCE
 from unstuck.core.incident import Stop
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import Outcome, Verdict, judge_all
+from unstuck.core.safety.write_states import WriteEvent
+from unstuck.engine.bookkeeping import record_doubt
 from unstuck.engine.run import Run
 from unstuck.engine.step_runner import achieve
 
@@ -41,9 +43,10 @@ class LateWrites:
         if (await self._judge(owner, world.session.network.count)).outcome not in (Outcome.NONE, Outcome.ACCEPTED):
             self._owner = None
             owner.restart_clock()
-            world.ledger.open(owner.goal.path, str(owner.step), owner.goal.number)
+            self._reopen(owner)
             await achieve(self._run, owner)
             self.open()
+        world.ledger.settle_late()
 
     async def close(self, following: Progress) -> None:
         """The next step has acted, or needs a remedy. A late write that failed now ends the run."""
@@ -53,15 +56,24 @@ class LateWrites:
         first = next(iter(following.earlier), following.dispatch)
         verdict = await self._judge(owner, first.mark if first else world.session.network.count)
         if verdict.outcome in (Outcome.NONE, Outcome.ACCEPTED):
+            world.ledger.settle_late()
             return
         path, number, step = owner.goal.path, owner.goal.number, owner.step
         reason = f"step {number} at {step.place}, {step}: its write came late, and {verdict.reason}"
-        world.ledger.open(path, str(step), number)
+        self._reopen(owner)
         if in_doubt := verdict.outcome in (Outcome.PENDING, Outcome.UNKNOWN):
-            world.ledger.doubt(path, reason)
+            record_doubt(world, owner, reason)
         else:
-            world.ledger.void(path)
+            world.ledger.settle(path, WriteEvent.REJECT)
         raise Stop("needs_human" if in_doubt else "failed", reason, final=True)
+
+    def _reopen(self, owner: Progress) -> None:
+        """The late write moves from its own entry to its step's."""
+        ledger, goal = self._run.world.ledger, owner.goal
+        ledger.reopen(
+            goal.path, str(owner.step), goal.number, item=goal.item, values=dict(owner.made.permit.step.values)
+        )
+        ledger.settle_late()
 
     async def _judge(self, owner: Progress, end: int) -> Verdict:
         world, network = self._run.world, self._run.world.session.network
@@ -70,7 +82,7 @@ class LateWrites:
             return Verdict(Outcome.NONE)
         with contextlib.suppress(Interrupted, Unresponsive):
             view = await world.look()
-            network.note_polls(self._mark, view.earlier_polls + view.polls, view.tally["writes"])
+            network.note_polls(self._mark, view.earlier_polls + view.polls, view.flushes, view.tally["writes"])
         deadline = time.monotonic() + (owner.step.timeout or world.policy.step_timeout)
         while (verdict := judge_all(late)).outcome is Outcome.PENDING and time.monotonic() < deadline:
             await world.session.pause(0.1)

@@ -11,24 +11,27 @@ from unstuck.agent.verify.page_errors import negated
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.incident import Stop
-from unstuck.core.safety.ledger import EntryStatus
+from unstuck.core.safety.write_states import WriteState
 from unstuck.core.task import Step
+from unstuck.engine.bookkeeping import record_doubt
 from unstuck.engine.interpreter import Interpreter
 
 # For an action whose next step is not known yet, so that it is not taken for the task's last.
 MORE_TO_COME = (Step("wait"),)
 
 
-def start_part(whole: Progress, step: Step, path: str, element: Element | None, *, proposed: bool = False) -> Progress:
-    number, row = whole.goal.number, whole.goal.row
-    return start(Goal(step, path, number, row=row, upcoming=MORE_TO_COME, chosen=element, is_proposed=proposed))
+def start_part(
+    whole: Progress, step: Step, path: str, element: Element | None, *, proposed: bool = False, may_write: bool = True
+) -> Progress:
+    goal = Goal(step, path, whole.goal.number, row=whole.goal.row, upcoming=MORE_TO_COME, item=whole.goal.item)
+    return start(replace(goal, chosen=element, is_proposed=proposed, may_write=may_write))
 
 
 async def was_reached(interpreter: Interpreter, whole: Progress) -> bool:
     """On resuming. A step that was cut short after a write cannot be started over."""
     earlier, goal = interpreter.run.world.ledger.earlier, whole.goal
     parts = [entry for path, entry in earlier.items() if path.startswith(f"{goal.path}/")]
-    if goal.path in earlier and earlier[goal.path].status is EntryStatus.DONE:
+    if goal.path in earlier and earlier[goal.path].status is WriteState.DONE:
         if arrived := [entry for entry in parts if "arrival" in entry.data]:
             last = max(arrived, key=lambda entry: int(entry.path.rpartition(".")[2]))
             back = replace(goal, step=Step("goto", value=last.data["arrival"]["url"]), path=last.path)
@@ -50,5 +53,4 @@ def is_met(whole: Progress, shown: bool, stale: int, *, acted: bool) -> bool:
 
 
 def doubt_last_write(world: World, whole: Progress, part: Progress) -> None:
-    world.ledger.open(part.goal.path, str(part.step), part.goal.number)
-    world.ledger.doubt(part.goal.path, f"it was sent, and {whole.step.condition} did not follow")
+    record_doubt(world, part, f"it was sent, and {whole.step.condition} did not follow")

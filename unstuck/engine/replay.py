@@ -112,14 +112,15 @@ async def _redo(run: Run, progress: Progress, action: ReplayableAction, run_step
     timeout = min(step.timeout or _REDO_TIMEOUT, _REDO_TIMEOUT)
     again = replace(step, expect=expect, confirm=None, optional=action.soft, timeout=timeout)
     path, number = redo_path(action.key), progress.goal.number
-    redo = start(Goal(again, path, number, action.memory_key, action.row, upcoming=(progress.step,), replays=action))
-    # It wrote nothing the first time, and must not now.
-    async with contextlib.AsyncExitStack() as stack:
-        forbids = world.session.network.holding(lambda method, url: method != "GET" and redo.dispatch is not None)
-        held = [] if action.traits.sets_value else await stack.enter_async_context(forbids)
+    goal = Goal(again, path, number, action.memory_key, action.row, upcoming=(progress.step,), replays=action)
+    # A click wrote nothing the first time, and must not now. A field may save the same value again.
+    redo = start(replace(goal, item=progress.goal.item, may_write=action.traits.sets_value))
+    try:
         done = await run_step(run, redo)
-    if held:
-        raise _cannot(progress, f"doing {step} again would have sent {held[0]}")
+    except Stuck:
+        if redo.held:
+            raise _cannot(progress, f"doing {step} again would have sent {redo.held}") from None
+        raise
     if not done and action in world.history.checkpoint.actions:
         world.history.checkpoint.actions.remove(action)
 

@@ -7,11 +7,13 @@ import re
 from unstuck.agent.history import SIGNED_IN, Arrival, ReplayableAction
 from unstuck.agent.progress import Progress
 from unstuck.agent.tactics.writes import has_landed
+from unstuck.agent.verify.remembered import forget_replies
 from unstuck.agent.view import View
 from unstuck.core.element import Element
 from unstuck.core.errors import SetupError
 from unstuck.core.incident import Stop
-from unstuck.core.safety.ledger import Entry, EntryStatus
+from unstuck.core.safety.ledger import Entry
+from unstuck.core.safety.write_states import WriteEvent, WriteState
 from unstuck.engine.replay import meet_preconditions
 from unstuck.engine.run import Run, Stuck
 from unstuck.engine.step_runner import run_step
@@ -40,20 +42,20 @@ class Resumption:
         entry = self._run.world.ledger.earlier.get(progress.goal.path)
         if entry and entry.in_doubt:
             entry = await self._settle(progress, entry)
-        if entry and entry.status is EntryStatus.DONE:
+        if entry and entry.status is WriteState.DONE:
             self._retrace(progress, entry)
             return entry
         self._lose_place()
         return None
 
     async def _settle_taught(self, progress: Progress) -> None:
-        """Writes that a person made for this step."""
+        """Writes that a person made for this step, or that the page sent after it."""
         ledger, goal = self._run.world.ledger, progress.goal
         for entry in [each for each in ledger.in_doubt() if each.path.startswith(f"{goal.path}.")]:
             if entry.path in ledger.earlier and await self._ask(entry.path, f"step {goal.number}, {entry.action}"):
                 ledger.done(entry.path, entry.action, goal.number, arrival={"wrote": True})
             else:
-                ledger.void(entry.path)
+                ledger.settle(entry.path, WriteEvent.DISPROVE)
 
     def _retrace(self, progress: Progress, entry: Entry) -> None:
         world, goal, data = self._run.world, progress.goal, entry.data
@@ -95,14 +97,15 @@ class Resumption:
         if landed is None:
             landed = await self._ask(goal.path, f"step {goal.number}, {progress.step}")
         if not landed:
-            world.ledger.void(goal.path)
+            world.ledger.settle(goal.path, WriteEvent.DISPROVE)
             return None
         # Where the write led is unknown, so the run goes on from the page that it was made on.
         checkpoint = world.history.checkpoint
+        forget_replies(world, progress, checkpoint.url)
         arrival = {"doc": f"after {goal.path}", "url": checkpoint.url, "heading": checkpoint.heading}
         data = {"arrival": {**arrival, "wrote": True, "lost": True}, "element": {}, "held": False, "stored": False}
         world.ledger.done(goal.path, entry.action, goal.number, **data)
-        return Entry(goal.path, entry.action, EntryStatus.DONE, goal.number, data)
+        return Entry(goal.path, entry.action, WriteState.DONE, goal.number, data)
 
     async def _read_confirm(self, progress: Progress, count_before: int | None) -> bool | None:
         run, confirm = self._run, progress.step.confirm

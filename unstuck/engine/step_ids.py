@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from unstuck.core.task import Step, Task, walk
@@ -83,9 +83,11 @@ class Position:
     path: str = ""
     upcoming: tuple[Step, ...] = ()
     in_loop: bool = False
+    # The item of the innermost `for_each`.
+    item: object = None
 
     def child(self, segment: object) -> Position:
-        return Position(f"{self.path}/{segment}", self.upcoming, self.in_loop)
+        return replace(self, path=f"{self.path}/{segment}")
 
     def round(self, segment: object) -> Position:
-        return Position(f"{self.path}/{segment}", self.upcoming, in_loop=True)
+        return replace(self.child(segment), in_loop=True)

@@ -53,6 +53,9 @@ async def run_step(run: Run, progress: Progress) -> bool:
 async def _attempt_and_recover(run: Run, progress: Progress, recovery: RecoveryLoop) -> bool:
     began, caller = time.monotonic(), progress.caller
     while True:
+        if progress.page_is_spoiled:
+            run.tracker.give_up([run.world.history.checkpoint.fact])
+            progress.note_page_restored()
         await meet_preconditions(run, progress, run_step)
         event = await _attempt(run, progress, recovery)
         if caller and caller.is_kept_waiting():

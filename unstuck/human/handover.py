@@ -13,6 +13,7 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.conditions import holds_now
 from unstuck.core.incident import Incident, Stop, Trial
 from unstuck.core.ports import Question
+from unstuck.core.safety.write_states import WriteEvent
 from unstuck.core.shared_operator import ProblemKey, SharedAnswer
 from unstuck.core.trace import Symptom
 from unstuck.engine.bookkeeping import record_failure, record_step
@@ -208,7 +209,7 @@ class _Handover:
         world, progress, takeover = self._run.world, self._progress, self._takeover
         progress.start_over()
         if takeover.sent_write:
-            world.ledger.void(progress.goal.path)
+            world.ledger.settle(progress.goal.path, WriteEvent.DISPROVE)
             if progress.view.doc and takeover.doubt:
                 self._run.tracker.give_up([world.history.checkpoint.fact])
         takeover.sent_write, takeover.doubt = False, ""
@@ -219,7 +220,7 @@ class _Handover:
     def _authorize_retry(self, incident: Incident, *, in_doubt: bool) -> None:
         world, progress, dispatch = self._run.world, self._progress, self._progress.made
         # The operator's answer, or the site's own refusal, shows that the action did not take effect.
-        progress.note_disproved(in_doubt or incident.symptom != Symptom.UNMET or not dispatch.wrote)
+        progress.note_disproved(in_doubt or incident.symptom != Symptom.UNMET or not dispatch.wrote, by_person=True)
         progress.forget_retries()
         if not authorize_retry(world, progress):
             return

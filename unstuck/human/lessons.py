@@ -32,7 +32,9 @@ async def run_taught_step(run: Run, progress: Progress, step: Step, number: int,
     """Runs a step that the operator gave, now or in an earlier run, with the same ledger and checks as any other."""
     step = replace(expand_step(step, run.names), timeout=step.timeout or timeout, place=progress.step.place)
     goal = progress.goal
-    taught = start(Goal(step, taught_path(goal.path, number), goal.number, row=goal.row, upcoming=(progress.step,)))
+    taught = start(
+        Goal(step, taught_path(goal.path, number), goal.number, row=goal.row, upcoming=(progress.step,), item=goal.item)
+    )
     with nested(run):
         await run_step(run, taught)
     return taught

@@ -7,6 +7,8 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from unstuck.agent import permits
+from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.gestures import GestureReader, ManualAction
 from unstuck.agent.history import Arrival
@@ -16,7 +18,9 @@ from unstuck.core.element import Element
 from unstuck.core.errors import TaskError
 from unstuck.core.incident import Stop
 from unstuck.core.ports import Gesture
+from unstuck.core.safety.ledger import UNSETTLED
 from unstuck.core.safety.replies import Outcome, judge_all
+from unstuck.core.safety.write_states import WriteEvent, WriteState
 from unstuck.core.task import Step
 from unstuck.engine.run import Run, Stuck
 from unstuck.engine.step_ids import is_taught, taught_path
@@ -28,7 +32,8 @@ from unstuck.tasks.loader import parse_answer
 class Takeover:
     def __init__(self, run: Run, progress: Progress) -> None:
         self._run, self._progress, self._gestures = run, progress, GestureReader(run.world)
-        self._numbers = itertools.count()
+        # An earlier handover, or a lesson, may have written under a number already.
+        self._numbers = (number for number in itertools.count() if self._is_unused(number))
         self.steps: list[Step] = []
         self.acted = False
         # False after an action that no step can repeat, or that applies only to this row.
@@ -37,6 +42,10 @@ class Takeover:
         self.sent_write = False
         # Why the outcome of that write is unknown, if it is.
         self.doubt = ""
+
+    def _is_unused(self, number: int) -> bool:
+        state = self._run.world.ledger.state(taught_path(self._progress.goal.path, number))
+        return state not in (*UNSETTLED, WriteState.DONE)
 
     async def run_answer(self, answer: str) -> bool:
         """Runs an answer as a step, and returns whether it succeeded."""
@@ -67,12 +76,13 @@ class Takeover:
         words = f"a person's {gesture.kind} during {progress.step}"
         may_write = gesture.kind == "click" or gesture.text in ("Enter", " ")
         mark, manual_actions = world.session.network.count, []
+        actuator = Actuator(world.session, permits.for_operator(world, progress, path))
         targets = await self._step_targets() if may_write else []
         with self._step_in_doubt(targets):
             if may_write:
-                world.ledger.open(path, words, progress.goal.number)
+                world.ledger.arm(path, words, progress.goal.number, item=progress.goal.item)
             with contextlib.suppress(Interrupted, Unresponsive):
-                manual_actions = await self._gestures.make(gesture)
+                manual_actions = await self._gestures.make(gesture, actuator)
                 if may_write:
                     await world.settled(world.policy.step_timeout, timers=100)
             verdict = judge_all(world.session.network.since(mark) if may_write else [])
@@ -87,7 +97,7 @@ class Takeover:
         if verdict.outcome is Outcome.ACCEPTED:
             world.ledger.done(path, words, progress.goal.number, arrival=asdict(Arrival("", "", wrote=True)))
         else:
-            world.ledger.void(path)
+            world.ledger.settle(path, WriteEvent.DISPROVE)
 
     @contextlib.contextmanager
     def _step_in_doubt(self, targets: list[Element]) -> Iterator[None]:
@@ -95,15 +105,15 @@ class Takeover:
         ledger, progress = self._run.world.ledger, self._progress
         opens = bool(targets) and all(entry.path != progress.goal.path for entry in ledger.in_doubt())
         if opens:
-            ledger.open(progress.goal.path, str(progress.step), progress.goal.number)
+            ledger.reopen(progress.goal.path, str(progress.step), progress.goal.number, item=progress.goal.item)
         try:
             yield
         except (Stuck, TaskError):
             if opens and len(ledger.in_doubt()) == 1:
-                ledger.void(progress.goal.path)
+                ledger.settle(progress.goal.path, WriteEvent.DISPROVE)
             raise
         if opens and not self.sent_write:
-            ledger.void(progress.goal.path)
+            ledger.settle(progress.goal.path, WriteEvent.DISPROVE)
 
     async def hand_back(self) -> None:
         """Accepts the operator's edits to fields, so that recovery does not restore the old values."""

@@ -10,6 +10,7 @@ from unstuck.agent.tactics.registry import TACTICS
 from unstuck.agent.world import World
 from unstuck.core.safety.gate import Gate
 from unstuck.core.safety.ledger import Ledger
+from unstuck.core.safety.write_detector import WriteDetector
 from unstuck.engine.belief_tracker import BeliefTracker
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.kept_login import KeptLogin
@@ -28,6 +29,7 @@ from unstuck.metacog.sentinel.learned import Learned
 from unstuck.recovery.cases import CaseBase
 from unstuck.recovery.storage.elements import StoredElements
 from unstuck.recovery.storage.store import Store
+from unstuck.recovery.storage.writes import StoredWrites
 from unstuck.recovery.strategies import ASK_MODEL, LESSON
 from unstuck.runs.journal import Journal
 from unstuck.runs.record import Record
@@ -52,8 +54,10 @@ def assemble(
     prepared: Prepared, store: Store, session: Session, ledger: Ledger, kept_login: KeptLogin, learned: Learned
 ) -> Parts:
     task, options, redactor, policy = prepared.task, prepared.options, prepared.redactor, prepared.policy
-    memory = StoredElements(store, redactor)
-    world = World(session, Gate(task.allow), ledger, memory, policy, redactor, task.folder, options.without)
+    gate, memory, writes = Gate(task.allow), StoredElements(store, redactor), StoredWrites(store, redactor)
+    session.network.detector = WriteDetector(gate, task.reads)
+    session.firewall.ledger, session.firewall.dry_run = ledger, options.dry_run
+    world = World(session, gate, ledger, memory, writes, policy, redactor, task.folder, options.without)
     world.keystrokes = task.keystrokes
     record = Record(options.home, redactor, [Journal(options.home / "journal.jsonl"), *options.listeners])
     questions = QuestionRouter(options, record, redactor, task.name)

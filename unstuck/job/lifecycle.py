@@ -8,9 +8,11 @@ import os
 from collections.abc import Awaitable, Callable, Iterable
 
 from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
+from unstuck.agent.verify.held import WriteHeld
 from unstuck.core.errors import SetupError, UnstuckError
 from unstuck.core.incident import Result, Stop
-from unstuck.core.safety.ledger import Entry, EntryStatus, Ledger
+from unstuck.core.safety.ledger import Entry, Ledger, UnstoredLedger
+from unstuck.core.safety.write_states import WriteState
 from unstuck.core.task import Task, walk
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.kept_login import KeptLogin
@@ -40,20 +42,27 @@ async def run_job(
     storage = storage or StoredLedger(store, prepared.job, prepared.redactor)
     with storage.held():
         left_in_doubt = not (options.fresh or options.resume) and any(entry.in_doubt for entry in storage.read())
-        if not (options.resume or left_in_doubt):
-            storage.clear()
-        parts = assemble(prepared, store, session, Ledger(storage), kept_login, learned)
+        ledger = _open_ledger(storage, goes_on=options.resume or left_in_doubt, dry_run=options.dry_run)
+        parts = assemble(prepared, store, session, ledger, kept_login, learned)
         _begin(parts, left_in_doubt=left_in_doubt)
         async with parts.run.screenshots.streaming(), contextlib.AsyncExitStack() as stack:
             if parts.model:
                 stack.push_async_callback(parts.model.close)
             result = await _run_to_result(parts, work, left_in_doubt=left_in_doubt)
-        if result.passed and FINISHED not in parts.run.world.ledger.earlier:
+        if result.passed and FINISHED not in ledger.earlier and not options.dry_run:
             # A crash after this moment must not make --resume do the whole job again.
             storage.clear(
-                but=Entry(FINISHED, result.run, EntryStatus.DONE, data={"value": result.outputs, **_fingerprints(task)})
+                but=Entry(FINISHED, result.run, WriteState.DONE, data={"value": result.outputs, **_fingerprints(task)})
             )
         return result
+
+
+def _open_ledger(storage: StoredLedger, *, goes_on: bool, dry_run: bool) -> Ledger:
+    if dry_run:
+        return Ledger(UnstoredLedger(storage.read() if goes_on else ()))
+    if not goes_on:
+        storage.clear()
+    return Ledger(storage)
 
 
 def _begin(parts: Parts, *, left_in_doubt: bool) -> None:
@@ -64,7 +73,7 @@ def _begin(parts: Parts, *, left_in_doubt: bool) -> None:
     )
     for warning in prepared.warnings:
         record.add("note", text=warning)
-    parked = [] if left_in_doubt else take_over_parked(options.home, job)
+    parked = [] if left_in_doubt or options.dry_run else take_over_parked(options.home, job)
     parts.questions.queued = [*parked, *options.answers] if options.resume else []
 
 
@@ -98,7 +107,8 @@ async def _work_unless_finished(parts: Parts, work: Work, *, left_in_doubt: bool
         return False
     if any(str(each.get("text")).strip().lower() == "abort" for each in parts.questions.queued):
         raise Stop("failed", "the operator ended the parked run")
-    await work(parts.interpreter())
+    with contextlib.suppress(WriteHeld):
+        await work(parts.interpreter())
     if doubts := ledger.in_doubt():
         raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {_RESOLVE_DOUBT}")
     return True
@@ -132,7 +142,7 @@ async def _run_to_result(parts: Parts, work: Work, *, left_in_doubt: bool) -> Re
 
 async def _close(parts: Parts, status: str, reason: str | None) -> Result:
     run, prepared = parts.run, parts.prepared
-    if (question := run.questions.unanswered) and not prepared.options.in_fleet:
+    if (question := run.questions.unanswered) and not (prepared.options.in_fleet or prepared.options.dry_run):
         task = prepared.task
         park(
             run.record.stored,
@@ -144,6 +154,8 @@ async def _close(parts: Parts, status: str, reason: str | None) -> Result:
             prepared.redactor,
         )
         reason = f"{reason}. Parked: go on with `unstuck answer {run.record.id} ANSWER`"
+    if not run.world.session.network.awaits_write:
+        run.world.ledger.settle_late()
     await run.kept_login.save(run.world, run.record)
     await run.screenshots.keep_last()
     result = _result(parts, status, reason)
@@ -176,4 +188,5 @@ def _result(parts: Parts, status: str, reason: str | None) -> Result:
         record.seconds,
         str(record.folder),
         usage=parts.model.usage if parts.model else {},
+        writes=run.world.session.firewall.log.rows(),
     )

@@ -135,9 +135,9 @@ class Executor:
         step, may_write = await self._as_step(operation), self.may_write(operation, page)
         button = self._submitter(operation, page)
         if button and may_write and not lexicon.says(button.name, "forward"):
-            step = replace(step, dialog=own.dialog, confirm=own.confirm, repeatable=own.repeatable)
-        part = self._start_part(step, element)
-        if (problem := await self._run_part(part, may_write=may_write)) is not None:
+            step = replace(step, dialog=own.dialog, confirm=own.confirm, repeatable=own.repeatable, resend=own.resend)
+        part = self._start_part(step, element, may_write=may_write)
+        if (problem := await self._run_part(part)) is not None:
             return problem
         if operation.verb == "fill":
             self.permissions.note_value(operation.value)
@@ -149,31 +149,24 @@ class Executor:
         self.executed.append(ExecutedStep(data, self.data_fingerprint(operation, page)))
         return ""
 
-    def _start_part(self, step: Step, element: Element | None) -> Progress:
+    def _start_part(self, step: Step, element: Element | None, *, may_write: bool = True) -> Progress:
         """Only here is a secret's name replaced by its value."""
         if step.value and step.value[2:-1] in self.permissions.secrets:
             step = replace(step, value=expand(step.value, self.run.names, step.place))
         path = f"{self._at.path}/{self.run.record.id}.{next(self._numbers)}"
-        return start_part(self.progress, step, path, element, proposed=True)
+        return start_part(self.progress, step, path, element, proposed=True, may_write=may_write)
 
-    async def _run_part(self, part: Progress, *, may_write: bool) -> str | None:
-        """Returns what went wrong, if anything. Unless the part may write, its writes are blocked."""
-        world, problem = self.run.world, None
-        blocked: list[str] = []
-
-        def should_block(method: str, url: str) -> bool:
-            return part.dispatch is not None and (method != "GET" or world.gate.check_visit(url) is not None)
-
+    async def _run_part(self, part: Progress) -> str | None:
+        """Returns what went wrong, if anything."""
         try:
-            async with contextlib.AsyncExitStack() as stack:
-                if not may_write:
-                    blocked = await stack.enter_async_context(world.session.network.holding(should_block))
-                await self._interpreter.achieve(part)
+            await self._interpreter.achieve(part)
         except Stop as stop:
-            if stop.final or world.ledger.in_doubt():
+            if stop.final or self.run.world.ledger.in_doubt():
                 raise
-            problem = facts_of(stop.incident) if stop.incident else stop.reason
-        return f"it would have sent {blocked[0]}, which the step did not ask for" if blocked else problem
+            if part.held:
+                return f"it would have sent {part.held}, which the step did not ask for"
+            return facts_of(stop.incident) if stop.incident else stop.reason
+        return None
 
     async def _as_step(self, operation: Operation) -> Step:
         verb, element, own = operation.verb, operation.element, self.progress.step

@@ -13,11 +13,13 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import Error
 
+from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.browser.owned import OwnedSession
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.view import View
 from unstuck.core.errors import TaskError
 from unstuck.core.language import lexicon
+from unstuck.core.safety.permits import Permit, Scope
 from unstuck.recordings.draft import Draft, Unsupported, is_private, literal, step_at
 from unstuck.recordings.source import SourceObject
 from unstuck.tasks.keyboard import normal_key
@@ -48,7 +50,7 @@ class ActionRecorder:
         await session.context.expose_function("unstuckRecord", self._on_action)
         await session.context.add_init_script(_START)
         self._add({"goto": self._draft.address(literal(url))})
-        await session.page.goto(url, wait_until="commit")
+        await Actuator(session, Permit(Scope.ANYTHING)).open(url)
         try:
             while session.tabs:
                 with contextlib.suppress(Interrupted, Unresponsive, Error):

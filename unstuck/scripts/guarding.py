@@ -24,6 +24,7 @@ from unstuck.agent.world import World
 from unstuck.core.errors import UnstuckError
 from unstuck.core.incident import Incident, Result, Stop
 from unstuck.core.safety.replies import Outcome
+from unstuck.core.safety.write_states import WriteEvent
 from unstuck.core.task import Condition, Step
 from unstuck.core.trace import Symptom
 from unstuck.engine.interpreter import Interpreter
@@ -195,7 +196,7 @@ class Guard:
             await self._fail(progress, tracker.call, stop, incidents[-1] if len(incidents) > known else None)
             return None
         except (Unguardable, Error, UnstuckError) as error:
-            self.world.ledger.void(progress.goal.path)
+            self.world.ledger.settle(progress.goal.path, WriteEvent.DISPROVE)
             await self._deliver(tracker.call, None, error if not isinstance(error, Unguardable) else None)
             return None
         self._failure = None

@@ -11,6 +11,7 @@ from unstuck.tasks.nodes import from_plain
 from unstuck.tasks.steps import StepReader
 
 _STORED = Place("a stored step")
+_BARE = Step("")
 
 
 def step_from_data(data: object) -> Step:
@@ -22,7 +23,7 @@ def step_to_data(step: Step) -> dict[str, Any]:
     data = {step.verb: _argument(step, verb.argument)}
     for word, key in {**verb.keys, **COMMON_KEYS}.items():
         value = getattr(step, key.attribute)
-        is_set = value not in (None, ()) and value is not False
+        is_set = value != getattr(_BARE, key.attribute)
         if (is_set or key.required) and (word not in verb.one_of or word == step.shape):
             data[word] = _plain(value, key.kind)
     if verb.includes_file:

@@ -279,6 +279,7 @@ COMMON_KEYS: Mapping[str, KeySpec] = {
     "dialog": KeySpec(Kind.DIALOG, "dialog", "How to answer a browser dialog that the step opens."),
     "positional": KeySpec(Kind.FLAG, "positional", "The selector names a position, whichever element is there."),
     "repeatable": KeySpec(Kind.FLAG, "repeatable", "The step's write is safe to send twice."),
+    "resend": KeySpec(Kind.FLAG, "resend", "With false, nothing that the step sends is sent again without a person."),
     "confirm": KeySpec(Kind.CONFIRM, "confirm", "A read-only page that shows whether the write took effect."),
     "soft": KeySpec(Kind.FLAG, "soft", "Continue if the step fails, and fail the run at its end."),
     "frame": KeySpec(
@@ -325,6 +326,7 @@ TASK_KEYS: Mapping[str, str] = {
     "vars": "Variables and their defaults.",
     "secrets": "Environment variables to read and keep secret.",
     "allow": "What recovery may agree to.",
+    "reads": "Requests that change nothing: a method and a path, in which * stands for anything.",
     "follow_tabs": "With false, only a `tab` step changes the current tab.",
     "keystrokes": "With true, `fill` presses each key.",
     "steps": "The steps, in order.",
@@ -350,6 +352,7 @@ OUTPUT_SUFFIXES = (".csv", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 # These patterns mean the same to Python and to JSON Schema.
+READ_PATTERN = r"(?:[A-Za-z]+|\*) +[/*]\S*"
 NAME_PATTERN = r"[^\s.${}=](?:[^.${}=\n]*[^\s.${}=])?"
 COUNT_PATTERN = r"0*[1-9][0-9]{0,8}"
 DURATION_PATTERN = r"((?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e-[0-9]+)?) ?(ms|s|seconds?)?"

@@ -13,7 +13,7 @@ from unstuck.tasks import limits, scalars
 from unstuck.tasks.compounds import one_or_many, suggest_key
 from unstuck.tasks.document import Size, parse_document
 from unstuck.tasks.files import read_text
-from unstuck.tasks.grammar import ALLOWANCES, COMMON_KEYS, EXTENSION_PREFIX, TASK_KEYS, VERBS
+from unstuck.tasks.grammar import ALLOWANCES, COMMON_KEYS, EXTENSION_PREFIX, READ_PATTERN, TASK_KEYS, VERBS
 from unstuck.tasks.nodes import List, Map, Node, Text, described, is_blank, to_plain
 from unstuck.tasks.steps import StepReader
 from unstuck.tasks.suggest import shown
@@ -62,6 +62,7 @@ class _TaskReader:
         self._open_files: list[str] = []
         self._vars: dict[str, object] = {}
         self._secrets: dict[str, None] = {}
+        self._reads: list[str] = []
 
     def task(self, file: str, content: Node | None) -> Task:
         root = _task_mapping(content or self._open(file, None))
@@ -80,6 +81,7 @@ class _TaskReader:
             vars=self._vars,
             secrets=tuple(self._secrets),
             allow=allow,
+            reads=tuple(self._reads),
             folder=Path(file).absolute().parent,
             place=root.key_places.get("start", root.place),
             **flags,
@@ -123,6 +125,7 @@ class _TaskReader:
                 fix = "Remove it from `vars`: a secret's value comes from the environment."
                 raise TaskError(f"{shown(secret)} is in both `vars` and `secrets`", fix, node.place)
             self._secrets[secret] = None
+        self._reads += map(_read, one_or_many(root.values.get("reads")))
         return self._steps.steps(root.values["steps"], "steps", depth)
 
 
@@ -144,6 +147,14 @@ def _secret_name(node: Node) -> str:
         fix = "List names only, as in secrets: [USER, PASSWORD], and set their values in the environment."
         raise TaskError("`secrets` takes names of environment variables", fix, node.place)
     return scalars.name(node, "secrets")
+
+
+def _read(node: Node) -> str:
+    text = node.text.strip() if isinstance(node, Text) else ""
+    if not re.fullmatch(READ_PATTERN, text) or "${" in text:
+        fix = "Write each as in reads: [POST /api/*/search], with no host and no variable."
+        raise TaskError("`reads` takes a method and a path", fix, node.place)
+    return text
 
 
 def _variables(node: Node | None) -> dict[str, object]:

@@ -107,6 +107,7 @@ def task_schema() -> Schema:
         "start": _ref("words"),
         "vars": {"type": ["object", "null"], "propertyNames": _ref("name")},
         "secrets": one_or_many(_ref("name")),
+        "reads": one_or_many(_matching(grammar.READ_PATTERN)),
         "allow": one_or_many({"enum": list(grammar.ALLOWANCES)}),
         "follow_tabs": _ref("flag"),
         "keystrokes": _ref("flag"),

@@ -109,9 +109,9 @@ def test_many_may_create_and_count_at_once(tmp_path):
 def test_an_entry_that_was_never_closed_is_in_doubt_for_the_next_run(store):
     book = StoredLedger(store, "job", Redactor({"KEY": "hunter2hunter2"}))
     ledger = Ledger(book)
-    ledger.open("/a", "click Pay hunter2hunter2", 1)
-    ledger.open("/b", "fill Name", 2, harmless=True)
-    ledger.open("/c", "click Send", 3)
+    ledger.arm("/a", "click Pay hunter2hunter2", 1)
+    ledger.arm("/b", "fill Name", 2, harmless=True)
+    ledger.arm("/c", "click Send", 3)
     ledger.done("/c", "click Send", 3)
     assert [entry.action for entry in Ledger(book).in_doubt()] == ["click Pay •••"]
     assert Ledger(StoredLedger(store, "other", Redactor())).in_doubt() == []

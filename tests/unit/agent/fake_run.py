@@ -116,8 +116,8 @@ def post(path, *replies, then=None):
         earlier = sum((each.method, each.path) == ("POST", path) for each in tab.session.received)
         reply = replies[min(earlier, len(replies) - 1)]
         tab.document.tally["writes"] += 1
-        await tab.session.exchange(tab, "POST", ORIGIN + path, reply)
-        if then and not reply.error and reply.status < 300:
+        was_sent = await tab.session.exchange(tab, "POST", ORIGIN + path, reply)
+        if then and was_sent and not reply.error and reply.status < 300:
             then(tab)
 
     return lambda tab: _start(tab, send(tab))

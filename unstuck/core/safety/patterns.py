@@ -30,7 +30,10 @@ class Sources:
     def of(self, value: str) -> list[str]:
         """The names of the sources that have this value, the most specific first."""
         parts = urlsplit(self.page_url)
-        in_url = [*map(unquote, f"{parts.path}/{parts.fragment}".split("/")), *(each for _, each in parse_qsl(parts.query))]
+        in_url = [
+            *map(unquote, f"{parts.path}/{parts.fragment}".split("/")),
+            *(each for _, each in parse_qsl(parts.query)),
+        ]
         sources = {
             "record": _identifiers(self.record),
             "values": self.values,
@@ -56,7 +59,9 @@ class WritePattern:
 
     @classmethod
     def of(cls, request: Outgoing, sources: Sources) -> WritePattern:
-        slots = {place: found[0] for place, value in _places(request) if (found := _slot_sources(place, value, sources))}
+        slots = {
+            place: found[0] for place, value in _places(request) if (found := _slot_sources(place, value, sources))
+        }
         path = ["*" if f"/{at}" in slots else path_pattern(each) for at, each in enumerate(request.segments)]
         keys = _keys(request, sources)
         constants = {name: digest for name, digest in _digests(request, sources).items() if name not in slots}
@@ -141,7 +146,9 @@ def _digests(request: Outgoing, sources: Sources) -> dict[str, str]:
         if names_operation(name, value):
             is_label = request.is_document and value == sources.label and value != value.lower()
             joined[name] = joined.get(name, "") + "\n" + ("" if is_label else value)
-    return {name: hashlib.blake2b(text.encode(errors="replace"), digest_size=4).hexdigest() for name, text in joined.items()}
+    return {
+        name: hashlib.blake2b(text.encode(errors="replace"), digest_size=4).hexdigest() for name, text in joined.items()
+    }
 
 
 def _common(one: Mapping[str, str], other: Mapping[str, str]) -> dict[str, str]:

@@ -53,7 +53,8 @@ class WriteDetector:
     def _is_declared(self, request: Outgoing) -> bool:
         query = urlsplit(request.url).query
         return any(
-            method.upper() in (request.method, "*") and _matches(f"{request.path}?{query}" if "?" in path else request.path, path)
+            method.upper() in (request.method, "*")
+            and _matches(f"{request.path}?{query}" if "?" in path else request.path, path)
             for method, path in self._reads
         )
 
@@ -72,7 +73,10 @@ def _is_graphql_read(request: Outgoing) -> bool:
     operations = request.json if isinstance(request.json, list) else [request.json]
     documents = [each.get("query") if isinstance(each, dict) else None for each in operations]
     return bool(documents) and all(
-        isinstance(each, str) and _GRAPHQL_READ.match(each) and re.search(r"\{\s*[\w.#]", each) and "mutation" not in each
+        isinstance(each, str)
+        and _GRAPHQL_READ.match(each)
+        and re.search(r"\{\s*[\w.#]", each)
+        and "mutation" not in each
         for each in documents
     )
 

@@ -32,7 +32,9 @@ class WriteLog:
         self._rows: list[dict[str, Any]] = []
         self._open: deque[_Logged] = deque()
 
-    def add(self, permit: Permit, request: Outgoing, exchange: Exchange | None = None, *, was_held: bool = False) -> None:
+    def add(
+        self, permit: Permit, request: Outgoing, exchange: Exchange | None = None, *, was_held: bool = False
+    ) -> None:
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         self._open.append(_Logged(permit, request, exchange, now, "held" if was_held else ""))
         if len(self._open) > _MOST_OPEN:
