@@ -26,8 +26,14 @@ def for_step(world: World, progress: Progress, form: Form) -> Permit:
 
 def for_recovery(world: World, progress: Progress, *, consent: bool = False) -> Permit:
     """With `consent`, the page may record a refusal of cookies, or terms that the task allows."""
+    here, is_covered = progress.view.url, bool(progress.trouble and progress.trouble.cover)
+
+    def may_load(url: str) -> bool:
+        # A covered target is on this page, so a link in what covers it could only act.
+        return (consent or not is_covered or url == here) and world.gate.may_visit(url)
+
     scope, step = Scope.CONSENT if consent else Scope.NOTHING, StepInfo(progress.goal.number, item=progress.goal.item)
-    return Permit(scope, step, _sources(world, progress, ()), may_load=world.gate.may_visit)
+    return Permit(scope, step, _sources(world, progress, ()), may_load=may_load)
 
 
 def for_operator(world: World, progress: Progress, path: str) -> Permit:

@@ -119,7 +119,7 @@ class Progress:
     # Nothing but the write that it sends can say that the substitute is right.
     is_guess: bool = False
     passed_over: frozenset[int] = frozenset()
-    # Substitutes that were tried and did not send the step's write. Unlike a ref, this holds after a reload.
+    # Controls that did not send the step's write, or left its record. Unlike a ref, this holds after a reload.
     ruled_out: frozenset[tuple[str, str]] = frozenset()
     # One of them changed the page, which must be loaded again.
     page_is_spoiled: bool = False
@@ -223,8 +223,11 @@ class Progress:
 
     def rule_out_substitute(self) -> None:
         assert self.element
-        ruled_out = self.ruled_out | {(self.element.name, self.element.xpath)}
-        self._set(ruled_out=ruled_out, substitute=None, element=None, is_guess=False, page_is_spoiled=self.made.changed)
+        self.rule_out(self.element)
+        self._set(substitute=None, element=None, is_guess=False, page_is_spoiled=self.made.changed)
+
+    def rule_out(self, element: Element) -> None:
+        self._set(ruled_out=self.ruled_out | {(element.name, element.xpath)})
 
     def has_ruled_out(self, element: Element) -> bool:
         return element.ref in self.passed_over or (element.name, element.xpath) in self.ruled_out

@@ -23,7 +23,7 @@ class GotoAction(PageAction):
         if not url.startswith(("http://", "https://", "file://")):
             self.world.cancel_dispatch(self.progress)
             raise TaskError(f"{self.value} is not a web address", "Start it with http:// or https://.", self.step.place)
-        self.world.gate.admit(url)
+        self.world.gate.note_asked_for(url)
         await self.actuator.goto(url, seconds=1)
         return None
 

@@ -22,8 +22,19 @@ async def unticked_boxes(scene: Scene) -> list[Element]:
     own = {action.element.ref for action in scene.world.history.checkpoint.actions}
     boxes = [each for each in await scene.controls() if each.role in ("checkbox", "switch") and each.checked is False]
     boxes = [each for each in boxes if each.ref not in own and each.enabled and not each.in_nav]
+    boxes = [each for each in boxes if _may_gate(scene, each)]
     target = next((each for each in scene.trouble.elements if each.visible), None)
     return sorted(boxes, key=lambda box: math.dist(box.box[:2], target.box[:2])) if target else boxes
+
+
+def _may_gate(scene: Scene, box: Element) -> bool:
+    """A switch is a setting of the record. It is not tried in order to find a field or a table."""
+    traits, symptom = scene.progress.traits, scene.trouble.symptom
+    if symptom not in (Symptom.MISSING, Symptom.HIDDEN):
+        return True
+    if traits.reads or box.role == "switch":
+        return False
+    return symptom is Symptom.HIDDEN or not traits.sets_value
 
 
 async def tick_box(scene: Scene, advice: Advice) -> Remedy | None:

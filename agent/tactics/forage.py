@@ -11,12 +11,14 @@ from urllib.parse import urldefrag, urlsplit
 from unstuck.agent.locate.substitutes import leads_to_next_page
 from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, actuator_for, allows, cautious_click, steps_on
-from unstuck.agent.tactics.reveal import opens_something, reveal
+from unstuck.agent.tactics.reveal import changes_view, opens_something, reveal
+from unstuck.agent.tactics.same_record import Origin, has_left_record, names_same_record
 from unstuck.agent.view import View
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.language.synonyms import scent
 from unstuck.core.language.vocabulary import key, listed, terms, vocabulary
+from unstuck.core.safety.addresses import may_name_operation
 from unstuck.core.safety.gate import Purpose, acts, origin_of
 from unstuck.core.trace import Symptom
 
@@ -32,13 +34,21 @@ async def forage(scene: Scene, advice: Advice) -> Remedy | None:
         return await _follow_forwarding(scene)
     if advice.uses or not await _may_be_elsewhere(scene):
         return None
-    forager = _Forager(scene, advice)
-    if route := await forager.search():
+    origin, forager = await Origin.of(scene), _Forager(scene, advice)
+    if (route := await forager.search()) and (not forager.left_start or await _is_same_record(scene, origin)):
         return Remedy(f"found it via {' > '.join(route)}", {"route": route}, lead_in=steps_on("click", route))
     if not forager.visits:
         return None
     back = (scene.world.history.checkpoint.fact,) if forager.left_start else ()
     return Remedy(f"look in {forager.visits} place{'s' * (forager.visits > 1)}", hopeful=False, gives_up=back)
+
+
+async def _is_same_record(scene: Scene, origin: Origin) -> bool:
+    """A target that names its row has the same record on any page of the list."""
+    target = scene.progress.step.target
+    if target and (target.within or _NUMBER.search(target.words)):
+        return True
+    return names_same_record(scene, origin) and not await has_left_record(scene, origin)
 
 
 async def _may_be_elsewhere(scene: Scene) -> bool:
@@ -141,6 +151,9 @@ class _Forager:
         elsewhere = (
             element.role == "tab" and not self._specific and not self._target.within and acts(self._target.words)
         )
+        # Another tab is another view, and a table that is read there is another table.
+        if self._progress.traits.reads and changes_view(element):
+            return False
         closed = opens_something(element) and not self._shows_more_rows(element) and not element.is_field
         return closed and not elsewhere and allows(self._scene, Purpose.EXPLORE, element)
 
@@ -167,7 +180,7 @@ class _Forager:
     def _may_be_down_list(self) -> bool:
         """A bare Edit, or a bare field, further down a list would belong to some other row."""
         traits = self._progress.traits
-        return bool(self._target.within) or (self._specific and not (traits.fills or traits.selects))
+        return bool(self._target.within) or (self._specific and not (traits.fills or traits.selects or traits.reads))
 
     async def _more_control(self) -> Element | None:
         """The control that shows more rows. "»" may jump to the last page, so it is the last choice."""
@@ -220,10 +233,18 @@ class _Forager:
             if not url or url in self._visited or not self._keeps_record(link):
                 continue
             strength = self._scent(link)
-            if allows(self._scene, Purpose.EXPLORE, link) and (strength >= 1 or not acts(link.name)):
+            if self._leads_to_page(link, strength) and allows(self._scene, Purpose.EXPLORE, link):
                 self._visited.add(url)
                 priority = strength if strength >= 1 else strength * 0.9 ** len(route)
                 heapq.heappush(self._frontier, (-priority, url, [*route, link.name]))
+
+    def _leads_to_page(self, link: Element, strength: float) -> bool:
+        """A GET can act. The evidence against that: a verified run took the link, or the site offers it as a way."""
+        if link.name in self._remembered or self._world.gate.was_asked_for(link.href):
+            return True
+        is_navigation = link.in_nav or link.role == "tab" or lexicon.says(link.name, "help")
+        is_pointed_to = strength >= 1 and not may_name_operation(link.href) and link.name in self._hint
+        return is_pointed_to or (is_navigation and not acts(link.name))
 
     def _keeps_record(self, link: Element) -> bool:
         """Whether the link stays on this record: "Cancel order" on another order's page is a different button."""

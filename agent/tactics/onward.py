@@ -8,9 +8,11 @@ from urllib.parse import urldefrag
 from unstuck.agent.browser import pointer
 from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
+from unstuck.agent.tactics.same_record import Origin, has_left_record
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.language.words import unnumbered
+from unstuck.core.safety.addresses import repeats_label
 from unstuck.core.safety.gate import Purpose, declines
 
 # An interstitial has little text and few controls.
@@ -36,11 +38,19 @@ async def ways_past(scene: Scene) -> list[Element]:
 def _is_way_past(scene: Scene, control: Element, text: str, control_count: int, *, typed: bool) -> bool:
     if control.is_field or control.is_toggle or _is_paging(scene, control) or _is_a_later_step(scene, control):
         return False
+    if _abandons_page(scene, control):
+        return False
     if declines(control.name):
-        continues = not typed and _skips_page(control, control_count)
+        continues = not typed and _skips_page(control, control_count) and not repeats_label(control.href, control.name)
     else:
         continues = _goes_forward(control, control_count) and (typed or _may_consent(scene, control, text))
     return continues and allows(scene, Purpose.EXPLORE, control, text)
+
+
+def _abandons_page(scene: Scene, control: Element) -> bool:
+    """A link takes nothing with it, so it is no way on from a form that the task has begun."""
+    leaves = control.href and urldefrag(control.href).url != urldefrag(scene.progress.view.url).url
+    return bool(leaves and scene.world.history.unsubmitted)
 
 
 def _skips_page(control: Element, control_count: int) -> bool:
@@ -91,11 +101,14 @@ def _is_a_later_step(scene: Scene, control: Element) -> bool:
 
 async def move_on(scene: Scene, advice: Advice) -> Remedy | None:
     progress, remembered = scene.progress, advice.names("choices")
-    ways = [each for each in await ways_past(scene) if each.ref not in progress.passed_over]
+    ways = [each for each in await ways_past(scene) if not progress.has_ruled_out(each)]
     ways = [each for each in ways if (await pointer.aim(scene.world.session, each, "click"))["state"] != "covered"]
     for way in sorted(ways, key=lambda each: each.name not in remembered)[:2]:
-        before = progress.view.digest
-        if await cautious_click(scene, way) and (await scene.world.look()).digest != before:
+        origin = await Origin.of(scene)
+        if await cautious_click(scene, way) and (await scene.world.look()).digest != origin.view.digest:
+            if await has_left_record(scene, origin, is_next_screen=not way.href):
+                progress.rule_out(way)
+                return Remedy(f"continue with {way}", hopeful=False, gives_up=(scene.world.history.checkpoint.fact,))
             lead_in = () if progress.dispatch else steps_on("click", [way.name], optional=True)
             return Remedy(f"continue with {way}", {"choices": [way.name]}, lead_in=lead_in)
         progress.pass_over(way)

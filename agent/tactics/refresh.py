@@ -6,6 +6,7 @@ import asyncio
 from urllib.parse import urlsplit
 
 from unstuck.agent.history import SIGNED_IN, Arrival
+from unstuck.agent.loading import may_act, risk_of_loading
 from unstuck.agent.page_health import signs_of_error, signs_of_stalling
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
@@ -29,7 +30,9 @@ async def refresh(scene: Scene, advice: Advice) -> Remedy | None:
         progress.withhold(f"the site asks for a pause of {demanded:.0f} s" if demanded else "no time is left to reload")
         return None
     routed = _is_routed(scene) and not advice.uses
-    if dispatch and _led_elsewhere(scene, routed=routed):
+    # A form that only reads is filled in and sent again, since its reply has no address to load.
+    was_read_by_post = view.posted and not progress.wrote and view.doc != world.history.checkpoint.doc
+    if dispatch and _led_elsewhere(scene, routed=routed) and not was_read_by_post:
         return await _reload_destination(scene, pause, demanded)
     return await _reload_checkpoint(scene, pause, demanded, routed=routed)
 
@@ -37,7 +40,9 @@ async def refresh(scene: Scene, advice: Advice) -> Remedy | None:
 async def _reload_checkpoint(scene: Scene, pause: float, demanded: float, *, routed: bool) -> Remedy | None:
     """Has the planner load the page again and replay what was done on it."""
     world, progress = scene.world, scene.progress
-    if progress.wrote or not authorize_retry(world, progress):
+    if progress.wrote or (not progress.dispatch and may_act(world, progress, world.history.checkpoint.url)):
+        return None
+    if not authorize_retry(world, progress):
         return None
     if routed:
         world.history.follow(Arrival("", progress.view.url))
@@ -49,7 +54,7 @@ async def _reload_destination(scene: Scene, pause: float, demanded: float) -> Re
     """Repeats only the page load that the action led to, and not the action."""
     world, progress, view = scene.world, scene.progress, scene.progress.view
     url = world.session.network.awaited_address() or view.url
-    if view.posted and url == view.url:
+    if (view.posted and url == view.url) or url in world.session.firewall.spent:
         return None
     throttled = view.status == 429 or bool(demanded)
     if not throttled and not progress.wrote and (objection := _risk_of_loading(scene, url)):
@@ -99,7 +104,7 @@ def _risk_of_loading(scene: Scene, url: str) -> str | None:
         return None
     if progress.dispatch and may_write_by_get(scene.world, progress):
         return f"loading {urlsplit(url).path} may itself change something"
-    return scene.world.gate.check_visit(url)
+    return risk_of_loading(scene.world, progress, url)
 
 
 async def _max_reloads(scene: Scene) -> int:

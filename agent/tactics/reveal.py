@@ -35,6 +35,10 @@ def opens_something(element: Element) -> bool:
     return not element.href.partition("#")[0] and (looks_like_menu or lexicon.says(element.name, "opener"))
 
 
+def changes_view(opener: Element) -> bool:
+    return opener.role == "tab" or bool(opener.href)
+
+
 async def ways_to(scene: Scene, hidden: Element) -> Ways:
     found = await scene.world.session.call(hidden.frame, "waysTo", ref=hidden.ref)
     neighbours = elements(hidden.frame, found.get("neighbours", []))
@@ -44,6 +48,8 @@ async def ways_to(scene: Scene, hidden: Element) -> Ways:
     ]
     neighbours = [each for each in neighbours if not each.href or "#" in each.href or each.expanded is not None]
     openers = [each for each in elements(hidden.frame, found["openers"]) + neighbours if each.expanded is not True]
+    if scene.progress.traits.reads:
+        openers = [each for each in openers if each.role != "tab"]
     return Ways(
         [each for each in openers if allows(scene, Purpose.EXPLORE, each)],
         elements(hidden.frame, found["hovers"]),

@@ -27,6 +27,8 @@ async def check_expectation(world: World, progress: Progress, expect: Condition)
         return complaint.as_trouble() if complaint else _unmet(progress, expect)
     is_new = _is_new(expect, dispatch, view)
     if is_new and expect.text:
+        if complaint and _outweighs(complaint, expect.text, progress):
+            return complaint.as_trouble(definite=True)
         if dispatch.wrote:
             world.good_replies[expect.text] = _replies(world, dispatch)
         return None
@@ -52,6 +54,19 @@ def _is_denied(text: str | None, view: View, complaint: Complaint | None) -> boo
     if not complaint or text.casefold() not in complaint.quote.casefold() or lexicon.says(text, "refusal", "success"):
         return False
     return complaint.by_validation or lexicon.says(complaint.quote.casefold().replace(text.casefold(), " "), "refusal")
+
+
+def _outweighs(complaint: Complaint, text: str, progress: Progress) -> bool:
+    """A separate message that is both styled and worded as an error counts for more than a thank-you."""
+    is_styled = any(each.text == complaint.quote and each.tone == "bad" for each in progress.view.messages)
+    is_separate = text.casefold() not in complaint.quote.casefold() and not lexicon.says(text, "refusal")
+    return (
+        progress.wrote
+        and progress.on_same_page
+        and is_styled
+        and is_separate
+        and lexicon.says(complaint.quote, "refusal")
+    )
 
 
 def _unmet(progress: Progress, expect: Condition) -> Trouble:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from urllib.parse import urlsplit
 
+from unstuck.agent.loading import may_act
 from unstuck.agent.progress import Progress
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
@@ -100,4 +101,6 @@ def may_write_by_get(world: World, progress: Progress) -> bool:
     query = urlsplit(first.url).query
     is_page = first.document and not query and not world.gate.check_visit(first.url)
     names_record = bool(_NAMES_A_RECORD.search(query))
+    if may_act(world, progress, first.url) and first.document and not 0 < first.status < 400:
+        return True
     return (acts(name) and names_record) or (lexicon.says(name, "destructive", "paying") and not is_page)

@@ -17,6 +17,7 @@ from unstuck.agent.goal import Goal
 from unstuck.agent.progress import Dispatch
 from unstuck.agent.verbs import ACTIONS, start
 from unstuck.agent.view import View
+from unstuck.core.safety.permits import Permit, Scope
 from unstuck.core.task import Step
 from unstuck.engine.step_runner import achieve
 from unstuck.engine.verbs import CONTROL_VERBS
@@ -60,7 +61,9 @@ GOAL = Goal(Step("back"), "1")
 
 
 @pytest.mark.parametrize(
-    "value", [GOAL, start(GOAL), Dispatch(View(), 0), View()], ids=lambda each: type(each).__name__
+    "value",
+    [GOAL, start(GOAL), Dispatch(View(), 0, Permit(Scope.NOTHING)), View()],
+    ids=lambda each: type(each).__name__,
 )
 def test_a_steps_state_refuses_assignment(value):
     for each in fields(value):

@@ -10,7 +10,7 @@ from unstuck.agent.history import Arrival, ReplayableAction
 from unstuck.agent.locate.recall import page_pattern, to_remember
 from unstuck.agent.progress import Progress
 from unstuck.agent.verify.remembered import remember_writes
-from unstuck.agent.verify.writes import is_login, what_was_sent
+from unstuck.agent.verify.writes import is_login, may_write_by_get, what_was_sent
 from unstuck.agent.world import World
 from unstuck.core.safety.gate import acts, origin_of
 from unstuck.core.safety.replies import Outcome
@@ -93,5 +93,6 @@ def _may_have_written(world: World, progress: Progress) -> bool:
         # A form that comes back with its errors was not taken. An accepted fetch was, whatever the page adds.
         return progress.traits.triggers and not (turned_down and progress.view.posted)
     if sent.outcome is Outcome.NONE:
-        return sent.unexplained and acts(progress.name) and not turned_down
+        may_act = acts(progress.name) or progress.made.unseen_write or may_write_by_get(world, progress)
+        return sent.unexplained and may_act and not turned_down
     return sent.outcome in (Outcome.PENDING, Outcome.UNKNOWN)

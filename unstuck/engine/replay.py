@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from unstuck.agent import planner
 from unstuck.agent.goal import Goal
 from unstuck.agent.history import SIGNED_IN, Arrival, History, Login, ReplayableAction
+from unstuck.agent.loading import risk_of_loading
 from unstuck.agent.progress import Progress
 from unstuck.agent.verbs import start
 from unstuck.agent.view import View, without_counts
@@ -69,7 +70,8 @@ async def _return(run: Run, progress: Progress) -> None:
     world, checkpoint = run.world, run.world.history.checkpoint
     # A page that asks before it deletes has a risky address too, and shows that it is a page by having a form.
     has_form = any(each.element and each.element.submits.startswith("post") for each in progress.earlier)
-    if not (has_form or checkpoint.actions) and (objection := world.gate.check_visit(checkpoint.url)):
+    is_page = (has_form or checkpoint.actions) and checkpoint.url not in world.session.firewall.spent
+    if not is_page and (objection := risk_of_loading(world, progress, checkpoint.url)):
         raise _cannot(progress, objection)
     if not checkpoint.replayable:
         raise _cannot(progress, "too much was done on the page to do it all again")

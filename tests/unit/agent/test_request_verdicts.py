@@ -10,6 +10,7 @@ from unstuck.agent.progress import Dispatch
 from unstuck.agent.verbs import start
 from unstuck.agent.verify.writes import judge_writes
 from unstuck.agent.view import View
+from unstuck.core.safety.permits import Permit, Scope
 from unstuck.core.safety.replies import Exchange, Outcome, judge, judge_all
 from unstuck.core.task import Step, Target
 
@@ -81,6 +82,6 @@ def test_a_redirected_write_is_judged_by_the_page_it_led_to(button, path, shows,
     network = SimpleNamespace(since=lambda mark: [write(302, location=SITE + path)])
     world = SimpleNamespace(history=history, session=SimpleNamespace(network=network))
     progress = start(Goal(Step("click", Target(text=button)), "1"))
-    progress.note_dispatch(Dispatch(View(), 0, after=View(url=SITE + path, **shows)))
+    progress.note_dispatch(Dispatch(View(), 0, Permit(Scope.ANYTHING), after=View(url=SITE + path, **shows)))
     assert judge_writes(world, progress).outcome is outcome
     assert progress.made.verdict.outcome is outcome

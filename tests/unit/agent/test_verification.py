@@ -64,12 +64,11 @@ FALSE_SUCCESSES = {
         "objection",
         1,
     ),
-    "an error message beside a new thank-you": pytest.param(
+    "an error message beside a new thank-you": (
         form(post("/save", then=together(show("Saved"), show("Error: the card was declined", "bad")))),
         CLICK_AND_EXPECT,
         "objection",
         1,
-        marks=pytest.mark.xfail(reason="check_expectation accepts new text in spite of an error message", strict=True),
     ),
     "an alert that refuses": (form(native_dialog("alert", "Error: no name")), CLICK, "objection", 0),
     "a thank-you and a 422": (form(together(THANKS, post("/save", Reply(422)))), CLICK_AND_EXPECT, "write_rejected", 1),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -24,7 +25,7 @@ _WINDOWS = re.compile(
     r"|alert|ad|advert\w*|panel|overlay|chat|tour|tip|survey|offer|announcement|cookies?|consent|preferences|button|icon|sidebar"
     r"|widget|promo\w*|bar|box|drawer|menu|toast|warning|video|guide|help|feedback|newsletter|fenster|la|le|fenetre|ventana)\b)*\s*"
 )
-_ASKS_LEAVE = re.compile(r"notification|location|permission|feedback|chat|tour|analytic", re.I)
+_ASKS_PERMISSION = re.compile(r"notification|location|permission|feedback|chat|tour|analytic", re.I)
 
 
 class Purpose(StrEnum):
@@ -54,7 +55,7 @@ class Proposal:
     context: str = ""
     # For a submission, the words that say what is to come of it.
     goal: str = ""
-    # The step orders this deed by its own verb.
+    # The step orders this action by its own verb.
     is_ordered: bool = False
 
 
@@ -105,10 +106,19 @@ class Gate:
     def __init__(self, allow: Iterable[str] = ()) -> None:
         self.allow = frozenset(allow)
         self.origins: set[str] = set()
+        self._asked_for: deque[str] = deque(maxlen=200)
 
     def admit(self, url: str) -> None:
         """The task itself went there, so it is one of the task's origins."""
         self.origins.add(origin_of(url))
+
+    def note_asked_for(self, url: str) -> None:
+        """The task names this address, so it is a page."""
+        self.admit(url)
+        self._asked_for.append(url)
+
+    def was_asked_for(self, url: str) -> bool:
+        return url in self._asked_for
 
     def check(self, proposal: Proposal) -> str | None:
         element, purpose = proposal.element, proposal.purpose
@@ -144,7 +154,7 @@ class Gate:
         parts = urlsplit(url)
         tail = unquote(f"{parts.path.rstrip('/').rpartition('/')[2]} {parts.query}")
         acting = lexicon.says(tail, "url_may_act", *_HARMFUL)
-        # A bare /pay or /archive is a page. With a record's number it may be the deed.
+        # A bare /pay or /archive is a page. With a record's number it may be the action itself.
         names_record = parts.query or re.search(r"\d", parts.path)
         risky = lexicon.says(tail, "sign_out", "url_acts") or (acting and names_record)
         return f"loading {parts.path} may itself change something" if risky else None
@@ -178,16 +188,9 @@ class Gate:
         element, text = proposal.element, proposal.context
         if element.is_field or element.is_toggle:
             return f"{element} is a field"
-        if declines(element.name):
-            # Declining terms can close an account, and is the user's to decide.
-            legal = lexicon.says(text, "terms") and not lexicon.says(text, "cookies", "marketing")
-            refuses = re.match(r"(i )?(decline|reject|disagree|refuse|do not|dont)", lexicon.plain(element.name))
-            if legal and refuses:
-                return "only a person may refuse legal terms"
-            # Outside a request for consent, Reject is a decision about something.
-            decides = re.match(r"reject|decline|deny|refuse", lexicon.plain(element.name))
-            asks_leave = lexicon.says(f"{text} {element.name}", "cookies", "marketing") or _ASKS_LEAVE.search(text)
-            return f"{element} would decide something" if decides and not asks_leave else None
+        return _refusal(element, text) if declines(element.name) else self._acknowledgement(element, text)
+
+    def _acknowledgement(self, element: Element, text: str) -> str | None:
         if lexicon.says(text, "sworn") or lexicon.says(element.name, "sworn"):
             return "only a person may make that statement"
         if lexicon.says(text, "cookies"):
@@ -253,6 +256,18 @@ class Gate:
         if lexicon.says(element.name, "terms") and "terms" not in self.allow:
             return f"{element} agrees to legal terms; add `allow: [terms]` to permit that"
         return None
+
+
+def _refusal(element: Element, text: str) -> str | None:
+    # Declining terms can close an account, and is the user's to decide.
+    legal = lexicon.says(text, "terms") and not lexicon.says(text, "cookies", "marketing")
+    refuses = re.match(r"(i )?(decline|reject|disagree|refuse|do not|dont)", lexicon.plain(element.name))
+    if legal and refuses:
+        return "only a person may refuse legal terms"
+    # Outside a request for consent, Reject is a decision about something.
+    decides = re.match(r"reject|decline|deny|refuse", lexicon.plain(element.name))
+    asks_consent = lexicon.says(f"{text} {element.name}", "cookies", "marketing") or _ASKS_PERMISSION.search(text)
+    return f"{element} would decide something" if decides and not asks_consent else None
 
 
 def _implies_agreement(text: str) -> bool:

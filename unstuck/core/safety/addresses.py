@@ -1,0 +1,28 @@
+"""What the form of an address says about loading it. A GET can act, so these tests only ever forbid."""
+
+from __future__ import annotations
+
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from unstuck.core.language.words import tokens
+from unstuck.core.safety.outgoing import path_pattern
+
+_NOT_IDS = frozenset({"page", "p", "v", "t", "_", "offset", "start", "limit", "size", "per_page"})
+
+
+def may_name_operation(url: str) -> bool:
+    """A record together with a word, as in /invoices/7/issue and ?do=issue&id=7. The word may be in any language."""
+    parts = urlsplit(url)
+    is_id = [path_pattern(each) == "*" for each in parts.path.split("/") if each]
+    values = [value for name, value in parse_qsl(parts.query) if name not in _NOT_IDS]
+    names_record = any(is_id[-1:]) or any(path_pattern(value) == "*" for value in values)
+    return is_id[-2:] == [True, False] or (
+        names_record and any(value.isidentifier() and path_pattern(value) != "*" for value in values)
+    )
+
+
+def repeats_label(url: str, label: str) -> bool:
+    """A link called Skip that leads to /payroll/skip records an answer, where one to the next page would not."""
+    parts = urlsplit(url)
+    tail = unquote(f"{parts.path.rstrip('/').rpartition('/')[2]} {parts.query}")
+    return not set(tokens(label)[:1]).isdisjoint(tokens(tail))
