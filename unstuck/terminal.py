@@ -11,7 +11,7 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any, TextIO
 
-from unstuck.core.incident import Incident, in_words
+from unstuck.core.incident import Incident, in_words, with_values
 from unstuck.metacog.explain import diagnosis_words
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -104,7 +104,8 @@ class Terminal:
         self._print(f"{self._colour(status, colour)}: {counts}")
         self._detail("reason", event["reason"] or "", indent=2)
         for doubt in event["in_doubt"]:
-            self._detail("in doubt", f"step {doubt['step']}, {doubt['action']}: it may have taken effect", indent=2)
+            what = f"step {doubt['step']}, {doubt['action']}{with_values(doubt)}"
+            self._detail("in doubt", f"{what}: it may have taken effect", indent=2)
         if event["screenshot"]:
             self._print(f"  {self._colour('picture   ', 'dim')}{printable(event['screenshot'])}")
 

@@ -57,6 +57,44 @@ def test_no_two_classes_share_a_name(imports):
     assert {name: found for name, found in modules.items() if len(found) > 1} == {}
 
 
+INPUT_METHODS = {
+    "goto",
+    "reload",
+    "go_back",
+    "go_forward",
+    "click",
+    "dblclick",
+    "tap",
+    "press",
+    "type",
+    "fill",
+    "check",
+}
+INPUT_METHODS |= {"select_option", "set_input_files", "set_files", "dispatch_event", "hover", "insert_text", "focus"}
+INPUT_SCRIPTS = {"setValue", "paste", "choose", "takeFocus", "blur"}
+
+
+def is_input(node):
+    """A use of Playwright's mouse or keyboard, one of its input methods, or a page script that enters a value."""
+    if isinstance(node, ast.Attribute):
+        return node.attr in ("mouse", "keyboard", "touchscreen")
+    if not (isinstance(node, ast.Await) and isinstance(call := node.value, ast.Call)):
+        return False
+    receiver, _, method = ast.unparse(call.func).rpartition(".")
+    if method in ("call", "call_all"):
+        return any(isinstance(each, ast.Constant) and each.value in INPUT_SCRIPTS for each in call.args)
+    return (
+        method in INPUT_METHODS
+        and "actuator" not in receiver.lower()
+        and receiver not in ("fields", "self._late_writes")
+    )
+
+
+def test_only_the_actuator_clicks_types_or_navigates(imports):
+    acting = {module for module in imports if any(map(is_input, ast.walk(ast.parse(source_of(module)))))}
+    assert acting == {"unstuck.agent.browser.actuator"}
+
+
 GOAL = Goal(Step("back"), "1")
 
 

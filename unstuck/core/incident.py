@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -233,6 +234,12 @@ class Result:
             A deep copy made of dicts and lists, ready for `json.dumps`.
         """
         return asdict(self)
+
+
+def with_values(write: Mapping[str, Any]) -> str:
+    """The end of a sentence about an entry of `writes` or `in_doubt`. Records of older releases have no values."""
+    values = ", ".join(f'{label}: "{value}"' for label, value in write.get("values", {}).items())
+    return f" with {values}" if values else ""
 
 
 class Stop(Exception):

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
 from unstuck.agent.verify.held import WriteHeld
 from unstuck.core.errors import SetupError, UnstuckError
-from unstuck.core.incident import Result, Stop
+from unstuck.core.incident import Result, Stop, with_values
 from unstuck.core.safety.ledger import Entry, Ledger, UnstoredLedger
 from unstuck.core.safety.write_states import WriteState
 from unstuck.core.task import Task, walk
@@ -159,6 +159,9 @@ async def _close(parts: Parts, status: str, reason: str | None) -> Result:
     await run.kept_login.save(run.world, run.record)
     await run.screenshots.keep_last()
     result = _result(parts, status, reason)
+    for write in result.writes if prepared.options.dry_run else ():
+        if write["fate"] == "held":
+            run.record.add("note", text=f"would send {write['method']} {write['address']}{with_values(write)}")
     result.drift, result.heals = run.timings.update_charts(run.store) if run.learns else [], run.heals
     for drift in result.drift:
         run.record.add("drift", **drift)

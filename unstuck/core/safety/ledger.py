@@ -68,7 +68,10 @@ class Ledger:
         self._storage = storage
         # What an earlier run of the job left. It is empty unless that run is being resumed.
         self.earlier = {entry.path: entry for entry in storage.read()}
-        self._unsettled = {path: entry for path, entry in self.earlier.items() if entry.in_doubt}
+        # Nobody saw how these ended, so only `confirm` or a person can settle them.
+        self._unsettled = {
+            path: replace(entry, status=WriteState.UNKNOWN) for path, entry in self.earlier.items() if entry.in_doubt
+        }
         # An action that wrote nothing may be made again, so only a write stays done.
         self._settled = {path: WriteState.DONE for path, entry in self.earlier.items() if entry.wrote}
 
@@ -113,7 +116,7 @@ class Ledger:
             self._apply(WriteEvent.DISPROVE, entry)
 
     def _is_own_late(self, entry: Entry) -> bool:
-        return entry.path.endswith(_LATE) and entry is not self.earlier.get(entry.path)
+        return entry.path.endswith(_LATE) and entry.status is WriteState.SENT
 
     def _entry(self, path: str, action: str, step: int, data: dict[str, Any]) -> Entry:
         known = self._unsettled.get(path) or Entry(path, action, self.state(path), step)

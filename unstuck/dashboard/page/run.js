@@ -1,6 +1,6 @@
 // One run: its screenshot, plan, detectors and alerts.
 
-const SIGNS = {passed: ['✓', 'good'], recovered: ['✓', 'warn'], resumed: ['↷', 'soft'], skipped: ['–', 'soft'], failed: ['✕', 'bad']};
+const SIGNS = {passed: ['✓', 'good'], recovered: ['✓', 'warn'], resumed: ['↷', 'soft'], skipped: ['–', 'soft'], held: ['‖', 'soft'], failed: ['✕', 'bad']};
 const POLL_MS = 300;
 
 function planLine(model, {step, action, depth, group}) {
