@@ -13,7 +13,7 @@ from pathlib import Path
 
 from fixtures import services
 from fixtures.chaos import run_chaos
-from fixtures.processes import UNSTUCK, birth_of, descendants, is_alive, megabytes
+from fixtures.processes import UNSTUCK, descendants, is_alive, megabytes, start_time_of
 from fixtures.site import Site
 from unstuck.agent.browser.discovery import installed_browser
 
@@ -52,13 +52,13 @@ def measured(jobs: int, workers: int, *, bare: bool) -> tuple[float, list[tuple[
             while process.poll() is None:
                 family = [process.pid, *descendants(process.pid)]
                 samples.append((megabytes(process.pid, "VmRSS"), sum(map(megabytes, family))))
-                seen.update((pid, birth_of(pid)) for pid in family)
+                seen.update((pid, start_time_of(pid)) for pid in family)
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(1)
         seconds = time.monotonic() - began
         assert not process.returncode and len({each["n"] for each in site.writes}) == len(site.writes) == jobs
     time.sleep(1)
-    return seconds, samples, sum(is_alive(pid) and birth_of(pid) == birth for pid, birth in seen)
+    return seconds, samples, sum(is_alive(pid) and start_time_of(pid) == birth for pid, birth in seen)
 
 
 def report_rate(jobs: int) -> None:
@@ -82,7 +82,7 @@ def report_long(jobs: int) -> None:
 def report_chaos(jobs: int) -> None:
     invoices = [f"INV-{n:04}" for n in range(jobs)]
     with services.postgres() as db, services.temporal() as address, tempfile.TemporaryDirectory() as folder:
-        report = run_chaos(Path(folder), address, db, invoices, workers=3, every=15, blows=99)
+        report = run_chaos(Path(folder), address, db, invoices, workers=3, every=15, max_faults=99)
     print(f"{dict(Counter(each['status'] for each in report.results))}, {report.paid.total()} payments")
     slowest = max(report.takeovers, default=0)
     print(f"{report.kills} kills, {report.freezes} freezes, the slowest takeover in {slowest:.0f} s")

@@ -74,7 +74,7 @@ def test_a_job_takes_its_files_waits_for_a_person_through_a_restart_and_brings_b
         assert asking.returncode == 3 and "jobs/task.yaml:8" in asking.stderr, asking.stderr
         assert "already in the fleet" in unstuck(*submit).stderr
         first.process.send_signal(signal.SIGTERM)
-        assert first.process.wait(60) == 0 and not first.jobs_in_hand
+        assert first.process.wait(60) == 0 and not first.running_jobs
         (unstuck.folder / "jobs/out/report.csv").unlink()
         with unstuck.start("serve", "--port", 0, *fleet.at) as server, sync_playwright() as playwright:
             try:
@@ -123,7 +123,7 @@ def test_a_job_that_is_terminated_during_its_write_blocks_the_next(fleet, unstuc
 
 def test_killed_and_frozen_workers_repeat_no_write_and_lose_no_job(fleet):
     invoices = [f"INV-{n:04}" for n in range(14)]
-    report = run_chaos(fleet.folder, fleet.address, fleet.db, invoices, workers=2, every=1.5, blows=2)
+    report = run_chaos(fleet.folder, fleet.address, fleet.db, invoices, workers=2, every=1.5, max_faults=2)
     assert (
         report.faults(invoices) == []
         and (report.kills, report.freezes) == (1, 1)
