@@ -79,6 +79,10 @@ async def _follow_forwarding(scene: Scene) -> Remedy | None:
     return Remedy(f"follow {link}, the page's new address", {"route": [link.name]})
 
 
+def _is_help(label: str, url: str) -> bool:
+    return lexicon.says(f"{label} {urlsplit(url).path}", "help")
+
+
 class _Forager:
     def __init__(self, scene: Scene, advice: Advice) -> None:
         self._scene, self._world, self._progress = scene, scene.world, scene.progress
@@ -233,18 +237,20 @@ class _Forager:
             if not url or url in self._visited or not self._keeps_record(link):
                 continue
             strength = self._scent(link)
-            if self._leads_to_page(link, strength) and allows(self._scene, Purpose.EXPLORE, link):
+            if self._leads_to_page(link, strength, route) and allows(self._scene, Purpose.EXPLORE, link):
                 self._visited.add(url)
                 priority = strength if strength >= 1 else strength * 0.9 ** len(route)
                 heapq.heappush(self._frontier, (-priority, url, [*route, link.name]))
 
-    def _leads_to_page(self, link: Element, strength: float) -> bool:
+    def _leads_to_page(self, link: Element, strength: float, route: list[str]) -> bool:
         """A GET can act. The evidence against that: a verified run took the link, or the site offers it as a way."""
         if link.name in self._remembered or self._world.gate.was_asked_for(link.href):
             return True
-        is_navigation = link.in_nav or link.role == "tab" or lexicon.says(link.name, "help")
-        is_pointed_to = strength >= 1 and not may_name_operation(link.href) and link.name in self._hint
-        return is_pointed_to or (is_navigation and not acts(link.name))
+        if link.in_nav or link.role == "tab" or _is_help(link.name, link.href):
+            return strength >= 1 or not acts(link.name)
+        is_in_help = bool(route) and _is_help(route[-1], self._progress.view.url)
+        is_new_place = strength >= 1 and bool(_MOVED.search(f"{link.neighbours} {self._progress.view.heading}"))
+        return (is_new_place or (is_in_help and not acts(link.name))) and not may_name_operation(link.href)
 
     def _keeps_record(self, link: Element) -> bool:
         """Whether the link stays on this record: "Cancel order" on another order's page is a different button."""
