@@ -77,7 +77,8 @@ def _dropped(first: Form, now: Form) -> list[str]:
 
 def _arm(world: World, progress: Progress, permit: Permit) -> None:
     goal, step, element = progress.goal, progress.step, progress.element
-    repeatable = step.resend and (step.repeatable or bool(goal.replays) or may_be_login(world, progress))
+    signs_in = may_be_login(world, progress) and progress.view.asks_for_password
+    repeatable = step.resend and (step.repeatable or bool(goal.replays) or signs_in)
     follows_link = bool(element and element.href and not acts(element.name))
     world.ledger.arm(
         goal.path,
