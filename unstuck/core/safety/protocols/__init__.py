@@ -1,0 +1,36 @@
+"""Reads the body of a reply by its protocol. To add a protocol, write its `read` and list it here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from unstuck.core.safety.protocols import aspnet, envelope, graphql, inertia, jsonrpc, nextjs, text, trpc, turbo, xml
+from unstuck.core.safety.protocols.finding import ACCEPTED, Finding, Meaning, RawReply
+
+# The first reader that recognises the reply decides. Those that go by convention come last.
+READERS: tuple[Callable[[RawReply], Finding | None], ...] = (
+    nextjs.read,
+    inertia.read,
+    aspnet.read,
+    turbo.read,
+    jsonrpc.read,
+    trpc.read,
+    graphql.read,
+    xml.read,
+    envelope.read,
+    text.read,
+)
+
+
+def read_reply(reply: RawReply) -> Finding:
+    """What the reply to a write says, apart from its status."""
+    return next(filter(None, (read(reply) for read in READERS)), ACCEPTED)
+
+
+def read_destination(reply: RawReply) -> Finding:
+    """What the reply at the end of a write's redirects says of that write. Only Inertia reports a rejection there."""
+    if finding := inertia.read(reply):
+        return finding
+    finding = read_reply(reply) if reply.status < 400 else ACCEPTED
+    return ACCEPTED if finding.meaning is Meaning.ACCEPTED else replace(finding, meaning=Meaning.UNSURE)

@@ -1,0 +1,193 @@
+"""Data that follows no protocol, such as {"Success": false, "ErrorMessage": "…"}. Keys match in any letter case.
+
+An envelope's fields describe the request. A record's own fields do not, even if its status is "failed".
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from unstuck.core.safety.protocols.finding import (
+    ACCEPTED,
+    Finding,
+    Meaning,
+    RawReply,
+    combine,
+    meaning_of_status,
+    message_in,
+    parse_json,
+    rejection,
+)
+
+_SUCCESS_FLAGS = ("ok", "success", "issuccess", "succeeded", "successful", "issuccessful")
+_ERROR_LISTS = ("errors", "usererrors", "validationerrors", "fielderrors", "errormessages", "modelstate")
+_ERROR_TEXTS = ("error", "err", "errormessage", "errormsg", "exception", "exceptionmessage", "servererror")
+_ERROR_FLAGS = ("haserror", "haserrors", "iserror", "errorcode", "errcode", "errno")
+_ERRORS = (*_ERROR_LISTS, *_ERROR_TEXTS, *_ERROR_FLAGS)
+_STATES = ("status", "result", "state", "outcome", "type", "stat")
+_CODES = ("status", "statuscode", "httpstatus", "code")
+_MESSAGES = ("message", "msg", "errmsg", "reason", "detail", "errordescription")
+_WRAPPERS = ("d", "data", "result", "response", "json", "payload")
+_BATCHES = ("results", "responses", "items")
+_IDS = ("id", "uuid", "pk")
+_REDIRECTS = ("redirect", "redirecturl", "redirectto")
+_OWN_KEYS = frozenset((*_SUCCESS_FLAGS, *_ERRORS, *_STATES, *_CODES, *_MESSAGES, *_WRAPPERS, *_IDS)) | {
+    "title",
+    "index",
+    "body",
+    "headers",
+    "timestamp",
+    "path",
+    "requestid",
+    "traceid",
+    "typename",
+}
+_FAILED_STATES = frozenset({"error", "err", "failed", "failure", "fail", "invalid", "nok", "ko"})
+_NO_ERROR = frozenset({"", "0", "false", "null", "none", "ok", "success", "no error", "no errors", "$undefined"})
+_DEEPEST = 5
+
+Fields = dict[str, Any]
+
+
+def read(reply: RawReply) -> Finding | None:
+    return None if reply.json is None else read_data(reply.json, reply)
+
+
+def read_data(data: Any, reply: RawReply, depth: int = 0) -> Finding:
+    """Other protocols call this, with a depth of 1, for what a procedure returned."""
+    if depth > _DEEPEST:
+        return ACCEPTED
+    if isinstance(data, list):
+        return combine(_read_item(each, reply, depth + 1) for each in data)
+    if not isinstance(data, dict):
+        return ACCEPTED
+    fields = _fields(data)
+    finding = _read_error(fields, reply, depth) or _read_state(fields, reply, depth)
+    inner = _read_contents(fields, reply, depth)
+    if not finding or inner.meaning is Meaning.PARTIAL:
+        return _read_redirect(fields) or inner
+    # An error beside something that was stored.
+    is_stored = reply.status == 201 or _has_id(fields) or any(_has_id(_fields(each)) for each in fields.values())
+    return replace(finding, meaning=Meaning.UNSURE) if is_stored or _counts_successes(fields) else finding
+
+
+def _fields(data: Any) -> Fields:
+    return {re.sub(r"[\W_]", "", key).lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
+
+
+def _read_item(item: Any, reply: RawReply, depth: int) -> Finding:
+    """A list may hold the results of a batch, or just the records that the page shows next."""
+    return read_data(item, reply, depth) if _OWN_KEYS.issuperset(_fields(item)) else ACCEPTED
+
+
+def _read_error(fields: Fields, reply: RawReply, depth: int) -> Finding | None:
+    flags = {_word(fields[key]) for key in _SUCCESS_FLAGS if key in fields}
+    # A record may have a field called `error` or `success`, as a log entry or a test run does.
+    is_record = _is_record(fields) and (depth > 0 or reply.status == 201)
+    keys = _ERROR_LISTS if is_record or flags & {"true", "1"} else _ERRORS
+    errors = [fields[key] for key in keys if _is_set(fields.get(key)) and not _is_echo(fields, key, reply)]
+    is_denied = bool(flags & {"false", "0"}) and not is_record
+    if is_denied and any(_is_echo(fields, key, reply) for key in _SUCCESS_FLAGS):
+        is_denied = False
+    if not errors and not is_denied:
+        return None
+    message = _message(fields) or next(filter(None, map(message_in, errors)), "")
+    if flags & {"true", "1"}:
+        return Finding(Meaning.PARTIAL, message)
+    details = " ".join([*(key for key in fields if "exception" in key or key == "servererror"), str(errors)[:300]])
+    return (
+        _read_code(fields, message) or _read_code(_fields(fields.get("error")), message) or rejection(message, details)
+    )
+
+
+def _read_state(fields: Fields, reply: RawReply, depth: int) -> Finding | None:
+    is_bare, message = _OWN_KEYS.issuperset(fields), _message(fields)
+    if is_bare and not _has_id(fields) and (by_code := _read_code(fields, message)):
+        return by_code
+    failed = [key for key in _STATES if _word(fields.get(key)) in _FAILED_STATES and not _is_echo(fields, key, reply)]
+    if not failed or reply.status == 201:
+        return None
+    if is_bare and not _has_id(fields):
+        return rejection(message)
+    # A payment that comes back "failed" is no success. An edited record may have been "failed" all along.
+    if _is_edited(fields, reply) or (depth > 0 and not is_bare and not message) or failed == ["type"]:
+        return None
+    return Finding(Meaning.UNSURE, message or f"its {failed[0]} is {fields[failed[0]]}")
+
+
+def _read_code(fields: Fields, message: str) -> Finding | None:
+    """An HTTP status that is given in the body."""
+    code = next((word for key in _CODES if re.fullmatch(r"[45][0-9][0-9]", word := _word(fields.get(key)))), "")
+    if not code:
+        return None
+    meaning, message = meaning_of_status(int(code)), message or f"status {code}"
+    return rejection(message) if meaning is Meaning.REJECTED else Finding(meaning, message)
+
+
+def _read_contents(fields: Fields, reply: RawReply, depth: int) -> Finding:
+    if _is_record(fields):
+        return ACCEPTED
+    for key, value in fields.items():
+        # ASP.NET's web methods often return JSON inside a string.
+        value = parse_json(value) if key == "d" and isinstance(value, str) else value
+        is_wrapped = key in _WRAPPERS or (len(fields) == 1 and isinstance(value, dict))
+        if is_wrapped or (key in _BATCHES and isinstance(value, list)):
+            finding = read_data(value, reply, depth + 1)
+            if finding.meaning is not Meaning.ACCEPTED:
+                return finding
+    return ACCEPTED
+
+
+def _read_redirect(fields: Fields) -> Finding | None:
+    """Only a reply that says nothing else stands for an HTTP redirect."""
+    if fields.get("type") == "redirect":
+        location = fields.get("location")
+    else:
+        location = next((fields[key] for key in _REDIRECTS if key in fields and len(fields) == 1), None)
+    return Finding(Meaning.ACCEPTED, location=location) if location and isinstance(location, str) else None
+
+
+def _message(fields: Fields) -> str:
+    return next(filter(None, (message_in(fields.get(key)) for key in _MESSAGES)), "")
+
+
+def _word(value: Any) -> str:
+    return str(value).strip().lower() if isinstance(value, str | int | float) else ""
+
+
+def _is_set(value: Any, depth: int = 0) -> bool:
+    """{"errors": {"name": []}} and {"error": {"code": 0}} report no error."""
+    if isinstance(value, dict | list):
+        values = value.values() if isinstance(value, dict) else value
+        return depth > _DEEPEST or any(_is_set(each, depth + 1) for each in values)
+    return _word(value) not in _NO_ERROR
+
+
+def _has_id(fields: Fields) -> bool:
+    return any(_is_set(fields.get(key)) for key in _IDS)
+
+
+def _is_record(fields: Fields) -> bool:
+    return _has_id(fields) and not _OWN_KEYS.issuperset(fields)
+
+
+def _is_echo(fields: Fields, key: str, reply: RawReply) -> bool:
+    """The request itself gave the field this value."""
+    value = _word(fields.get(key))
+    return bool(value) and any(
+        _word(sent) == value and re.sub(r"[\W_]", "", name).lower().endswith(key) for name, sent in reply.request.fields
+    )
+
+
+def _is_edited(fields: Fields, reply: RawReply) -> bool:
+    request = reply.request
+    last = [each.lower() for each in request.segments if each][-1:]
+    return _has_id(fields) and (request.method in ("PUT", "PATCH") or any([_word(fields.get(k))] == last for k in _IDS))
+
+
+def _counts_successes(fields: Fields) -> bool:
+    """As in {"imported": 8, "errors": […]}."""
+    counts = ("created", "updated", "deleted", "saved", "imported", "inserted", "processed", "sent", "successcount")
+    return any(_is_set(fields.get(key)) for key in counts)
