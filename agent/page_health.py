@@ -40,9 +40,7 @@ async def signs_of_lapsed_login(scene: Scene) -> str:
     world, progress = scene.world, scene.progress
     if not world.history.login or is_login(world, progress):
         return ""
-    if scene.trouble.symptom is Symptom.LOGIN_PAGE or (
-        progress.dispatch and progress.dispatch.verdict.ground == "signed_out"
-    ):
+    if scene.trouble.symptom is Symptom.LOGIN_PAGE or (progress.dispatch and progress.dispatch.needs_login):
         return scene.trouble.seen
     if any(exchange.status == 401 for exchange in world.session.network.failed_reads()):
         return "a request was answered with 401"

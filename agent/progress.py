@@ -64,6 +64,11 @@ class Dispatch:
         return self.verdict.outcome is not Outcome.NONE or self.unseen_write
 
     @property
+    def needs_login(self) -> bool:
+        """Its write met a lapsed login, and the run has not signed in since."""
+        return self.verdict.ground == "signed_out" and not self.reloaded
+
+    @property
     def changed(self) -> bool:
         return bool(self.after and (self.after.doc, self.after.digest) != (self.before.doc, self.before.digest))
 

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import re
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from urllib.parse import urldefrag, urljoin, urlsplit
+from urllib.parse import urldefrag
+from weakref import WeakKeyDictionary
 
 from playwright.async_api import BrowserContext, Error, Frame, Request, Response
 
-from unstuck.core.language import lexicon
 from unstuck.core.safety.outgoing import Outgoing
-from unstuck.core.safety.replies import Exchange, seconds_to_wait
+from unstuck.core.safety.protocols.finding import decode
+from unstuck.core.safety.protocols.redirects import is_http_redirect
+from unstuck.core.safety.replies import Exchange
 from unstuck.core.safety.write_detector import WriteDetector
 
 _WATCHED = frozenset({"document", "xhr", "fetch", "script"})
@@ -22,6 +23,8 @@ _WATCHED = frozenset({"document", "xhr", "fetch", "script"})
 _LONG_POLL = 15.0
 _STREAMS = re.compile(r"socket\.io|sockjs|signalr|cometd|long-?poll|/poll|/events?$|/stream$|/subscribe$")
 _LARGEST_BODY = 1_000_000
+# Seconds to wait for a reply's body. A short one comes with its headers, unless nobody reads it, as in a worker.
+_WAIT_FOR_BODY, _WAIT_FOR_SHORT_BODY, _SHORT_BODY = 20.0, 2.0, 100_000
 
 
 class Network:
@@ -29,9 +32,11 @@ class Network:
         self._log: deque[tuple[int, Exchange]] = deque(maxlen=2000)
         self._open: dict[Request, Exchange] = {}
         self._documents: dict[str, Exchange] = {}
+        # The writes, and their hops, that the browser is about to follow.
+        self._redirected: WeakKeyDictionary[Request, Exchange] = WeakKeyDictionary()
         self._held: deque[tuple[str, str]] = deque(maxlen=50)
         self._long_polls: set[str] = set()
-        self._readers: set[asyncio.Task[None]] = set()
+        self._readers: dict[Request, asyncio.Task[None]] = {}
         self._count = 0
         # The current document has had no input yet.
         self._arrived = False
@@ -199,6 +204,8 @@ class Network:
         sent, document = outgoing(request), request.is_navigation_request()
         kind = "noise" if _is_stream(sent) else self.kind_of(sent)
         exchange = Exchange(request.method, request.url, kind, document, time.monotonic(), sent)
+        if self._redirected and (earlier := request.redirected_from) and earlier in self._redirected:
+            self._redirected.pop(earlier).hop, exchange.is_hop = exchange, True
         self._count += 1
         self._log.append((self._count, exchange))
         self._open[request] = exchange
@@ -210,35 +217,45 @@ class Network:
         request, headers = response.request, response.headers
         if not (exchange := self._open.get(request)) or (response.status == 204 and self._was_held(request, exchange)):
             return
-        exchange.status, exchange.retry_after = response.status, seconds_to_wait(headers.get("retry-after"))
-        if 300 <= response.status < 400 and "location" in headers:
-            exchange.location = urljoin(request.url, headers["location"])
-            if response.status in (307, 308) and not lexicon.says(urlsplit(exchange.location).path, "sign_in"):
+        status = response.status
+        exchange.note_headers(status, headers)
+        if is_http_redirect(status, headers):
+            # With these the browser sends the same request to the new address, and that one is the write.
+            if status in (307, 308):
                 exchange.kind = "read"
-        elif (
-            exchange.document and response.status != 204 and "attachment" not in headers.get("content-disposition", "")
-        ):
-            self._keep_document(urldefrag(request.url).url, exchange)
-        if (
-            exchange.kind in ("write", "ambient")
-            and not exchange.location
-            and (response.status >= 400 or not exchange.document)
-        ):
-            reader = asyncio.create_task(self._read_reply(response, exchange))
-            self._readers.add(reader)
-            reader.add_done_callback(self._readers.discard)
-        elif exchange.kind == "write" or "event-stream" in headers.get("content-type", ""):
-            self._finish(request)
+            if exchange.is_judged:
+                self._redirected[request] = exchange
+        else:
+            if exchange.document and status != 204 and "attachment" not in headers.get("content-disposition", ""):
+                self._keep_document(urldefrag(request.url).url, exchange)
+            self._take_body(response, exchange)
         self.changed.set()
 
+    def _take_body(self, response: Response, exchange: Exchange) -> None:
+        is_endless = "event-stream" in response.headers.get("content-type", "")
+        # A document that is no error is judged by what the tab shows.
+        if exchange.is_judged and not is_endless and (response.status >= 400 or not exchange.document):
+            self._readers[response.request] = asyncio.create_task(self._read_reply(response, exchange))
+        elif exchange.kind == "write" or is_endless:
+            self._finish(response.request)
+
     async def _read_reply(self, response: Response, exchange: Exchange) -> None:
-        with contextlib.suppress(Error, TimeoutError):
-            exchange.reply = (await asyncio.wait_for(response.body(), 2))[:20000].decode(errors="replace")
-        self._finish(response.request)
+        length = response.headers.get("content-length", "")
+        is_short = length.isdecimal() and int(length) < _SHORT_BODY
+        try:
+            body = await asyncio.wait_for(response.body(), _WAIT_FOR_SHORT_BODY if is_short else _WAIT_FOR_BODY)
+            exchange.note_body(decode(body, response.headers.get("content-type", "")))
+        except TimeoutError:
+            exchange.error = exchange.error or ("" if is_short else "it did not end")
+        except Error:
+            # The browser keeps no body once the page has left, and none of an opaque reply.
+            pass
+        finally:
+            del self._readers[response.request]
+            self._finish(response.request)
 
     def _on_finished(self, request: Request) -> None:
-        exchange = self._open.get(request)
-        if exchange and (exchange.kind not in ("write", "ambient") or exchange.location):
+        if request not in self._readers:
             self._finish(request)
 
     def _on_failed(self, request: Request) -> None:
@@ -248,6 +265,8 @@ class Network:
             exchange.error = request.failure or "failed"
             if exchange.document and "ERR_ABORTED" not in exchange.error:
                 self._keep_document("failed", exchange)
+        elif not exchange.document and exchange.is_judged:
+            exchange.error = request.failure or ""
         elif exchange.document and exchange.status >= 400:
             # Chromium shows its own page for an error that has no body.
             self._documents["failed"] = self._documents.get(urldefrag(request.url).url, exchange)

@@ -25,13 +25,14 @@ const senders = new Map();
 const senderOf = ({url}) => senders.get(url) || '';
 
 const absolute = url => { try { return new URL(url, document.baseURI).href.split('#')[0]; } catch { return String(url); } };
+const isRead = method => /^(get|head)$/i.test(method || 'get');
 const withLast = (list, item) => [...list.slice(-20), item];
 
 function noteRequest(method, address) {
   const url = absolute(address), {timer, tally} = activity;
   if (senders.size > 100) senders.clear();
   senders.set(url, sender());
-  if (/^(get|head)$/i.test(method || 'get')) return;
+  if (isRead(method)) return;
   if (isForbidden()) throw new TypeError('Failed to fetch');
   if (!timer?.background) { tally.writes++; return; }
   tally.polls = withLast(tally.polls, url);
@@ -40,15 +41,18 @@ function noteRequest(method, address) {
 }
 
 // The browser does not report a reply as finished, nor keep its body, until somebody has read it.
-function drain(reply) {
-  const headers = reply.headers, small = headers.has('content-length') ? headers.get('content-length') < 1e6 : /json|html|plain/.test(headers.get('content-type'));
-  if (small) reply.clone().arrayBuffer().catch(() => {});
+function drain(reply, method) {
+  const headers = reply.headers, type = headers.get('content-type');
+  const small = headers.has('content-length') ? headers.get('content-length') < 1e6 : /json|html|plain/.test(type);
+  // A write's reply is judged whole, however large.
+  if (small || !(isRead(method) || /event-stream/.test(type))) reply.clone().arrayBuffer().catch(() => {});
   return reply;
 }
 window.fetch = new Proxy(window.fetch, {
   apply(fetch, self, args) {
-    try { noteRequest(args[1]?.method || args[0]?.method, args[0]?.url || args[0]); } catch (error) { return Promise.reject(error); }
-    return Reflect.apply(fetch, self, args).then(drain);
+    const method = args[1]?.method || args[0]?.method;
+    try { noteRequest(method, args[0]?.url || args[0]); } catch (error) { return Promise.reject(error); }
+    return Reflect.apply(fetch, self, args).then(reply => drain(reply, method));
   },
 });
 const opened = new WeakMap();

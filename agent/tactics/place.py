@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from unstuck.agent.history import SIGNED_IN, Arrival, ReplayableAction
 from unstuck.agent.page_health import signs_of_lapsed_login
+from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
+from unstuck.agent.verify.writes import awaits_confirm
+from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import Outcome
@@ -55,13 +58,24 @@ async def sign_in(scene: Scene, advice: Advice) -> Remedy | None:
     world, progress, dispatch = scene.world, scene.progress, scene.progress.dispatch
     if not await signs_of_lapsed_login(scene):
         return None
-    if dispatch and dispatch.verdict.outcome is Outcome.ACCEPTED:
-        # The write went through, and only the next page asked for a login.
-        writes = [each for each in world.session.network.since(dispatch.mark) if each.kind == "write"]
-        world.history.follow(Arrival("", writes[-1].location or world.history.checkpoint.url))
+    if dispatch and (dispatch.verdict.outcome in (Outcome.ACCEPTED, Outcome.UNKNOWN) or awaits_confirm(progress)):
+        # The write is not sent again yet. Once signed in, the page that it led to or its `confirm` may show it.
+        if address := _page_after_write(world, progress):
+            world.history.follow(Arrival("", address))
         progress.note_reload()
     elif not authorize_retry(world, progress):
         return None
     return Remedy(
         "sign in again by the task's own steps, and return", gives_up=(SIGNED_IN, world.history.checkpoint.fact)
     )
+
+
+def _page_after_write(world: World, progress: Progress) -> str:
+    """Where to go after signing in. Nothing stands for the form, which a resend would need."""
+    dispatch = progress.made
+    writes = [each for each in world.session.network.since(dispatch.mark) if each.kind == "write"]
+    location = writes[-1].location if writes else ""
+    if dispatch.verdict.outcome is Outcome.ACCEPTED:
+        return location or world.history.checkpoint.url
+    is_login = location in ("", progress.view.url) or any(each.is_login_page for each in writes[-1].chain[:2])
+    return "" if is_login or awaits_confirm(progress) or not world.gate.may_visit(location) else location

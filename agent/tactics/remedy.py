@@ -11,7 +11,7 @@ from unstuck.agent import permits
 from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene
-from unstuck.agent.verify.writes import what_was_sent
+from unstuck.agent.verify.writes import awaits_confirm, what_was_sent
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.ports import Fact
@@ -116,6 +116,8 @@ def authorize_retry(world: World, progress: Progress) -> bool:
     objection = world.gate.check_repeat(sent)
     if sent.outcome is not Outcome.NONE and sum(each.wrote for each in progress.earlier) >= world.policy.resends:
         objection = objection or f"it has been sent {len(progress.earlier) + 1} times"
+    if awaits_confirm(progress) and not progress.made.released:
+        objection = objection or "its `confirm` has not been read"
     if progress.wrote and not progress.step.resend and not progress.made.released:
         objection = "the step has `resend: false`"
     if objection:

@@ -9,6 +9,7 @@ from unstuck.agent.progress import Dispatch, Progress
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
 from unstuck.agent.verify.conditions import read_confirmation
+from unstuck.agent.verify.writes import awaits_confirm
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.ports import Fact
@@ -53,7 +54,7 @@ async def _reason_to_click_again(scene: Scene, advice: Advice, element: Element)
 
 async def resend(scene: Scene, advice: Advice) -> Remedy | None:
     world, progress, dispatch = scene.world, scene.progress, scene.progress.dispatch
-    if not dispatch or dispatch.verdict.ground == "signed_out":
+    if not dispatch or dispatch.needs_login:
         return None
     verdict, began = dispatch.verdict, time.monotonic()
     if verdict.outcome is Outcome.UNKNOWN and progress.step.confirm and "confirm_write" not in advice.tried:
@@ -66,12 +67,25 @@ async def resend(scene: Scene, advice: Advice) -> Remedy | None:
         return None
     if await _page_resends(world, progress, dispatch, pause):
         return Remedy("let the page send it again itself", demanded=time.monotonic() - began)
+    until = began + pause + 0.05 * bool(pause)
+    if verdict.outcome is Outcome.RETRYABLE and awaits_confirm(progress):
+        await asyncio.sleep(max(0, until - time.monotonic()))
+        if found := await _landed_though_refused(world, progress):
+            return Remedy(found, demanded=time.monotonic() - began)
     if not authorize_retry(world, progress):
         return None
-    await asyncio.sleep(max(0, began + pause + 0.05 * bool(pause) - time.monotonic()))
+    await asyncio.sleep(max(0, until - time.monotonic()))
     waited = f"wait {pause:g} s, then " if pause else ""
     back = _way_back(world, progress, dispatch, fresh_form=verdict.ground == "stale_token")
     return Remedy(f"{waited}send it again" + " from a fresh form" * bool(back), gives_up=back, demanded=pause)
+
+
+async def _landed_though_refused(world: World, progress: Progress) -> str:
+    """One look is enough here. Unless it shows the write, the refusal stands."""
+    confirm = progress.step.confirm
+    assert confirm and progress.confirm_before
+    progress.note_confirm_read(landed=await shows_now(world, confirm, progress.confirm_before[0]))
+    return _found(confirm) if progress.made.confirmed else ""
 
 
 async def _page_resends(world: World, progress: Progress, dispatch: Dispatch, pause: float) -> bool:
@@ -96,6 +110,9 @@ async def confirm_write(scene: Scene, advice: Advice) -> Remedy | None:
     if not dispatch or not confirm or not progress.confirm_before or dispatch.confirm_read:
         return None
     pending = dispatch.verdict.outcome is Outcome.PENDING
+    # The `confirm` page needs the login too.
+    if dispatch.needs_login and world.history.login:
+        return None
     if (pending and advice.seconds_left > 0) or dispatch.verdict.outcome is Outcome.RETRYABLE:
         return None
     began = time.monotonic()
@@ -104,7 +121,7 @@ async def confirm_write(scene: Scene, advice: Advice) -> Remedy | None:
     spent = time.monotonic() - began
     if landed:
         progress.note_confirm_read(landed=True)
-        return Remedy(f'found "{confirm.text}" new at {confirm.at}', demanded=spent)
+        return Remedy(_found(confirm), demanded=spent)
     # A write that the site accepted is not lost, whatever the other page shows.
     if landed is None or pending or dispatch.verdict.outcome is Outcome.ACCEPTED:
         progress.withhold(f"{confirm.at} {'could not be read' if landed is None else 'does not show it'}")
@@ -113,6 +130,16 @@ async def confirm_write(scene: Scene, advice: Advice) -> Remedy | None:
     detail = f'"{confirm.text}" is not new at {confirm.at}, so the write was lost: send it again'
     back = _way_back(world, progress, dispatch)
     return Remedy(detail, hopeful=authorize_retry(world, progress), gives_up=back, demanded=spent)
+
+
+def _found(confirm: Confirm) -> str:
+    return f'found "{confirm.text}" new at {confirm.at}'
+
+
+async def shows_now(world: World, confirm: Confirm, before: int) -> bool:
+    """As `has_landed`, without waiting, for a write that there is other reason to think did not land."""
+    found = await read_confirmation(world, confirm) if before >= 0 else None
+    return bool(found and found[0] > before)
 
 
 async def has_landed(world: World, confirm: Confirm, before: int, text_before: str = "") -> bool | None:

@@ -30,6 +30,12 @@ def failure(world: World, progress: Progress) -> Trouble | None:
 def _failed_write(world: World, progress: Progress) -> Trouble | None:
     verdict, view = progress.made.verdict, progress.view
     outage = verdict.ground == "unreachable" or verdict.status in OUTAGE_STATUSES
+    if verdict.outcome is Outcome.UNKNOWN and verdict.ground == "signed_out" and world.history.login:
+        if not progress.made.reloaded:
+            return Trouble(Symptom.LOGIN_PAGE, verdict.reason, definite=True)
+        # The run has signed in again, and the page that the write led to may show that it landed.
+        if view.text_fresh and view.text_count > progress.made.before.text_count:
+            return None
     if verdict.outcome is Outcome.UNKNOWN:
         return Trouble(Symptom.WRITE_UNKNOWN, verdict.reason, definite=True, outage=outage)
     if verdict.outcome is Outcome.RETRYABLE:

@@ -65,6 +65,9 @@ def _recall(world: World, progress: Progress) -> list[WritePattern] | None:
 
 
 def _accepted_writes(world: World, progress: Progress) -> list[Exchange]:
+    # What has been sent since recovery loaded a page, such as a login, is not the step's.
+    if progress.made.reloaded:
+        return []
     writes = (each for each in world.session.network.since(progress.made.mark) if each.kind == "write")
     return [each for each in writes if judge(each).outcome is Outcome.ACCEPTED]
 

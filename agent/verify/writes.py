@@ -7,10 +7,11 @@ from urllib.parse import urlsplit
 
 from unstuck.agent.loading import may_act
 from unstuck.agent.progress import Progress
+from unstuck.agent.verify.landing import leads_to_login_by_design, note_landing
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
-from unstuck.core.safety.gate import Sent, acts, origin_of
-from unstuck.core.safety.replies import Exchange, Outcome, Verdict, is_login_address, judge_all, sent_to_login
+from unstuck.core.safety.gate import Sent, acts
+from unstuck.core.safety.replies import Exchange, Outcome, Verdict, judge_all
 
 _NAMES_A_RECORD = re.compile(r"(^|&)(?!(page|p|v|t|_)=)[^=&]*=\d+(&|$)")
 
@@ -46,34 +47,23 @@ def _requests(world: World, progress: Progress, kind: str) -> list[Exchange]:
 
 def judge_writes(world: World, progress: Progress) -> Verdict:
     """Also notes the verdict in the dispatch."""
-    dispatch, login = progress.made, world.history.login
+    dispatch = progress.made
     if dispatch.reloaded and dispatch.verdict.outcome is not Outcome.PENDING:
         return dispatch.verdict
-    writes = _requests(world, progress, "write")
-    verdict = judge_all(writes, login.url if login else "")
-    if len(writes) == 1 and writes[0].location:
-        verdict = _by_where_it_landed(world, progress, writes[0], verdict)
-    # Signing in or out, and setting a password, lead to the login page by design.
-    by_design = world.history.typed_password or progress.near_password or lexicon.says(progress.name, "sign_out")
-    if verdict.ground == "signed_out" and by_design:
-        verdict = Verdict(Outcome.ACCEPTED if verdict.redirected else Outcome.FAILED, verdict.reason)
+    requests = world.session.network.since(dispatch.mark)
+    note_landing(world, progress, requests, dispatch.after)
+    verdict = judge_all(requests)
+    # A password that was refused is never tried again.
+    if verdict.ground == "signed_out" and leads_to_login_by_design(world, progress):
+        verdict = Verdict(Outcome.FAILED, verdict.reason)
     progress.note_verdict(verdict)
     return verdict
 
 
-def _by_where_it_landed(world: World, progress: Progress, write: Exchange, verdict: Verdict) -> Verdict:
-    """An address can mislead both ways: / may be the login page, and /settings/sso is not."""
-    after, login = progress.made.after, world.history.login
-    if not after or after.url != write.location or after.loading:
-        return verdict
-    if verdict.outcome is Outcome.ACCEPTED and login and after.asks_for_password:
-        return sent_to_login(write)
-    path = urlsplit(after.url).path
-    is_known_login = login and path in (urlsplit(login.start).path, urlsplit(login.url).path)
-    may_be_login_page = after.passwords or is_known_login or re.search(r"(log|sign)[-_]?(in|on)/?$", path, re.I)
-    if verdict.ground == "signed_out" and origin_of(after.url) == origin_of(write.url) and not may_be_login_page:
-        return Verdict(Outcome.ACCEPTED, f"{write.endpoint} was answered with {write.status}")
-    return verdict
+def awaits_confirm(progress: Progress) -> bool:
+    """Whether the step has a `confirm` that must be read before its write is sent again."""
+    dispatch = progress.dispatch
+    return bool(progress.confirm_before and dispatch and dispatch.wrote and not dispatch.confirm_read)
 
 
 def what_was_sent(world: World, progress: Progress) -> Sent:
@@ -92,11 +82,11 @@ def what_was_sent(world: World, progress: Progress) -> Sent:
 
 def may_write_by_get(world: World, progress: Progress) -> bool:
     """A link can write too, when it is named for an action."""
-    reads = _requests(world, progress, "read")
+    reads = [each for each in _requests(world, progress, "read") if not each.is_hop]
     if not reads or not progress.traits.clicks:
         return False
-    first, name = reads[0], progress.name
-    if first.status in (401, 429) or is_login_address(first.location or first.url):
+    first, name, view = reads[0], progress.name, progress.view
+    if first.status in (401, 429) or (view.asks_for_password and view.url == (first.location or first.url)):
         return False
     query = urlsplit(first.url).query
     is_page = first.document and not query and not world.gate.check_visit(first.url)

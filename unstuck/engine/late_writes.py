@@ -10,6 +10,7 @@ from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.history import Arrival
 from unstuck.agent.progress import Progress
 from unstuck.agent.verify.effects import LONGEST_DEBOUNCE
+from unstuck.agent.verify.landing import note_landing
 from unstuck.core.incident import Stop
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import Outcome, Verdict, judge_all
@@ -77,14 +78,20 @@ class LateWrites:
 
     async def _judge(self, owner: Progress, end: int) -> Verdict:
         world, network = self._run.world, self._run.world.session.network
-        late = network.since(self._mark)[: max(0, end - self._mark)]
+        late, is_overtaken = network.since(self._mark)[: max(0, end - self._mark)], end < network.count
         if not any(each.kind == "write" for each in late):
             return Verdict(Outcome.NONE)
         with contextlib.suppress(Interrupted, Unresponsive):
             view = await world.look()
             network.note_polls(self._mark, view.earlier_polls + view.polls, view.flushes, view.tally["writes"])
         deadline = time.monotonic() + (owner.step.timeout or world.policy.step_timeout)
-        while (verdict := judge_all(late)).outcome is Outcome.PENDING and time.monotonic() < deadline:
+        while True:
+            with contextlib.suppress(Interrupted, Unresponsive):
+                # Once the next action has sent anything, the page is no longer these writes' doing.
+                shown = owner.view if is_overtaken else None if network.navigating else await world.look()
+                note_landing(world, owner, late, shown)
+            if (verdict := judge_all(late)).outcome is not Outcome.PENDING or time.monotonic() > deadline:
+                break
             await world.session.pause(0.1)
         if verdict.outcome is Outcome.ACCEPTED and owner.traits.triggers:
             self._mark_as_write(owner)

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Awaitable, Callable
 
 from unstuck.agent.history import SIGNED_IN, Arrival, ReplayableAction
 from unstuck.agent.progress import Progress
-from unstuck.agent.tactics.writes import has_landed
+from unstuck.agent.tactics.writes import has_landed, shows_now
 from unstuck.agent.verify.remembered import forget_replies
 from unstuck.agent.view import View
+from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.errors import SetupError
 from unstuck.core.incident import Stop
 from unstuck.core.safety.ledger import Entry
 from unstuck.core.safety.write_states import WriteEvent, WriteState
+from unstuck.core.task import Confirm
 from unstuck.engine.replay import meet_preconditions
 from unstuck.engine.run import Run, Stuck
 from unstuck.engine.step_runner import run_step
 from unstuck.recovery import escalation
+
+_ConfirmReader = Callable[[World, Confirm, int], Awaitable[bool | None]]
 
 
 class Resumption:
@@ -42,6 +47,9 @@ class Resumption:
         entry = self._run.world.ledger.earlier.get(progress.goal.path)
         if entry and entry.in_doubt:
             entry = await self._settle(progress, entry)
+        elif entry and entry.status in (WriteState.FAILED, WriteState.RETRYABLE):
+            landed = await self._read_confirm(progress, entry.data.get("confirm_before"), shows_now)
+            entry = self._enter_as_done(progress, entry) if landed else entry
         if entry and entry.status is WriteState.DONE:
             self._retrace(progress, entry)
             return entry
@@ -93,12 +101,16 @@ class Resumption:
 
     async def _settle(self, progress: Progress, entry: Entry) -> Entry | None:
         world, goal = self._run.world, progress.goal
-        landed = await self._read_confirm(progress, entry.data.get("confirm_before"))
+        landed = await self._read_confirm(progress, entry.data.get("confirm_before"), has_landed)
         if landed is None:
             landed = await self._ask(goal.path, f"step {goal.number}, {progress.step}")
         if not landed:
             world.ledger.settle(goal.path, WriteEvent.DISPROVE)
             return None
+        return self._enter_as_done(progress, entry)
+
+    def _enter_as_done(self, progress: Progress, entry: Entry) -> Entry:
+        world, goal = self._run.world, progress.goal
         # Where the write led is unknown, so the run goes on from the page that it was made on.
         checkpoint = world.history.checkpoint
         forget_replies(world, progress, checkpoint.url)
@@ -107,7 +119,7 @@ class Resumption:
         world.ledger.done(goal.path, entry.action, goal.number, **data)
         return Entry(goal.path, entry.action, WriteState.DONE, goal.number, data)
 
-    async def _read_confirm(self, progress: Progress, count_before: int | None) -> bool | None:
+    async def _read_confirm(self, progress: Progress, count_before: int | None, read: _ConfirmReader) -> bool | None:
         run, confirm = self._run, progress.step.confirm
         if not confirm or count_before is None:
             return None
@@ -117,7 +129,7 @@ class Resumption:
         except Stuck as stuck:
             raise Stop("needs_human", escalation.reason_for(stuck.incident)) from None
         run.world.gate.admit(confirm.at)
-        return await has_landed(run.world, confirm, count_before)
+        return await read(run.world, confirm, count_before)
 
     async def _ask(self, path: str, action: str) -> bool:
         """Whether a person says that it took effect."""

@@ -53,7 +53,7 @@ def test_only_read_only_links_are_followed(href, allowed):
         ({"status": 429}, Outcome.RETRYABLE, True),
         ({"status": 503, "retry_after": 1}, Outcome.RETRYABLE, True),
         ({"status": 503}, Outcome.UNKNOWN, False),
-        ({"status": 302, "location": "https://shop.test/login?next=/"}, Outcome.RETRYABLE, True),
+        ({"status": 302, "location": "https://shop.test/login?next=/"}, Outcome.ACCEPTED, False),
         ({"status": 403, "reply": "CSRF token missing"}, Outcome.RETRYABLE, True),
         ({"status": 403}, Outcome.FAILED, False),
         ({"status": 200, "reply": '{"ok": false}'}, Outcome.FAILED, False),

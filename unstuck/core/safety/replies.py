@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import json
 import re
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from enum import StrEnum
-from typing import Any
 from urllib.parse import urlsplit
 
 from unstuck.core.language import lexicon
-from unstuck.core.safety.outgoing import Outgoing
+from unstuck.core.safety.outgoing import Field, Outgoing
+from unstuck.core.safety.protocols import read_destination, read_reply, redirects
+from unstuck.core.safety.protocols.finding import ACCEPTED, Finding, Meaning, RawReply, dig, meaning_of_status
+from unstuck.core.safety.protocols.login_page import is_login_page
 
 # With these the request never left the machine.
 _NEVER_SENT = re.compile(r"CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE|CERT_|BLOCKED_BY_CLIENT")
@@ -21,7 +22,12 @@ _MARKUP = re.compile(r"<(script|style)\b.*?(</\1>|$)|<[^<>]*>|\"\w*(token|csrf)\
 # The site is overloaded or down, and may answer later.
 OUTAGE_STATUSES = (429, 502, 503, 504)
 _UNSEEN = Outgoing("", "")
-_FAILED_STATES = frozenset({"error", "failed", "failure", "fail", "invalid"})
+# The fields that a page may renew when it sends the same write again.
+_RENEWED = re.compile(
+    r"token|[cx]srf|nonce|signature|timestamp|request.?id|attempt|retr(y|ies)|^\?_$|persistedQuery", re.I
+)
+# A body is read whole, and this much of it is kept.
+_LONGEST_KEPT = 20_000
 
 
 class Outcome(StrEnum):
@@ -33,6 +39,27 @@ class Outcome(StrEnum):
     # Looked at and turned down.
     FAILED = "failed"
     UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    outcome: Outcome
+    reason: str = ""
+    # For a refusal: "throttled", "signed_out", "stale_token" or "unreachable". A doubt may be "signed_out" too.
+    ground: str = ""
+    retry_after: float | None = None
+    status: int = 0
+
+
+_VERDICTS = {
+    Meaning.ACCEPTED: (Outcome.ACCEPTED, ""),
+    Meaning.REJECTED: (Outcome.FAILED, ""),
+    Meaning.UNSURE: (Outcome.UNKNOWN, ""),
+    Meaning.PARTIAL: (Outcome.UNKNOWN, ""),
+    Meaning.SIGNED_OUT: (Outcome.RETRYABLE, "signed_out"),
+    Meaning.THROTTLED: (Outcome.RETRYABLE, "throttled"),
+    Meaning.STALE: (Outcome.RETRYABLE, "stale_token"),
+}
 
 
 @dataclass(slots=True)
@@ -47,79 +74,120 @@ class Exchange:
     began: float = 0.0
     request: Outgoing = _UNSEEN
     status: int = 0
+    # Where the reply sends the page, by HTTP or by a framework's own means.
     location: str = ""
     retry_after: float | None = None
     error: str = ""
+    # The start of the body.
     reply: str = ""
     finished: bool = False
+    headers: Mapping[str, str] = field(default_factory=dict)
+    # When the last part of the reply came.
+    answered: float = 0.0
+    # For a write and its redirects: the request by which the browser followed this one.
+    hop: Exchange | None = None
+    is_hop: bool = False
+    # What the whole body says, and whether it is a login page.
+    finding: Finding | None = None
+    is_login_page: bool = False
+    # What the page that it led to shows. This outweighs the reply.
+    by_page: Verdict | None = None
 
     @property
     def endpoint(self) -> str:
         return f"{self.method} {urlsplit(self.url).path}"
 
+    @property
+    def is_judged(self) -> bool:
+        """Whether its reply may say what became of a write."""
+        return self.kind in ("write", "ambient") or self.is_hop
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    outcome: Outcome
-    reason: str = ""
-    # For a refusal: "throttled", "signed_out", "stale_token" or "unreachable".
-    ground: str = ""
-    retry_after: float | None = None
-    # The site redirected it, and gave no error status.
-    redirected: bool = False
-    status: int = 0
+    @property
+    def chain(self) -> list[Exchange]:
+        """This request, and those that its redirects led to."""
+        return [self, *self.hop.chain] if self.hop else [self]
+
+    def note_headers(self, status: int, headers: Mapping[str, str]) -> None:
+        self.status, self.retry_after = status, seconds_to_wait(headers.get("retry-after"))
+        self.location, self.answered = (
+            redirects.resolve(self.url, redirects.location_in(status, headers)),
+            time.monotonic(),
+        )
+        self.headers = headers if self.is_judged else {}
+
+    def note_body(self, body: str) -> None:
+        reply = RawReply(self.status, body, self.headers, self.request)
+        self.finding = read_destination(reply) if self.is_hop and self.method == "GET" else read_reply(reply)
+        self.reply, self.is_login_page, self.answered = body[:_LONGEST_KEPT], is_login_page(body), time.monotonic()
+        self.location = self.location or redirects.resolve(self.url, self.finding.location)
 
 
-def sent_to_login(write: Exchange) -> Verdict:
-    return Verdict(
-        Outcome.RETRYABLE, f"{write.endpoint} was sent straight to the login page", "signed_out", redirected=True
-    )
+def judge(exchange: Exchange) -> Verdict:
+    return exchange.by_page or judge_reply(exchange)
 
 
-def is_login_address(url: str, known: str = "") -> bool:
-    path = urlsplit(url).path
-    last = re.sub(r".*/(?!new/?$)(?=.)", "", path)
-    return bool(url) and ((path == urlsplit(known).path != "/" and bool(known)) or lexicon.says(last, "sign_in"))
-
-
-def judge(exchange: Exchange, login_url: str = "") -> Verdict:
-    status, said = exchange.status, f"{exchange.endpoint} was answered with {exchange.status}"
-    if not exchange.finished:
-        return Verdict(Outcome.PENDING, f"{exchange.endpoint} has no answer yet")
+def judge_reply(exchange: Exchange) -> Verdict:
+    """The verdict by the reply alone. No address is taken for a login page, or for anything else."""
+    endpoint, status, last = exchange.endpoint, exchange.status, exchange.chain[-1]
+    # A script's request is not over until its redirects are.
+    if not exchange.finished or not (last.finished or last.document):
+        return Verdict(Outcome.PENDING, f"{endpoint} has no answer yet")
+    if not status and _NEVER_SENT.search(exchange.error):
+        return Verdict(Outcome.RETRYABLE, f"{endpoint} could not be sent ({exchange.error})", "unreachable")
     if not status:
-        if _NEVER_SENT.search(exchange.error):
-            return Verdict(
-                Outcome.RETRYABLE, f"{exchange.endpoint} could not be sent ({exchange.error})", "unreachable"
-            )
-        return Verdict(Outcome.UNKNOWN, f"{exchange.endpoint} got no answer ({exchange.error})")
-    if status == 429 or (status == 503 and exchange.retry_after is not None):
-        return Verdict(Outcome.RETRYABLE, said, "throttled", exchange.retry_after, status=status)
-    if status >= 500 or status == 408:
-        return Verdict(Outcome.UNKNOWN, said, status=status)
+        return Verdict(Outcome.UNKNOWN, f"{endpoint} got no answer ({exchange.error})")
+    finding = _read(exchange)
+    if finding.meaning is Meaning.ACCEPTED and not last.document:
+        finding = _read_end(exchange, last)
+    outcome, ground = _VERDICTS[finding.meaning]
+    lead = ", and only a part went through" if finding.meaning is Meaning.PARTIAL else ""
+    reason = f"{endpoint} was answered with {status}{lead}" + (f": {finding.message}" if finding.message else "")
+    return Verdict(outcome, reason, ground, exchange.retry_after if ground == "throttled" else None, status)
+
+
+def _read(exchange: Exchange) -> Finding:
+    """Weighs the status against the body."""
+    status, headers = exchange.status, exchange.headers
+    body = exchange.finding or read_reply(RawReply(status, exchange.reply, headers, exchange.request))
+    meaning = Meaning.ACCEPTED if redirects.is_inertia_redirect(status, headers) else meaning_of_status(status)
+    if status == 503 and exchange.retry_after is not None:
+        return Finding(Meaning.THROTTLED)
+    if meaning is Meaning.ACCEPTED or (status < 500 and body.meaning is Meaning.PARTIAL):
+        return body
+    if meaning is not Meaning.REJECTED:
+        return Finding(meaning, "the form's token is stale" if meaning is Meaning.STALE else "")
+    return body if _VERDICTS[body.meaning][0] is Outcome.RETRYABLE else _read_rejection(exchange, body.message)
+
+
+def _read_rejection(exchange: Exchange, message: str) -> Finding:
+    """The status has shown that it did not land, so the words only choose the remedy."""
     # Every form of some sites has a token in its markup.
-    words = _MARKUP.sub(" ", exchange.reply) if status >= 400 else ""
-    if status == 419 or lexicon.says(words, "stale_token"):
-        return Verdict(Outcome.RETRYABLE, f"{said}: the form's token is stale", "stale_token")
-    if status in (401, 440) or (status in (400, 403) and lexicon.says(words, "signed_out")):
-        return Verdict(Outcome.RETRYABLE, said, "signed_out")
-    if status >= 400:
-        return Verdict(Outcome.FAILED, said)
-    if is_login_address(exchange.location, login_url):
-        return sent_to_login(exchange)
-    if not exchange.document and (complaint := complaint_in(exchange.reply)):
-        return Verdict(Outcome.FAILED, f"{said}, and its reply says: {complaint}")
-    return Verdict(Outcome.ACCEPTED, said)
+    words = _MARKUP.sub(" ", exchange.reply)
+    if lexicon.says(words, "stale_token"):
+        return Finding(Meaning.STALE, "the form's token is stale")
+    if exchange.status in (400, 403) and lexicon.says(words, "signed_out"):
+        return Finding(Meaning.SIGNED_OUT)
+    return Finding(Meaning.REJECTED, message)
 
 
-def judge_all(exchanges: Sequence[Exchange], login_url: str = "") -> Verdict:
+def _read_end(exchange: Exchange, last: Exchange) -> Finding:
+    """The end of a script's request: the rest of its body, or the reply that its redirects led to."""
+    # The page itself aborts a request when it leaves, or has no use for the body.
+    if last.error and not re.search("ABORTED|BY_ORB", last.error) and exchange.request.resource != "ping":
+        return Finding(Meaning.UNSURE, f"the rest of the reply was lost ({last.error})")
+    if last is not exchange and last.status == 401:
+        return Finding(Meaning.UNSURE, f"it led to {last.endpoint}, which was answered with 401")
+    return (last is not exchange and last.finding) or ACCEPTED
+
+
+def judge_all(exchanges: Sequence[Exchange]) -> Verdict:
     """One verdict for an action. A part that went through forbids sending the rest again."""
-    writes = [(exchange, judge(exchange, login_url)) for exchange in exchanges if exchange.kind == "write"]
+    writes = [(exchange, judge(exchange)) for exchange in exchanges if exchange.kind == "write"]
     verdicts = [
         verdict
         for index, (exchange, verdict) in enumerate(writes)
-        # A page may send a refused request again by itself, after renewing its token.
-        if verdict.outcome is not Outcome.RETRYABLE
-        or all(later.endpoint != exchange.endpoint for later, _ in writes[index + 1 :])
+        # A page may send a refused request again by itself, with a new token or with the whole query.
+        if not (_is_refused(exchange, verdict) and any(_repeats(later, exchange) for later, _ in writes[index + 1 :]))
     ]
     by_outcome = {verdict.outcome: verdict for verdict in verdicts}
     for outcome in (Outcome.PENDING, Outcome.UNKNOWN):
@@ -131,28 +199,19 @@ def judge_all(exchanges: Sequence[Exchange], login_url: str = "") -> Verdict:
     return failure or by_outcome.get(Outcome.ACCEPTED) or Verdict(Outcome.NONE)
 
 
-def complaint_in(reply: str) -> str:
-    """The error that a reply with a good status carries in its body, if any."""
-    try:
-        data = json.loads(reply)
-    except (ValueError, RecursionError):
-        return reply.strip()[:160] if re.match(r"\s*(error|failed|failure)\b", reply, re.IGNORECASE) else ""
-    return _complaint(data[0] if isinstance(data, list) and len(data) == 1 else data)[:160]
+def _is_refused(exchange: Exchange, verdict: Verdict) -> bool:
+    return Outcome.RETRYABLE in (verdict.outcome, judge_reply(exchange).outcome)
 
 
-def _complaint(data: Any) -> str:
-    if not isinstance(data, dict):
-        return ""
-    message = str(data.get("message") or "")
-    for key in ("error", "errors", "userErrors"):
-        if data.get(key) and data.get("ok", data.get("success")) is not True:
-            return message or json.dumps(data[key], ensure_ascii=False)
-    states = (str(data.get(key)).lower() for key in ("status", "result"))
-    if data.get("ok") is False or data.get("success") is False or not _FAILED_STATES.isdisjoint(states):
-        return message or "it failed"
-    # GraphQL puts each mutation's outcome under its name.
-    inner = data.get("data")
-    return next(filter(None, map(_complaint, inner.values())), "") if isinstance(inner, dict) else ""
+def _repeats(later: Exchange, refused: Exchange) -> bool:
+    """One address can serve many operations and records, so the fields must agree too."""
+    return later.endpoint == refused.endpoint and _lasting_fields(refused.request) <= _lasting_fields(later.request)
+
+
+def _lasting_fields(request: Outgoing) -> set[Field]:
+    # JSON-RPC numbers each call.
+    own = "id" if dig(request.json, "jsonrpc") else None
+    return {(name, value) for name, value in request.fields if name != own and not _RENEWED.search(name)}
 
 
 def seconds_to_wait(retry_after: str | None) -> float | None:
