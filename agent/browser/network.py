@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 from playwright.async_api import BrowserContext, Error, Frame, Request, Response
 
 from unstuck.core.safety.outgoing import Outgoing
-from unstuck.core.safety.protocols.finding import decode
+from unstuck.core.safety.protocols.reading import decode
 from unstuck.core.safety.protocols.redirects import is_http_redirect
 from unstuck.core.safety.replies import Exchange
 from unstuck.core.safety.write_detector import WriteDetector

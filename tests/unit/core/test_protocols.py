@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unstuck.core.safety.outgoing import Outgoing
-from unstuck.core.safety.protocols.finding import decode
 from unstuck.core.safety.protocols.login_page import is_login_page
+from unstuck.core.safety.protocols.reading import decode
 from unstuck.core.safety.replies import Exchange, Outcome, judge
 
 URL = "https://shop.test/orders/7"

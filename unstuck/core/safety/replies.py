@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 from unstuck.core.language import lexicon
 from unstuck.core.safety.outgoing import Field, Outgoing
 from unstuck.core.safety.protocols import read_destination, read_reply, redirects
-from unstuck.core.safety.protocols.finding import ACCEPTED, Finding, Meaning, RawReply, dig, meaning_of_status
 from unstuck.core.safety.protocols.login_page import is_login_page
+from unstuck.core.safety.protocols.reading import ACCEPTED, Meaning, RawReply, ReplyReading, dig, meaning_of_status
 
 # With these the request never left the machine.
 _NEVER_SENT = re.compile(r"CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE|CERT_|BLOCKED_BY_CLIENT")
@@ -88,7 +88,7 @@ class Exchange:
     hop: Exchange | None = None
     is_hop: bool = False
     # What the whole body says, and whether it is a login page.
-    finding: Finding | None = None
+    reading: ReplyReading | None = None
     is_login_page: bool = False
     # What the page that it led to shows. This outweighs the reply.
     by_page: Verdict | None = None
@@ -117,9 +117,9 @@ class Exchange:
 
     def note_body(self, body: str) -> None:
         reply = RawReply(self.status, body, self.headers, self.request)
-        self.finding = read_destination(reply) if self.is_hop and self.method == "GET" else read_reply(reply)
+        self.reading = read_destination(reply) if self.is_hop and self.method == "GET" else read_reply(reply)
         self.reply, self.is_login_page, self.answered = body[:_LONGEST_KEPT], is_login_page(body), time.monotonic()
-        self.location = self.location or redirects.resolve(self.url, self.finding.location)
+        self.location = self.location or redirects.resolve(self.url, self.reading.location)
 
 
 def judge(exchange: Exchange) -> Verdict:
@@ -136,48 +136,48 @@ def judge_reply(exchange: Exchange) -> Verdict:
         return Verdict(Outcome.RETRYABLE, f"{endpoint} could not be sent ({exchange.error})", "unreachable")
     if not status:
         return Verdict(Outcome.UNKNOWN, f"{endpoint} got no answer ({exchange.error})")
-    finding = _read(exchange)
-    if finding.meaning is Meaning.ACCEPTED and not last.document:
-        finding = _read_end(exchange, last)
-    outcome, ground = _VERDICTS[finding.meaning]
-    lead = ", and only a part went through" if finding.meaning is Meaning.PARTIAL else ""
-    reason = f"{endpoint} was answered with {status}{lead}" + (f": {finding.message}" if finding.message else "")
+    reading = _read(exchange)
+    if reading.meaning is Meaning.ACCEPTED and not last.document:
+        reading = _read_end(exchange, last)
+    outcome, ground = _VERDICTS[reading.meaning]
+    lead = ", and only a part went through" if reading.meaning is Meaning.PARTIAL else ""
+    reason = f"{endpoint} was answered with {status}{lead}" + (f": {reading.message}" if reading.message else "")
     return Verdict(outcome, reason, ground, exchange.retry_after if ground == "throttled" else None, status)
 
 
-def _read(exchange: Exchange) -> Finding:
+def _read(exchange: Exchange) -> ReplyReading:
     """Weighs the status against the body."""
     status, headers = exchange.status, exchange.headers
-    body = exchange.finding or read_reply(RawReply(status, exchange.reply, headers, exchange.request))
+    body = exchange.reading or read_reply(RawReply(status, exchange.reply, headers, exchange.request))
     meaning = Meaning.ACCEPTED if redirects.is_inertia_redirect(status, headers) else meaning_of_status(status)
     if status == 503 and exchange.retry_after is not None:
-        return Finding(Meaning.THROTTLED)
+        return ReplyReading(Meaning.THROTTLED)
     if meaning is Meaning.ACCEPTED or (status < 500 and body.meaning is Meaning.PARTIAL):
         return body
     if meaning is not Meaning.REJECTED:
-        return Finding(meaning, "the form's token is stale" if meaning is Meaning.STALE else "")
+        return ReplyReading(meaning, "the form's token is stale" if meaning is Meaning.STALE else "")
     return body if _VERDICTS[body.meaning][0] is Outcome.RETRYABLE else _read_rejection(exchange, body.message)
 
 
-def _read_rejection(exchange: Exchange, message: str) -> Finding:
+def _read_rejection(exchange: Exchange, message: str) -> ReplyReading:
     """The status has shown that it did not land, so the words only choose the remedy."""
     # Every form of some sites has a token in its markup.
     words = _MARKUP.sub(" ", exchange.reply)
     if lexicon.says(words, "stale_token"):
-        return Finding(Meaning.STALE, "the form's token is stale")
+        return ReplyReading(Meaning.STALE, "the form's token is stale")
     if exchange.status in (400, 403) and lexicon.says(words, "signed_out"):
-        return Finding(Meaning.SIGNED_OUT)
-    return Finding(Meaning.REJECTED, message)
+        return ReplyReading(Meaning.SIGNED_OUT)
+    return ReplyReading(Meaning.REJECTED, message)
 
 
-def _read_end(exchange: Exchange, last: Exchange) -> Finding:
+def _read_end(exchange: Exchange, last: Exchange) -> ReplyReading:
     """The end of a script's request: the rest of its body, or the reply that its redirects led to."""
     # The page itself aborts a request when it leaves, or has no use for the body.
     if last.error and not re.search("ABORTED|BY_ORB", last.error) and exchange.request.resource != "ping":
-        return Finding(Meaning.UNSURE, f"the rest of the reply was lost ({last.error})")
+        return ReplyReading(Meaning.UNSURE, f"the rest of the reply was lost ({last.error})")
     if last is not exchange and last.status == 401:
-        return Finding(Meaning.UNSURE, f"it led to {last.endpoint}, which was answered with 401")
-    return (last is not exchange and last.finding) or ACCEPTED
+        return ReplyReading(Meaning.UNSURE, f"it led to {last.endpoint}, which was answered with 401")
+    return (last is not exchange and last.reading) or ACCEPTED
 
 
 def judge_all(exchanges: Sequence[Exchange]) -> Verdict:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from unstuck.core.safety.protocols import aspnet, envelope, graphql, inertia, jsonrpc, nextjs, text, trpc, turbo, xml
-from unstuck.core.safety.protocols.finding import ACCEPTED, Finding, Meaning, RawReply
+from unstuck.core.safety.protocols.reading import ACCEPTED, Meaning, RawReply, ReplyReading
 
 # The first reader that recognises the reply decides. Those that go by convention come last.
-READERS: tuple[Callable[[RawReply], Finding | None], ...] = (
+READERS: tuple[Callable[[RawReply], ReplyReading | None], ...] = (
     nextjs.read,
     inertia.read,
     aspnet.read,
@@ -23,14 +23,14 @@ READERS: tuple[Callable[[RawReply], Finding | None], ...] = (
 )
 
 
-def read_reply(reply: RawReply) -> Finding:
+def read_reply(reply: RawReply) -> ReplyReading:
     """What the reply to a write says, apart from its status."""
     return next(filter(None, (read(reply) for read in READERS)), ACCEPTED)
 
 
-def read_destination(reply: RawReply) -> Finding:
+def read_destination(reply: RawReply) -> ReplyReading:
     """What the reply at the end of a write's redirects says of that write. Only Inertia reports a rejection there."""
-    if finding := inertia.read(reply):
-        return finding
-    finding = read_reply(reply) if reply.status < 400 else ACCEPTED
-    return ACCEPTED if finding.meaning is Meaning.ACCEPTED else replace(finding, meaning=Meaning.UNSURE)
+    if reading := inertia.read(reply):
+        return reading
+    reading = read_reply(reply) if reply.status < 400 else ACCEPTED
+    return ACCEPTED if reading.meaning is Meaning.ACCEPTED else replace(reading, meaning=Meaning.UNSURE)

@@ -9,11 +9,11 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from unstuck.core.safety.protocols.finding import (
+from unstuck.core.safety.protocols.reading import (
     ACCEPTED,
-    Finding,
     Meaning,
     RawReply,
+    ReplyReading,
     combine,
     meaning_of_status,
     message_in,
@@ -51,11 +51,11 @@ _DEEPEST = 5
 Fields = dict[str, Any]
 
 
-def read(reply: RawReply) -> Finding | None:
+def read(reply: RawReply) -> ReplyReading | None:
     return None if reply.json is None else read_data(reply.json, reply)
 
 
-def read_data(data: Any, reply: RawReply, depth: int = 0) -> Finding:
+def read_data(data: Any, reply: RawReply, depth: int = 0) -> ReplyReading:
     """Other protocols call this, with a depth of 1, for what a procedure returned."""
     if depth > _DEEPEST:
         return ACCEPTED
@@ -64,25 +64,25 @@ def read_data(data: Any, reply: RawReply, depth: int = 0) -> Finding:
     if not isinstance(data, dict):
         return ACCEPTED
     fields = _fields(data)
-    finding = _read_error(fields, reply, depth) or _read_state(fields, reply, depth)
+    reading = _read_error(fields, reply, depth) or _read_state(fields, reply, depth)
     inner = _read_contents(fields, reply, depth)
-    if not finding or inner.meaning is Meaning.PARTIAL:
+    if not reading or inner.meaning is Meaning.PARTIAL:
         return _read_redirect(fields) or inner
     # An error beside something that was stored.
     is_stored = reply.status == 201 or _has_id(fields) or any(_has_id(_fields(each)) for each in fields.values())
-    return replace(finding, meaning=Meaning.UNSURE) if is_stored or _counts_successes(fields) else finding
+    return replace(reading, meaning=Meaning.UNSURE) if is_stored or _counts_successes(fields) else reading
 
 
 def _fields(data: Any) -> Fields:
     return {re.sub(r"[\W_]", "", key).lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
 
 
-def _read_item(item: Any, reply: RawReply, depth: int) -> Finding:
+def _read_item(item: Any, reply: RawReply, depth: int) -> ReplyReading:
     """A list may hold the results of a batch, or just the records that the page shows next."""
     return read_data(item, reply, depth) if _OWN_KEYS.issuperset(_fields(item)) else ACCEPTED
 
 
-def _read_error(fields: Fields, reply: RawReply, depth: int) -> Finding | None:
+def _read_error(fields: Fields, reply: RawReply, depth: int) -> ReplyReading | None:
     flags = {_word(fields[key]) for key in _SUCCESS_FLAGS if key in fields}
     # A record may have a field called `error` or `success`, as a log entry or a test run does.
     is_record = _is_record(fields) and (depth > 0 or reply.status == 201)
@@ -95,14 +95,14 @@ def _read_error(fields: Fields, reply: RawReply, depth: int) -> Finding | None:
         return None
     message = _message(fields) or next(filter(None, map(message_in, errors)), "")
     if flags & {"true", "1"}:
-        return Finding(Meaning.PARTIAL, message)
+        return ReplyReading(Meaning.PARTIAL, message)
     details = " ".join([*(key for key in fields if "exception" in key or key == "servererror"), str(errors)[:300]])
     return (
         _read_code(fields, message) or _read_code(_fields(fields.get("error")), message) or rejection(message, details)
     )
 
 
-def _read_state(fields: Fields, reply: RawReply, depth: int) -> Finding | None:
+def _read_state(fields: Fields, reply: RawReply, depth: int) -> ReplyReading | None:
     is_bare, message = _OWN_KEYS.issuperset(fields), _message(fields)
     if is_bare and not _has_id(fields) and (by_code := _read_code(fields, message)):
         return by_code
@@ -114,19 +114,19 @@ def _read_state(fields: Fields, reply: RawReply, depth: int) -> Finding | None:
     # A payment that comes back "failed" is no success. An edited record may have been "failed" all along.
     if _is_edited(fields, reply) or (depth > 0 and not is_bare and not message) or failed == ["type"]:
         return None
-    return Finding(Meaning.UNSURE, message or f"its {failed[0]} is {fields[failed[0]]}")
+    return ReplyReading(Meaning.UNSURE, message or f"its {failed[0]} is {fields[failed[0]]}")
 
 
-def _read_code(fields: Fields, message: str) -> Finding | None:
+def _read_code(fields: Fields, message: str) -> ReplyReading | None:
     """An HTTP status that is given in the body."""
     code = next((word for key in _CODES if re.fullmatch(r"[45][0-9][0-9]", word := _word(fields.get(key)))), "")
     if not code:
         return None
     meaning, message = meaning_of_status(int(code)), message or f"status {code}"
-    return rejection(message) if meaning is Meaning.REJECTED else Finding(meaning, message)
+    return rejection(message) if meaning is Meaning.REJECTED else ReplyReading(meaning, message)
 
 
-def _read_contents(fields: Fields, reply: RawReply, depth: int) -> Finding:
+def _read_contents(fields: Fields, reply: RawReply, depth: int) -> ReplyReading:
     if _is_record(fields):
         return ACCEPTED
     for key, value in fields.items():
@@ -134,19 +134,19 @@ def _read_contents(fields: Fields, reply: RawReply, depth: int) -> Finding:
         value = parse_json(value) if key == "d" and isinstance(value, str) else value
         is_wrapped = key in _WRAPPERS or (len(fields) == 1 and isinstance(value, dict))
         if is_wrapped or (key in _BATCHES and isinstance(value, list)):
-            finding = read_data(value, reply, depth + 1)
-            if finding.meaning is not Meaning.ACCEPTED:
-                return finding
+            reading = read_data(value, reply, depth + 1)
+            if reading.meaning is not Meaning.ACCEPTED:
+                return reading
     return ACCEPTED
 
 
-def _read_redirect(fields: Fields) -> Finding | None:
+def _read_redirect(fields: Fields) -> ReplyReading | None:
     """Only a reply that says nothing else stands for an HTTP redirect."""
     if fields.get("type") == "redirect":
         location = fields.get("location")
     else:
         location = next((fields[key] for key in _REDIRECTS if key in fields and len(fields) == 1), None)
-    return Finding(Meaning.ACCEPTED, location=location) if location and isinstance(location, str) else None
+    return ReplyReading(Meaning.ACCEPTED, location=location) if location and isinstance(location, str) else None
 
 
 def _message(fields: Fields) -> str:

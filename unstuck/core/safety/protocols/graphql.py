@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from unstuck.core.safety.protocols import envelope
-from unstuck.core.safety.protocols.finding import Finding, Meaning, RawReply, combine, dig, message_in, rejection
+from unstuck.core.safety.protocols.reading import Meaning, RawReply, ReplyReading, combine, dig, message_in, rejection
 
 # The codes that Apollo, Hasura and others give in `extensions`, and the two messages of persisted queries.
 _CODES = {
@@ -20,7 +20,7 @@ _CODES = {
 _STRINGS_AND_COMMENTS = re.compile(r'"(?:\\.|[^"\\])*"|#.*')
 
 
-def read(reply: RawReply) -> Finding | None:
+def read(reply: RawReply) -> ReplyReading | None:
     results, sent = reply.batch, reply.request.json
     operations = sent if isinstance(sent, list) else [sent]
     operations = operations if len(operations) == len(results) else [None] * len(results)
@@ -51,20 +51,20 @@ def _is_result(result: Any, operation: Any) -> bool:
     return has_own_errors and result.keys() <= {"data", "errors", "extensions"}
 
 
-def _read_result(result: dict[str, Any], document: str, reply: RawReply) -> Finding:
+def _read_result(result: dict[str, Any], document: str, reply: RawReply) -> ReplyReading:
     data, errors = result.get("data"), result.get("errors") or []
     errors = errors if isinstance(errors, list) else [errors]
     payloads = {name: each for name, each in data.items() if name != "__typename"} if isinstance(data, dict) else {}
-    findings = [_read_payload(each, reply) for each in payloads.values() if each is not None]
+    readings = [_read_payload(each, reply) for each in payloads.values() if each is not None]
     failures = [each for each in errors if not _is_about_the_answer(each, payloads)]
-    findings += [_read_error(each, has_run="data" in result) for each in failures]
+    readings += [_read_error(each, has_run="data" in result) for each in failures]
     # Mutations run in turn, and a later one's error can wipe out the results of those before it.
     if failures and "data" in result and not payloads and _count_mutations(document) > 1:
-        return Finding(Meaning.UNSURE, message_in(errors))
-    return combine(findings)
+        return ReplyReading(Meaning.UNSURE, message_in(errors))
+    return combine(readings)
 
 
-def _read_payload(payload: Any, reply: RawReply) -> Finding:
+def _read_payload(payload: Any, reply: RawReply) -> ReplyReading:
     """A schema may return its errors as data: in a field such as `userErrors`, or as a member of a union."""
     kind = dig(payload, "__typename")
     if isinstance(kind, str) and kind.endswith(("Error", "Errors", "Failure")) and not dig(payload, "id"):
@@ -84,16 +84,16 @@ def _is_about_the_answer(error: Any, payloads: dict[str, Any]) -> bool:
     return isinstance(payload, dict) and any(value for name, value in payload.items() if name != "__typename")
 
 
-def _read_error(error: Any, *, has_run: bool) -> Finding:
+def _read_error(error: Any, *, has_run: bool) -> ReplyReading:
     message = message_in(error)
     names = (dig(error, "extensions", "code"), dig(error, "extensions", "classification"), dig(error, "type"), message)
     meaning = next(filter(None, (_CODES.get(re.sub(r"[\W_]", "", str(name)).upper()) for name in names)), None)
     # An error below the mutation's own field comes after the mutation has run.
     if len(_path(error)) > 1:
-        return Finding(Meaning.UNSURE, message)
+        return ReplyReading(Meaning.UNSURE, message)
     if meaning:
-        return Finding(meaning, message)
-    return Finding(Meaning.UNSURE, message) if has_run or _path(error) else rejection(message)
+        return ReplyReading(meaning, message)
+    return ReplyReading(Meaning.UNSURE, message) if has_run or _path(error) else rejection(message)
 
 
 def _count_mutations(document: str) -> int:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from unstuck.core.safety.protocols.finding import ACCEPTED, Finding, RawReply, dig, message_in, rejection
+from unstuck.core.safety.protocols.reading import ACCEPTED, RawReply, ReplyReading, dig, message_in, rejection
 
 
-def read(reply: RawReply) -> Finding | None:
+def read(reply: RawReply) -> ReplyReading | None:
     if not dig(reply.json, "component") or not isinstance(dig(reply.json, "props"), dict):
         return None
     message = message_in(dig(reply.json, "props", "errors"))

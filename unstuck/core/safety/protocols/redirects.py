@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from urllib.parse import urljoin
 
-from unstuck.core.safety.protocols.finding import dig, parse_json
+from unstuck.core.safety.protocols.reading import dig, parse_json
 
 
 def _htmx_path(value: str) -> str:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from unstuck.core.safety.protocols import envelope
-from unstuck.core.safety.protocols.finding import (
-    Finding,
+from unstuck.core.safety.protocols.reading import (
     Meaning,
     RawReply,
+    ReplyReading,
     combine,
     dig,
     meaning_of_status,
@@ -21,7 +21,7 @@ _LOST = object()
 _DEEPEST = 10
 
 
-def read(reply: RawReply) -> Finding | None:
+def read(reply: RawReply) -> ReplyReading | None:
     if reply.batch and all(map(_is_call, reply.batch)):
         return combine(_read_call(each, reply) for each in reply.batch)
     return _read_stream(reply) if reply.json is None else None
@@ -41,15 +41,15 @@ def _is_call(data: Any) -> bool:
     return isinstance(result, dict) and result.keys() <= {"type", "data"}
 
 
-def _read_call(call: dict[str, Any], reply: RawReply) -> Finding:
+def _read_call(call: dict[str, Any], reply: RawReply) -> ReplyReading:
     if not (error := _unwrap(call.get("error"))):
         return envelope.read_data(_unwrap(dig(call, "result", "data")), reply, 1)
     status = dig(error, "data", "httpStatus")
     is_known = isinstance(status, int) and status >= 400
-    return Finding(meaning_of_status(status) if is_known else Meaning.UNSURE, message_in(error))
+    return ReplyReading(meaning_of_status(status) if is_known else Meaning.UNSURE, message_in(error))
 
 
-def _read_stream(reply: RawReply) -> Finding | None:
+def _read_stream(reply: RawReply) -> ReplyReading | None:
     """JSON lines: a head with a promise for each call, then [promise, 0 if fulfilled, value] as each one settles."""
     first, _, rest = reply.body.partition("\n")
     head = _unwrap(parse_json(first))
@@ -58,7 +58,7 @@ def _read_stream(reply: RawReply) -> Finding | None:
     lines = (_unwrap(parse_json(line)) for line in rest.split("\n"))
     chunks = {str(each[0]): each[1:] for each in lines if isinstance(each, list) and len(each) == 3}
     calls = [_resolve(each, chunks) for each in head.values()]
-    lost = Finding(Meaning.UNSURE, "a call has no result")
+    lost = ReplyReading(Meaning.UNSURE, "a call has no result")
     return combine(_read_call(each, reply) if isinstance(each, dict) else lost for each in calls)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from unstuck.core.safety.protocols import envelope
-from unstuck.core.safety.protocols.finding import (
+from unstuck.core.safety.protocols.reading import (
     ACCEPTED,
-    Finding,
     Meaning,
     RawReply,
+    ReplyReading,
     combine,
     meaning_of_status,
     message_in,
@@ -21,7 +21,7 @@ from unstuck.core.safety.protocols.finding import (
 _DEEPEST = 8
 
 
-def read(reply: RawReply) -> Finding | None:
+def read(reply: RawReply) -> ReplyReading | None:
     if (root := _parse(reply)) is None:
         return None
     name = _name(root)
@@ -29,7 +29,7 @@ def read(reply: RawReply) -> Finding | None:
         return _read_fault(faults[0])
     if name == "multistatus":
         codes = (re.search(r" ([0-9]{3})\b", _text(each)) for each in _find(root, "status"))
-        return combine(Finding(meaning_of_status(int(code[1])), f"status {code[1]}") for code in codes if code)
+        return combine(ReplyReading(meaning_of_status(int(code[1])), f"status {code[1]}") for code in codes if code)
     if name == "partial-response":
         return _read_partial_response(root)
     if name == "envelope":
@@ -52,20 +52,20 @@ def _parse(reply: RawReply) -> Element | None:
     return None if _name(root) in ("html", "svg") else root
 
 
-def _read_fault(fault: Element) -> Finding:
+def _read_fault(fault: Element) -> ReplyReading:
     """A SOAP fault says whose it is. The server's own may have come after the write."""
     code = " ".join(map(_text, _find(fault, "faultcode", "code")))
     message = message_in([_text(each) for each in _find(fault, "faultstring", "reason", "string")])
-    return rejection(message) if re.search(r"\b(Client|Sender)\b", code) else Finding(Meaning.UNSURE, message)
+    return rejection(message) if re.search(r"\b(Client|Sender)\b", code) else ReplyReading(Meaning.UNSURE, message)
 
 
-def _read_partial_response(root: Element) -> Finding:
+def _read_partial_response(root: Element) -> ReplyReading:
     for child in root:
         if _name(child) == "redirect":
-            return Finding(Meaning.ACCEPTED, location=child.get("url", ""))
+            return ReplyReading(Meaning.ACCEPTED, location=child.get("url", ""))
         if _name(child) == "error":
             is_stale = "ViewExpiredException" in _text(child)
-            return Finding(Meaning.STALE if is_stale else Meaning.UNSURE, message_in(_text(child)))
+            return ReplyReading(Meaning.STALE if is_stale else Meaning.UNSURE, message_in(_text(child)))
     return ACCEPTED
 
 

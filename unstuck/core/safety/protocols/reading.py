@@ -38,14 +38,14 @@ class Meaning(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class ReplyReading:
     meaning: Meaning
     message: str = ""
     # Where the body tells the page to go.
     location: str = ""
 
 
-ACCEPTED = Finding(Meaning.ACCEPTED)
+ACCEPTED = ReplyReading(Meaning.ACCEPTED)
 
 
 @dataclass(frozen=True)
@@ -115,19 +115,19 @@ def meaning_of_status(status: int) -> Meaning:
     return special.get(status, Meaning.REJECTED if status >= 400 else Meaning.ACCEPTED)
 
 
-def rejection(message: str, details: str = "") -> Finding:
+def rejection(message: str, details: str = "") -> ReplyReading:
     """The site says that it turned the write down. That is not trusted where its words suggest a crash."""
     is_unsure = _MAY_HAVE_LANDED.search(f"{message} {details}")
-    return Finding(Meaning.UNSURE if is_unsure else Meaning.REJECTED, message or "it failed")
+    return ReplyReading(Meaning.UNSURE if is_unsure else Meaning.REJECTED, message or "it failed")
 
 
-def combine(findings: Iterable[Finding]) -> Finding:
-    """One finding for several operations. Any that may have landed forbids sending the rest again."""
-    findings = list(findings)
-    errors = [each for each in findings if each.meaning is not Meaning.ACCEPTED]
+def combine(readings: Iterable[ReplyReading]) -> ReplyReading:
+    """One reading for several operations. Any that may have landed forbids sending the rest again."""
+    readings = list(readings)
+    errors = [each for each in readings if each.meaning is not Meaning.ACCEPTED]
     if not errors:
-        return findings[0] if len(findings) == 1 else ACCEPTED
-    if len(errors) < len(findings):
-        return Finding(Meaning.PARTIAL, errors[0].message)
+        return readings[0] if len(readings) == 1 else ACCEPTED
+    if len(errors) < len(readings):
+        return ReplyReading(Meaning.PARTIAL, errors[0].message)
     ranks = {Meaning.PARTIAL: 0, Meaning.UNSURE: 1, Meaning.REJECTED: 2}
     return min(errors, key=lambda each: ranks.get(each.meaning, 3))
