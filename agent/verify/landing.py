@@ -32,24 +32,31 @@ def note_landing(world: World, progress: Progress, requests: Sequence[Exchange],
         return
     is_shown = not view.loading and _shows_login(world, progress, view)
     for write in writes:
-        own = judge_reply(write)
+        own, last = judge_reply(write), write.chain[-1]
         if own.outcome in (Outcome.PENDING, Outcome.UNKNOWN):
             continue
-        if is_shown or (write.chain[-1].is_login_page and _may_need_login(world, progress)):
-            write.by_page = _at_login(world, progress, write, own, view if is_shown else None)
+        if is_shown:
+            write.by_page = _at_login(world, progress, write, own, view)
+        elif last.is_login_page and not view.asks_for_password:
+            is_early = time.monotonic() - last.answered < _TO_FOLLOW
+            write.by_page = _pending(write) if is_early else _at_login(world, progress, write, own, None)
         else:
             write.by_page = _not_yet_shown(progress, write, own, requests, view)
 
 
-def _may_need_login(world: World, progress: Progress) -> bool:
-    """Where the task never signed in, a password field may be just a box on the page, and `expect` decides."""
-    return bool(world.history.login) or not (progress.step.expect or progress.made.before.passwords)
-
-
 def _shows_login(world: World, progress: Progress, view: View) -> bool:
-    if progress.made.before.asks_for_password or not _may_need_login(world, progress):
+    before, step = progress.made.before, progress.step
+    if before.asks_for_password:
         return False
-    return view.asks_for_password or (view.digest == progress.view.digest and signed_out(world, progress))
+    if world.history.login:
+        return view.asks_for_password or (view.digest == progress.view.digest and signed_out(world, progress))
+    # The task has not signed in, and may be about to. A script gives no notice of that.
+    may_be_wanted = step.expect or step.call or lexicon.says(progress.name, "sign_in", "forward")
+    return view.asks_for_password and not (may_be_wanted or before.passwords)
+
+
+def _pending(write: Exchange) -> Verdict:
+    return Verdict(Outcome.PENDING, f"the page has yet to act on the reply to {write.endpoint}")
 
 
 def _at_login(world: World, progress: Progress, write: Exchange, own: Verdict, view: View | None) -> Verdict | None:
@@ -105,15 +112,12 @@ def _not_yet_shown(
     progress: Progress, write: Exchange, own: Verdict, requests: Sequence[Exchange], view: View
 ) -> Verdict | None:
     """What a page makes of a reply to its script shows a moment later."""
-    last, pending = (
-        write.chain[-1],
-        Verdict(Outcome.PENDING, f"the page has yet to act on the reply to {write.endpoint}"),
-    )
+    last = write.chain[-1]
     if write.document:
         return None
     age = time.monotonic() - last.answered
     if own.outcome is Outcome.RETRYABLE:
-        return pending if age < _TO_RESEND and view.doc == progress.made.before.doc else None
+        return _pending(write) if age < _TO_RESEND and view.doc == progress.made.before.doc else None
     # An HTTP redirect that the script did not follow leaves a hop with no reply.
     target = last.location if last.status else last.url
     later = (
@@ -124,7 +128,7 @@ def _not_yet_shown(
     if not target or view.doc != progress.made.before.doc or any(_is_same(target, url) for url in (view.url, *later)):
         return None
     if age < _TO_FOLLOW and last.status:
-        return pending
+        return _pending(write)
     # Where it leads was never seen. Its words cannot show a login, but they do forbid calling this a success.
     if own.outcome is Outcome.ACCEPTED and lexicon.says(target.partition("://")[2], "sign_in"):
         return Verdict(Outcome.UNKNOWN, f"{write.endpoint} was sent on to {urlsplit(target).path}, which was not shown")

@@ -138,7 +138,7 @@ LANDINGS = {
     "a login page that reports success": (redirected("/login"), login_at("/login", text_fresh=1), Outcome.UNKNOWN),
     "the login, after a reply of its own": (write(200, reply='{"id": 7}'), login_at("/login"), Outcome.ACCEPTED),
     "the login, after a reply that was not read": (write(200), login_at("/login"), Outcome.UNKNOWN),
-    "a login page that only the script saw": (write(200, is_login_page=True), FORM, Outcome.RETRYABLE),
+    "a login page that only the script saw": (write(200, is_login_page=True, answered=-9), FORM, Outcome.RETRYABLE),
     "a header that the page ignored": (write(200, location=f"{SITE}/login", answered=-9), FORM, Outcome.UNKNOWN),
 }
 
