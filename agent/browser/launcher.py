@@ -8,11 +8,13 @@ import json
 import shutil
 import tempfile
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from playwright.async_api import BrowserContext, Error, Playwright, async_playwright
 
+from unstuck.agent.browser.connections import NO_HTTP2, machine_has_proxy, open_relayed, without_reuse
 from unstuck.agent.browser.discovery import HOW_TO_GET, installed_browser
 from unstuck.agent.browser.firewall import Firewall
 from unstuck.agent.browser.interception import BrowserInterceptor
@@ -50,6 +52,7 @@ _CONTEXTS_EACH = 150
 class _Process:
     holder: BrowserContext
     profile: Path
+    has_http2: bool
     contexts: set[BrowserContext] = field(default_factory=set)
     interceptor: BrowserInterceptor | None = None
     served: int = 0
@@ -73,20 +76,22 @@ class Launcher:
         self._lock = asyncio.Lock()
 
     async def new_context(
-        self, firewall: Firewall | None = None, *, fresh_connections: bool, state: Any = None
+        self, firewall: Firewall | None = None, *, fresh_connections: bool, state: Any = None, **options: Any
     ) -> BrowserContext:
-        """A context without a firewall can only read."""
-        headers = {"Connection": "close"} if fresh_connections else {}
+        """A context without a firewall can only read. `options` are those of Playwright's `new_context`."""
+        is_relayed = not (fresh_connections or machine_has_proxy())
         async with self._lock:
             process = self._processes[-1] if self._processes else None
             if (
                 not process
                 or process.is_retired
+                or process.has_http2 != is_relayed
                 or not (process.holder.browser and process.holder.browser.is_connected())
             ):
-                self._processes.append(process := await self._launch())
+                self._processes.append(process := await self._launch(http2=is_relayed))
             assert process.holder.browser
-            context = await process.holder.browser.new_context(extra_http_headers=headers, storage_state=state)
+            create = partial(process.holder.browser.new_context, storage_state=state, **options)
+            context = await (open_relayed(create, lambda made: made) if is_relayed else create(**without_reuse()))
             process.contexts.add(context)
             process.interceptor = process.interceptor or await BrowserInterceptor.start(process.holder.browser)
             await process.interceptor.adopt_newest_context(firewall)
@@ -122,7 +127,7 @@ class Launcher:
             await self._playwright.stop()
             self._playwright = None
 
-    async def _launch(self) -> _Process:
+    async def _launch(self, *, http2: bool) -> _Process:
         self._playwright = self._playwright or await async_playwright().start()
         chromium = self._playwright.chromium
         program = self.program = installed_browser() or chromium.executable_path
@@ -138,10 +143,9 @@ class Launcher:
             ) from None
         try:
             options: dict[str, Any] = {"headless": not self._headed, "handle_sigint": False, "handle_sigterm": False}
-            return _Process(
-                await chromium.launch_persistent_context(profile, executable_path=program, args=_ARGUMENTS, **options),
-                profile,
-            )
+            options["args"] = _ARGUMENTS if http2 else [*_ARGUMENTS, NO_HTTP2]
+            holder = await chromium.launch_persistent_context(profile, executable_path=program, **options)
+            return _Process(holder, profile, http2)
         except Error as error:
             shutil.rmtree(profile, ignore_errors=True)
             fix = "A window needs a display." if self._headed else "Run `unstuck doctor`."

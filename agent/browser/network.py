@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 from playwright.async_api import BrowserContext, Error, Frame, Request, Response
 
+from unstuck.agent.browser.connections import failure_of
 from unstuck.core.safety.outgoing import Outgoing
 from unstuck.core.safety.protocols.reading import decode
 from unstuck.core.safety.protocols.redirects import is_http_redirect
@@ -262,7 +263,7 @@ class Network:
         if not (exchange := self._open.get(request)) or self._was_held(request, exchange):
             return
         if not exchange.status:
-            exchange.error = request.failure or "failed"
+            exchange.error = failure_of(request)
             if exchange.document and "ERR_ABORTED" not in exchange.error:
                 self._keep_document("failed", exchange)
         elif not exchange.document and exchange.is_judged:

@@ -41,7 +41,7 @@ class Policy:
         keep_days: How many days a run record is kept.
         ask_below: The confidence below which a diagnosis allows no strategy that changes the page's state.
         case_half_life: The days after which an unused case has half its weight.
-        fresh_connections: Do not reuse HTTP/1.1 connections, on which Chromium may silently resend a POST.
+        fresh_connections: Stop Chromium from resending a POST by reusing no connection, instead of by the relay.
         model_calls: The most language model calls in a run.
         model_tokens: The most language model tokens in a run.
         model_seconds: The most time spent on the language model in a run.

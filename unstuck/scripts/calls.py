@@ -14,6 +14,7 @@ from typing import Any
 from playwright.async_api import Error, JSHandle
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
+from unstuck.agent.browser.relay_errors import with_true_cause
 from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
@@ -59,7 +60,13 @@ class Call:
     async def as_written(self, **changes: Any) -> Any:
         """Calls Playwright's original method, with `changes` to its arguments."""
         call = partial(self.original, self.owner, **self.arguments | changes)
-        return await call_soon(call, blocks=is_sync(self.owner))
+        try:
+            return await call_soon(call, blocks=is_sync(self.owner))
+        except Error as error:
+            # A script may look for ERR_CONNECTION_REFUSED, which the relay turns into a proxy's error.
+            if (message := with_true_cause(error.message)) != error.message:
+                internals.set_message(error, message)
+            raise
 
 
 @dataclass(eq=False)

@@ -63,6 +63,10 @@ def runs_javascript(page: Any) -> bool:
     return page.context._impl_obj._options.get("javaScriptEnabled") is not False
 
 
+def set_message(error: Any, message: str) -> None:
+    error._message, error.args = message, (message,)
+
+
 def stoppers() -> tuple[tuple[Any, str], tuple[Any, str]]:
     """The class and method that stop the sync driver, and the async one. Patching them covers `with` blocks."""
     try:

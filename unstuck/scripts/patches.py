@@ -10,13 +10,10 @@ import importlib
 import inspect
 import sys
 from collections.abc import Callable, Coroutine
-from pathlib import Path
 from typing import Any
 
-from unstuck.agent.browser.discovery import installed_browser
-from unstuck.agent.browser.launcher import NO_TOOLBAR
 from unstuck.core.task import Place
-from unstuck.scripts import internals, methods
+from unstuck.scripts import internals, launching, methods
 from unstuck.scripts.bridge import awaitable, is_sync
 from unstuck.scripts.calls import Action, Call, Wait
 from unstuck.scripts.finder import Finder
@@ -50,13 +47,14 @@ def install() -> None:
                 _on_setup,
             ),
             (("Route",), ("fulfill", "abort"), _on_mock),
-            (("Browser",), ("new_context", "new_page"), _on_new_context),
-            (("BrowserType",), ("launch", "launch_persistent_context"), _on_launch),
+            (("Browser",), ("new_context", "new_page"), launching.on_new_context),
+            (("BrowserType",), ("launch", "launch_persistent_context"), launching.on_launch),
         ]
         for kinds, names, interceptor in groups:
             for kind in (getattr(api, name) for name in kinds):
                 for name in (each for each in set(names) & set(vars(kind)) if not each.startswith("_")):
                     setattr(kind, name, _wrapped(getattr(kind, name), interceptor))
+        launching.show_true_failures(api.Request)
     _end_guards_with_driver()
 
 
@@ -198,26 +196,6 @@ def _on_mock(call: Call) -> None:
     for guard in registry.guards if not call.arguments.get("response") else ():
         if guard.session:
             guard.session.network.write_off(awaitable(call.owner.request))
-
-
-def _on_new_context(call: Call) -> Coroutine[Any, Any, Any] | None:
-    if not registry.script or not registry.script.policy.fresh_connections:
-        return None
-    return call.as_written(
-        extra_http_headers={"Connection": "close", **(call.arguments.get("extra_http_headers") or {})}
-    )
-
-
-def _on_launch(call: Call) -> Coroutine[Any, Any, Any] | None:
-    if not registry.script or call.owner.name != "chromium":
-        return None
-    given, changes = call.arguments, dict[str, Any]()
-    # Fall back on an installed browser if Playwright's own Chromium was never downloaded.
-    if not (given.get("executable_path") or given.get("channel") or Path(call.owner.executable_path).exists()):
-        changes["executable_path"] = installed_browser()
-    if given.get("headless") is not False and not (given.get("args") or given.get("ignore_default_args")):
-        changes["args"] = [NO_TOOLBAR]
-    return call.as_written(**changes)
 
 
 def _end_guards_with_driver() -> None:
