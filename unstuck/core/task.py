@@ -216,6 +216,15 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
+class BrowserSettings:
+    """A task's `browser` key. The fields are named as the options of Playwright's `new_context`."""
+
+    ignore_https_errors: bool = False
+    locale: str | None = None
+    timezone_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Task:
     name: str
     steps: tuple[Step, ...]
@@ -235,6 +244,7 @@ class Task:
     recorded_secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     # Warnings about what was dropped from a recording.
     notes: tuple[str, ...] = ()
+    browser: BrowserSettings = BrowserSettings()
 
 
 def _phrase(template: str, value: object) -> str:

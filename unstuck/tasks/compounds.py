@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from unstuck.core.errors import TaskError
-from unstuck.core.task import Condition, Confirm, Target
+from unstuck.core.task import BrowserSettings, Condition, Confirm, Target
 from unstuck.tasks import grammar, scalars
 from unstuck.tasks.grammar import KeySpec, Kind
 from unstuck.tasks.nodes import List, Map, Node, Text, described, is_blank
@@ -40,6 +40,12 @@ def condition(node: Node, key: str) -> Condition:
 
 def confirm(node: Node, key: str) -> Confirm:
     return Confirm(**_parts(node, key, grammar.CONFIRM_KEYS, "`confirm`"))
+
+
+def browser(node: Node | None) -> BrowserSettings:
+    if node is None or is_blank(node) or (isinstance(node, Map) and not node.values):
+        return BrowserSettings()
+    return BrowserSettings(**_parts(node, "browser", grammar.BROWSER_KEYS, "`browser`"))
 
 
 def using(node: Node, key: str) -> tuple[tuple[str, str], ...]:
@@ -130,7 +136,8 @@ def _parts(node: Node, key: str, keys: Mapping[str, KeySpec], what: str) -> dict
 def _fix_for_unknown_part(word: str, keys: Mapping[str, KeySpec]) -> str:
     if keys is grammar.CONDITION_KEYS and word in grammar.TARGET_KEYS:
         return f"Put a target under `visible`, as in {{visible: {{{word}: …}}}}."
-    if word in grammar.COMMON_KEYS or any(word in verb.keys for verb in grammar.VERBS.values()):
+    is_step_key = word in grammar.COMMON_KEYS or any(word in verb.keys for verb in grammar.VERBS.values())
+    if is_step_key and keys is not grammar.BROWSER_KEYS:
         return f"`{word}` belongs to the step: line it up with the verb."
     return suggest_key(word, keys)
 
@@ -152,6 +159,8 @@ READERS: Mapping[Kind, Callable[[Node, str], object]] = {
     Kind.READING: scalars.reading,
     Kind.READINGS: readings,
     Kind.NETWORK: network,
+    Kind.LOCALE: scalars.locale,
+    Kind.TIMEZONE: scalars.timezone,
     Kind.MODIFIERS: modifiers,
     Kind.LIST: lambda node, key: tuple(scalars.words(each, key) for each in one_or_many(node)),
     Kind.PAIR: lambda node, key: tuple(scalars.text(each, key) for each in _two(node, key)),

@@ -41,6 +41,8 @@ class Kind(Enum):
     READING = auto()
     READINGS = auto()
     NETWORK = auto()
+    LOCALE = auto()
+    TIMEZONE = auto()
     STEPS = auto()
     BRANCH = auto()  # like STEPS, but may be empty
 
@@ -319,6 +321,12 @@ CONFIRM_KEYS: Mapping[str, KeySpec] = {
     "text": KeySpec(Kind.WORDS, "text", "The text that appears there once the write took effect.", required=True),
 }
 
+BROWSER_KEYS: Mapping[str, KeySpec] = {
+    "ignore_https_errors": KeySpec(Kind.FLAG, "ignore_https_errors", "With true, any certificate is accepted."),
+    "locale": KeySpec(Kind.LOCALE, "locale", "The browser's language and formats, such as de-DE."),
+    "timezone": KeySpec(Kind.TIMEZONE, "timezone_id", "The browser's time zone, such as Europe/Berlin."),
+}
+
 TASK_KEYS: Mapping[str, str] = {
     "name": "The task's name. The file's name by default.",
     "description": "A note for people.",
@@ -327,6 +335,7 @@ TASK_KEYS: Mapping[str, str] = {
     "secrets": "Environment variables to read and keep secret.",
     "allow": "What recovery may agree to.",
     "reads": "Requests that change nothing: a method and a path, in which * stands for anything.",
+    "browser": "The browser's locale and time zone, and whether it checks certificates.",
     "follow_tabs": "With false, only a `tab` step changes the current tab.",
     "keystrokes": "With true, `fill` presses each key.",
     "steps": "The steps, in order.",
@@ -358,6 +367,7 @@ COUNT_PATTERN = r"0*[1-9][0-9]{0,8}"
 DURATION_PATTERN = r"((?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e-[0-9]+)?) ?(ms|s|seconds?)?"
 READING_PATTERN = rf"{'|'.join(READINGS)}|[@.]\S+"
 NUMBER_PATTERN = r"-?[0-9]{1,12}(?:\.[0-9]+)?"
+LOCALE_PATTERN = r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{1,8}){0,8}"
 SIZE_PATTERN = r"[1-9][0-9]{1,3}x[1-9][0-9]{1,3}"
 PIXELS_PATTERN = r"([-+]?[0-9]{1,9}) ?(?:px)?"
 
@@ -388,6 +398,8 @@ KEYWORD_HINTS = {
     "index": "nth",
     "name": "text",
     "placeholder": "text",
+    "timezone_id": "timezone",
+    "language": "locale",
     "url": "start",
     "variables": "vars",
     "env": "secrets",

@@ -10,7 +10,7 @@ from typing import Any
 from unstuck.core.errors import TaskError
 from unstuck.core.task import Place, Step, Task
 from unstuck.tasks import limits, scalars
-from unstuck.tasks.compounds import one_or_many, suggest_key
+from unstuck.tasks.compounds import browser, one_or_many, suggest_key
 from unstuck.tasks.document import Size, parse_document
 from unstuck.tasks.files import read_text
 from unstuck.tasks.grammar import ALLOWANCES, COMMON_KEYS, EXTENSION_PREFIX, READ_PATTERN, TASK_KEYS, VERBS
@@ -82,6 +82,7 @@ class _TaskReader:
             secrets=tuple(self._secrets),
             allow=allow,
             reads=tuple(self._reads),
+            browser=browser(values.get("browser")),
             folder=Path(file).absolute().parent,
             place=root.key_places.get("start", root.place),
             **flags,

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 import warnings
+import zoneinfo
 from collections.abc import Iterable
 
 from unstuck.core.errors import TaskError
@@ -67,6 +69,21 @@ def number(node: Node, key: str) -> str:
 def reading(node: Node, key: str) -> str:
     fix = f"Give one of {listed(grammar.READINGS)}, an @attribute or a .property."
     return _matching(node, key, grammar.READING_PATTERN, fix)
+
+
+def locale(node: Node, key: str) -> str:
+    return _matching(node, key, grammar.LOCALE_PATTERN, "Write a language tag with hyphens, such as de or de-DE.")
+
+
+def timezone(node: Node, key: str) -> str:
+    # The two that are left out are files beside the zones, which no browser knows.
+    value, zones = _constant(node, key), zoneinfo.available_timezones() - {"Factory", "localtime"}
+    if value not in zones:
+        near = [zone for zone in sorted(zones) if f"/{zone}".lower().endswith(f"/{value.lower().replace(' ', '_')}")]
+        near = near or difflib.get_close_matches(value, zones, 1, 0.8)
+        fix = f"Did you mean `{near[0]}`?" if near else "Write an IANA name, such as Europe/Berlin or UTC."
+        raise TaskError(f"{shown(value)} is not a time zone", fix, node.place)
+    return value
 
 
 def _matching(node: Node, key: str, pattern: str, fix: str) -> str:

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from unstuck.core.errors import TaskError
-from unstuck.core.task import Condition, Confirm, Place, Step, Target
+from unstuck.core.task import BrowserSettings, Condition, Confirm, Place, Step, Target
 from unstuck.tasks import document, limits
 from unstuck.tasks.loader import load_task, parse_answer
 
@@ -218,3 +218,35 @@ def test_bad_answers(line):
     with pytest.raises(TaskError) as caught:
         parse_answer(line)
     assert caught.value.fix
+
+
+@pytest.mark.parametrize(
+    ("written", "settings"),
+    [
+        ("", BrowserSettings()),
+        ("{}", BrowserSettings()),
+        ("{locale: de-DE, timezone: UTC, ignore_https_errors: yes}", BrowserSettings(True, "de-DE", "UTC")),
+    ],
+)
+def test_browser_settings(load, written, settings):
+    assert load(f"browser: {written}\nsteps: [back]").browser == settings
+
+
+@pytest.mark.parametrize(
+    ("written", "words"),
+    [
+        ("chromium", "Give a mapping of"),
+        ("{timezone_id: UTC}", "Did you mean `timezone`?"),
+        ("{timeout: 5}", "is not a key of `browser`"),
+        ("{locale: de_DE}", "such as de or de-DE"),
+        ("{locale: '${language}'}", "cannot hold a variable"),
+        ("{timezone: new york}", "Did you mean `America/New_York`?"),
+        ("{timezone: Europe/Berln}", "Did you mean `Europe/Berlin`?"),
+        ("{timezone: '+02:00'}", "Write an IANA name"),
+        ("{ignore_https_errors: maybe}", "Write true or false"),
+    ],
+)
+def test_a_mistake_in_browser_settings(load, written, words):
+    with pytest.raises(TaskError) as raised:
+        load(f"steps: [back]\nbrowser: {written}")
+    assert words in str(raised.value) and "task.yaml:2" in str(raised.value)
