@@ -60,7 +60,9 @@ def entered_values(world: World, progress: Progress) -> dict[str, str]:
 
 def _info(world: World, progress: Progress, path: str) -> StepInfo:
     goal = progress.goal
-    return StepInfo(goal.number, str(progress.step), path, goal.item, entered_values(world, progress))
+    return StepInfo(
+        goal.number, str(progress.step), path, goal.item, entered_values(world, progress), progress.step.resend
+    )
 
 
 def _sources(world: World, progress: Progress, form: Form) -> Sources:

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from playwright.async_api import BrowserContext, Dialog, Error, Page
 
+from unstuck.agent.browser.connections import is_relayed
 from unstuck.agent.browser.interception import RouteInterceptor
 from unstuck.agent.browser.session import Session
 from unstuck.agent.page import script
@@ -29,6 +30,7 @@ class BorrowedSession(Session):
     async def open(self, page: Page) -> None:
         self.context = page.context
         self.network.watch(self.context)
+        self.network.browser_may_resend = not is_relayed(self.context)
         RouteInterceptor(self.context, self.firewall)
         self._on_tab(page)
         self.context.on("dialog", self._before_dialog)

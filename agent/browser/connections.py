@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import urllib.request
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
@@ -11,10 +12,12 @@ from playwright.async_api import BrowserContext, Request
 
 from unstuck.agent.browser.relay import Relay
 from unstuck.agent.browser.relay_errors import with_true_cause
+from unstuck.agent.browser.wire import READ_METHODS
 
 T = TypeVar("T")
 # For a browser without the relay. HTTP/2 ignores `Connection: close`, and its connections count as reused.
 NO_HTTP2 = "--disable-http2"
+_NOT_CONNECTED = re.compile("CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE")
 _relays: WeakKeyDictionary[BrowserContext, Relay] = WeakKeyDictionary()
 
 
@@ -47,10 +50,20 @@ async def open_relayed(create: Callable[..., Awaitable[T]], context_of: Callable
     return created
 
 
-def relay_of(context: BrowserContext) -> Relay | None:
-    return _relays.get(context)
+def is_relayed(context: BrowserContext) -> bool:
+    return context in _relays
 
 
-def failure_of(request: Request) -> str:
-    """The error that a direct connection would have given."""
-    return with_true_cause(request.failure or "failed", request.url)
+def failure_of(request: Request, *, may_be_resent: bool) -> str:
+    """The error that a direct connection would have given, unless that would wrongly say that a write never left."""
+    error = with_true_cause(request.failure or "failed", request.url)
+    # After a hidden resend, Chromium reports only the error of its last try.
+    if may_be_resent and request.method not in READ_METHODS and _NOT_CONNECTED.search(error):
+        return "net::ERR_CONNECTION_FAILED, perhaps on the browser's second try"
+    return error
+
+
+def keep_once_only(context: BrowserContext, applies: Callable[[], bool]) -> None:
+    """While it `applies`, the browser does not resend even a read."""
+    if relay := _relays.get(context):
+        relay.requests.reads_are_writes = applies

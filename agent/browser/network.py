@@ -47,6 +47,8 @@ class Network:
         # What the task has entered. A request that carries it is never taken for a poll.
         self.values: tuple[str, ...] = ()
         self.on_write: Callable[[Exchange], None] = lambda exchange: None
+        # Nothing stops the browser's own resend of a write.
+        self.browser_may_resend = False
         # For requests that belong to someone else in the same context.
         self.ignores: Callable[[Request], bool] = lambda request: False
 
@@ -263,7 +265,7 @@ class Network:
         if not (exchange := self._open.get(request)) or self._was_held(request, exchange):
             return
         if not exchange.status:
-            exchange.error = failure_of(request)
+            exchange.error = failure_of(request, may_be_resent=self.browser_may_resend)
             if exchange.document and "ERR_ABORTED" not in exchange.error:
                 self._keep_document("failed", exchange)
         elif not exchange.document and exchange.is_judged:

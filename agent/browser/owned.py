@@ -4,25 +4,30 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+from dataclasses import asdict
 from typing import Any
 
 from playwright.async_api import Error
 
+from unstuck.agent.browser.connections import keep_once_only
 from unstuck.agent.browser.launcher import Launcher
 from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
 from unstuck.core.policy import Policy
+from unstuck.core.task import BrowserSettings
 
 
 class OwnedSession(Session):
     def __init__(self, launcher: Launcher, policy: Policy, *, follows_tabs: bool = True) -> None:
         super().__init__(policy, follows_tabs=follows_tabs)
         self._launcher = launcher
+        self.settings = BrowserSettings()
 
     async def open(self, state: Any = None) -> None:
         self.tabs, self.tabs_by_age, self._crashed = [], [], False
         self.context = await self._launcher.new_context(
-            self.firewall, fresh_connections=self._policy.fresh_connections, state=state
+            self.firewall, fresh_connections=self._policy.fresh_connections, state=state, **asdict(self.settings)
         )
+        keep_once_only(self.context, lambda: not self.firewall.permit.step.resend)
         self.context.on("page", self._on_tab)
         self.context.on("dialog", self._on_dialog)
         self.network.watch(self.context)

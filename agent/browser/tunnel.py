@@ -12,12 +12,25 @@ from typing import cast
 from unstuck.agent.browser import relay_errors, socks
 from unstuck.agent.browser.drops import Drop, Ending, ending_of
 from unstuck.agent.browser.pending_requests import Address, PendingRequests
-from unstuck.agent.browser.wire import CORRUPT_RECORD, MALFORMED_HEAD, PlainStream, ReplyState, TlsStream, is_tls
+from unstuck.agent.browser.wire import (
+    CORRUPT_RECORD,
+    MALFORMED_HEAD,
+    PlainStream,
+    ReplyState,
+    Stream,
+    TlsStream,
+    is_tls,
+    names_a_write,
+)
 
 # How long after its last bytes a closed TLS connection is kept open, for the browser to report what it sent and got.
 _HOLD, _POLL = 1.5, 0.02
 # A site may close a connection that has idled this long at any moment, and a write that crossed the close is in doubt.
 _STALE_AFTER = 0.8
+# Chromium resends from an unused connection only if it was a spare one. Only its age shows that, so this is ample.
+_SPARE_STALE_AFTER = 4.0
+# How long a request on a stale TLS connection is kept back, for the browser to report its method.
+_REPORTED_WITHIN = 0.5
 # Chromium sends a PING with a request after 10 s of silence, and resends the request if 10 s more go by in silence.
 _PINGS_AFTER, _PONG_WITHIN = 9.9, 9.0
 # As in Chromium, so that a router does not forget an idle connection.
@@ -35,7 +48,7 @@ class Tunnel(asyncio.Protocol):
         self._handshake, self._is_greeted = b"", False
         self._connecting: asyncio.Task[None] | None = None
         self._site: asyncio.Transport | None = None
-        self._stream: PlainStream | TlsStream | None = None
+        self._stream: Stream | None = None
         self._sent_at = self._received_at = 0.0
         self._site_has_closed = self._was_reset = self._is_over = False
         self._timer: asyncio.TimerHandle | None = None
@@ -67,7 +80,7 @@ class Tunnel(asyncio.Protocol):
             self._site.resume_reading()
 
     def site_connected(self, site: asyncio.Transport) -> None:
-        self._site = site
+        self._site, self._received_at = site, time.monotonic()
         self.browser.write(socks.CONNECTED)
         _keep_alive(site)
 
@@ -126,20 +139,37 @@ class Tunnel(asyncio.Protocol):
     def _forward(self, site: asyncio.Transport, data: bytes) -> None:
         stream = self._stream = self._stream or (TlsStream() if is_tls(data) else PlainStream())
         now = time.monotonic()
-        silence = now - self._received_at if self._received_at else 0
-        is_stale = silence > _STALE_AFTER and stream.starts_request(data)
-        stream.sent(data)
-        if is_stale and self._is_write(stream, now):
-            # None of it has left, so here the browser's resend is safe. It takes a fresher connection.
-            self._close(reset=False)
-            return
-        self._sent_at = now
-        site.write(data)
-        if silence > _PINGS_AFTER and isinstance(stream, TlsStream) and stream.awaits_pong:
-            asyncio.get_running_loop().call_later(_PONG_WITHIN, self._check_pong, now)
+        idle = now - max(self._received_at, self._sent_at)
+        if idle > (_STALE_AFTER if stream.is_used else _SPARE_STALE_AFTER) and stream.starts_request(data):
+            self._send_unless_write(site, stream, data, now + _REPORTED_WITHIN)
+        else:
+            self._send(site, stream, data)
 
-    def _is_write(self, stream: PlainStream | TlsStream, now: float) -> bool:
-        return stream.is_write if isinstance(stream, PlainStream) else self._requests.has_write(self._address, now)
+    def _send_unless_write(self, site: asyncio.Transport, stream: Stream, data: bytes, deadline: float) -> None:
+        """None of the request has left, so here the browser's resend is safe. It takes a fresher connection."""
+        if self._site_has_closed or self._is_over:
+            return
+        now, requests = time.monotonic(), self._requests
+        if isinstance(stream, PlainStream):
+            is_write = names_a_write(data) or requests.reads_are_writes()
+        elif requests.has_any(self._address) or now > deadline:
+            is_write = requests.has_write(self._address, now)
+        else:
+            self.browser.pause_reading()
+            asyncio.get_running_loop().call_later(0.002, self._send_unless_write, site, stream, data, deadline)
+            return
+        self.browser.resume_reading()
+        if is_write:
+            self._close(reset=False)
+        else:
+            self._send(site, stream, data)
+
+    def _send(self, site: asyncio.Transport, stream: Stream, data: bytes) -> None:
+        self._sent_at = now = time.monotonic()
+        stream.sent(data)
+        site.write(data)
+        if now - self._received_at > _PINGS_AFTER and isinstance(stream, TlsStream) and stream.awaits_pong:
+            asyncio.get_running_loop().call_later(_PONG_WITHIN, self._check_pong, now)
 
     def _check_pong(self, pinged_at: float) -> None:
         if self._is_over or self._received_at > pinged_at:

@@ -39,11 +39,16 @@ def is_tls(first_bytes: bytes) -> bool:
     return first_bytes[0] == _HANDSHAKE
 
 
+def names_a_write(request_line: bytes) -> bool:
+    return request_line[: request_line.index(b" ")].decode() not in READ_METHODS
+
+
 class PlainStream:
     """HTTP/1.1 in the clear. Chromium does not pipeline, so requests and replies alternate."""
 
     def __init__(self) -> None:
         self.reply = ReplyState.BEGUN
+        self.is_used = False
         # Of the last request.
         self.is_write = self.awaits_headers = False
 
@@ -52,8 +57,8 @@ class PlainStream:
 
     def sent(self, data: bytes) -> None:
         if self.starts_request(data):
-            self.reply, self.awaits_headers = ReplyState.AWAITED, True
-            self.is_write = data[: data.index(b" ")].decode() not in READ_METHODS
+            self.reply, self.awaits_headers, self.is_used = ReplyState.AWAITED, True, True
+            self.is_write = names_a_write(data)
 
     def received(self, data: bytes) -> bytes:
         self.reply = ReplyState.BEGUN
@@ -97,11 +102,11 @@ class TlsStream:
         return bool(self._held)
 
     def starts_request(self, data: bytes) -> bool:
-        """Whether these bytes begin an HTTP/1.1 request that follows an earlier one."""
-        is_http1 = self.is_used and not (self.is_http2 or self.may_be_websocket)
+        """Whether these bytes, which follow a pause, begin an HTTP/1.1 request. HTTP/2's preface follows none."""
+        is_http1 = self._has_shaken_hands and not (self.is_http2 or self.may_be_websocket)
         # Session tickets may come in the middle of a long first upload, and are no reply to it.
         has_reply = self.reply is ReplyState.BEGUN or (self.reply is ReplyState.UNCLEAR and self._sent < _LONG)
-        return is_http1 and has_reply and len(data) > _SHORT
+        return is_http1 and (has_reply or not self.is_used) and len(data) > _SHORT
 
     def sent(self, data: bytes) -> None:
         self._sent += len(data)
@@ -143,3 +148,6 @@ class TlsStream:
             self.reply = ReplyState.BEGUN if self._received > _TICKETS else ReplyState.UNCLEAR
         elif len(record) >= _CONTROL_FRAME:
             self.reply = ReplyState.UNCLEAR
+
+
+Stream = PlainStream | TlsStream

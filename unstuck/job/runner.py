@@ -35,6 +35,7 @@ class Runner:
         self, prepared: Prepared, storage: StoredLedger | None = None, fence: Callable[[], float] | None = None
     ) -> Result:
         session = OwnedSession(self._launcher, prepared.policy, follows_tabs=prepared.task.follow_tabs)
+        session.settings = prepared.task.browser
         session.fence, kept_login = fence, KeptLogin(prepared.options.keep_login)
         fencing = asyncio.ensure_future(session.keep_fence())
         try:

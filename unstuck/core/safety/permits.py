@@ -32,6 +32,8 @@ class StepInfo:
     # The row of `for_each`, and what the task has entered, by each field's label.
     item: object = None
     values: Mapping[str, str] = field(default_factory=dict)
+    # With False, the browser must not resend even a read.
+    resend: bool = True
 
 
 @dataclass(eq=False, slots=True)
