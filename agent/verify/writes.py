@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from unstuck.agent.loading import may_act
@@ -52,12 +53,21 @@ def judge_writes(world: World, progress: Progress) -> Verdict:
         return dispatch.verdict
     requests = world.session.network.since(dispatch.mark)
     note_landing(world, progress, requests, dispatch.after)
-    verdict = judge_all(requests)
+    verdict = judge_all(_without_side_beacons(requests, dispatch.permit.step.values.values()))
     # A password that was refused is never tried again.
     if verdict.ground == "signed_out" and leads_to_login_by_design(world, progress):
         verdict = Verdict(Outcome.FAILED, verdict.reason)
     progress.note_verdict(verdict)
     return verdict
+
+
+def _without_side_beacons(requests: list[Exchange], values: Collection[str]) -> list[Exchange]:
+    """A page cannot read a beacon's reply. Beside a write that it can, one with none of the task's values is a report.
+
+    It is judged all the same unless that write was accepted, so it never makes a repeat safe.
+    """
+    others = [each for each in requests if each.request.resource != "ping" or each.request.carries_any(values)]
+    return others if judge_all(others).outcome is Outcome.ACCEPTED else requests
 
 
 def awaits_confirm(progress: Progress) -> bool:

@@ -229,7 +229,11 @@ class _AttemptRunner:
 def _result_payload(result: Result, folder: Path) -> dict[str, Any]:
     """The result as a dict, truncated to fit a Temporal payload."""
     listed = replace(
-        result, steps=result.steps[-_MAX_LISTED:], incidents=result.incidents[-_MAX_LISTED // 5 :], heals=[]
+        result,
+        steps=result.steps[-_MAX_LISTED:],
+        writes=result.writes[-_MAX_LISTED:],
+        incidents=result.incidents[-_MAX_LISTED // 5 :],
+        heals=[],
     )
     payload = _with_relative_paths(listed.to_dict(), folder)
     if len(json.dumps(payload)) > bundle.MAX_BYTES // 2:
