@@ -34,20 +34,17 @@ class Drop:
 def ending_of(stream: TlsStream, drop: Drop) -> Ending:
     if not stream.is_used or not (drop.write_is_pending or drop.may_be_unreported):
         return Ending.PASS_ON
-    if not stream.is_http2 and stream.reply is not ReplyState.AWAITED:
-        return _after_http1_reply(stream, drop)
+    follows_http1_reply = not stream.is_http2 and stream.reply is not ReplyState.AWAITED
+    # Once a reply has begun, Chromium resends only after a reset. A close may be how the body ends.
+    if follows_http1_reply and drop.was_reset:
+        return Ending.FAIL
+    if follows_http1_reply and (stream.reply is ReplyState.BEGUN or not drop.write_is_pending):
+        return Ending.PASS_ON
     if not drop.has_closed:
         # Two bytes of data, such as a WebSocket's ping, look like a close_notify. More data would release them.
         return (Ending.PASS_ON if stream.may_be_websocket else Ending.FAIL) if drop.has_waited else Ending.WAIT
+    if follows_http1_reply:
+        return Ending.FAIL if drop.has_waited else Ending.WAIT
     # An idle connection is not kept waiting, or the browser might put the next write on it.
     looks_idle = stream.reply is not ReplyState.AWAITED and not drop.any_is_pending
     return Ending.FAIL if drop.write_is_pending or looks_idle or drop.has_waited else Ending.WAIT
-
-
-def _after_http1_reply(stream: TlsStream, drop: Drop) -> Ending:
-    """Once a reply has begun, Chromium resends only after a reset. A close may be how the body ends."""
-    if drop.was_reset:
-        return Ending.FAIL
-    if stream.reply is ReplyState.BEGUN or not drop.write_is_pending:
-        return Ending.PASS_ON
-    return (Ending.FAIL if drop.has_closed else Ending.PASS_ON) if drop.has_waited else Ending.WAIT

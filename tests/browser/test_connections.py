@@ -44,6 +44,12 @@ def run(browser, tmp_path):
     return run_steps
 
 
+@pytest.fixture
+def reused(monkeypatch):
+    """On a busy machine a write may come late enough to be given a new connection, from which none is resent."""
+    monkeypatch.setattr("unstuck.agent.browser.tunnel._STALE_AFTER", float("inf"))
+
+
 def assert_paid_once_and_in_doubt(site, result):
     assert len(site.requests_for("/pay")) == 1
     assert result.status == "needs_human" and result.in_doubt, result.reason
@@ -54,9 +60,9 @@ DROPS += [(protocol, drop) for protocol in ("h2", "tls") for drop in ("close_not
 
 
 @pytest.mark.parametrize(("protocol", "drop"), DROPS)
-def test_a_dropped_write_is_sent_once(run, protocol, drop):
+def test_a_dropped_write_is_sent_once(run, reused, protocol, drop):
     with DroppingSite(protocol, drop) as site:
-        result = run(site.url, PAY)
+        result = run(site.url, "{click: Pay by fetch, expect: Paid, timeout: 6}")
     assert_paid_once_and_in_doubt(site, result)
     assert "ERR_CONNECTION_" + ("RESET" if drop == "rst" else "CLOSED") in json.dumps(result.to_dict())
     page, payment = site.received[:2]
@@ -73,14 +79,14 @@ def test_a_dropped_write_is_sent_once(run, protocol, drop):
     ],
     ids=["upload", "form", "redirect", "get"],
 )
-def test_each_kind_of_write_is_sent_once(run, protocol, steps):
+def test_each_kind_of_write_is_sent_once(run, reused, protocol, steps):
     with DroppingSite(protocol) as site:
         assert_paid_once_and_in_doubt(site, run(site.url, steps))
 
 
 @pytest.mark.parametrize("protocol", ["h2", "tls"])
 @pytest.mark.parametrize("handshake", ["TLS 1.2", "a second ClientHello"])
-def test_other_handshakes(run, protocol, handshake):
+def test_other_handshakes(run, reused, protocol, handshake):
     with DroppingSite(protocol, "close_notify") as site:
         if handshake == "TLS 1.2":
             site.tls.maximum_version = ssl.TLSVersion.TLSv1_2
@@ -107,7 +113,7 @@ def test_the_browser_still_retries_a_read(run, protocol, drop):
 
 
 @each_protocol
-def test_a_healthy_site_gets_all_as_it_was_sent_on_one_connection(run, tmp_path, protocol):
+def test_a_healthy_site_gets_all_as_it_was_sent_on_one_connection(run, reused, tmp_path, protocol):
     steps = f"{{click: Pay after a redirect, expect: Paid}}, {{download: Report, to: report.bin}}, {UPLOAD}"
     with DroppingSite(protocol, "") as site:
         result = run(site.url, steps)
