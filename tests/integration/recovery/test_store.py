@@ -42,7 +42,7 @@ def test_the_migrations_arrive_at_the_schema_and_lose_nothing(address):
 def test_only_the_latest_claim_can_write(store):
     first, second = (LeasedLedger(store, "job", Redactor()) for _ in range(2))
     first.claim()
-    Ledger(first).open("/1", "click Pay", 1, before=2)
+    Ledger(first).arm("/1", "click Pay", 1, before=2)
     second.claim()
     for refused in (first.check, lambda: Ledger(first).done("/1", "click Pay", 1), lambda: first.keep_file("a", b"")):
         with pytest.raises(LeaseLost):
