@@ -52,8 +52,9 @@ install: .venv/.dependencies
 	PYTHONWARNINGS=ignore $(BIN)/pip install -q --no-compile --no-build-isolation $(TEST_PINS) -e '.[all,dev]'
 	touch $@
 
-fixtures/widgets/node_modules: fixtures/widgets/package-lock.json | .venv/.tools
+fixtures/widgets/node_modules: fixtures/widgets/package-lock.json fixtures/widgets/mui-grid.mjs | .venv/.tools
 	PATH="$$PATH:$(CURDIR)/$(BIN)" npm ci --silent --prefix fixtures/widgets
+	PATH="$$PATH:$(CURDIR)/$(BIN)" npm run build --silent --prefix fixtures/widgets
 	touch $@
 
 # browser-use pins its own dependencies, so its hook is tested in an environment of its own.

@@ -25,6 +25,7 @@ async def attempt(world: World, progress: Progress, seconds: float) -> Event:
     """Tries until the step is done, plainly fails, or `seconds` are over. Leaves the outcome in `progress.trouble`."""
     began, before, caller = time.monotonic(), progress.view, progress.caller
     world.frame = progress.step.frame
+    world.session.allow(progress.step.timeout)
     while True:
         trouble = await _try_once(world, progress)
         trouble = await caller.review(progress, trouble) if caller else trouble
@@ -80,6 +81,7 @@ def _event(progress: Progress, before: View, seconds: float) -> Event:
         definite=bool(trouble and trouble.definite),
         wrote=progress.wrote,
         proximity=_proximity(progress) if trouble else 1.0,
+        working=bool(trouble and (trouble.working or progress.view.busy or progress.view.computing)),
     )
 
 

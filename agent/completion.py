@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from unstuck.agent.history import Arrival, ReplayableAction
 from unstuck.agent.progress import Progress
+from unstuck.agent.verify.page_errors import note_opening_marks
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
 from unstuck.core.element import Element
@@ -15,6 +16,7 @@ def complete(world: World, progress: Progress) -> tuple[ReplayableAction, Arriva
     goal, view, history = progress.goal, progress.view, world.history
     arrival = Arrival.at(view, wrote=dispatch.wrote, signed_in=is_login(world, progress))
     action = _as_replayable(progress)
+    note_opening_marks(world, progress)
     was_held, action.reading = action.reading is not None, None
     if progress.on_same_page and not arrival.signed_in and not goal.replays:
         history.release(view, action, progress.name, is_local=not world.session.network.since(dispatch.mark))

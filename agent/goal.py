@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from unstuck.agent.history import ReplayableAction
 from unstuck.core.element import Element
+from unstuck.core.language.paging import Extent
 from unstuck.core.task import Step
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """What `paginate` saw on the page before this one."""
+
+    extent: Extent = field(default_factory=Extent)
+    content: str = ""
+    # By the name of each list that it extracts.
+    read: Mapping[str, Sequence[object]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,3 +48,4 @@ class Goal:
     written: Step | None = None
     # The click of `paginate`, for which no effect means the last page.
     may_be_inert: bool = False
+    listing: Listing | None = None

@@ -31,6 +31,8 @@ class Dispatch:
     permit: Permit
     element: Element | None = None
     began: float = 0.0
+    # The page marks the timers that it sets off with this.
+    id: int = 0
     # How many tabs had been opened by then.
     tabs: int = 0
     # The element's listeners, and whether the browser itself reacts to it.
@@ -39,6 +41,11 @@ class Dispatch:
     # Whether the element that `expect` names was in view beforehand.
     was_visible: bool = False
     form: Form = ()
+    # Keys for the fields that were in view, and for the top frame's lines of text if they were asked for.
+    fields: frozenset[int] = frozenset()
+    lines: tuple[int, ...] | None = None
+    # The document in which the text of its `expect` has been seen.
+    met: str = ""
     # The option that a list should now show.
     label: str | None = None
     verdict: Verdict = _NOTHING_SENT
@@ -126,13 +133,16 @@ class Progress:
     passed_over: frozenset[int] = frozenset()
     # Controls that did not send the step's write, or left its record. Unlike a ref, this holds after a reload.
     ruled_out: frozenset[tuple[str, str]] = frozenset()
-    # One of them changed the page, which must be loaded again.
+    # The page must be loaded again, as when one of them has changed it.
     page_is_spoiled: bool = False
+    was_restored: bool = False
     # The write for which the firewall stopped the step.
     held: str = ""
     keystrokes: bool = False
     # Why recovery did not do things that might have helped.
     withheld: tuple[str, ...] = ()
+    # What a person should know, though the step passed.
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, goal: Goal, traits: Traits, caller: Caller | None = None) -> Progress:
@@ -238,7 +248,10 @@ class Progress:
         return element.ref in self.passed_over or (element.name, element.xpath) in self.ruled_out
 
     def note_page_restored(self) -> None:
-        self._set(page_is_spoiled=False)
+        self._set(page_is_spoiled=False, was_restored=True)
+
+    def note_page_spoiled(self) -> None:
+        self._set(page_is_spoiled=True)
 
     def note_held(self, request: str) -> None:
         self._set(held=request)
@@ -255,6 +268,10 @@ class Progress:
     def withhold(self, reason: str) -> None:
         if reason not in self.withheld:
             self._set(withheld=(*self.withheld, reason))
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self._set(warnings=(*self.warnings, warning))
 
     def take_withheld(self) -> tuple[str, ...]:
         reasons = self.withheld
@@ -283,6 +300,9 @@ class Progress:
     def note_view_after(self, view: View) -> None:
         self._set(view=view)
         self._set_dispatch(after=view, stored=self.made.stored or (self.on_same_page and view.tally["stored"] > 0))
+
+    def note_met(self) -> None:
+        self._set_dispatch(met=self.view.doc)
 
     def note_unseen_write(self) -> None:
         self._set_dispatch(unseen_write=True)

@@ -74,7 +74,7 @@ def _missed_click(progress: Progress) -> Trouble | None:
 
 def _write_pending(progress: Progress) -> Trouble | None:
     verdict = progress.made.verdict
-    return Trouble(Symptom.WRITE_PENDING, verdict.reason) if verdict.outcome is Outcome.PENDING else None
+    return Trouble(Symptom.WRITE_PENDING, verdict.reason, working=True) if verdict.outcome is Outcome.PENDING else None
 
 
 def _is_in_transition(world: World, progress: Progress) -> bool:

@@ -33,6 +33,8 @@ class Traits:
     hovers: bool = False
     # It loads an address, so it depends on nothing that the current page shows.
     navigates: bool = False
+    # It closes or replaces the current page.
+    leaves: bool = False
     # Its value is a number of seconds to wait.
     pauses: bool = False
     # Its condition is an assertion, and no question.

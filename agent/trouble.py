@@ -25,11 +25,13 @@ class Trouble:
     in_transition: bool = False
     # The site could not be reached, or said that it is overloaded or down.
     outage: bool = False
+    # The page is visibly at work on the step, so only the timeout ends the wait.
+    working: bool = False
 
 
-NAVIGATING = Trouble(Symptom.BUSY, "a page is loading", in_transition=True)
-STILL_LOADING = Trouble(Symptom.BUSY, "the page is still loading", in_transition=True)
-REQUEST_PENDING = Trouble(Symptom.BUSY, "a request is under way")
+NAVIGATING = Trouble(Symptom.BUSY, "a page is loading", in_transition=True, working=True)
+STILL_LOADING = Trouble(Symptom.BUSY, "the page is still loading", in_transition=True, working=True)
+REQUEST_PENDING = Trouble(Symptom.BUSY, "a request is under way", working=True)
 LOGIN_PAGE = Trouble(Symptom.LOGIN_PAGE, "the page asks for a login", definite=True)
 
 

@@ -30,8 +30,33 @@ def without_counts(heading: str) -> str:
 @dataclass(frozen=True, slots=True)
 class Message:
     text: str
-    # "good", "bad" or "plain", by its markup.
+    # By its markup: "good", "bad", "plain", "alert" for that role alone, or "suspect" for a class name alone.
     tone: str
+    # The label of the field that it is about.
+    field: str = ""
+    # Keys for the fields of its form, and whether they are all empty.
+    form: Sequence[int] = ()
+    blank: bool = False
+    in_dialog: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.text}" if self.field and self.field not in self.text else self.text
+
+
+@dataclass(frozen=True, slots=True)
+class Timer:
+    """A timer of the page that may yet do something. Times are in milliseconds."""
+
+    # The id of the dispatch that set it off, or 0 for the page's load.
+    action: int
+    delay: int
+    left: int
+    # It belongs to a clock or a poll.
+    repeats: bool = False
+    # It was set as a message appeared, as a toast's timeout is.
+    with_message: bool = False
+    # One like it has fired, and neither a request nor new content followed.
+    inert: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +84,9 @@ class View:
     leaving: bool = False
     idle: bool = False
     busy: bool = False
+    # Script has kept the page's thread busy.
+    computing: bool = False
+    scheduled: tuple[Timer, ...] = ()
     notices: tuple[str, ...] = ()
     # Since the last action began.
     messages: tuple[Message, ...] = ()
@@ -76,6 +104,8 @@ class View:
     text_count: int = 0
     text_fresh: int = 0
     text_lines: tuple[str, ...] = ()
+    # The new lines next to its text.
+    text_beside: tuple[str, ...] = ()
     gone_count: int = 0
     # What each field that the task has set holds now.
     held: Mapping[str, str | None] = field(default_factory=dict)
@@ -86,6 +116,7 @@ class View:
     @classmethod
     def merge(cls, looks: Sequence[Look], network: Network) -> View:
         """The top frame's look comes first."""
+        network.note_polled(_joined(looks, "polled"))
         top, busy = looks[0], network.busy
         is_browser_error = top["url"].startswith("chrome-error:")
         document = network.document(top["url"] if is_browser_error else top["loaded"])
@@ -176,6 +207,8 @@ def _state(looks: Sequence[Look]) -> dict[str, Any]:
         "passwords": sum(look["passwords"] for look in looks),
         "password_buttons": _joined(looks, "password_buttons"),
         "loading": any(look["loading"] for look in looks),
+        "computing": any(look.get("computing") for look in looks),
+        "scheduled": tuple(Timer(**timer) for timer in _joined(looks, "scheduled")),
     }
 
 
@@ -207,6 +240,7 @@ def _answers(looks: Sequence[Look]) -> dict[str, Any]:
         "text_count": sum(text["count"] for text in texts),
         "text_fresh": sum(text["fresh"] for text in texts),
         "text_lines": _joined(texts, "lines"),
+        "text_beside": _joined(texts, "beside"),
         "gone_count": sum(look["gone"] for look in looks),
         "held": MappingProxyType({key: value for look in looks for key, value in look["held"].items()}),
     }

@@ -48,6 +48,8 @@ class World:
     last: Progress | None = None
     # For each expected text that a write once brought about, the replies that went with it.
     good_replies: dict[str, str] = field(default_factory=dict)
+    # The messages that forms showed before anything was entered.
+    opening_marks: set[str] = field(default_factory=set)
     # The screen as it was when it was last read by OCR.
     picture: Image | None = None
     picture_words: str = ""

@@ -27,7 +27,7 @@ class StepMonitor:
         self.in_shadow: list[str] = []
         self._pace = detectors.Pace()
         self._stall: deque[Event] = deque(maxlen=_WINDOW)
-        self._spent = self._quiet_for = 0.0
+        self._spent = self._quiet_for = self._worked = 0.0
         self._failures = 0
         # Every detector's last signal, including those below the threshold.
         self.signals: tuple[Signal, ...] = ()
@@ -40,9 +40,14 @@ class StepMonitor:
 
     def observe(self, event: Event, *, patience: float | None = None, overdue: bool = False) -> Alarm | None:
         """Takes one attempt at a step. `patience` overrides how long the policy lets a healthy wait last."""
+        if event.working and not (event.definite or overdue):
+            self.reset()
+            self._worked, self.in_shadow, self.signals = self._worked + event.seconds, [], ()
+            return None
         self._record(event)
         if event.symptom is None:
-            self._pace.learn(self._spent)
+            self._pace.learn(self._spent + self._worked)
+            self._worked = 0.0
             self.reset()
             self.signals = ()
             return None

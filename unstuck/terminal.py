@@ -91,6 +91,9 @@ class Terminal:
     def _on_drift(self, event: Mapping[str, Any]) -> None:
         self._print(self._colour(f"  ~~ {event['step']:>3} drifting: {event['action']}: {event['drift']}", "warn"))
 
+    def _on_warning(self, event: Mapping[str, Any]) -> None:
+        self._print(self._colour(f"  ~~ warning: {event['text']}", "warn"))
+
     def _on_thought(self, event: Mapping[str, Any]) -> None:
         self._detail("model", event["text"])
 

@@ -12,6 +12,7 @@ from unstuck.agent.traits import Traits
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import conditions, effects, readiness
 from unstuck.agent.verify.expectation import check_expectation
+from unstuck.agent.verify.pending import pending_work
 from unstuck.agent.world import World
 from unstuck.core.task import Step
 from unstuck.core.trace import Symptom
@@ -95,16 +96,14 @@ class PageAction:
     async def verify(self) -> Trouble | None:
         """Runs once the page has settled and shows no plain failure."""
         world, progress = self.world, self.progress
-        if trouble := effects.deferred_work(progress):
-            return trouble
         if self.step.expect:
             return await check_expectation(world, progress, self.step.expect)
-        if trouble := effects.request_pending(world, progress):
+        if trouble := pending_work(world, progress):
             return trouble
         # A model sees for itself what the page made of its proposal.
         if progress.goal.is_proposed and not progress.wrote:
             return None
-        return effects.objection(world, progress) or await self.verify_without_expect()
+        return await effects.objection(world, progress) or await self.verify_without_expect()
 
     async def verify_without_expect(self) -> Trouble | None:
         return None

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import time
+from typing import Any
 
 from unstuck.agent import permits
 from unstuck.agent.browser.actuator import Actuator
@@ -15,6 +17,8 @@ from unstuck.core.safety.gate import acts
 from unstuck.core.safety.permits import Permit
 from unstuck.core.trace import Symptom
 
+_ids = itertools.count(1)
+
 
 async def begin(
     world: World, progress: Progress, *, submits: bool = False, guarded: bool = False, aim: Aim | None = None
@@ -22,9 +26,10 @@ async def begin(
     """With `guarded`, the page swallows a click that lands on any other element."""
     step, session, aim = progress.step, world.session, aim or {}
     was_visible = bool(step.expect and step.expect.visible and await world.is_visible(step.expect.visible))
-    form = await _start_watching(world, progress, submits=submits, guarded=guarded)
-    if form is None:
+    frames = await _start_watching(world, progress, number := next(_ids), submits=submits, guarded=guarded)
+    if not frames:
         return Trouble(Symptom.BUSY, f"{progress.element} was redrawn")
+    form = tuple(tuple(field) for each in frames for field in each["form"])
     if progress.earlier and (missing := _dropped(progress.earlier[0].form, form)):
         await world.look(after_action=True)
         seen = f"the form no longer holds what it first sent in: {', '.join(missing)}"
@@ -43,31 +48,34 @@ async def begin(
             permit,
             progress.element,
             time.monotonic(),
+            number,
             tabs=session.tabs_opened,
             handlers=aim.get("handlers", 0),
             native=aim.get("native", True),
             was_visible=was_visible,
             form=form,
+            fields=frozenset(key for each in frames for key in each["fields"]),
+            lines=frames[0]["lines"] and tuple(frames[0]["lines"]),
         )
     )
     return None
 
 
-async def _start_watching(world: World, progress: Progress, *, submits: bool, guarded: bool) -> Form | None:
-    """The fields of the form that is about to be submitted. None when the element has left the page."""
+async def _start_watching(world: World, progress: Progress, number: int, *, submits: bool, guarded: bool) -> list[Any]:
+    """Each frame's reply from `start` in calls.js. There are none when the element has left the page."""
     element, expect, sets_value = progress.element, progress.step.expect, progress.traits.sets_value
     ref = element.ref if element and (guarded or sets_value) else None
     started = await world.session.call_all(
         "start",
+        id=number,
+        lines=submits and not expect and not progress.step.call,
         text=expect and expect.text,
         submits=submits,
         ref=ref,
         guarded=guarded,
         key=progress.goal.path if sets_value else None,
     )
-    if ref and not any(each["ready"] for _, each in started):
-        return None
-    return tuple(tuple(field) for _, each in started for field in each["form"])
+    return [each for _, each in started] if not ref or any(each["ready"] for _, each in started) else []
 
 
 def _dropped(first: Form, now: Form) -> list[str]:

@@ -17,6 +17,8 @@ class ReadAction(PageAction):
         """Whether "not there" can be believed: the page is at rest, or the time for a healthy wait is over."""
         view, patience = self.progress.view, self.world.policy.patience
         waited = self.progress.age > min(self.step.timeout or patience, patience) * 0.8
+        if view.computing and self.progress.age < self.world.policy.busy_patience:
+            return False
         return view.idle or (not view.busy and (waited or (self.progress.goal.in_loop and not view.timers)))
 
     async def perform(self) -> Trouble | None:

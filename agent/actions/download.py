@@ -10,7 +10,7 @@ from playwright.async_api import Error
 
 from unstuck.agent.actions.click import ClickAction
 from unstuck.agent.trouble import Trouble
-from unstuck.agent.verify.effects import deferred_work
+from unstuck.agent.verify.pending import pending_work
 from unstuck.core.errors import SetupError
 from unstuck.core.language import lexicon
 from unstuck.core.trace import Symptom
@@ -24,7 +24,7 @@ class DownloadAction(ClickAction):
     traits = replace(ClickAction.traits, replayable=False)
 
     async def verify(self) -> Trouble | None:
-        return deferred_work(self.progress) or await self._save()
+        return (not self.session.downloads and pending_work(self.world, self.progress)) or await self._save()
 
     async def _save(self) -> Trouble | None:
         if not self.session.downloads:

@@ -6,62 +6,114 @@ import re
 from typing import Any
 
 from unstuck.agent.actions._read import ReadAction
+from unstuck.agent.loading import risk_of_loading
 from unstuck.agent.locate.resolver import Match
 from unstuck.agent.traits import Traits
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import inspection
 from unstuck.agent.verify.readiness import values_lost
+from unstuck.agent.verify.wholeness import Surroundings, failed_to_load, still_loading
+from unstuck.agent.widgets.grid import Grid
+from unstuck.agent.widgets.long_list import Collected, Item, scroll_through
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.trace import Symptom
-
-# From extract.js: a `value`, the `ref` of its node, and the height `at` which it stands.
-Item = dict[str, Any]
-_MOST_SCROLLS = 5000
+from unstuck.core.values import meets_count
 
 
 class ExtractAction(ReadAction):
     traits = Traits("extract", reads=True, outputs=True, expects_afterwards=True, answers=False)
+    _stated_rows = 0
 
     async def perform(self) -> Trouble | None:
-        step, found = self.step, self.found
+        step, world, progress = self.step, self.world, self.progress
+        element = self.found.element if isinstance(self.found, Match) else None
+        value = await self._read(element)
+        if isinstance(value, Trouble):
+            return value
+        around = await Surroundings.of(world, element)
+        if trouble := failed_to_load(world, progress, around, value) or still_loading(world, progress, around, value):
+            return trouble
+        if isinstance(value, list) and (trouble := self._check_list(value, around)):
+            return trouble
+        if step.shape != "table" and not step.read and value != []:
+            return self._keep_texts(value if isinstance(value, list) else [value])
+        return self._keep(value)
+
+    async def _read(self, element: Element | None) -> str | list[Any] | Trouble:
+        step = self.step
         if step.read:
-            self.progress.note_value(
-                value := (await inspection.read(self.world, step.target, [step.read])).get(step.read)
-            )
-            return None if value is not None else Trouble(Symptom.UNMET, f"{step.target} has no {step.read}")
-        if isinstance(found, Match):
-            return values_lost(self.world, self.progress) or await self._extract(found.element)
-        if step.shape != "from" and self.is_final and await self._says_list_is_empty():
-            self.progress.note_value([])
-            return None
-        return found
+            value = (await inspection.read(self.world, step.target, [step.read])).get(step.read)
+            return Trouble(Symptom.UNMET, f"{step.target} has no {step.read}") if value is None else value
+        if not element:
+            assert isinstance(self.found, Trouble)
+            is_empty = step.shape != "from" and self.is_final and await self._says_list_is_empty()
+            return [] if is_empty else self.found
+        if trouble := values_lost(self.world, self.progress):
+            return trouble
+        if step.shape == "table":
+            grid = Grid(self.world, element)
+            trouble, self._stated_rows = await grid.read(scrolling=step.scrolling), grid.stated_rows
+            return trouble or grid.rows(step.columns)
+        items = await (
+            self._scroll_through(element) if step.scrolling and step.shape == "all" else self._items(element)
+        )
+        if isinstance(items, Trouble) or not items:
+            return items or Trouble(Symptom.MISSING, f"{element} was redrawn")
+        return str(items[0]["value"]) if step.shape == "from" else [item["value"] for item in items]
 
     async def _says_list_is_empty(self) -> bool:
         return lexicon.says(await self.session.call(None, "wholeText"), "empty_list")
 
-    async def _extract(self, element: Element) -> Trouble | None:
-        is_table = self.step.shape == "table"
-        items = await (self._scroll_through(element) if self.step.scrolling else self._items(element))
-        if isinstance(items, Trouble):
-            return items
-        if items is None:
-            return Trouble(Symptom.MISSING, f"{element} is not a table" if is_table else f"{element} was redrawn")
-        if not is_table:
-            return self._keep_texts([item["value"] for item in items])
-        self.progress.note_value([dict(item["value"]) for item in items])
+    def _check_list(self, rows: list[Any], around: Surroundings) -> Trouble | None:
+        step, progress, listing, extent = self.step, self.progress, self.progress.goal.listing, around.extent
+        if listing and listing.read.get(step.name or "") and not rows:
+            return self._empty_page(is_due=listing.extent.has_more)
+        if listing and rows and listing.read.get(step.name or "") == rows and step.shape == "table":
+            return Trouble(Symptom.BUSY, "the table still shows the rows of the page before")
+        if not rows and extent.rows and step.shape == "table":
+            return Trouble(Symptom.BUSY, f"the table is empty, and the page states {extent}")
+        if progress.goal.in_loop or step.count:
+            return None
+        total = max(self._stated_rows, extent.total if extent.rows == len(rows) else 0)
+        if total > len(rows):
+            progress.warn(
+                f"read {len(rows)} of {total} rows. Use `paginate` for the rest, or `count` if they are enough"
+            )
+        elif step.shape == "table" and not extent.total and extent.pages > 1:
+            progress.warn(f"read only {extent}. Use `paginate` for the rest, or `count` if that is enough")
         return None
+
+    def _empty_page(self, *, is_due: bool) -> Trouble | None:
+        """It is loaded once more. If the page before it stated no more rows, it may then be the end."""
+        progress, checkpoint = self.progress, self.world.history.checkpoint
+        can_load = (
+            checkpoint.replayable
+            and not checkpoint.posted
+            and not risk_of_loading(self.world, progress, checkpoint.url)
+        )
+        if can_load and not progress.was_restored:
+            progress.note_page_spoiled()
+            return Trouble(Symptom.BUSY, "this page of the list is empty")
+        return Trouble(Symptom.ERROR_PAGE, "this page of the list is empty, and more rows are due") if is_due else None
 
     def _keep_texts(self, texts: list[str]) -> Trouble | None:
         step = self.step
-        if step.shape == "from" and lexicon.is_just(texts[0], "loading"):
+        if len(texts) == 1 and lexicon.is_just(texts[0], "loading") and (step.shape == "from" or not self.is_final):
             return Trouble(Symptom.BUSY, f'{step.target} still says "{texts[0]}"')
         if step.match:
             matches = [match for text in texts if (match := re.search(step.match, text))]
             if not matches:
                 return Trouble(Symptom.UNMET, f'"{texts[0][:120]}" does not match {step.match}')
             texts = [match[1 if match.re.groups else 0] or "" for match in matches]
-        self.progress.note_value(texts[0] if step.shape == "from" else texts)
+        return self._keep(texts[0] if step.shape == "from" else texts)
+
+    def _keep(self, value: str | list[Any]) -> Trouble | None:
+        """Under `paginate`, `count` is for all the pages together."""
+        count = self.step.count
+        if count and isinstance(value, list) and not self.progress.goal.listing and not meets_count(len(value), count):
+            return Trouble(Symptom.UNMET, f"{len(value)} were read, and `count` asks for {count}")
+        self.progress.note_value(value)
         return None
 
     async def _items(self, element: Element) -> list[Item] | None:
@@ -80,39 +132,17 @@ class ExtractAction(ReadAction):
         ours = (items for frame, items in found if frame == element.frame or self.world.is_ours(frame))
         return [item for items in ours for item in items] or None
 
-    async def _scroll_through(self, element: Element) -> list[Item] | Trouble | None:
-        """Collects a list that draws only what is in view, or grows as its end comes near."""
-        collected, last, at_end, mark = _Collected(), element.ref, False, self.session.network.count
-        for _ in range(_MOST_SCROLLS):
-            count = len(collected.items)
+    async def _scroll_through(self, element: Element) -> list[Item] | Trouble:
+        collected, last = Collected(), element.ref
+
+        async def read() -> tuple[int, int]:
+            nonlocal last
             for item in await self._items(element) or ():
                 collected.add(item)
                 last = item["ref"]
-            if at_end and len(collected.items) == count:
-                return self._cut_short(mark) or list(collected.items.values()) or None
-            at_end = not await self.session.call(element.frame, "scrollPage", ref=last, how="down")
-            await self.world.settled(self.world.policy.step_timeout, timers=2000 if at_end else 300)
-        return Trouble(Symptom.LOOP, f"the list had not ended after {_MOST_SCROLLS} screens", definite=True)
+            return len(collected.items), last
 
-    def _cut_short(self, mark: int) -> Trouble | None:
-        reads = (each for each in self.session.network.since(mark) if each.kind == "read")
-        if failed := [each for each in reads if each.status >= 400 or each.error]:
-            return Trouble(Symptom.ERROR_PAGE, f"the list is cut short: {failed[-1].endpoint} failed", definite=True)
-        return None
-
-
-class _Collected:
-    def __init__(self) -> None:
-        self.items: dict[tuple[int, str], Item] = {}
-        self._nodes: set[tuple[int, str]] = set()
-
-    def add(self, item: Item) -> None:
-        """The same text is the same item if it is in the same node, even after a shift, or at the same height."""
-        text = repr(item["value"])
-        is_near_known = any((item["at"] + off, text) in self.items for off in range(-3, 4))
-        if (item["ref"], text) not in self._nodes and not is_near_known:
-            self.items[item["at"], text] = item
-        self._nodes.add((item["ref"], text))
+        return await scroll_through(self.world, element.frame, read) or list(collected.items.values())
 
 
 ACTION = ExtractAction

@@ -11,7 +11,7 @@ from unstuck.core.errors import TaskError
 
 
 class GotoAction(PageAction):
-    traits = Traits(navigates=True)
+    traits = Traits(navigates=True, leaves=True)
     waits_for_input = True
 
     def check_page(self) -> Trouble | None:

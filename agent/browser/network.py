@@ -20,8 +20,6 @@ from unstuck.core.safety.replies import Exchange
 from unstuck.core.safety.write_detector import WriteDetector
 
 _WATCHED = frozenset({"document", "xhr", "fetch", "script"})
-# A read that takes longer than this is taken for a long poll.
-_LONG_POLL = 15.0
 _STREAMS = re.compile(r"socket\.io|sockjs|signalr|cometd|long-?poll|/poll|/events?$|/stream$|/subscribe$")
 _LARGEST_BODY = 1_000_000
 # Seconds to wait for a reply's body. A short one comes with its headers, unless nobody reads it, as in a worker.
@@ -29,7 +27,9 @@ _WAIT_FOR_BODY, _WAIT_FOR_SHORT_BODY, _SHORT_BODY = 20.0, 2.0, 100_000
 
 
 class Network:
-    def __init__(self) -> None:
+    def __init__(self, long_poll: float = 30.0) -> None:
+        """A read that takes longer than `long_poll` seconds is taken for a long poll."""
+        self.long_poll = long_poll
         self._log: deque[tuple[int, Exchange]] = deque(maxlen=2000)
         self._open: dict[Request, Exchange] = {}
         self._documents: dict[str, Exchange] = {}
@@ -109,13 +109,21 @@ class Network:
 
     @property
     def busy(self) -> bool:
-        now = time.monotonic()
-        for exchange in self._open.values():
-            if exchange.kind == "read" and not exchange.document and now - exchange.began > _LONG_POLL:
-                self._long_polls.add(exchange.endpoint)
-            elif exchange.kind in ("read", "write") and exchange.endpoint not in self._long_polls:
-                return True
-        return False
+        return any(map(self._is_awaited, self._open.values()))
+
+    def is_busy_since(self, mark: int) -> bool:
+        return any(not each.finished and self._is_awaited(each) for each in self.since(mark))
+
+    def _is_awaited(self, exchange: Exchange) -> bool:
+        if exchange.kind != "read" or exchange.document:
+            return exchange.kind in ("read", "write")
+        if time.monotonic() - exchange.began > self.long_poll:
+            self._long_polls.add(exchange.endpoint)
+        return not exchange.polled and exchange.endpoint not in self._long_polls
+
+    def note_polled(self, urls: Sequence[str]) -> None:
+        for exchange in self._open.values() if urls else ():
+            exchange.polled |= exchange.url in urls
 
     @property
     def awaits_write(self) -> bool:
@@ -134,16 +142,17 @@ class Network:
         waiting = (e for request, e in self._open.items() if e.document and not e.status and is_top(request))
         return next((e.url for e in waiting if e.method == "GET"), "")
 
-    def failed_reads(self) -> list[Exchange]:
-        """The scripts and data that the current page asked for in vain."""
+    def failed_reads(self, *, refused_too: bool = False) -> list[Exchange]:
+        """The scripts and data that the current page asked for in vain. A healthy page may expect a 4xx."""
         failed: dict[str, Exchange] = {}
         for _, exchange in list(self._log)[-100:]:
             if exchange.document:
                 failed.clear()
             elif exchange.kind == "read" and exchange.finished:
                 failed.pop(exchange.endpoint, None)
-                gone = exchange.status == 404 and exchange.endpoint.endswith(".js")
-                if gone or exchange.status >= 500 or exchange.status in (401, 429) or "CONNECTION" in exchange.error:
+                gone = exchange.status >= 400 and (refused_too or exchange.endpoint.endswith(".js"))
+                broke = re.search("CONNECTION|EMPTY_RESPONSE|INCOMPLETE|MISMATCH|TIMED_OUT", exchange.error)
+                if gone or broke or exchange.status >= 500 or exchange.status in (401, 429):
                     failed[exchange.endpoint] = exchange
         return list(failed.values())
 

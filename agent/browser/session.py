@@ -55,6 +55,7 @@ class Session(ABC):
     def __init__(self, policy: Policy, *, follows_tabs: bool = True) -> None:
         self._policy, self.follows_tabs = policy, follows_tabs
         self._unresponsive_after = policy.unresponsive_after
+        self._step_timeout = 0.0
         self.network = Network()
         self.firewall = Firewall(self.network, self._sender_of)
         # Whether the page scripts were last told of a restricted permit.
@@ -187,7 +188,7 @@ class Session(ABC):
 
     async def bounded(self, call: Awaitable[T]) -> T:
         task = asyncio.ensure_future(call)
-        deadline = time.monotonic() + self._unresponsive_after
+        deadline = time.monotonic() + max(self._unresponsive_after, self._step_timeout)
         try:
             while not (await asyncio.wait([task], timeout=0.25))[0]:
                 if self.network.navigating:
@@ -201,6 +202,11 @@ class Session(ABC):
             raise Interrupted(*([] if page_moved_on(error) else error.message.splitlines()[:1])) from None
         finally:
             task.cancel()
+
+    def allow(self, timeout: float | None) -> None:
+        """A step's own timeout also covers a script that blocks the page, and a request that is slow."""
+        self._step_timeout = timeout or 0.0
+        self.network.long_poll = 0.75 * max(self._step_timeout, self._policy.step_timeout)
 
     def be_more_patient(self) -> None:
         """A page that seems to hang may only be huge: Chromium lays out 200,000 nodes in one stretch of 10 s."""

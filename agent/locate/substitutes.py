@@ -125,7 +125,8 @@ def _field_beside_button(progress: Progress, candidates: Sequence[Element]) -> R
 
 
 def leads_to_next_page(control: Element) -> bool:
-    by_words = lexicon.is_just(control.name, "next_page") or control.name.strip() in ("›", "»", ">", "→")
+    names = [re.sub(r"(?i)^(go to|show|load)( the)? ", "", each) for each in (control.name, *control.aliases)]
+    by_words = any(lexicon.is_just(each, "next_page") or each.strip() in ("›", "»", ">", "→") for each in names)
     return by_words or (not control.submits and any(re.fullmatch(r"(\w+[-_])?next", each) for each in control.classes))
 
 

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 _PARTS = (
     "activity",
+    "causes",
     "sending",
     "dom",
     "names",
@@ -12,8 +13,10 @@ _PARTS = (
     "find",
     "fields",
     "pointer",
+    "messages",
     "look",
     "extract",
+    "grid",
     "survey",
     "evidence",
     "adopt",

@@ -13,8 +13,9 @@ const randomNumber = () => crypto.getRandomValues(new Uint32Array(1))[0];
 const documentId = randomNumber().toString(36) + randomNumber().toString(36);
 
 // Counted since the current action began.
-const freshTally = () => ({writes: 0, stored: 0, tabs: 0, thrown: 0, changes: 0, invalid: [], polls: [], flushes: [], frames: []});
-const activity = {action: 0, epoch: 0, timer: null, leavingAt: -Infinity, framedAt: -Infinity, sockets: 0, permit: {frames: []}, tally: freshTally()};
+const freshTally = () => ({writes: 0, stored: 0, tabs: 0, thrown: 0, changes: 0, handed: 0, unanswered: 0, invalid: [], polls: [], flushes: [], frames: []});
+// `action` counts this document's actions, and `id` is the run's own number for the last one.
+const activity = {action: 0, id: 0, epoch: 0, timer: null, leavingAt: -Infinity, framedAt: -Infinity, sockets: 0, permit: {frames: []}, tally: freshTally()};
 
 function wrap(owner, name, before) {
   const original = owner?.[name];
@@ -47,7 +48,9 @@ for (const [start, stop, repeats] of [['setTimeout', 'clearTimeout', false], ['s
     timer.permit = timer.background && !byInput ? null : parent ? parent.permit : activity.permit;
     // Whether a repeating timer has ticked without sending. One that has is flushing a queue, and is no heartbeat.
     timer.ticks = parent?.background ? parent.ticks : {count: 0, sent: false, silent: false};
+    noteTimer(timer, callback);
     const id = native.call(window, function (...args) {
+      noteFired(timer);
       timer.ticks.silent = timer.ticks.count++ > 0 && !timer.ticks.sent;
       if (repeats) timer.due = now() + delay; else timers.delete(id);
       activity.timer = timer;
@@ -61,7 +64,11 @@ for (const [start, stop, repeats] of [['setTimeout', 'clearTimeout', false], ['s
     timers.set(id, timer);
     return id;
   };
-  wrap(window, stop, (_, [id]) => timers.delete(id));
+  wrap(window, stop, (_, [id]) => {
+    // An interval that stops itself was waiting for something, and what it then sends is no poll.
+    if (timers.get(id)?.repeats) timers.get(id).cause.loop.ended = true;
+    timers.delete(id);
+  });
 }
 wrap(window, 'requestAnimationFrame', () => { activity.framedAt = now(); });
 
@@ -122,7 +129,7 @@ const observer = new MutationObserver(records => {
     if (count >= 4 && volatile.size < 100 && target.childElementCount < 6 && target !== document.body && target.textContent.length < 200) volatile.add(target);
     else if (!activity.timer?.background) activity.tally.changes++;
   }
-  changeWatchers.forEach(watcher => watcher());
+  changeWatchers.forEach(watcher => watcher(records));
 });
 const observe = root => observer.observe(root, {subtree: true, childList: true, characterData: true, attributes: true});
 if (document.readyState === 'loading') listen.call(document, 'DOMContentLoaded', () => { activity.epoch++; observe(document); });

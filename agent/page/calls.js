@@ -8,17 +8,20 @@ function locate({target, verb, ...options}) {
 }
 
 // Every frame gets this call, and only the element's own frame knows its ref.
-function start({text, ref, guarded, key, submits} = {}) {
-  begin({text});
+function start({id, text, ref, guarded, key, submits, lines} = {}) {
+  begin({text, id});
   const isHere = Boolean(deref(ref));
   if (isHere && key) hold({ref, key});
-  return {ready: isHere && (!guarded || arm({ref, submits})), form: submits ? formValues() : []};
+  return {
+    ready: isHere && (!guarded || arm({ref, submits})), form: submits ? formValues() : [], fields: shownFields().map(fieldKey),
+    lines: lines && baseline.lines.length < 500 ? baseline.lines.map(hash) : null,
+  };
 }
 
 const CALLS = {
   adopt, aim, arm, bareSpot, blocker, blur, boxOf, choose, chosenText, controlAt, controls, deref, disarm, evidence, extract, find, focusedElement, handlers, hoverables, inside, inspect,
-  locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, original, paste, reading, recordWords, refOf, refocus, scrollOffset, scrollPage, senderOf, setPermit, setValue, start, survey,
-  takeFocus, textBoxes, throughFrame, volatileBoxes, waysTo, whatIsAt, wholeText, startRecording,
+  locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, original, paste, readGrid, reading, recordWords, refOf, refocus, scrollAcross, scrollOffset, scrollPage, senderOf, setPermit, setValue,
+  start, surroundings, survey, takeFocus, textBoxes, throughFrame, unmarkedMessages, volatileBoxes, waysTo, whatIsAt, wholeText, startRecording,
 };
 
 async function answer(name, options, until) {

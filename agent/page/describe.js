@@ -1,6 +1,7 @@
 // Describes an element: its attributes, its row, its section and the layer it lies on.
 
 const ROWS = 'tr,[role=row],li,[role=listitem],article';
+const TABLES = 'table,[role=table],[role=grid],[role=treegrid]';
 const SECTIONS = 'section,fieldset,dialog,details,form,[role=dialog],[role=region],[role=group],[role=tabpanel]';
 const DIALOGS = 'dialog[open],[role=dialog],[role=alertdialog],[aria-modal=true]';
 const NAVIGATION = 'nav,aside,footer,body > header,[role=navigation],[role=banner],[role=contentinfo],[role=menubar]';

@@ -1,56 +1,77 @@
-// Taking data out of the page.
+// Taking text out of the page, and what the page says around it.
+
+function isForScreenReaders(element) {
+  const box = element.getBoundingClientRect();
+  if (box.width > 2 && box.height > 2 && box.right > -1000) return false;
+  const style = styleOf(element);
+  return style.display !== 'none' && (style.overflow !== 'visible' || style.clip !== 'auto' || style.clipPath !== 'none' || (box.right <= -1000 && style.position === 'absolute'));
+}
+
+// The text that a sighted person reads: none that is only for screen readers, and no names of icons.
+function visibleText(element, text = element.innerText ?? element.textContent) {
+  const unseen = element.firstElementChild ? [...element.querySelectorAll('*')].filter(node => node.innerText && (node.matches(ICON_FONT) || isForScreenReaders(node))) : [];
+  const range = new Range();
+  for (const node of unseen.filter(each => !unseen.some(outer => outer !== each && outer.contains(each))).reverse()) {
+    // The same words may also be in view, so the right occurrence is counted out.
+    const words = node.innerText.trim(), parts = text.split(words);
+    range.setStart(element, 0);
+    range.setEndBefore(node);
+    const nth = Math.min(String(range).split(words).length, parts.length - 1);
+    if (words && nth) text = `${parts.slice(0, nth).join(words).trimEnd()} ${parts.slice(nth).join(words).trimStart()}`;
+  }
+  return text.trim();
+}
 
 // Beside a label such as "Total:", the value is in the next cell or definition.
 function valueBeside(element) {
   const label = element.closest('dt,th,td,label') || element, next = label.nextElementSibling;
-  if (label.matches('dt,th,td') && next) return tidy(next.innerText);
+  if (label.matches('dt,th,td') && next) return tidy(visibleText(next));
   return /:\s*$/.test(element.textContent) ? wordsBeside(element, 'nextSibling') : '';
 }
 
 function textOf(element, words) {
   if (element.matches(FIELDS)) return valueOf(element);
-  const own = shownText(element).trim();
+  const whole = shownText(element).trim(), own = visibleText(element, whole) || whole;
   return (words && normal(own) === normal(words) && valueBeside(element)) || own;
 }
 
-function rowsOf(element) {
-  const table = element.matches('table,[role=table],[role=grid]') ? element : element.querySelector('table,[role=table],[role=grid]') || element.closest('table');
-  if (!table) return null;
-  const rows = [...table.rows || table.querySelectorAll('[role=row]')].filter(isRendered), spanning = [];
-  const grid = rows.map(row => {
-    const line = [], place = () => { while (spanning[line.length]?.left > 0) { spanning[line.length].left--; line.push(spanning[line.length].text); } };
-    for (const cell of row.cells || row.querySelectorAll('[role$=cell],[role$=header]')) {
-      if (!cell.checkVisibility()) continue;
-      const field = cell.querySelector('input:not([type=hidden],[type=checkbox],[type=radio],[type=submit],[type=button]),select,textarea');
-      const text = field && !tidy(wordsIn(cell)) ? valueOf(field) : cell.innerText.trim() || cell.querySelector('img[alt]')?.alt || '';
-      for (let n = 0; n < (cell.colSpan || 1); n++) { place(); spanning[line.length] = {text, left: (cell.rowSpan || 1) - 1}; line.push(text); }
-    }
-    place();
-    return line;
-  });
-  const headRows = Math.max(1, rows.filter(row => row.parentElement === table.tHead && tidy(wordsIn(row))).length);
-  const taken = new Set();
-  const header = (grid[headRows - 1] || []).map((text, column) => {
-    let name = tidy(text) || `column ${column + 1}`;
-    for (let n = 2; taken.has(name); n++) name = `${tidy(text)} ${n}`;
-    return taken.add(name), name;
-  });
-  const isNotice = row => header.length > 1 && row.cells?.length === 1 && row.cells[0].colSpan > 1;
-  const isBody = (row, i) => i >= headRows && row.parentElement !== table.tHead && !isNotice(row) && grid[i].some(Boolean);
-  // Pairs, as an object would reorder headers that look like numbers.
-  return rows.map((row, i) => isBody(row, i) && [row, header.map((name, column) => [name, grid[i][column] ?? ''])]).filter(Boolean);
-}
-
-// Each item with its position, which distinguishes two equal rows of a virtual list from one row seen twice.
-function placed(element, value) {
+// An item's position distinguishes two equal rows of a virtual list from one row seen twice.
+function positioned(element) {
   const scroller = scrollerOf(element), origin = scroller === document.scrollingElement ? 0 : scroller.getBoundingClientRect().top;
-  return {value, ref: refOf(element), at: Math.round(element.getBoundingClientRect().top - origin + scroller.scrollTop)};
+  return {ref: refOf(element), at: Math.round(element.getBoundingClientRect().top - origin + scroller.scrollTop)};
 }
 
 function extract({target, shape, ref, scrolling}) {
-  const item = (element, value) => scrolling ? placed(element, value) : {value};
-  if (shape === 'all') return match(target, 'extract').shown.map(element => item(element, textOf(element)));
-  const element = deref(ref);
-  if (!element) return null;
-  return shape === 'table' ? rowsOf(element)?.map(([row, pairs]) => item(row, pairs)) ?? null : [{value: textOf(element, target.text || target.label)}];
+  if (shape === 'all') return match(target, 'extract').shown.map(element => ({...scrolling ? positioned(element) : {}, value: textOf(element)}));
+  return deref(ref) ? [{value: textOf(deref(ref), target.text || target.label)}] : null;
+}
+
+// The visible blocks of text in a node, apart from rows of data and from what `skip` rules out.
+function textBlocks(node, skip, blocks = []) {
+  const isData = each => each.matches('tr,[role=row]') ? each.children.length > 1 : each.matches('li,article') && !each.closest(`nav,${MESSAGES}`) && each.parentElement.childElementCount > 1 && each.textContent.length > 40;
+  if (blocks.length > 300 || node.matches(UNREAD) || isData(node) || skip(node) || !(node.checkVisibility({visibilityProperty: true}) || styleOf(node).display === 'contents')) return blocks;
+  const children = [...(shadowOf(node) || node).children];
+  if (node.textContent.length < 200 && children.every(child => styleOf(child).display.startsWith('inline'))) blocks.push(tidy(node.innerText));
+  else [...(shadowOf(node) || node).childNodes].forEach(child => child.matches ? textBlocks(child, skip, blocks) : child.nodeType === Node.TEXT_NODE && blocks.push(tidy(child.data)));
+  return blocks;
+}
+
+// What the page says near an element, or anywhere if there is none.
+function surroundings({ref}) {
+  const element = deref(ref) || document.body, above = [...lineage(element)].filter(node => node !== document.documentElement);
+  // Another panel, with a heading or a table of its own, speaks for itself.
+  const isApart = node => !above.includes(node) && !contains(element, node) && !node.matches(LIVE) && !node.querySelector('h1') &&
+    (node.matches(`aside,${TABLES}`) || (node.matches(`section,article,[role=region],[class*=card],[class*=panel],[class*=widget]`) && Boolean(node.querySelector(`${HEADINGS},${TABLES}`))));
+  const inner = node => node.querySelectorAll(TABLES).length, own = above.find(inner);
+  const scopes = above.filter((node, i) => !i || node === document.body || node.childElementCount > 1).filter(node => !own || contains(node, own) ? inner(node) <= (own ? inner(own) : 0) : true);
+  const area = above.find(node => node.matches(`${TABLES},section,main,body,${DIALOGS}`)) || element, shown = selector => [area, ...area.querySelectorAll(selector)].some(node => node.matches(selector) && node !== document.body && isSeen(node));
+  const current = all('[aria-current=page],[aria-current=true]').filter(node => /^\d+$/.test(tidy(node.textContent)) && isSeen(node));
+  const pager = current.length === 1 && [...lineage(current[0])].slice(1, 4).find(node => node.querySelectorAll(PRESSABLE).length > 1);
+  return {
+    lines: textBlocks(document.body, isApart).filter(Boolean),
+    scopes: scopes.slice(0, 12).map(node => textBlocks(node, isApart).filter(Boolean).join(' ').slice(0, 6000)),
+    pager: pager ? [current[0], ...pager.querySelectorAll(PRESSABLE)].map(node => tidy(node.textContent)).filter(text => /^\d+$/.test(text)).map(Number) : [],
+    busy: Boolean(closest(element, '[aria-busy=true]')) || (element !== document.body && Boolean(element.querySelector('[aria-busy=true]'))),
+    spinner: shown(SPINNERS),
+  };
 }

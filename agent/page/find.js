@@ -1,6 +1,6 @@
 // From a task's target to the elements that it names. Nothing here guesses: near matches belong to relocation.
 
-const ROLE_FAMILIES = [['textbox', 'searchbox', 'spinbutton'], ['combobox', 'listbox'], ['checkbox', 'switch'], ['cell', 'gridcell'], ['table', 'grid'], ['dialog', 'alertdialog']];
+const ROLE_FAMILIES = [['textbox', 'searchbox', 'spinbutton'], ['combobox', 'listbox'], ['checkbox', 'switch'], ['cell', 'gridcell'], ['table', 'grid', 'treegrid'], ['dialog', 'alertdialog']];
 const hasRole = (element, role) => {
   const actual = ariaRole(element);
   return actual === role || ROLE_FAMILIES.some(family => family.includes(role) && family.includes(actual));
@@ -87,8 +87,8 @@ function tiersFor(target, verb) {
   if (verb === 'upload') return [inputs, pressable, text];
   if (verb === 'fill' && target.recorded?.length) return [inputs, () => named(all('select'), words)];
   if (FITS[verb]) return [inputs];
-  if (verb === 'table') return [() => all('table,[role=table],[role=grid]').filter(table => [table.ariaLabel, ...textOfIds(table, 'aria-labelledby'), table.caption?.textContent, sectionOf(table)].some(name => name && normal(name) === normal(words))),
-    () => [...new Set(text().map(holder => holder.closest('table,[role=table],[role=grid]')).filter(Boolean))]];
+  if (verb === 'table') return [() => all(TABLES).filter(table => [table.ariaLabel, ...textOfIds(table, 'aria-labelledby'), table.caption?.textContent, sectionOf(table)].some(name => name && normal(name) === normal(words))),
+    () => text().map(holder => holder.closest(TABLES)).filter(Boolean), () => text().slice(0, 5).map(plainGridOf).filter(Boolean)];
   if (verb === 'extract') return [inputs, () => named(all('output,[aria-label],[aria-labelledby]'), words), text, () => holdersOf(words).filter(e => holdsWhole(wordsIn(e), words))];
   if (target.label) return [inputs, pressable, others];
   return [pressable, () => [...text(), ...others()].filter(e => roleOf(e) === 'clickable' && !e.closest('label')?.control), inputs, text, others];
@@ -147,7 +147,7 @@ function within(elements, words, whole = false) {
 function match(target, verb) {
   let hidden = [], faint = [];
   for (const tier of tiersFor(target, verb)) {
-    let elements = [...new Set(tier())];
+    let elements = [...new Set(verb === 'table' ? tier().map(withItsBody) : tier())];
     if (target.within && elements.length) elements = within(elements, target.within);
     const usable = elements.filter(element => surfaceOf(element) || (verb === 'upload' && FITS.upload(element)));
     let shown = usable.filter(element => verb === 'upload' || isSeen(surfaceOf(element)) || element.matches('input[type=checkbox],input[type=radio],area'));

@@ -1,7 +1,5 @@
 // One cheap look at the page: a digest of its state, its messages, and whether a condition holds.
 
-const MESSAGES = '[role=alert],[role=status],[aria-live=assertive],[aria-invalid=true],[class*=error i],[class*=danger],[class*=invalid],' +
-  '[class*=toast],[class*=snackbar],[class*=flash],[class*=notif],[class*=alert],[class*=success],[class*=warning],[id*=error i]';
 const SKETCH_SIZE = 32;
 
 function hash(text) {
@@ -36,9 +34,6 @@ function isUntouched(element, earlier) {
   return Boolean(seen) && seen.text === element.textContent && nodes.every((node, i) => node === seen.nodes[i]);
 }
 
-const messageElements = perEpoch(() => all(MESSAGES).slice(0, 200).filter(element =>
-  !element.matches(`html,body,form,main,${PRESSABLE}`) && element.textContent.length < 600 && !element.querySelector(FIELDS) && isSeen(element)));
-
 // What the page showed when the action began: only what differs from this can be its effect.
 let baseline = {lines: null, messages: new Map(), holders: new Map()};
 changeWatchers.add(() => {
@@ -47,23 +42,13 @@ changeWatchers.add(() => {
   }
 });
 
-function begin({text}) {
+function begin({text, id = -1}) {
   activity.action++;
+  activity.id = id;
   // The previous step still needs to know which requests the page's timers sent.
   activity.tally = {...freshTally(), earlierPolls: activity.tally.polls};
   activity.leavingAt = -Infinity;
   baseline = {lines: steadyLines(), messages: snapshot(messageElements()), holders: snapshot(text ? showing(text) : [])};
-}
-
-function newMessages() {
-  return messageElements().filter(element => !isUntouched(element, baseline.messages)).slice(0, 12).map(element => {
-    const marks = `${element.getAttribute('class')} ${element.id}`, field = element.matches(FIELDS);
-    // Red words in a table are data, such as an overdue badge, unless they are marked as an error.
-    const bad = field || /error|invalid/i.test(marks) || (/danger/.test(marks) && (/alert|toast|notif|flash/.test(marks) || element.role === 'alert' || Boolean(element.closest('form')) && !element.closest('td')));
-    const text = field ? `${namesOf(element)[0] || 'A field'} is marked invalid` : tidy(element.innerText).slice(0, 200);
-    const announced = /alert|toast|snackbar|flash|notif/.test(`${marks} ${element.role}`) || element.role === 'status';
-    return {text, tone: /success/.test(marks) ? 'good' : bad && !/no-?error/i.test(marks) ? 'bad' : announced ? 'plain' : ''};
-  }).filter(message => message.tone && /\p{L}{2}/u.test(message.text));
 }
 
 function addedLines() {
@@ -83,7 +68,9 @@ function showing(text) {
 function sighting(text) {
   const holders = showing(text), fresh = holders.filter(holder => !isUntouched(holder, baseline.holders));
   const lineOf = holder => fold(holder.value || shownText(closest(holder, node => styleOf(node).display !== 'inline') || holder).split('\n').find(line => fold(line).includes(fold(text))) || text);
-  return {count: holders.length, fresh: fresh.length, lines: (fresh.length ? fresh : holders).slice(0, 5).map(lineOf)};
+  const box = fresh[0] && [...lineage(fresh[0])].slice(0, 3).findLast(node => node.textContent.length < 400 && !node.closest('tr,[role=row]') && !node.querySelector('tr,[role=row]'));
+  const beside = box ? shownText(box).split('\n').map(tidy).filter(line => line && !baseline.lines?.includes(line)) : [];
+  return {count: holders.length, fresh: fresh.length, lines: (fresh.length ? fresh : holders).slice(0, 5).map(lineOf), beside};
 }
 
 let lookedAt = 0;
@@ -103,6 +90,7 @@ function look({text, gone, keys, release} = {}) {
     password_buttons: signIn ? [...signIn.querySelectorAll('button,[type=submit],[role=button]')].slice(0, 6).map(button => namesOf(button)[0] || '') : [],
     loading: document.readyState === 'loading', idle: isIdle(), leaving: now() - activity.leavingAt < 300,
     notices: messageElements().slice(0, 20).map(element => tidy(element.innerText).slice(0, 200)), messages: newMessages(), added: addedLines(), timers: timersSince(activity.action),
+    scheduled: scheduledWork(), polled: polledNow(), computing: isComputing(),
     tally: {...tally, invalid: tally.invalid.map(field => `${namesOf(field)[0] || field.name}: ${field.validationMessage}`)},
     text: text ? sighting(text) : null, gone: gone ? showing(gone).length : 0,
     held: keys ? readHeld({keys}) : {}, held_frames: activity.permit.frames, lag: copyLag(), landed: release ? disarm() : null,

@@ -9,6 +9,7 @@ from unstuck.agent.progress import Dispatch, Progress
 from unstuck.agent.trouble import REQUEST_PENDING, Trouble
 from unstuck.agent.verify import conditions, page_errors
 from unstuck.agent.verify.page_errors import Complaint
+from unstuck.agent.verify.pending import pending_work
 from unstuck.agent.view import View
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
@@ -18,6 +19,21 @@ from unstuck.core.trace import Symptom
 
 
 async def check_expectation(world: World, progress: Progress, expect: Condition) -> Trouble | None:
+    """A text may show for only a moment, so it is looked for while the page is still at work, and then remembered."""
+    dispatch = progress.made
+    if dispatch.met and not progress.view.text_count:
+        complaint = None if progress.view.doc != dispatch.met else page_errors.in_page(world, progress)
+        trouble = complaint.as_trouble(definite=True) if complaint else None
+    elif not (trouble := await _check_now(world, progress, expect)) and expect.text:
+        progress.note_met()
+    if pending := pending_work(world, progress, is_met=not trouble):
+        return pending
+    if not trouble:
+        page_errors.warn_of_trouble(world, progress)
+    return trouble
+
+
+async def _check_now(world: World, progress: Progress, expect: Condition) -> Trouble | None:
     dispatch, view = progress.made, _with_alerts(world, progress, expect)
     expects_error = not expect.is_worded and lexicon.says(expect.words, "refusal")
     complaint = None if expects_error else page_errors.in_page(world, progress)
@@ -58,7 +74,10 @@ def _is_denied(text: str | None, view: View, complaint: Complaint | None) -> boo
 
 def _outweighs(complaint: Complaint, text: str, progress: Progress) -> bool:
     """A separate message that is both styled and worded as an error counts for more than a thank-you."""
-    is_styled = any(each.text == complaint.quote and each.tone == "bad" for each in progress.view.messages)
+    # A form that was emptied after the write may mark its required fields again.
+    is_styled = any(
+        each.text == complaint.quote and each.tone == "bad" and not each.blank for each in progress.view.messages
+    )
     is_separate = text.casefold() not in complaint.quote.casefold() and not lexicon.says(text, "refusal")
     return (
         progress.wrote
@@ -91,7 +110,8 @@ def _was_there_before(world: World, progress: Progress, expect: Condition, view:
     dispatch = progress.made
     if view.busy:
         return REQUEST_PENDING
-    if not progress.traits.triggers or (not dispatch.reloaded and _has_other_proof(world, progress, expect, view)):
+    must_be_new = progress.traits.triggers or (progress.traits.fills and not progress.step.call)
+    if not must_be_new or (not dispatch.reloaded and _has_other_proof(world, progress, expect, view)):
         return None
     symptom = Symptom.UNMET if dispatch.changed or dispatch.wrote else Symptom.NO_EFFECT
     return Trouble(symptom, f"{expect} was there before the action, and nothing new shows that it worked")
@@ -104,12 +124,14 @@ def _has_other_proof(world: World, progress: Progress, expect: Condition, view: 
     if view.text_fresh:
         return True
     if not dispatch.wrote:
-        return dispatch.changed and not acts(progress.name)
+        # A field's own new value is no effect.
+        changed = view.content != dispatch.before.content if progress.traits.fills else dispatch.changed
+        return changed and not acts(progress.name)
     if any(message.tone != "good" for message in view.messages):
         return False
     if good_replies:
         return _replies(world, dispatch) == good_replies
-    return dispatch.changed and not lexicon.says(expect.text or "", "success")
+    return progress.traits.fills or (dispatch.changed and not lexicon.says(expect.text or "", "success"))
 
 
 def _replies(world: World, dispatch: Dispatch) -> str:

@@ -46,6 +46,8 @@ def _failed_write(world: World, progress: Progress) -> Trouble | None:
         _expects_error(progress) and (view.text_fresh or not progress.step.expect)
     ):
         return None
+    if page_errors.is_tolerated_rejection(progress):
+        return None
     if complaint := page_errors.in_page(world, progress):
         return Trouble(Symptom.WRITE_REJECTED, f"{verdict.reason}; {complaint}", definite=True, quote=complaint.quote)
     return Trouble(Symptom.WRITE_REJECTED, verdict.reason, definite=True)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import json
-import operator
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,8 +12,7 @@ from playwright.async_api import Error
 from unstuck.agent.browser.session import Interrupted, page_moved_on
 from unstuck.agent.world import World
 from unstuck.core.task import VALUES_END, Condition, Target
-
-_COMPARISONS = {">=": operator.ge, "<=": operator.le, "": operator.eq}
+from unstuck.core.values import meets_count
 
 
 class ScriptFailed(Exception):
@@ -45,8 +42,8 @@ async def has(world: World, condition: Condition) -> bool:
 def _agrees(name: str, wanted: str, found: str | None) -> bool:
     if found is None:
         return False
-    if name == "count" and (bound := re.fullmatch(r"\s*([<>]=|)\s*([0-9]{1,9})\s*", wanted)):
-        return bool(_COMPARISONS[bound[1]](int(found), int(bound[2])))
+    if name == "count":
+        return meets_count(int(found), wanted)
     return wanted.split() == found.split() if name in ("text", "option", "title") else wanted == found
 
 

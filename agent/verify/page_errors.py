@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -13,6 +14,8 @@ from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import acts
 from unstuck.core.trace import Symptom
+
+_MOST_MARKS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,68 +38,153 @@ class Complaint:
 
 
 def in_page(world: World, progress: Progress) -> Complaint | None:
-    dispatch, unsubmitted = progress.made, world.history.unsubmitted
-    is_link = bool(dispatch.element and dispatch.element.href)
-    submitted = dispatch.wrote or bool(unsubmitted and not is_link)
-    if not (progress.traits.triggers or dispatch.wrote) or not (submitted or acts(progress.name)):
+    """A refusal is new, follows a submission, and is marked or worded as an error."""
+    submitted = _submitted(world, progress)
+    if not submitted and not (progress.traits.triggers and acts(progress.name)):
         return None
     if _failed_validation(progress):
         invalid = progress.view.invalid[0]
         return Complaint(invalid, f"the form is not valid: {invalid}", by_validation=True)
-    typed = [action.step.value for action in unsubmitted if action.step.value]
-    words = _error_message(progress, typed, submitted=submitted) or (submitted and _error_line(progress, typed))
-    return Complaint.in_page(words) if words else None
+    if _reports_success(progress):
+        return None
+    errors = [each for each in _new(world, progress, progress.view.messages) if _is_error(world, progress, each)]
+    line = _error_line(world, progress) if submitted and not errors else ""
+    return _quoting(errors) or (Complaint.in_page(line) if line else None)
+
+
+async def unmarked(world: World, progress: Progress) -> Complaint | None:
+    """Text that is only red, or a server's error printed into the page. This costs a call, so `expect` goes first."""
+    if not (_submitted(world, progress) and _is_submit(progress)) or _reports_success(progress) or progress.step.call:
+        return None
+    found = await world.session.call(None, "unmarkedMessages", known=progress.made.lines)
+    errors = []
+    for message in _new(world, progress, [Message(**each) for each in found]):
+        is_sentence = bool(message.field) or len(re.findall(r"[^\W\d]{2,}", message.text)) > 2
+        is_red = message.tone == "bad" and is_sentence and _stayed(progress) and _is_error(world, progress, message)
+        if is_red or (progress.wrote and lexicon.says(_untyped(world, message.text), "error_page")):
+            errors.append(message)
+    return _quoting(errors)
+
+
+def warn_of_trouble(world: World, progress: Progress) -> None:
+    """The step has passed, and the page also says that something failed."""
+    view, wanted = progress.view, progress.step.expect.words if progress.step.expect else ""
+    if not (progress.wrote or _submitted(world, progress)) or lexicon.says(wanted, "refusal"):
+        return
+    marked = [each.text for each in _new(world, progress, view.messages) if not each.blank and each.tone != "good"]
+    red = [each.text for each in view.messages if each.tone == "bad" and progress.on_same_page and each.text in marked]
+    good = [each.text for each in view.messages if each.tone == "good"]
+    worded = [each for each in (*view.text_beside, *marked, *good) if lexicon.says(_untyped(world, each), "trouble")]
+    if said := next((each for each in (*worded, *red) if not tolerates(progress, each)), ""):
+        progress.warn(f'the page also says "{said}"')
+
+
+def note_opening_marks(world: World, progress: Progress) -> None:
+    if not progress.wrote and len(world.opening_marks) < _MOST_MARKS:
+        world.opening_marks.update(each.text for each in progress.view.messages if _has_arrived(progress, each))
+
+
+def tolerates(progress: Progress, text: str) -> bool:
+    return any(" ".join(words.casefold().split()) in text.casefold() for words in progress.step.tolerate)
+
+
+def is_tolerated_rejection(progress: Progress) -> bool:
+    """The site turned the write down, in words that the step tolerates and no others."""
+    view = progress.view
+    others = [
+        each for each in view.messages if each.tone == "bad" and each.field and not tolerates(progress, str(each))
+    ]
+    said = (*map(str, view.messages), *view.added, progress.made.verdict.reason)
+    return not others and any(tolerates(progress, each) for each in said)
+
+
+def _submitted(world: World, progress: Progress) -> bool:
+    element = progress.made.element
+    has_input = bool(world.history.unsubmitted) and not (element and element.href)
+    return progress.wrote or (progress.traits.triggers and has_input)
+
+
+def _is_submit(progress: Progress) -> bool:
+    return progress.wrote or acts(progress.name) or bool(progress.made.element and progress.made.element.submits)
+
+
+def _stayed(progress: Progress) -> bool:
+    return progress.view.posted or urlsplit(progress.view.url).path == urlsplit(progress.made.before.url).path
 
 
 def _failed_validation(progress: Progress) -> bool:
     dispatch = progress.made
     may_submit = not dispatch.element or bool(dispatch.element.submits) or not dispatch.changed
-    return bool(progress.view.invalid) and not dispatch.wrote and progress.on_same_page and may_submit
+    invalid = [each for each in progress.view.invalid if not tolerates(progress, each)]
+    return bool(invalid) and not dispatch.wrote and progress.on_same_page and may_submit
 
 
-def _refuses(text: str, typed: list[str]) -> bool:
-    """A record named "Login failed" is no error message, so what the task typed is taken out first."""
-    for value in typed:
+def _untyped(world: World, text: str) -> str:
+    """A record named "Login failed" is no error message, so what the task typed is taken out."""
+    for value in (action.step.value or "" for action in world.history.unsubmitted):
         text = text.replace(value, " ") if len(value) > 3 else text
-    return lexicon.says(text, "refusal")
+    return text
 
 
 def _reports_success(progress: Progress) -> bool:
     return any(message.tone == "good" for message in progress.view.messages)
 
 
-def _error_message(progress: Progress, typed: list[str], *, submitted: bool) -> str:
-    """A new message that is styled or worded as an error."""
-    if _reports_success(progress):
-        return ""
-    style_counts = submitted and _stayed_after_submit(progress)
-    for message in progress.view.messages:
-        is_error = (style_counts and message.tone == "bad") or _refuses(message.text, typed)
-        if is_error and not _is_old(progress, message):
-            return message.text
-    return ""
+def _has_arrived(progress: Progress, message: Message) -> bool:
+    """Its form has only now been shown, so nothing in it can have been refused."""
+    return bool(message.form) and progress.made.fields.isdisjoint(message.form)
 
 
-def _stayed_after_submit(progress: Progress) -> bool:
-    dispatch, view = progress.made, progress.view
-    moved_on = urlsplit(view.url).path != urlsplit(dispatch.before.url).path and not view.posted
-    submits = dispatch.wrote or acts(progress.name) or bool(dispatch.element and dispatch.element.submits)
-    return submits and not moved_on
+def _new(world: World, progress: Progress, messages: Sequence[Message]) -> list[Message]:
+    """Without tolerated messages, a banner that every page shows, and what a form says before it is filled in."""
+
+    def is_old(message: Message) -> bool:
+        is_form_error = progress.view.posted and message.tone in ("bad", "suspect")
+        return not progress.on_same_page and message.text in progress.made.before.notices and not is_form_error
+
+    def is_opening_mark(message: Message) -> bool:
+        if not progress.wrote:
+            return _has_arrived(progress, message)
+        is_known = message.text in world.opening_marks or message.text in progress.made.before.notices
+        return message.blank and (is_known or bool(message.field and _has_arrived(progress, message)))
+
+    return [each for each in messages if not (is_old(each) or is_opening_mark(each) or tolerates(progress, str(each)))]
 
 
-def _is_old(progress: Progress, message: Message) -> bool:
-    """A banner that every page shows."""
-    is_form_error = progress.view.posted and message.tone == "bad"
-    return not progress.on_same_page and message.text in progress.made.before.notices and not is_form_error
+def _is_error(world: World, progress: Progress, message: Message) -> bool:
+    if message.tone and lexicon.says(_untyped(world, message.text), "refusal"):
+        return True
+    if not (_submitted(world, progress) and _is_submit(progress)):
+        return False
+    match message.tone:
+        case "bad":
+            # A dialog that warns in red before anything is sent is asking, and not refusing.
+            return progress.wrote or (_stayed(progress) and (not message.in_dialog or bool(message.form)))
+        case "alert":
+            return _stayed(progress) and not lexicon.says(message.text, "success", "loading", "asks_to_confirm")
+        case "suspect":
+            # The form came back, or was never sent.
+            return progress.view.posted or (progress.on_same_page and not progress.wrote)
+    return False
 
 
-def _error_line(progress: Progress, typed: list[str]) -> str:
+def _quoting(errors: Sequence[Message]) -> Complaint | None:
+    """A summary such as "Correct the errors below" is followed by the fields' own messages."""
+    said = {each.text: each for each in sorted(errors, key=lambda each: bool(each.field))}
+    kept = [each for text, each in said.items() if not any(text != other and text in other for other in said)]
+    return Complaint(kept[0].text, "the page says " + "; ".join(f'"{each}"' for each in kept[:4])) if kept else None
+
+
+def _error_line(world: World, progress: Progress) -> str:
     """Unstyled text counts only where little else is new."""
     view = progress.view
-    little_is_new = len(view.added) <= 2 if progress.on_same_page else view.posted and len(view.added) <= 3
-    if _reports_success(progress) or not little_is_new:
+    if not (len(view.added) <= 2 if progress.on_same_page else view.posted and len(view.added) <= 3):
         return ""
-    errors = (line for line in view.added if len(line) < 160 and _refuses(line, typed))
+    judged = {each.text for each in view.messages}
+    lines = (line for line in view.added if line not in judged and (len(line) < 160 or not progress.on_same_page))
+    errors = (
+        line for line in lines if lexicon.says(_untyped(world, line), "refusal") and not tolerates(progress, line)
+    )
     return next((line for line in errors if not lexicon.says(line, "asks_to_confirm")), "")
 
 
@@ -113,6 +201,8 @@ def in_dialogs(world: World, progress: Progress) -> Complaint | None:
 
 def _is_expected(progress: Progress, alert: str) -> bool:
     expect = progress.step.expect
+    if tolerates(progress, alert):
+        return True
     if alert and alert in f"{progress.next_asserts} {(expect and expect.alert) or ''}":
         return True
     text = expect.text if expect else None

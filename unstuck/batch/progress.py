@@ -149,13 +149,22 @@ class ProgressReporter:
 
 def _status_line(job: Job, result: Result) -> str:
     alerts = f", {counted(len(result.incidents), 'alert')}" if result.incidents else ""
-    return f"{in_words(result.status):13} {job.label}  {result.seconds:.1f} s{alerts}  {result.reason or ''}".rstrip()
+    return f"{in_words(result.status):13} {job.label}  {result.seconds:.1f} s{alerts}  {_remark(result)}".rstrip()
+
+
+def _remark(result: Result) -> str:
+    return result.reason or "; ".join(f"warning: {each}" for each in result.warnings)
 
 
 def _result_cells(result: Result, row: dict[str, str]) -> dict[str, object]:
     """One row of the --results file. A column whose name is already taken gets a suffix."""
     outputs = {name: value if isinstance(value, str) else json.dumps(value) for name, value in result.outputs.items()}
-    summary = {"status": result.status, "reason": result.reason, "in doubt": len(result.in_doubt), "run": result.run}
+    summary = {
+        "status": result.status,
+        "reason": _remark(result) or None,
+        "in doubt": len(result.in_doubt),
+        "run": result.run,
+    }
     cells: dict[str, object] = {**row} or {"task": result.task}
     for source, more in (("output", outputs), ("result", summary)):
         cells = cells | {f"{name} ({source})" if name in cells else name: more[name] for name in more}

@@ -190,6 +190,7 @@ class Result:
         usage: The language model's calls, tokens and seconds. Empty if the run had no model.
         writes: Each write that was sent or held. Each has `step`, `item`, `time`, `method`, `address`, `values` and
             `fate`, which is `"done"`, `"failed"`, `"retryable"`, `"unknown"` or `"held"`.
+        warnings: What a person should know even if the run passed, such as "2 rows failed" beside a met `expect`.
 
     Example:
         ```python
@@ -216,6 +217,7 @@ class Result:
     heals: list[dict[str, Any]] = field(default_factory=list)
     usage: dict[str, Any] = field(default_factory=dict)
     writes: list[dict[str, Any]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:

@@ -23,11 +23,12 @@ class Policy:
     Args:
         version: The file format's version, 1.
         patience: How long a step may wait before the monitor may raise an alert.
-        busy_patience: The same, while a request is in flight.
+        busy_patience: The same, while the page is about to change. An open request is waited for until the timeout.
         step_timeout: When a stuck step gives up. A step's own `timeout` overrides it.
         confirm_timeout: How long `confirm` is polled before a write counts as lost.
         longest_retry_after: The longest `Retry-After` that is waited for.
         unresponsive_after: How long a browser call may take before the page counts as hung.
+        put_off_limit: The longest wait, before a page is left, for a write that it has put off.
         loop_patience: How long a read-only `repeat` may poll without seeing anything new.
         forage_seconds: The time limit of a search of the site for a missing target.
         watchdog: How long a command may be silent before a separate process ends it. 0 disables this.
@@ -94,6 +95,7 @@ class Policy:
     criticise_all: bool
     probe_skills: bool
     least_trust: float
+    put_off_limit: float = 30.0
 
 
 def load_policy(path: str | Path | None = None) -> Policy:

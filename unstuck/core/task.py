@@ -142,6 +142,8 @@ class Step:
     scrolling: bool = False
     match: str | None = None
     to: str | None = None
+    columns: tuple[str, ...] = ()
+    count: str | None = None
     # What `if` tests, `repeat` runs until and `reach` aims for.
     condition: Condition | None = None
     times: int | None = None
@@ -159,6 +161,8 @@ class Step:
     # With False, nothing that the step sends, by any method, is sent again without a person.
     resend: bool = True
     confirm: Confirm | None = None
+    # A message that holds any of these is no refusal.
+    tolerate: tuple[str, ...] = ()
     # A failure is noted, and fails the run only at its end.
     soft: bool = False
     # The path to the step's frame: an index or a CSS selector for each level.

@@ -68,3 +68,5 @@ class Event:
     asked: bool = False
     # The share of the step's words that the page shows, where that is known.
     proximity: float = 0.0
+    # The page is loading, has a request open, or runs script. That is slow, and not stuck.
+    working: bool = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from decimal import Decimal
 
@@ -85,3 +86,10 @@ def _date(text: str) -> list[int]:
     parts = [int(w) if w.isdigit() else _MONTHS.index(w[:3]) + 1 if w[:3] in _MONTHS else -1 for w in words[:4]]
     dated = len(parts) == 3 and min(parts) > 0 and sorted(parts)[1] <= 31 and 1000 <= max(parts) <= 9999
     return parts if dated else []
+
+
+def meets_count(count: int, wanted: str) -> bool:
+    """`wanted` is a number, or a comparison such as ">=1"."""
+    tests = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+    bound = re.fullmatch(r"\s*([<>]=?|=?)\s*([0-9]{1,9})\s*", wanted)
+    return bool(bound and tests.get(bound[1], operator.eq)(count, int(bound[2])))

@@ -34,6 +34,7 @@ def record_step(run: Run, progress: Progress, *, skipped: bool = False) -> None:
         world.ledger.settle(goal.path, WriteEvent.DISPROVE)
     else:
         data = {"value": progress.value, "skipped": skipped, "content": view.content, "url": view.url}
+        data |= {"warnings": list(progress.warnings)} if progress.warnings else {}
         way_back = {"began_at": began_at, **_for_resuming(*made)} if made else {}
         world.ledger.done(goal.path, str(progress.step), goal.number, **data, **way_back)
     if not skipped:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from unstuck.agent.goal import Goal
@@ -15,6 +15,7 @@ from unstuck.core.incident import Stop
 from unstuck.core.task import Step, Task
 from unstuck.core.templates import flatten
 from unstuck.engine.late_writes import LateWrites
+from unstuck.engine.put_off import PutOffWrites
 from unstuck.engine.resume import Resumption
 from unstuck.engine.run import Run
 from unstuck.engine.step_ids import Outline, Position, segments, wording
@@ -38,6 +39,7 @@ class Interpreter:
     def __init__(self, run: Run, task: Task, control_verbs: Mapping[str, ControlVerb]) -> None:
         self.run, self.task, self._outline, self._control_verbs = run, task, Outline(task), control_verbs
         self.resumption, self._late_writes = Resumption(run), LateWrites(run)
+        self._put_off = PutOffWrites(run.world)
         run.before_remedy = self._late_writes.close
         # For each open loop, how long each extracted list was when its current round began.
         self._rounds: list[dict[str, int]] = []
@@ -64,7 +66,8 @@ class Interpreter:
                 self._soft_failures += [stop.reason] * step.soft
 
     async def finish(self) -> None:
-        await self._late_writes.check(final=True)
+        await self._await_put_off(None)
+        await self._late_writes.check()
         if failures := self._soft_failures:
             raise Stop("failed", failures[0] + f"; and {len(failures) - 1} more" * (len(failures) > 1))
 
@@ -86,7 +89,8 @@ class Interpreter:
         row = {name: value for name, value in flatten(self.run.names).items() if not redactor.holds_secret(value)}
         step = expand_step(part or written, self.run.names)
         item = self.run.options.item if at.item is None else at.item
-        return Goal(step, at.path, number, key, row, at.in_loop, at.upcoming, item, written=None if part else written)
+        goal = Goal(step, at.path, number, key, row, at.in_loop, at.upcoming, item, listing=at.listing)
+        return goal if part else replace(goal, written=written)
 
     def start(self, written: Step, at: Position, part: Step | None = None) -> Progress:
         return start(self.goal(written, at, part))
@@ -99,17 +103,30 @@ class Interpreter:
         run = self.run
         if entry := await self.resumption.recall(progress):
             self.report(progress, "resumed", listed=listed)
+            self._warn(progress, entry.data.get("warnings", ()))
             return not entry.data.get("skipped")
         if await run.kept_login.stands_in_for(run.world, run.names, progress):
             self.report(progress, "skipped", listed=listed)
             return False
+        await self._await_put_off(progress)
         await self._late_writes.check()
         incidents = len(run.incidents)
         done = await self._timed(progress, listed=listed)
         if progress.dispatch or len(run.incidents) > incidents:
             await self._late_writes.close(progress)
             self._late_writes.open()
+        if progress.dispatch:
+            self._put_off.note(progress)
+        self._warn(progress, progress.warnings)
         return done
+
+    async def _await_put_off(self, following: Progress | None) -> None:
+        for warning in await self._put_off.wait(following):
+            self.run.warn(warning)
+
+    def _warn(self, progress: Progress, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            self.run.warn(f"step {progress.goal.number}, {progress.step}: {warning}")
 
     async def _timed(self, progress: Progress, *, listed: bool) -> bool:
         run = self.run

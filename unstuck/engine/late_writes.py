@@ -9,10 +9,8 @@ from dataclasses import asdict
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.history import Arrival
 from unstuck.agent.progress import Progress
-from unstuck.agent.verify.effects import LONGEST_DEBOUNCE
 from unstuck.agent.verify.landing import note_landing
 from unstuck.core.incident import Stop
-from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import Outcome, Verdict, judge_all
 from unstuck.core.safety.write_states import WriteEvent
 from unstuck.engine.bookkeeping import record_doubt
@@ -32,15 +30,11 @@ class LateWrites:
         self._mark = self._run.world.session.network.count
         self._owner = last if last and last.dispatch and last.traits.may_write else None
 
-    async def check(self, *, final: bool = False) -> None:
+    async def check(self) -> None:
         """Between steps, where a late write that failed can still be recovered."""
         world, owner = self._run.world, self._owner
         if not owner or not owner.dispatch:
             return
-        if final and (owner.traits.sets_value or (acts(owner.name) and not owner.wrote)):
-            # Closing the browser now would lose an autosave that the page has put off.
-            with contextlib.suppress(Interrupted, Unresponsive):
-                await world.settled(LONGEST_DEBOUNCE / 1000 + 0.5, timers=LONGEST_DEBOUNCE)
         if (await self._judge(owner, world.session.network.count)).outcome not in (Outcome.NONE, Outcome.ACCEPTED):
             self._owner = None
             owner.restart_clock()

@@ -13,7 +13,7 @@ from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
 from unstuck.core.incident import Alarm, Diagnosis, Hypothesis, Incident, Trial
 from unstuck.core.templates import specialise
-from unstuck.core.trace import Symptom
+from unstuck.core.trace import Event, Symptom
 from unstuck.engine.diagnosis import diagnose, note_diagnosis, problem_of, site_of
 from unstuck.engine.incidents import close_incident, open_incident
 from unstuck.engine.learning import AppliedRemedy, learn
@@ -39,7 +39,7 @@ class RecoveryLoop:
         self._applied: list[AppliedRemedy] = []
         self._current: AppliedRemedy | None = None
         self._first_diagnosis: Diagnosis | None = None
-        self._opened_at = 0.0
+        self._opened_at = self._waited = 0.0
         self._pictured: int | None = None
         # Each (strategy, symptom, page content) in which a tactic saw for itself that it does not help.
         self._in_vain: set[tuple[str, str, str]] = set()
@@ -49,7 +49,20 @@ class RecoveryLoop:
     def start_clock(self) -> None:
         step = self._progress.step
         pause = float(step.value or 0) if self._progress.traits.pauses else 0
-        self._deadline = time.monotonic() + pause + (step.timeout or self._policy.step_timeout)
+        self._timeout = step.timeout or self._policy.step_timeout
+        self._deadline = time.monotonic() + pause + self._timeout
+
+    def note(self, event: Event, alarm: Alarm | None) -> None:
+        """Waiting for a page that was at work must not use up the time for its recovery, up to half a timeout."""
+        if self._applied or event.symptom is Symptom.WRITE_PENDING:
+            return
+        self._waited += event.seconds * event.working
+        if alarm:
+            self._deadline += min(self._waited, self._timeout / 2)
+            self._waited = 0.0
+            if event.working and not event.definite:
+                self._controller.began("wait")
+                self._controller.failed("wait")
 
     @property
     def overdue(self) -> bool:

@@ -72,11 +72,18 @@ class Run:
     steps: list[dict[str, Any]] = field(default_factory=list)
     outputs: dict[str, Any] = field(default_factory=dict)
     heals: list[dict[str, Any]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     timings: Timings = field(default_factory=Timings)
     # How many steps are running for the sake of another.
     depth: int = 0
     # Called before recovery sends any request of its own.
     before_remedy: Callable[[Progress], Awaitable[None]] | None = None
+
+    def warn(self, text: str) -> None:
+        """Reports what a person should know, even if the run passes."""
+        if text not in self.warnings:
+            self.warnings.append(text)
+            self.record.add("warning", text=text)
 
     def think(self, words: str, residual: float | None = None) -> None:
         """Reports what a model, or its critic, is doing."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from unstuck.agent.goal import Listing
 from unstuck.core.task import Step, Task, walk
 
 _MAX_SHOWN = 500
@@ -85,9 +86,11 @@ class Position:
     in_loop: bool = False
     # The item of the innermost `for_each`.
     item: object = None
+    listing: Listing | None = None
 
     def child(self, segment: object) -> Position:
         return replace(self, path=f"{self.path}/{segment}")
 
     def round(self, segment: object) -> Position:
-        return replace(self.child(segment), in_loop=True)
+        """The steps of an inner loop are about that loop's items, and no longer about the page of a list."""
+        return replace(self.child(segment), in_loop=True, listing=None)

@@ -97,6 +97,7 @@ async def _with_phash(run: Run, event: Event) -> Event:
 def _watch(run: Run, event: Event, recovery: RecoveryLoop) -> Alarm | None:
     """Shows the event to the monitor, and adds both to the run's record."""
     alarm = run.monitor.observe(event, patience=recovery.patience(), overdue=recovery.overdue)
+    recovery.note(event, alarm)
     run.record.add(
         "event",
         step=event.step,

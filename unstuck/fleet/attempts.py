@@ -232,6 +232,7 @@ def _result_payload(result: Result, folder: Path) -> dict[str, Any]:
         result,
         steps=result.steps[-_MAX_LISTED:],
         writes=result.writes[-_MAX_LISTED:],
+        warnings=result.warnings[-_MAX_LISTED // 5 :],
         incidents=result.incidents[-_MAX_LISTED // 5 :],
         heals=[],
     )

@@ -192,4 +192,5 @@ def _result(parts: Parts, status: str, reason: str | None) -> Result:
         str(record.folder),
         usage=parts.model.usage if parts.model else {},
         writes=run.world.session.firewall.log.rows(),
+        warnings=run.warnings,
     )

@@ -25,6 +25,7 @@ class Junit:
             failure = SubElement(case, "failure", type=result.status, message=_xml_safe(result.reason or ""))
             failure.text = "\n".join(map(_xml_safe, [result.reason or "", *doubts]))
         details = [f"Run {result.run}", *(incident.explanation for incident in result.incidents)]
+        details += [f"Warning: {each}" for each in result.warnings]
         details += [f"[[ATTACHMENT|{result.screenshot}]]"] if result.screenshot else []
         SubElement(case, "system-out").text = "\n".join(map(_xml_safe, details))
 

@@ -149,6 +149,7 @@ READERS: Mapping[Kind, Callable[[Node, str], object]] = {
     Kind.NAME: scalars.name,
     Kind.FLAG: scalars.flag,
     Kind.COUNT: scalars.count,
+    Kind.BOUND: scalars.bound,
     Kind.TIMEOUT: scalars.timeout,
     Kind.WAIT: scalars.wait,
     Kind.KEY: scalars.keystroke,

@@ -16,6 +16,7 @@ class Kind(Enum):
     NAME = auto()
     FLAG = auto()
     COUNT = auto()
+    BOUND = auto()  # a number, or a comparison such as >=1
     TIMEOUT = auto()
     WAIT = auto()
     KEY = auto()
@@ -180,6 +181,8 @@ VERBS: Mapping[str, Verb] = {
             "read": KeySpec(Kind.READING, "read", "Read this property of the first match instead of its text."),
             "scrolling": KeySpec(Kind.FLAG, "scrolling", "Scroll to collect a virtual or endless list."),
             "match": KeySpec(Kind.REGEX, "match", "Keep only this regular expression's group."),
+            "columns": KeySpec(Kind.LIST, "columns", "Keep only these columns of a table, and stop if one is missing."),
+            "count": KeySpec(Kind.BOUND, "count", "How many rows or texts there must be, such as 60 or >=1."),
             "to": KeySpec(Kind.OUTPUT, "to", "Also write a .csv or .json file."),
         },
         one_of=("from", "all", "table"),
@@ -283,6 +286,7 @@ COMMON_KEYS: Mapping[str, KeySpec] = {
     "repeatable": KeySpec(Kind.FLAG, "repeatable", "The step's write is safe to send twice."),
     "resend": KeySpec(Kind.FLAG, "resend", "With false, nothing that the step sends is sent again without a person."),
     "confirm": KeySpec(Kind.CONFIRM, "confirm", "A read-only page that shows whether the write took effect."),
+    "tolerate": KeySpec(Kind.LIST, "tolerate", "A message with these words is no refusal."),
     "soft": KeySpec(Kind.FLAG, "soft", "Continue if the step fails, and fail the run at its end."),
     "frame": KeySpec(
         Kind.LIST, "frame", "The path to the step's frame: an index from 0 or a CSS selector for each level."
@@ -364,6 +368,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 READ_PATTERN = r"(?:[A-Za-z]+|\*) +[/*]\S*"
 NAME_PATTERN = r"[^\s.${}=](?:[^.${}=\n]*[^\s.${}=])?"
 COUNT_PATTERN = r"0*[1-9][0-9]{0,8}"
+BOUND_PATTERN = r"(?:[<>]=?|=)? ?[0-9]{1,9}"
 DURATION_PATTERN = r"((?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e-[0-9]+)?) ?(ms|s|seconds?)?"
 READING_PATTERN = rf"{'|'.join(READINGS)}|[@.]\S+"
 NUMBER_PATTERN = r"-?[0-9]{1,12}(?:\.[0-9]+)?"

@@ -66,6 +66,12 @@ def number(node: Node, key: str) -> str:
     return _matching(node, key, grammar.NUMBER_PATTERN, "Write a number.")
 
 
+def bound(node: Node, key: str) -> str:
+    if "${" in (value := words(node, key)):
+        return value
+    return _matching(node, key, grammar.BOUND_PATTERN, 'Write a number, or a comparison in quotes such as ">=1".')
+
+
 def reading(node: Node, key: str) -> str:
     fix = f"Give one of {listed(grammar.READINGS)}, an @attribute or a .property."
     return _matching(node, key, grammar.READING_PATTERN, fix)

@@ -56,6 +56,7 @@ def _kinds() -> Mapping[Kind, Schema]:
         Kind.NAME: _matching(grammar.NAME_PATTERN),
         Kind.FLAG: {"enum": [True, False, *grammar.FLAGS]},
         Kind.COUNT: _either({"type": "integer", "minimum": 1}, _matching(grammar.COUNT_PATTERN)),
+        Kind.BOUND: _either({"type": "integer", "minimum": 0}, _matching(grammar.BOUND_PATTERN), variable),
         Kind.TIMEOUT: _either({"type": "number", "exclusiveMinimum": 0, "maximum": limits.TIMEOUT_SECONDS}, duration),
         Kind.WAIT: _either({"type": "number", "minimum": 0, "maximum": limits.WAIT_SECONDS}, duration, variable),
         Kind.KEY: _ref("words"),

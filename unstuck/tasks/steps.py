@@ -53,6 +53,7 @@ class StepReader:
                 fields[_attribute(key, read)] = read
             if word in VERBS[verb].one_of:
                 fields["shape"] = word
+        _check_shape(mapping)
         if VERBS[verb].includes_file and self._includer:
             fields["steps"] = self._includer(fields["value"], mapping.place, depth + 1)
         return Step(verb, place=mapping.place, **fields)
@@ -123,6 +124,13 @@ def _check_keys(node: Map, name: str, keys: Mapping[str, KeySpec]) -> None:
     if len(given := [word for word in node.values if word in verb.one_of]) > 1:
         cause = f"`{name}` takes only one of {listed(verb.one_of)}"
         raise TaskError(cause, "Make it two steps.", node.key_places[given[1]])
+
+
+def _check_shape(node: Map) -> None:
+    for word, shapes in (("columns", ("table",)), ("count", ("all", "table"))):
+        if word in node.values and ("read" in node.values or not any(each in node.values for each in shapes)):
+            fix = f"Use it with {listed(shapes)}, and without `read`."
+            raise TaskError(f"`{word}` does not apply to one text", fix, node.key_places[word])
 
 
 def _fix_for_unknown_key(node: Map, name: str, word: str) -> str:

@@ -31,6 +31,9 @@ _STEP_FIELDS = (
     "expect",
     "confirm",
     "answer",
+    "tolerate",
+    "columns",
+    "count",
 )
 _JOINS: Mapping[str, Join] = {"css": join_css, "xpath": join_xpath, "match": join_regex, "at": join_url}
 

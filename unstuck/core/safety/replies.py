@@ -81,6 +81,8 @@ class Exchange:
     # The start of the body.
     reply: str = ""
     finished: bool = False
+    # A clock or a poll of the page asked for it, so nothing waits for it.
+    polled: bool = False
     headers: Mapping[str, str] = field(default_factory=dict)
     # When the last part of the reply came.
     answered: float = 0.0

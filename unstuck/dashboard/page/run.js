@@ -14,9 +14,10 @@ function planLine(model, {step, action, depth, group}) {
     round && h('span.soft', {}, `${round.done + 1} of ${round.of}`));
 }
 
-function endingCard({reason, in_doubt: doubts, outputs}, drifts) {
+function endingCard({reason, in_doubt: doubts, outputs}, {drifts, warnings}) {
   const hasOutputs = Object.keys(outputs || {}).length > 0;
-  return (reason || hasOutputs || drifts.length > 0) && h('section.card', {}, h('h2', {}, 'Result'), reason && h('p', {}, reason),
+  return (reason || hasOutputs || drifts.length + warnings.length > 0) && h('section.card', {}, h('h2', {}, 'Result'), reason && h('p', {}, reason),
+    warnings.map(text => h('p.warn', {}, `Warning: ${text}`)),
     drifts.map(each => h('p.warn', {}, `Drifting: step ${each.step}, ${each.action}: ${each.drift}.`)),
     doubts.map(doubt => h('p.warn', {}, `In doubt: step ${doubt.step}, ${doubt.action}. It may have taken effect.`)),
     hasOutputs && h('pre', {tabindex: 0}, JSON.stringify(outputs, null, 2).slice(0, 20000)));
@@ -41,7 +42,7 @@ async function showRun(view, id, isShown) {
     document.title = `${model.status === 'asking' ? '● ' : ''}${model.task || 'Run'} · unstuck`;
     put(title, h('h1', {}, model.task || 'Starting'), pill(model.status),
       h('span.soft.end', {}, `${counted(model.done, 'step')} · ${counted(model.alerts.length, 'alert')} · ${duration(model.at)} · ${id}`));
-    put(ending, model.ending && endingCard(model.ending, model.drifts)).hidden = !ending.children.length;
+    put(ending, model.ending && endingCard(model.ending, model)).hidden = !ending.children.length;
     put(progress, meter(model.progress));
     put(plan, model.outline.map(line => planLine(model, line)));
     const now = plan.querySelector('[aria-current]');

@@ -1,0 +1,131 @@
+// Which action set off each timer and request, so that a step waits for its own work and for no other.
+
+// The cause of the code that is running, where a timer or a reply shows it. Any other code is put down to the last action.
+let running = null, repliesSeen = 0;
+const currentCause = () => running || {action: activity.id, path: [], loop: null};
+const isLooping = cause => Boolean(cause.loop && !cause.loop.ended);
+
+// `path` lists the timers and requests that led here. One that has been on it `rounds` times is a poll or a clock.
+function follow(key, rounds) {
+  const {action, path, loop} = currentCause();
+  const repeats = path.filter(each => each === key).length >= rounds;
+  return {action, path: [...path.slice(-8), key], loop: repeats ? {ended: false} : loop && !loop.ended ? loop : null};
+}
+
+// The cause lasts for the promises that the callback resolves.
+async function runAs(cause) {
+  running = cause;
+  for (let turn = 0; turn < 24; turn++) await null;
+  if (running === cause) running = null;
+}
+
+// What has been seen of the timers with one callback and delay: `fired`, and `acted` if a request or new content followed.
+const timerKinds = new Map();
+let justFired = [];
+
+function noteTimer(timer, callback) {
+  const source = String(callback), key = timer.delay + source.slice(0, 200);
+  if (timerKinds.size > 500) timerKinds.clear();
+  if (!timerKinds.has(key)) timerKinds.set(key, {onlyHides: onlyHides(source)});
+  const kind = timerKinds.get(key), {event} = window;
+  // An idle timer is set again by any movement anywhere.
+  if (/^(mouse|pointer)move$/.test(event?.type) && [window, document, document.body].includes(event.currentTarget)) kind.watchesIdle = true;
+  Object.assign(timer, {kind, cause: follow(key, timer.repeats ? 0 : 2), setAt: now(), replies: repliesSeen});
+}
+
+function noteFired({kind, cause}) {
+  runAs(cause);
+  kind.fired = true;
+  if (!isLooping(cause)) justFired = [...justFired.slice(-9), [kind, now()]];
+}
+
+// A framework renders in a later task, where the cause is lost, so whatever follows closely counts.
+function noteEffect() {
+  for (const [kind, at] of justFired) if (now() - at < 150) kind.acted = true;
+}
+
+// A callback that only takes something off the page, as a toast's does, can send nothing.
+function onlyHides(source) {
+  if (source.length > 300 || source.includes('[native code]')) return false;
+  const rest = source.replace(/^\s*function\s*[\w$]*|=>|[!=]==?/g, ' ')
+    .replace(/\.(hidden|className|style\.\w+)\s*=|\.(textContent|innerText|innerHTML)\s*=\s*(''|"")/g, ' @ ')
+    .replace(/\.(remove|removeChild|classList\.\w+|hidePopover)\s*\(/g, ' @ ').replace(/\b(if|querySelector|getElementById)\s*\(/g, ' ');
+  return rest.includes('@') && !/[\w$\].]\s*[(`]|\)\s*\(|=|\+\+|--/.test(rest);
+}
+
+let messagesShown = [];
+changeWatchers.add(records => {
+  const adding = records.slice(0, 30).filter(record => record.addedNodes.length || record.type === 'characterData');
+  if (running && isLooping(running)) return;
+  if (adding.length) noteEffect();
+  const showsMessage = ({target, addedNodes}) => (target.closest ? target : target.parentElement)?.closest(MESSAGES) ||
+    [...addedNodes].slice(0, 3).some(node => node.matches?.(MESSAGES) || (node.childElementCount < 6 && node.querySelector(MESSAGES)));
+  if (records.slice(0, 30).some(showsMessage)) messagesShown = [...messagesShown.slice(-9), {at: now(), replies: repliesSeen}];
+});
+
+// The timers that may yet do something, one of each sort.
+function scheduledWork() {
+  const work = new Map();
+  for (const {kind, cause, delay, due, setAt, replies} of timers.values()) {
+    if (kind.onlyHides || kind.watchesIdle || delay > 300_000) continue;
+    const withMessage = messagesShown.some(shown => Math.abs(shown.at - setAt) < 100 && shown.replies === replies);
+    const sort = {action: cause.action, delay, repeats: isLooping(cause), with_message: withMessage, inert: Boolean(kind.fired && !kind.acted)};
+    work.set(Object.values(sort).join(), {...sort, left: Math.max(1, Math.round(due - now()))});
+  }
+  return [...work.values()].sort((a, b) => b.action - a.action).slice(0, 40);
+}
+
+const openRequests = new Set();
+
+// Returns what to call as the reply, or a part of it, reaches the page's code.
+function traceRequest(url) {
+  const request = {url, cause: follow(url, 1)};
+  if (!isLooping(request.cause)) noteEffect();
+  openRequests.add(request);
+  return ok => {
+    if (openRequests.delete(request)) repliesSeen++;
+    // Asking again after a failure is no poll.
+    runAs(ok ? request.cause : {...request.cause, path: []});
+  };
+}
+
+function polledNow() {
+  const own = new Set([...openRequests].filter(each => !isLooping(each.cause)).map(each => each.url));
+  return [...openRequests].map(each => each.url).filter(url => !own.has(url));
+}
+
+const replyHandlers = new WeakMap();
+for (const name of ['json', 'text']) {
+  Response.prototype[name] = new Proxy(Response.prototype[name], {
+    apply(read, reply, args) {
+      const body = Reflect.apply(read, reply, args), resume = replyHandlers.get(reply);
+      return resume ? body.then(value => (resume(reply.ok), value)) : body;
+    },
+  });
+}
+
+// A worker's own timers cannot be seen, only that it was given something and whether it has answered.
+const workerPorts = new WeakSet();
+const noteAnswer = () => { activity.tally.unanswered = 0; };
+function noteHandOver(worker) {
+  if (isLooping(currentCause())) return;
+  activity.tally.handed++;
+  activity.tally.unanswered++;
+  listen.call(window.ServiceWorker && worker instanceof ServiceWorker ? navigator.serviceWorker : worker, 'message', noteAnswer);
+}
+for (const owner of [window.Worker, window.ServiceWorker]) wrap(owner?.prototype, 'postMessage', noteHandOver);
+wrap(MessagePort.prototype, 'postMessage', port => workerPorts.has(port) && noteHandOver(port));
+if (window.SharedWorker) {
+  window.SharedWorker = new Proxy(window.SharedWorker, {
+    construct(...args) {
+      const worker = Reflect.construct(...args);
+      workerPorts.add(worker.port);
+      return worker;
+    },
+  });
+}
+
+let longTasks = [];
+new PerformanceObserver(list => { longTasks = [...longTasks, ...list.getEntries()].slice(-30); }).observe({type: 'longtask'});
+// Whether script has taken up most of the last second.
+const isComputing = () => longTasks.reduce((sum, task) => sum + Math.max(0, Math.min(task.duration, task.startTime + task.duration - now() + 1000)), 0) > 500;

@@ -1,0 +1,113 @@
+// The page's messages, and the evidence that one is an error: its role, its field's state or its colour.
+// A class name only says where to look.
+
+const LIVE = '[role=alert],[role=status],[aria-live=assertive]';
+const MESSAGES = `${LIVE},[aria-invalid=true],[class*=error i],[class*=danger],[class*=invalid],[class*=toast],[class*=snackbar],` +
+  '[class*=flash],[class*=notif],[class*=alert],[class*=success],[class*=warning],[id*=error i]';
+const ENTRY_FIELDS = 'input:not([type=hidden],[type=submit],[type=button],[type=reset],[type=image],[type=checkbox],[type=radio]),textarea,select';
+
+const messageElements = perEpoch(() => all(MESSAGES).slice(0, 200).filter(element =>
+  !element.matches(`html,body,form,main,${PRESSABLE}`) && element.textContent.length < 600 && !element.querySelector(FIELDS) && isSeen(element)));
+
+const hues = new Map();
+let palette;
+
+// "red", "green", "other", or nothing for a grey. A canvas reads every notation of a colour.
+function hueOf(colour) {
+  if (!hues.has(colour)) {
+    palette ??= new OffscreenCanvas(1, 1).getContext('2d', {willReadFrequently: true});
+    palette.clearRect(0, 0, 1, 1);
+    palette.fillStyle = colour;
+    palette.fillRect(0, 0, 1, 1);
+    const [r, g, b, alpha] = palette.getImageData(0, 0, 1, 1).data, high = Math.max(r, g, b), low = Math.min(r, g, b);
+    const isGrey = !alpha || high - low < 10 || (high - low) / (255 - Math.abs(high + low - 255)) < 0.3;
+    const angle = Math.atan2(Math.sqrt(3) * (g - b), 2 * r - g - b) * 180 / Math.PI;
+    hues.set(colour, isGrey ? '' : angle > -25 && angle < 17 ? 'red' : angle > 75 && angle < 175 ? 'green' : 'other');
+  }
+  return hues.get(colour);
+}
+
+// The hue that sets the element apart from the page's ordinary text, in itself or in its icon.
+function colourOf(element) {
+  const ordinary = styleOf(document.body).color;
+  for (const node of [element, ...[...element.querySelectorAll('*')].slice(0, 8).filter(each => !each.closest(PRESSABLE))]) {
+    const style = styleOf(node), border = parseFloat(style.borderLeftWidth) ? style.borderLeftColor : '';
+    const hue = [style.backgroundColor, style.color, border].filter(each => each && each !== ordinary).map(hueOf).find(Boolean);
+    if (hue) return hue;
+  }
+  return '';
+}
+
+// A word or two on a patch of colour, or anything in a row of data, describes a record.
+function isBadge(element) {
+  if (closest(element, LIVE)) return false;
+  const row = closest(element, 'tr,[role=row]'), style = styleOf(element);
+  if (row && !row.querySelector(ENTRY_FIELDS) && row.children.length > 1) return true;
+  const isPatch = style.backgroundColor !== 'rgba(0, 0, 0, 0)' && (style.display.startsWith('inline') || element.offsetWidth < 160);
+  return isPatch && tidy(element.innerText).split(' ').length < 4;
+}
+
+// "good", "bad", "suspect" where the marks fall short of either, "plain", or nothing for what is no message.
+function toneOf(element) {
+  if (element.matches(FIELDS)) return element.ariaInvalid === 'true' ? 'bad' : '';
+  // A utility class such as aria-invalid:ring names a state that the element need not be in.
+  const marks = [...element.classList, element.id].filter(name => !/[:[]|no-?error/i.test(name)).join(' ');
+  const hinted = /error|invalid|danger/i.test(marks), isAlert = element.matches('[role=alert],[aria-live=assertive]');
+  const announced = element.matches(LIVE) || /alert|toast|snackbar|flash|notif/.test(marks);
+  if (!(hinted || announced || /success/.test(marks)) || isBadge(element)) return '';
+  const colour = colourOf(element);
+  if (/success/.test(marks) || (colour === 'green' && !hinted)) return 'good';
+  if (colour === 'red' || (isAlert && hinted)) return 'bad';
+  // Toasts are alerts whatever they say.
+  const isBareAlert = isAlert && !colour && !/info|warn/.test(marks) && !closest(element, isFloating);
+  return isBareAlert ? 'alert' : hinted ? 'suspect' : 'plain';
+}
+
+const fieldKey = field => hash(field.getAttribute('name') || field.id || field.placeholder || field.ariaLabel || field.type);
+const shownFields = scope => [...scope ? scope.querySelectorAll(ENTRY_FIELDS) : all(ENTRY_FIELDS)].slice(0, 300).filter(field => field.checkVisibility());
+
+// The field that a message is about.
+function fieldOf(element) {
+  if (element.matches(FIELDS)) return element;
+  const id = element.id && CSS.escape(element.id);
+  const described = id && all(`[aria-errormessage~="${id}"],[aria-describedby~="${id}"]`).find(each => each.matches(FIELDS));
+  const box = [...lineage(element)].slice(1, 4).find(node => node.querySelector(ENTRY_FIELDS));
+  return described || (box && !box.matches(`body,main,form,${DIALOGS}`) && shownFields(box).length === 1 ? shownFields(box)[0] : null);
+}
+
+function ownMessage(field) {
+  const linked = name => (field.getAttribute(name) || '').split(' ').map(id => field.getRootNode().getElementById(id)).filter(each => each && isSeen(each));
+  const [error] = [...linked('aria-errormessage'), ...linked('aria-describedby').filter(each => toneOf(each) || colourOf(each) === 'red')];
+  return tidy(error?.innerText) || field.validationMessage || '';
+}
+
+function asMessage(element, tone) {
+  const field = tone === 'good' || tone === 'plain' ? null : fieldOf(element), name = field ? namesOf(field)[0] || 'A field' : '';
+  const form = closest(element, `form,${DIALOGS}`) || (field && (closest(field, 'fieldset,section,main') || document.body));
+  const fields = form ? shownFields(form) : [];
+  return {
+    text: (field === element ? ownMessage(field) || 'it is marked invalid' : tidy(element.innerText)).slice(0, 200), tone, field: name,
+    form: fields.map(fieldKey), blank: fields.length > 0 && fields.every(each => each.localName === 'select' || !each.value),
+    in_dialog: Boolean(closest(element, DIALOGS)),
+  };
+}
+
+function newMessages() {
+  const toned = messageElements().filter(element => !isUntouched(element, baseline.messages)).slice(0, 40).map(element => [element, toneOf(element)]);
+  return toned.filter(([, tone]) => tone).slice(0, 12).map(each => asMessage(...each)).filter(message => /\p{L}{2}/u.test(message.text));
+}
+
+// The new text that has no markup of a message. `known` has the hashes of the lines of the document before this one.
+function unmarkedMessages({known}) {
+  const before = new Set(baseline.lines ? baseline.lines.map(hash) : known), found = new Set();
+  if (!document.body || (!baseline.lines && !known)) return [];
+  const added = steadyLines().filter(line => !before.has(hash(line))).join('\n');
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  for (let node, count = 0; added && count < 5000 && found.size < 40 && (node = walker.nextNode()); count++) {
+    const text = tidy(node.data), holder = node.parentElement;
+    if (text.length < 4 || !added.includes(text) || holder.closest(`${UNREAD},${PRESSABLE},${NAVIGATION},label`)) continue;
+    if (isSeen(holder) && !isBadge(holder)) found.add(holder);
+  }
+  const isRed = holder => [holder, holder.parentElement].some(node => node.childElementCount < 4 && node !== document.body && colourOf(node) === 'red');
+  return [...found].filter(holder => holder !== document.body).map(holder => asMessage(holder, isRed(holder) ? 'bad' : ''));
+}

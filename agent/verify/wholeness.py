@@ -1,0 +1,88 @@
+"""Whether what a step has read is the data, and all of it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from unstuck.agent.progress import Progress
+from unstuck.agent.trouble import Trouble
+from unstuck.agent.verify.page_errors import tolerates
+from unstuck.agent.world import World
+from unstuck.core.element import Element
+from unstuck.core.language import lexicon
+from unstuck.core.language.paging import Extent, stated_extent
+from unstuck.core.safety.replies import OUTAGE_STATUSES, Exchange
+from unstuck.core.trace import Symptom
+
+# What a page shows before its data has come: zero, a dash or nothing.
+_PLACEHOLDER = re.compile(r"[\W0_]*|(?i:n/?a|nan|null|undefined|none)|\W*[A-Z]{3}[\W0]*|[\W0]*[A-Z]{3}")
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    """What the page shows around an element, apart from rows of data and other panels."""
+
+    lines: tuple[str, ...]
+    extent: Extent
+    # It is marked with aria-busy, or has something that looks like a spinner.
+    busy: bool
+    spinner: bool
+
+    @classmethod
+    async def of(cls, world: World, element: Element | None) -> Surroundings:
+        frame, ref = (element.frame, element.ref) if element else (None, None)
+        found = await world.session.call(frame, "surroundings", ref=ref)
+        return cls(
+            tuple(found["lines"]), stated_extent(found["scopes"], found["pager"]), found["busy"], found["spinner"]
+        )
+
+
+def still_loading(world: World, progress: Progress, around: Surroundings, value: object) -> Trouble | None:
+    if around.busy:
+        return Trouble(Symptom.BUSY, f"{progress.step.target} is marked as busy")
+    said = next((line for line in around.lines if lexicon.is_just(line, "loading")), "")
+    if said and _is_placeholder(value):
+        return Trouble(Symptom.BUSY, f'the page still says "{said}"')
+    # A class name proves nothing, so a spinner only buys time.
+    may_be_loading = (said or around.spinner) and not progress.view.idle
+    if may_be_loading and progress.age < (world.policy.busy_patience if _is_placeholder(value) else 0):
+        return Trouble(Symptom.BUSY, "a spinner is showing", working=True)
+    return None
+
+
+def failed_to_load(world: World, progress: Progress, around: Surroundings, value: object) -> Trouble | None:
+    """The page says so, or a request failed and left a placeholder or the rows from before the last action."""
+    network = world.session.network
+    lines = [line for line in around.lines if len(line) < 160 and line not in str(value)]
+    if any(tolerates(progress, line) for line in lines):
+        return None
+    refused = _data(network.failed_reads(refused_too=True))
+    notices = set(progress.view.notices)
+    for line in lines:
+        is_announced = line in notices or bool(refused) or _is_placeholder(value)
+        says_error = refused and line in notices and lexicon.says(line, "refusal", "error_page")
+        if says_error or (is_announced and lexicon.says(line, "load_error")):
+            return Trouble(Symptom.ERROR_PAGE, f'the page says "{line}"', quote=line)
+    failed = _data(network.failed_reads())
+    if failed and (_is_placeholder(value) or _is_stale(world, progress, failed[-1])):
+        seen = f"{failed[-1].endpoint} failed with {failed[-1].status or failed[-1].error}, so the data is missing"
+        return Trouble(Symptom.ERROR_PAGE, seen, outage=failed[-1].status in OUTAGE_STATUSES)
+    return None
+
+
+def _data(failed: list[Exchange]) -> list[Exchange]:
+    return [each for each in failed if each.request.resource in ("fetch", "xhr") and not each.polled]
+
+
+def _is_placeholder(value: object) -> bool:
+    return not value or (isinstance(value, str) and bool(_PLACEHOLDER.fullmatch(value)))
+
+
+def _is_stale(world: World, progress: Progress, failed: Exchange) -> bool:
+    """The last action, such as a filter, asked for data and got none."""
+    dispatch = world.last and world.last.dispatch
+    if not dispatch or dispatch.before.doc != progress.view.doc:
+        return False
+    reads = [each for each in world.session.network.since(dispatch.mark) if each.kind == "read" and not each.polled]
+    return failed in reads and not any(0 < each.status < 400 for each in reads)
