@@ -75,6 +75,7 @@ def _sources(world: World, progress: Progress, form: Form) -> Sources:
         heading=view.heading,
         form_fields=frozenset(name for name, *_ in form),
         label=element.name if element else "",
+        turns_page=progress.goal.may_be_inert,
     )
 
 

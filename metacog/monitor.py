@@ -15,6 +15,7 @@ from unstuck.metacog.sentinel.learned import Learned
 
 _WINDOW = 8
 _IDLE_PATIENCE = 0.5
+_LONGEST_ATTEMPT = 0.35
 _WAITING = (Symptom.BUSY, Symptom.WRITE_PENDING)
 
 
@@ -78,7 +79,8 @@ class StepMonitor:
     def _record_failure(self, event: Event) -> None:
         if self._stall and self._stall[-1].symptom in _WAITING and event.symptom not in _WAITING:
             self._quiet_for = 0.0
-        self._quiet_for += event.seconds
+        # An attempt that ran over was held up by a busy page or machine, which is no time in which nothing happened.
+        self._quiet_for += min(event.seconds, _LONGEST_ATTEMPT)
         self._failures += 1
         self._stall.append(event)
 

@@ -126,6 +126,12 @@ if (window.SharedWorker) {
 }
 
 let longTasks = [];
-new PerformanceObserver(list => { longTasks = [...longTasks, ...list.getEntries()].slice(-30); }).observe({type: 'longtask'});
-// Whether script has taken up most of the last second.
-const isComputing = () => longTasks.reduce((sum, task) => sum + Math.max(0, Math.min(task.duration, task.startTime + task.duration - now() + 1000)), 0) > 500;
+const noteLongTasks = tasks => { longTasks = [...longTasks, ...tasks].slice(-30); };
+const longTaskObserver = new PerformanceObserver(list => noteLongTasks(list.getEntries()));
+longTaskObserver.observe({type: 'longtask'});
+
+// Whether script has taken up much of the last second.
+function isComputing() {
+  noteLongTasks(longTaskObserver.takeRecords());
+  return longTasks.reduce((sum, task) => sum + Math.max(0, Math.min(task.duration, task.startTime + task.duration - now() + 1000)), 0) > 400;
+}

@@ -88,7 +88,9 @@ function tiersFor(target, verb) {
   if (verb === 'fill' && target.recorded?.length) return [inputs, () => named(all('select'), words)];
   if (FITS[verb]) return [inputs];
   if (verb === 'table') return [() => all(TABLES).filter(table => [table.ariaLabel, ...textOfIds(table, 'aria-labelledby'), table.caption?.textContent, sectionOf(table)].some(name => name && normal(name) === normal(words))),
-    () => text().map(holder => holder.closest(TABLES)).filter(Boolean), () => text().slice(0, 5).map(plainGridOf).filter(Boolean)];
+    () => text().map(holder => holder.closest(TABLES)).filter(Boolean),
+    () => all('th,[role=columnheader]').slice(0, 300).filter(cell => normal(visibleText(cell)) === normal(words)).map(cell => cell.closest(TABLES)).filter(Boolean),
+    () => text().slice(0, 5).map(plainGridOf).filter(Boolean)];
   if (verb === 'extract') return [inputs, () => named(all('output,[aria-label],[aria-labelledby]'), words), text, () => holdersOf(words).filter(e => holdsWhole(wordsIn(e), words))];
   if (target.label) return [inputs, pressable, others];
   return [pressable, () => [...text(), ...others()].filter(e => roleOf(e) === 'clickable' && !e.closest('label')?.control), inputs, text, others];

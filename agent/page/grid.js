@@ -40,10 +40,13 @@ function ariaLines(grid) {
   for (const row of grid.querySelectorAll('[role=row],tr')) {
     const cells = [...row.cells || row.querySelectorAll(CELLS)].filter(cell => cell.checkVisibility() && (row.cells || cell.closest('[role=row]') === row) && !cell.querySelector('[role=columnheader]'));
     if (!cells.length || (row.parentElement.closest(TABLES) !== grid && !row.cells)) continue;
-    const key = row.ariaRowIndex ?? `at ${Math.round(cells[0].getBoundingClientRect().top)}`;
+    const isHead = cells.some(cell => cell.matches('[role=columnheader],thead th')), box = cells[0].getBoundingClientRect();
+    let key = row.ariaRowIndex ?? `${isHead} ${Math.round(box.top)}`;
+    // Without an index, only a part that lies beside another belongs to the same row.
+    if (!row.ariaRowIndex && lines.get(key)?.cells[0].getBoundingClientRect().left === box.left) key = row;
     if (!lines.has(key)) lines.set(key, {row, cells: [], isHead: false});
     lines.get(key).cells.push(...cells);
-    lines.get(key).isHead ||= cells.some(cell => cell.matches('[role=columnheader],thead th'));
+    lines.get(key).isHead ||= isHead;
   }
   const found = [...lines.values()], left = cell => cell.getBoundingClientRect().left * (styleOf(grid).direction === 'rtl' ? -1 : 1);
   for (const {row, cells} of found) if (!cells.every(cell => row.contains(cell))) cells.sort((a, b) => a.ariaColIndex - b.ariaColIndex || left(a) - left(b));

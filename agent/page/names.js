@@ -53,7 +53,9 @@ function columnHeader(cell) {
   const head = table?.tHead?.rows[table.tHead.rows.length - 1] || table?.rows[0];
   if (!head || head === row || head.querySelector('input:not([type=checkbox]),select,textarea')) return '';
   let column = [...row.cells].slice(0, cell.cellIndex).reduce((sum, other) => sum + other.colSpan, 0);
-  return wordsIn([...head.cells].find(other => (column -= other.colSpan) < 0) || document.createElement('i'));
+  const header = [...head.cells].find(other => (column -= other.colSpan) < 0);
+  // The name of a header's own check box, such as "Select all", is not its column's.
+  return header && !header.querySelector('[type=checkbox],[role=checkbox]') ? wordsIn(header) : '';
 }
 
 // The nearest words on one side of a field, stopping at another field.

@@ -7,6 +7,7 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
+from unstuck.core.safety.addresses import is_same_site
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import OUTAGE_STATUSES, Exchange
 from unstuck.core.trace import Symptom
@@ -31,7 +32,8 @@ def _failed_read(progress: Progress, requests: list[Exchange]) -> Trouble | None
     failed = [each for each in requests if _is_failed_read(each, stood_still=stood_still)]
     if not failed or any(each.endpoint == failed[-1].endpoint and 0 < each.status < 400 for each in requests):
         return None
-    if changed and not view.messages and len(requests) > len(failed):
+    is_aside = len(requests) > len(failed) or not any(is_same_site(each.url, view.url) for each in failed)
+    if changed and not view.messages and is_aside:
         return None
     seen = f"{failed[-1].endpoint} failed with {failed[-1].status or failed[-1].error}"
     return Trouble(Symptom.ERROR_PAGE, seen, outage=failed[-1].status in OUTAGE_STATUSES)

@@ -72,7 +72,8 @@ def warn_of_trouble(world: World, progress: Progress) -> None:
     if not (progress.wrote or _submitted(world, progress)) or lexicon.says(wanted, "refusal"):
         return
     marked = [each.text for each in _new(world, progress, view.messages) if not each.blank and each.tone != "good"]
-    red = [each.text for each in view.messages if each.tone == "bad" and progress.on_same_page and each.text in marked]
+    is_reply = progress.wrote and progress.on_same_page
+    red = [each.text for each in view.messages if is_reply and each.tone == "bad" and each.text in marked]
     good = [each.text for each in view.messages if each.tone == "good"]
     worded = [each for each in (*view.text_beside, *marked, *good) if lexicon.says(_untyped(world, each), "trouble")]
     if said := next((each for each in (*worded, *red) if not tolerates(progress, each)), ""):

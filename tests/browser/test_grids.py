@@ -15,7 +15,8 @@ SMALL = {
         <th><th>Fee<th><span class=sr>Actions</span><tbody>
         <tr><td><input type=checkbox><td rowspan=2>Tern<td><td>4<span class=sr> euros</span>
         <td><button>&nbsp;<span class=sr>Open menu</span></button>
-        <tr><td><input type=checkbox><td><td>9<td><button><span class=material-icons>more_vert</span></button></table>""",
+        <tr><td><input type=checkbox><td><td>9
+        <td><button><span class=material-icons>more_vert</span></button></table>""",
     "head and body apart": """
         <div><div><table><thead><tr><th>Boat<th>Fee</table></div>
         <div style="overflow:auto;max-height:200px"><table><tr><td>Tern<td>4<tr><td>Tern<td>9</table></div></div>""",
@@ -43,9 +44,11 @@ LIBRARIES = {
         showDataGrid(g,{rows:rows.slice(0,%s).map((row,id)=>({...row,id})),checkboxSelection:true,
         columns:names.map(field=>({field,width:170})),%s})</script>""",
     "Tabulator": """<link rel=stylesheet href=/npm/tabulator-tables/dist/css/tabulator.min.css>
-        <script src=/npm/tabulator-tables/dist/js/tabulator.min.js></script><script>new Tabulator(g,{data:rows,height:420,
+        <script src=/npm/tabulator-tables/dist/js/tabulator.min.js></script>
+        <script>new Tabulator(g,{data:rows,height:420,
         columns:names.map((field,i)=>({field,title:field,width:170,frozen:!i})),%s})</script>""",
-    "DataTables": """<script src=/npm/jquery/dist/jquery.min.js></script>
+    "DataTables": """<link rel=stylesheet href=/npm/datatables.net-dt/css/dataTables.dataTables.min.css>
+        <script src=/npm/jquery/dist/jquery.min.js></script>
         <script src=/npm/datatables.net/js/dataTables.min.js></script><script>g.innerHTML='<table></table>';
         new DataTable(g.firstChild,{data:rows,order:[],columns:names.map(data=>({data,title:data})),%s})</script>""",
 }

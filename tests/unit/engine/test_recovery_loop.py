@@ -69,8 +69,12 @@ def fails_once(session):
 FAULTS = {
     "a cookie notice": (invoice(on_load=COOKIE_NOTICE), "covered", "dismiss_blocker"),
     "a page that fails once": (fails_once, "error_page", "refresh"),
-    "a very slow reply": (invoice(Reply(seconds=12)), "write_pending", "wait"),
 }
+
+
+def test_a_slow_reply_is_no_fault(tmp_path):
+    played = play(tmp_path, invoice(Reply(seconds=38)), PAY)
+    assert (played.result.status, played.written, played.symptoms) == ("passed", ["/pay"], [])
 
 
 @pytest.mark.parametrize(("page", "symptom", "strategy"), FAULTS.values(), ids=FAULTS)

@@ -34,6 +34,12 @@ def test_an_idle_page_is_not_waited_for_and_a_busy_one_is():
     assert first_alarm(repeat(page(busy=True)))[0] == POLICY.busy_patience
 
 
+def test_a_page_at_work_raises_an_alarm_only_at_the_deadline():
+    monitor, event = StepMonitor(POLICY), Event(1, "click", "Save", page(), page(), 0.25, Symptom.MISSING, working=True)
+    assert not any(monitor.observe(event) for _ in range(200))
+    assert monitor.observe(event, overdue=True).detectors[0] == "deadline"
+
+
 def test_a_plain_failure_needs_no_consensus():
     assert first_alarm(repeat(page()), definite=True) == (0.25, ["plain_failure"])
 

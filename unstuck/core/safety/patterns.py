@@ -26,6 +26,8 @@ class Sources:
     # The form's visible fields hold the record's data, and the button sends its own label. Neither is the operation.
     form_fields: frozenset[str] = frozenset()
     label: str = ""
+    # The step turns a list's page, so a number is a position, which is new each time.
+    turns_page: bool = False
 
     def of(self, value: str) -> list[str]:
         """The names of the sources that have this value, the most specific first."""
@@ -125,7 +127,8 @@ def _places(request: Outgoing) -> list[Field]:
 def _slot_sources(place: str, value: str, sources: Sources) -> list[str]:
     """A row's text includes its buttons, so the `approve` of /orders/7/approve is not taken for the row's data."""
     is_label = value.casefold() in sources.label.casefold().split() or value == sources.label
-    return [] if is_label and path_pattern(value) != "*" else sources.of(value)
+    is_position = sources.turns_page and value.isdecimal()
+    return [] if is_position or (is_label and path_pattern(value) != "*") else sources.of(value)
 
 
 def _is_filled_from(source: str, place: str, places: Iterable[Field], sources: Sources) -> bool:
@@ -143,7 +146,7 @@ def _keys(request: Outgoing, sources: Sources) -> list[str]:
 def _digests(request: Outgoing, sources: Sources) -> dict[str, str]:
     joined: dict[str, str] = {}
     for name, value in _own_fields(request, sources):
-        if names_operation(name, value):
+        if names_operation(name, value) and not (sources.turns_page and value.isdecimal()):
             is_label = request.is_document and value == sources.label and value != value.lower()
             joined[name] = joined.get(name, "") + "\n" + ("" if is_label else value)
     return {
