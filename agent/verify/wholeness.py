@@ -66,7 +66,9 @@ def failed_to_load(world: World, progress: Progress, around: Surroundings, value
         if says_error or (is_announced and lexicon.says(line, "load_error")):
             return Trouble(Symptom.ERROR_PAGE, f'the page says "{line}"', quote=line)
     # A third party that cannot be reached is most often a tracker that the network blocks.
-    failed = [each for each in _data(network.failed_reads()) if each.status or is_same_site(each.url, progress.view.url)]
+    failed = [
+        each for each in _data(network.failed_reads()) if each.status or is_same_site(each.url, progress.view.url)
+    ]
     if failed and (_is_placeholder(value) or _is_stale(world, progress, failed[-1])):
         seen = f"{failed[-1].endpoint} failed with {failed[-1].status or failed[-1].error}, so the data is missing"
         return Trouble(Symptom.ERROR_PAGE, seen, outage=failed[-1].status in OUTAGE_STATUSES)

@@ -40,7 +40,7 @@ class Interpreter:
         self.run, self.task, self._outline, self._control_verbs = run, task, Outline(task), control_verbs
         self.resumption, self._late_writes = Resumption(run), LateWrites(run)
         self._put_off = PutOffWrites(run.world)
-        run.before_remedy = self._late_writes.close
+        run.before_remedy = self._before_remedy
         # For each open loop, how long each extracted list was when its current round began.
         self._rounds: list[dict[str, int]] = []
         self._soft_failures: list[str] = []
@@ -121,8 +121,13 @@ class Interpreter:
         return done
 
     async def _await_put_off(self, following: Progress | None) -> None:
-        for warning in await self._put_off.wait(following):
+        for warning in await self._put_off.before_step(following):
             self.run.warn(warning)
+
+    async def _before_remedy(self, stuck: Progress) -> None:
+        for warning in await self._put_off.before_recovery(stuck):
+            self.run.warn(warning)
+        await self._late_writes.close(stuck)
 
     def _warn(self, progress: Progress, warnings: Iterable[str]) -> None:
         for warning in warnings:

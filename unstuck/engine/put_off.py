@@ -49,11 +49,20 @@ class PutOffWrites:
             suspect = _Suspect(progress, self._owes_write(progress), self._world.session.network.count)
             self._suspects += [suspect] * (suspect.owes_write or not progress.wrote)
 
-    async def wait(self, following: Progress | None) -> list[str]:
-        """Before a step, or with None before the run ends. Returns a warning for each write that it gave up on."""
-        if not (suspects := [each for each in self._suspects if await self._is_at_risk(each, following)]):
+    async def before_step(self, following: Progress | None) -> list[str]:
+        """With None, the run is about to end. Returns a warning for each write that it gave up on."""
+        suspects = [each for each in self._suspects if await self._is_at_risk(each, following)]
+        return await self._wait(suspects, is_last=following is None)
+
+    async def before_recovery(self, stuck: Progress) -> list[str]:
+        """Recovery may reload the page, or give up."""
+        likely = [each for each in self._suspects if each.owes_write or each.progress.traits.sets_value]
+        return [] if stuck.caller or _takes_back(stuck) else await self._wait(likely)
+
+    async def _wait(self, suspects: list[_Suspect], *, is_last: bool = False) -> list[str]:
+        if not suspects:
             return []
-        world, is_last = self._world, following is None
+        world = self._world
         self._suspects = [each for each in self._suspects if each not in suspects]
         deadline = time.monotonic() + world.policy.put_off_limit
         with contextlib.suppress(Interrupted, Unresponsive):
@@ -86,6 +95,8 @@ class PutOffWrites:
             return not following and (suspect.owes_write or earlier.traits.sets_value)
         if not following or following.traits.leaves:
             return True
+        if _takes_back(following):
+            return False
         if not following.traits.clicks or not following.step.target or not self._timers(suspect, earlier.view):
             return following.traits.clicks and suspect.owes_write and not earlier.wrote
         if (suspect.owes_write and not earlier.wrote) or (earlier.traits.sets_value and not acts(following.name)):
@@ -125,6 +136,10 @@ class PutOffWrites:
         offers_undo = any(lexicon.says(line, "undo") for line in suspect.progress.view.added)
         has_timer = any(each.action == suspect.progress.made.id for each in view.scheduled)
         return offers_undo and has_timer and not self._has_sent(suspect)
+
+
+def _takes_back(progress: Progress) -> bool:
+    return progress.traits.clicks and lexicon.says(progress.name, "undo", "back_out")
 
 
 def _given_up(progress: Progress) -> str:
