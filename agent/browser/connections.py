@@ -17,6 +17,8 @@ from unstuck.agent.browser.wire import READ_METHODS
 T = TypeVar("T")
 # For a browser without the relay. HTTP/2 ignores `Connection: close`, and its connections count as reused.
 NO_HTTP2 = "--disable-http2"
+# With one of these, the browser decides for itself where a connection goes.
+_OWN_ROUTES = re.compile(r"(^|\s)--(proxy-|host-resolver-rules|host-rules|load-extension)")
 _NOT_CONNECTED = re.compile("CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE")
 _relays: WeakKeyDictionary[BrowserContext, Relay] = WeakKeyDictionary()
 
@@ -24,6 +26,10 @@ _relays: WeakKeyDictionary[BrowserContext, Relay] = WeakKeyDictionary()
 def machine_has_proxy() -> bool:
     """The relay connects directly, so it must not take the place of a proxy that the machine is set to use."""
     return bool(urllib.request.getproxies().keys() & {"http", "https", "all", "auto", "socks"})
+
+
+def has_own_routes(arguments: str) -> bool:
+    return bool(_OWN_ROUTES.search(arguments))
 
 
 def without_reuse(headers: Mapping[str, str] | None = None) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import json
+import os
 import shutil
 import tempfile
 from dataclasses import dataclass, field
@@ -14,8 +15,8 @@ from typing import Any
 
 from playwright.async_api import BrowserContext, Error, Playwright, async_playwright
 
-from unstuck.agent.browser.connections import NO_HTTP2, machine_has_proxy, open_relayed, without_reuse
-from unstuck.agent.browser.discovery import HOW_TO_GET, installed_browser
+from unstuck.agent.browser.connections import NO_HTTP2, has_own_routes, machine_has_proxy, open_relayed, without_reuse
+from unstuck.agent.browser.discovery import HOW_TO_GET, SETTING, installed_browser
 from unstuck.agent.browser.firewall import Firewall
 from unstuck.agent.browser.interception import BrowserInterceptor
 from unstuck.agent.page import script
@@ -59,6 +60,15 @@ class _Process:
     # It gets no more contexts, and ends with its last.
     is_retired: bool = False
 
+    async def has_own_routes(self) -> bool:
+        """The setting may name a wrapper that adds a proxy or host rules, which the relay would pass by."""
+        if not os.environ.get(SETTING) or not self.holder.browser:
+            return False
+        session = await self.holder.browser.new_browser_cdp_session()
+        command_line = (await session.send("SystemInfo.getInfo"))["commandLine"]
+        await session.detach()
+        return has_own_routes(command_line)
+
     async def quit(self) -> None:
         with contextlib.suppress(Error, TimeoutError):
             await asyncio.wait_for(self.holder.close(), _CLOSE_WITHIN)
@@ -73,14 +83,15 @@ class Launcher:
         self._playwright: Playwright | None = None
         self._processes: list[_Process] = []
         self.program = ""
+        self._has_own_routes = False
         self._lock = asyncio.Lock()
 
     async def new_context(
         self, firewall: Firewall | None = None, *, fresh_connections: bool, state: Any = None, **options: Any
     ) -> BrowserContext:
         """A context without a firewall can only read. `options` are those of Playwright's `new_context`."""
-        is_relayed = not (fresh_connections or machine_has_proxy())
         async with self._lock:
+            is_relayed = not (fresh_connections or machine_has_proxy() or self._has_own_routes)
             process = self._processes[-1] if self._processes else None
             if (
                 not process
@@ -89,6 +100,10 @@ class Launcher:
                 or not (process.holder.browser and process.holder.browser.is_connected())
             ):
                 self._processes.append(process := await self._launch(http2=is_relayed))
+                if is_relayed and await process.has_own_routes():
+                    self._has_own_routes, is_relayed = True, False
+                    await self._processes.pop().quit()
+                    self._processes.append(process := await self._launch(http2=False))
             assert process.holder.browser
             create = partial(process.holder.browser.new_context, storage_state=state, **options)
             context = await (open_relayed(create, lambda made: made) if is_relayed else create(**without_reuse()))

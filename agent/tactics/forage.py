@@ -249,7 +249,10 @@ class _Forager:
         if link.in_nav or link.role == "tab" or _is_help(link.name, link.href):
             return strength >= 1 or not acts(link.name)
         is_in_help = bool(route) and _is_help(route[-1], self._progress.view.url)
-        is_new_place = strength >= 1 and bool(_MOVED.search(f"{link.neighbours} {self._progress.view.heading}"))
+        heading = self._progress.view.heading
+        is_new_place = strength >= 1 and bool(
+            _MOVED.search(f"{link.neighbours} {heading}") or _MOVED_HEADING.search(heading)
+        )
         return (is_new_place or (is_in_help and not acts(link.name))) and not may_name_operation(link.href)
 
     def _keeps_record(self, link: Element) -> bool:

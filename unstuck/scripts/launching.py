@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from unstuck.agent.browser.connections import NO_HTTP2, machine_has_proxy, open_relayed, without_reuse
+from unstuck.agent.browser.connections import NO_HTTP2, has_own_routes, machine_has_proxy, open_relayed, without_reuse
 from unstuck.agent.browser.discovery import installed_browser
 from unstuck.agent.browser.launcher import NO_TOOLBAR
 from unstuck.agent.browser.relay_errors import with_true_cause
@@ -18,7 +18,6 @@ from unstuck.scripts.registry import registry
 
 # With these a script chooses how to reach a site, and the relay would override that.
 _ROUTING_OPTIONS = ("proxy", "client_certificates")
-_ROUTING_FLAGS = ("--proxy-", "--host-resolver-rules", "--host-rules", "--load-extension")
 # The browsers that were launched here and connect directly. One that a script connects to may be on another machine.
 _relayable: WeakSet[Any] = WeakSet()
 
@@ -72,4 +71,4 @@ def _open_context(call: Call, can_relay: bool, **changes: Any) -> Coroutine[Any,
 
 def _routes_itself(options: Mapping[str, Any]) -> bool:
     flags = options.get("args") or ()
-    return any(map(options.get, _ROUTING_OPTIONS)) or any(flag.startswith(_ROUTING_FLAGS) for flag in flags)
+    return any(map(options.get, _ROUTING_OPTIONS)) or has_own_routes(" ".join(flags))

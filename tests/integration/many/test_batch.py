@@ -24,7 +24,7 @@ def test_each_row_has_a_result_and_a_rerun_does_only_what_is_unfinished(unstuck)
         command = ("run", unstuck.write(site, STEPS), *rows(unstuck, "a", "bad", "=1+1", "a"), "--workers", 3, "--json")
         first = unstuck(*command, "--results", "out.csv")
         assert sorted(each["n"] for each in site.writes) == ["=1+1", "a", "a"], first.stderr
-        site.load({"/": FORM})
+        site.load({"/": FORM, "POST /save": "ok"})
         second = unstuck(*command, "--resume")
     statuses = [(each["row"]["name"], each["status"]) for each in map(json.loads, first.stdout.splitlines())]
     assert statuses == [("a", "passed"), ("bad", "failed"), ("=1+1", "passed"), ("a", "passed")]

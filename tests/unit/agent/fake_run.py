@@ -1,7 +1,7 @@
 """Runs a whole task on the fake page, and gives the effects that the tests' pages are made of."""
 
 import asyncio
-from contextlib import closing
+from contextlib import chdir, closing
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -57,7 +57,9 @@ def play(folder, site, steps, store=None, **options):
         result = await run_job(prepared, store, session, KeptLogin(None))
         return Played(result, session.received, session.page.page)
 
-    return run_in_virtual_time(run())
+    # A database in memory has its locks in the working folder, which other test processes share.
+    with chdir(folder):
+        return run_in_virtual_time(run())
 
 
 def text_field(name, **more):
