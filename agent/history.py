@@ -131,6 +131,10 @@ class History:
     def typed_password(self) -> bool:
         return any(action.element.type == "password" for action in self.unsubmitted)
 
+    @property
+    def has_lead_in(self) -> bool:
+        return self._lead_in is not None
+
     def before(self, action: ReplayableAction | None) -> list[ReplayableAction]:
         actions = self.checkpoint.actions
         return actions[: actions.index(action)] if action in actions else list(actions)

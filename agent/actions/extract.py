@@ -47,7 +47,7 @@ class ExtractAction(ReadAction):
             return Trouble(Symptom.UNMET, f"{step.target} has no {step.read}") if value is None else value
         if not element:
             assert isinstance(self.found, Trouble)
-            is_empty = step.shape != "from" and self.is_final and await self._says_list_is_empty()
+            is_empty = step.shape != "from" and self.is_final and await self._may_be_empty()
             return [] if is_empty else self.found
         if trouble := values_lost(self.world, self.progress):
             return trouble
@@ -62,7 +62,9 @@ class ExtractAction(ReadAction):
             return items or Trouble(Symptom.MISSING, f"{element} was redrawn")
         return str(items[0]["value"]) if step.shape == "from" else [item["value"] for item in items]
 
-    async def _says_list_is_empty(self) -> bool:
+    async def _may_be_empty(self) -> bool:
+        if self.step.count and meets_count(0, self.step.count):
+            return True
         return lexicon.says(await self.session.call(None, "wholeText"), "empty_list")
 
     def _check_list(self, rows: list[Any], around: Surroundings) -> Trouble | None:

@@ -2,6 +2,8 @@
 
 const shadowOf = element => element.shadowRoot || closedRoots.get(element);
 const parentOf = node => node.assignedSlot || node.parentElement || node.parentNode?.host || null;
+// A form's field called `children` hides the form's own property of that name.
+const childrenOf = node => [...node.childNodes].filter(child => child.nodeType === Node.ELEMENT_NODE);
 const styleOf = element => getComputedStyle(element);
 
 // Caches a result until the document changes.
@@ -55,7 +57,7 @@ function isRendered(element) {
   }
   const box = element.getBoundingClientRect();
   if (box.width > 0 && box.height > 0) return true;
-  return styleOf(element).overflow === 'visible' && [...element.children, ...shadowOf(element)?.children || []].slice(0, 20).some(isRendered);
+  return styleOf(element).overflow === 'visible' && [...childrenOf(element), ...shadowOf(element)?.children || []].slice(0, 20).some(isRendered);
 }
 
 // Rendered, but not visible: transparent, a pixel wide, off the page or collapsed.
@@ -115,7 +117,7 @@ function holdersOf(words) {
   const descend = node => {
     if (!squash(node.textContent).includes(needle)) return;
     const before = found.length;
-    for (const child of node.children) if (!child.matches(UNREAD)) descend(child);
+    for (const child of childrenOf(node)) if (!child.matches(UNREAD)) descend(child);
     const own = () => squash([...node.childNodes].filter(n => n.nodeType === Node.TEXT_NODE).map(n => n.data).join(''));
     const spread = () => squash([...node.childNodes].filter(n => !n.matches?.(UNREAD)).map(n => n.querySelector?.(UNREAD) ? wordsIn(n, UNREAD, false) : n.textContent).join(''));
     if ((found.length === before ? spread() : own()).includes(needle)) found.push(node instanceof ShadowRoot ? node.host : node);

@@ -50,7 +50,7 @@ function extract({target, shape, ref, scrolling}) {
 function textBlocks(node, skip, blocks = []) {
   const isData = each => each.matches('tr,[role=row]') ? each.children.length > 1 : each.matches('li,article') && !each.closest(`nav,${MESSAGES}`) && each.parentElement.childElementCount > 1 && each.textContent.length > 40;
   if (blocks.length > 300 || node.matches(UNREAD) || isData(node) || skip(node) || !(node.checkVisibility({visibilityProperty: true}) || styleOf(node).display === 'contents')) return blocks;
-  const children = [...(shadowOf(node) || node).children];
+  const children = childrenOf(shadowOf(node) || node);
   if (node.textContent.length < 200 && children.every(child => styleOf(child).display.startsWith('inline'))) blocks.push(tidy(node.innerText));
   else [...(shadowOf(node) || node).childNodes].forEach(child => child.matches ? textBlocks(child, skip, blocks) : child.nodeType === Node.TEXT_NODE && blocks.push(tidy(child.data)));
   return blocks;
@@ -60,11 +60,13 @@ function textBlocks(node, skip, blocks = []) {
 function surroundings({ref}) {
   const element = deref(ref) || document.body, above = [...lineage(element)].filter(node => node !== document.documentElement);
   // Another panel, with a heading or a table of its own, speaks for itself.
-  const isApart = node => !above.includes(node) && !contains(element, node) && !node.matches(LIVE) && !node.querySelector('h1') &&
-    (node.matches(`aside,${TABLES}`) || (node.matches(`section,article,[role=region],[class*=card],[class*=panel],[class*=widget]`) && Boolean(node.querySelector(`${HEADINGS},${TABLES}`))));
-  const inner = node => node.querySelectorAll(TABLES).length, own = above.find(inner);
-  const scopes = above.filter((node, i) => !i || node === document.body || node.childElementCount > 1).filter(node => !own || contains(node, own) ? inner(node) <= (own ? inner(own) : 0) : true);
-  const area = above.find(node => node.matches(`${TABLES},section,main,body,${DIALOGS}`)) || element, shown = selector => [area, ...area.querySelectorAll(selector)].some(node => node.matches(selector) && node !== document.body && isSeen(node));
+  const isPanel = node => node.matches(`aside,${TABLES}`) ||
+    (node.matches('section,article,[role=region],[class*=card],[class*=panel],[class*=widget]') && Boolean(node.querySelector(`${HEADINGS},${TABLES}`)));
+  const isApart = node => isPanel(node) && !above.includes(node) && !contains(element, node) && !node.matches(LIVE) && !node.querySelector('h1');
+  // From the nearest scope outwards, until one takes in a further table.
+  const tablesIn = node => node.querySelectorAll(TABLES).length + node.matches(TABLES), own = above.map(tablesIn).find(Boolean) ?? 0;
+  const scopes = above.filter((node, i) => (!i || node === document.body || node.childElementCount > 1) && tablesIn(node) <= own);
+  const area = above.find(node => node.matches(`${TABLES},section,main,body,${DIALOGS}`)) || element;
   const current = all('[aria-current=page],[aria-current=true]').filter(node => /^\d+$/.test(tidy(node.textContent)) && isSeen(node));
   const pager = current.length === 1 && [...lineage(current[0])].slice(1, 4).find(node => node.querySelectorAll(PRESSABLE).length > 1);
   return {
@@ -72,6 +74,6 @@ function surroundings({ref}) {
     scopes: scopes.slice(0, 12).map(node => textBlocks(node, isApart).filter(Boolean).join(' ').slice(0, 6000)),
     pager: pager ? [current[0], ...pager.querySelectorAll(PRESSABLE)].map(node => tidy(node.textContent)).filter(text => /^\d+$/.test(text)).map(Number) : [],
     busy: Boolean(closest(element, '[aria-busy=true]')) || (element !== document.body && Boolean(element.querySelector('[aria-busy=true]'))),
-    spinner: shown(SPINNERS),
+    spinner: [...area.querySelectorAll(SPINNERS)].some(isSeen),
   };
 }

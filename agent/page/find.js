@@ -111,7 +111,7 @@ function distance(holder, element) {
     // In a flat run of headings, each owns what follows it up to the next of its kind.
     const rival = isTitleRow(wordsBranch) ? isTitleRow : node => shapeOf(node) === shapeOf(wordsBranch);
     for (let node = wordsBranch.nextElementSibling; node && !rival(node); node = node.nextElementSibling) if (node === branch) return level;
-    return common === document.body || [...common.children].filter(rival).length > 1 ? Infinity : level;
+    return common === document.body || childrenOf(common).filter(rival).length > 1 ? Infinity : level;
   }
   if (common.matches('body,html,main') || passed.some(node => isRecord(node) || node.matches(SECTIONS))) return Infinity;
   if (common.matches('tr,[role=row]')) return level;

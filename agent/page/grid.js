@@ -56,7 +56,7 @@ function ariaLines(grid) {
 
 // Blocks with the same number of children side by side, or the children of one CSS grid.
 function plainLines(scope) {
-  const shown = node => [...node.children].filter(child => child.checkVisibility());
+  const shown = node => childrenOf(node).filter(child => child.checkVisibility());
   const sideBySide = ([a, b]) => Boolean(b) && Math.abs(a.getBoundingClientRect().left - b.getBoundingClientRect().left) > 4 &&
     b.getBoundingClientRect().top < a.getBoundingClientRect().bottom + 1;
   let best = [];

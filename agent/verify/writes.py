@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 from urllib.parse import urlsplit
 
+from unstuck.agent.history import History
 from unstuck.agent.loading import may_act
 from unstuck.agent.progress import Progress
 from unstuck.agent.verify.landing import leads_to_login_by_design, note_landing
@@ -21,7 +22,19 @@ def may_be_login(world: World, progress: Progress) -> bool:
     """A password is also asked for to confirm a payment or a deletion."""
     name = progress.name
     is_risky = lexicon.says(name, "paying", "destructive") or re.match(r"send|approve|authori[sz]e", name, re.I)
-    return world.history.typed_password and not is_risky
+    if not world.history.typed_password or is_risky:
+        return False
+    view = progress.dispatch.before if progress.dispatch else progress.view
+    labels = (name, *(view.password_buttons if progress.traits.presses_key else ()))
+    return any(lexicon.says(each, "sign_in") for each in labels) or _names_account(world.history)
+
+
+def _names_account(history: History) -> bool:
+    """A login says who signs in, on its page or the one before. A password alone may authorise anything."""
+    typed = [each for each in history.unsubmitted if each.traits.fills and each.element.type != "password"]
+    is_only = len(typed) == 1 and not history.login and not re.fullmatch(r"[\W\d]+", typed[0].step.value or "")
+    fields = (f"{each.element.name} {each.element.key} {each.element.type}" for each in typed)
+    return is_only or history.has_lead_in or any(lexicon.says(each, "user") for each in fields)
 
 
 def is_login(world: World, progress: Progress) -> bool:
