@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from unstuck.agent.locate.recall import recall
 from unstuck.agent.progress import Form, Progress
 from unstuck.agent.verify.writes import may_be_login
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import acts, origin_of
+from unstuck.core.safety.outgoing import SOCKET
 from unstuck.core.safety.patterns import Sources, WritePattern
 from unstuck.core.safety.permits import Permit, Scope, StepInfo
 
@@ -17,7 +19,8 @@ def for_step(world: World, progress: Progress, form: Form) -> Permit:
     step, sources = _info(world, progress, progress.goal.path), _sources(world, progress, form)
     if not progress.goal.may_write:
         return Permit(Scope.NOTHING, step, sources, may_load=None if progress.goal.replays else world.gate.may_visit)
-    if progress.uses_substitute and (patterns := remembered(world, progress, progress.view.url)) is not None:
+    patterns = remembered(world, progress, progress.view.url) if progress.uses_substitute else None
+    if patterns is not None and not _is_same_socket_control(world, progress, patterns):
         return Permit(Scope.REMEMBERED, step, sources, patterns, holds_reads=progress.is_guess)
     if world.session.firewall.dry_run and _may_act_by_get(progress):
         return Permit(Scope.NOTHING, step, sources, may_load=lambda url: False, holds_reads=True)
@@ -77,6 +80,16 @@ def _sources(world: World, progress: Progress, form: Form) -> Sources:
         label=element.name if element else "",
         turns_page=progress.goal.may_be_inert,
     )
+
+
+def _is_same_socket_control(world: World, progress: Progress, patterns: list[WritePattern]) -> bool:
+    """Frames cannot be compared, so a substitute may send them only if its label still means the same."""
+    if not any(each.method == SOCKET for each in patterns) or not progress.element:
+        return False
+    from unstuck.core.language.synonyms import ALIKE, likeness
+
+    names = (each.name for each in recall(world.memory, progress))
+    return any(name and likeness(name, progress.element.name) >= ALIKE for name in names)
 
 
 def _may_act_by_get(progress: Progress) -> bool:

@@ -14,6 +14,7 @@ from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.language.intent import actions_among
 from unstuck.core.language.synonyms import scent
+from unstuck.core.language.vocabulary import has_known_word
 from unstuck.core.language.words import normal
 from unstuck.core.safety.gate import Purpose, acts, declines
 from unstuck.core.task import Step, Target
@@ -149,6 +150,7 @@ class ReachPlanner:
             if each.name and not (each.is_field or each.is_toggle or _goes_back(each))
             if (view.content, each.name, each.xpath) not in self._pressed and _button_key(view, each) not in self._sent
             if allows(scene, Purpose.REACH, replace(each, enabled=True), asked, goal=goal, report=not each.href)
+            if _is_understood(scene, each, goal)
         ]
 
     def _classify(self, buttons: list[Element], asked: str, has_fields: bool) -> _Buttons:
@@ -179,6 +181,16 @@ class ReachPlanner:
         return replace(
             step, dialog=own.dialog, confirm=own.confirm if last else None, repeatable=own.repeatable, resend=own.resend
         )
+
+
+def _is_understood(scene: Scene, button: Element, goal: str) -> bool:
+    """A button whose words are all unknown may pay or delete."""
+    name, kinds = button.name, ("finish", "forward", "acknowledge", "decline", "close", "opener", "common_words")
+    is_in_goal = any(len(word) > 3 and word[:5] in goal.casefold() for word in name.casefold().split())
+    if button.href or button.expanded is not None or is_in_goal or lexicon.says(name, *kinds) or has_known_word(name):
+        return True
+    scene.progress.withhold(f"{button} may do anything: its words are not understood")
+    return False
 
 
 def _button_key(view: View, button: Element) -> tuple[str, ...]:

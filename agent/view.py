@@ -86,6 +86,7 @@ class View:
     busy: bool = False
     # Script has kept the page's thread busy.
     computing: bool = False
+    awaits_socket: bool = False
     scheduled: tuple[Timer, ...] = ()
     notices: tuple[str, ...] = ()
     # Since the last action began.
@@ -208,6 +209,7 @@ def _state(looks: Sequence[Look]) -> dict[str, Any]:
         "password_buttons": _joined(looks, "password_buttons"),
         "loading": any(look["loading"] for look in looks),
         "computing": any(look.get("computing") for look in looks),
+        "awaits_socket": any(look.get("awaits_socket") for look in looks),
         "scheduled": tuple(Timer(**timer) for timer in _joined(looks, "scheduled")),
     }
 

@@ -125,6 +125,15 @@ if (window.SharedWorker) {
   });
 }
 
+// For each socket, when it was sent the action's frame that it has yet to answer. One that stays silent is not waited for again.
+const askedSockets = new Map(), ANSWER_WITHIN = 3000;
+function onAnswer({currentTarget}) { askedSockets.delete(currentTarget); }
+function awaitAnswer(socket) {
+  if (!askedSockets.has(socket)) askedSockets.set(socket, now());
+  for (const type of ['message', 'close']) listen.call(socket, type, onAnswer);
+}
+const awaitsSocket = () => [...askedSockets.values()].some(since => now() - since < ANSWER_WITHIN);
+
 let longTasks = [];
 const noteLongTasks = tasks => { longTasks = [...longTasks, ...tasks].slice(-30); };
 const longTaskObserver = new PerformanceObserver(list => noteLongTasks(list.getEntries()));

@@ -88,6 +88,7 @@ WebSocket.prototype.send = new Proxy(WebSocket.prototype.send, {
       if (isForbidden()) return undefined;
       if (permit.restricted && !(permit.lasting && sender() === 'task')) return void permit.frames.push(socket.url);
       tally.frames = withLast(tally.frames, socket.url);
+      awaitAnswer(socket);
     }
     return Reflect.apply(send, socket, args);
   },

@@ -102,11 +102,12 @@ def is_tolerated_rejection(progress: Progress) -> bool:
 def _submitted(world: World, progress: Progress) -> bool:
     element = progress.made.element
     has_input = bool(world.history.unsubmitted) and not (element and element.href)
-    return progress.wrote or (progress.traits.triggers and has_input)
+    return progress.wrote or bool(progress.view.frames) or (progress.traits.triggers and has_input)
 
 
 def _is_submit(progress: Progress) -> bool:
-    return progress.wrote or acts(progress.name) or bool(progress.made.element and progress.made.element.submits)
+    sent = progress.wrote or bool(progress.view.frames)
+    return sent or acts(progress.name) or bool(progress.made.element and progress.made.element.submits)
 
 
 def _stayed(progress: Progress) -> bool:
@@ -153,6 +154,9 @@ def _new(world: World, progress: Progress, messages: Sequence[Message]) -> list[
 
 
 def _is_error(world: World, progress: Progress, message: Message) -> bool:
+    # A live form sends each value by socket to be checked, and marks the fields that are still to come.
+    if message.form and not (progress.wrote or progress.traits.triggers):
+        return False
     if message.tone and lexicon.says(_untyped(world, message.text), "refusal"):
         return True
     if not (_submitted(world, progress) and _is_submit(progress)):

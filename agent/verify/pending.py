@@ -24,7 +24,7 @@ def pending_work(world: World, progress: Progress, *, is_met: bool | None = None
     dispatch, view = progress.made, progress.view
     if not progress.on_same_page:
         return _after_loading(world, progress, is_met=is_met)
-    if world.session.network.is_busy_since(dispatch.mark) and not progress.traits.hovers:
+    if (view.awaits_socket or world.session.network.is_busy_since(dispatch.mark)) and not progress.traits.hovers:
         return REQUEST_PENDING
     timers = [each for each in view.scheduled if each.action == dispatch.id]
     if trouble := _job_polled(world, progress, timers):

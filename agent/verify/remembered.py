@@ -11,7 +11,8 @@ from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
 from unstuck.core.safety import shapes
 from unstuck.core.safety.gate import origin_of
-from unstuck.core.safety.patterns import WritePattern, find_pattern, with_pattern
+from unstuck.core.safety.outgoing import SOCKET, Outgoing
+from unstuck.core.safety.patterns import Sources, WritePattern, find_pattern, with_pattern
 from unstuck.core.safety.permits import Scope
 from unstuck.core.safety.replies import Exchange, Outcome, judge
 from unstuck.core.trace import Symptom
@@ -41,8 +42,11 @@ def remember_writes(world: World, progress: Progress) -> None:
     if not dispatch or not key or not progress.traits.may_write or world.session.firewall.dry_run:
         return
     writes, patterns = _accepted_writes(world, progress), _recall(world, progress) or []
-    # What cannot be described, such as a socket frame, must not be remembered as "nothing".
+    # What cannot be described must not be remembered as "nothing". Of a socket frame, only the socket is known.
     if dispatch.wrote and not writes:
+        if progress.view.frames and not patterns:
+            socket = WritePattern.of(Outgoing(SOCKET, progress.view.frames[0].partition("?")[0]), Sources())
+            world.writes.remember(origin_of(dispatch.before.url), key, [socket])
         return
     for write in writes:
         new = WritePattern.of(write.request, dispatch.permit.sources)

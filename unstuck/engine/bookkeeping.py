@@ -95,5 +95,6 @@ def _may_have_written(world: World, progress: Progress) -> bool:
         return progress.traits.triggers and not (turned_down and progress.view.posted)
     if sent.outcome is Outcome.NONE:
         may_act = acts(progress.name) or progress.made.unseen_write or may_write_by_get(world, progress)
-        return sent.unexplained and may_act and not turned_down
+        # The reply to a socket frame is not read, so the page's words cannot show that it was refused.
+        return sent.unexplained and may_act and (not turned_down or bool(progress.view.frames))
     return sent.outcome in (Outcome.PENDING, Outcome.UNKNOWN)

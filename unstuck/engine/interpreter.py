@@ -39,7 +39,7 @@ class Interpreter:
     def __init__(self, run: Run, task: Task, control_verbs: Mapping[str, ControlVerb]) -> None:
         self.run, self.task, self._outline, self._control_verbs = run, task, Outline(task), control_verbs
         self.resumption, self._late_writes = Resumption(run), LateWrites(run)
-        self._put_off = PutOffWrites(run.world)
+        self._put_off = PutOffWrites(run.world, run.warn)
         run.before_remedy = self._before_remedy
         # For each open loop, how long each extracted list was when its current round began.
         self._rounds: list[dict[str, int]] = []
@@ -67,7 +67,6 @@ class Interpreter:
 
     async def finish(self) -> None:
         await self._await_put_off(None)
-        await self._late_writes.check()
         if failures := self._soft_failures:
             raise Stop("failed", failures[0] + f"; and {len(failures) - 1} more" * (len(failures) > 1))
 
@@ -109,7 +108,6 @@ class Interpreter:
             self.report(progress, "skipped", listed=listed)
             return False
         await self._await_put_off(progress)
-        await self._late_writes.check()
         incidents = len(run.incidents)
         done = await self._timed(progress, listed=listed)
         if progress.dispatch or len(run.incidents) > incidents:
@@ -121,12 +119,10 @@ class Interpreter:
         return done
 
     async def _await_put_off(self, following: Progress | None) -> None:
-        for warning in await self._put_off.before_step(following):
-            self.run.warn(warning)
+        await self._late_writes.check(has_waited=await self._put_off.before_step(following))
 
     async def _before_remedy(self, stuck: Progress) -> None:
-        for warning in await self._put_off.before_recovery(stuck):
-            self.run.warn(warning)
+        await self._put_off.before_recovery(stuck)
         await self._late_writes.close(stuck)
 
     def _warn(self, progress: Progress, warnings: Iterable[str]) -> None:

@@ -11,6 +11,7 @@ from unstuck.agent.history import Arrival
 from unstuck.agent.progress import Progress
 from unstuck.agent.verify.landing import note_landing
 from unstuck.core.incident import Stop
+from unstuck.core.language import lexicon
 from unstuck.core.safety.replies import Outcome, Verdict, judge_all
 from unstuck.core.safety.write_states import WriteEvent
 from unstuck.engine.bookkeeping import record_doubt
@@ -30,12 +31,14 @@ class LateWrites:
         self._mark = self._run.world.session.network.count
         self._owner = last if last and last.dispatch and last.traits.may_write else None
 
-    async def check(self) -> None:
+    async def check(self, *, has_waited: bool = False) -> None:
         """Between steps, where a late write that failed can still be recovered."""
         world, owner = self._run.world, self._owner
         if not owner or not owner.dispatch:
             return
-        if (await self._judge(owner, world.session.network.count)).outcome not in (Outcome.NONE, Outcome.ACCEPTED):
+        outcome = (await self._judge(owner, world.session.network.count)).outcome
+        may_object = outcome is Outcome.ACCEPTED or (outcome is Outcome.NONE and has_waited)
+        if outcome not in (Outcome.NONE, Outcome.ACCEPTED) or (may_object and await self._page_objects(owner)):
             self._owner = None
             owner.restart_clock()
             self._reopen(owner)
@@ -61,6 +64,15 @@ class LateWrites:
         else:
             world.ledger.settle(path, WriteEvent.REJECT)
         raise Stop("needs_human" if in_doubt else "failed", reason, final=True)
+
+    async def _page_objects(self, owner: Progress) -> bool:
+        """The page has shown an error since the step ended."""
+        with contextlib.suppress(Interrupted, Unresponsive):
+            view, known = await self._run.world.look(), {each.text for each in owner.view.messages}
+            new = (each for each in view.messages if each.text not in known and not each.form)
+            is_error = any(each.tone in ("bad", "alert") or lexicon.says(each.text, "refusal") for each in new)
+            return is_error and view.doc == owner.view.doc and not owner.step.call
+        return False
 
     def _reopen(self, owner: Progress) -> None:
         """The late write moves from its own entry to its step's."""

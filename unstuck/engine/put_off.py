@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from unstuck.agent.browser.session import Interrupted, Unresponsive
@@ -32,8 +33,8 @@ class _Suspect:
 
 
 class PutOffWrites:
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, world: World, warn: Callable[[str], None]) -> None:
+        self._world, self._warn = world, warn
         self._suspects: list[_Suspect] = []
 
     def note(self, progress: Progress) -> None:
@@ -49,32 +50,36 @@ class PutOffWrites:
             suspect = _Suspect(progress, self._owes_write(progress), self._world.session.network.count)
             self._suspects += [suspect] * (suspect.owes_write or not progress.wrote)
 
-    async def before_step(self, following: Progress | None) -> list[str]:
-        """With None, the run is about to end. Returns a warning for each write that it gave up on."""
+    async def before_step(self, following: Progress | None) -> bool:
+        """With None, the run is about to end. Returns whether there was anything to wait for."""
         suspects = [each for each in self._suspects if await self._is_at_risk(each, following)]
-        return await self._wait(suspects, is_last=following is None)
+        await self._wait(suspects, is_last=following is None)
+        return bool(suspects)
 
-    async def before_recovery(self, stuck: Progress) -> list[str]:
+    async def before_recovery(self, stuck: Progress) -> None:
         """Recovery may reload the page, or give up."""
         likely = [each for each in self._suspects if each.owes_write or each.progress.traits.sets_value]
-        return [] if stuck.caller or _takes_back(stuck) else await self._wait(likely)
+        if not (stuck.caller or _takes_back(stuck)):
+            await self._wait(likely)
 
-    async def _wait(self, suspects: list[_Suspect], *, is_last: bool = False) -> list[str]:
+    async def _wait(self, suspects: list[_Suspect], *, is_last: bool = False) -> None:
         if not suspects:
-            return []
+            return
         world = self._world
         self._suspects = [each for each in self._suspects if each not in suspects]
         deadline = time.monotonic() + world.policy.put_off_limit
         with contextlib.suppress(Interrupted, Unresponsive):
             view, mark = await world.look(after_action=True), world.session.network.count
             while time.monotonic() < deadline and (
-                world.session.network.is_busy_since(mark)
+                view.awaits_socket
+                or world.session.network.is_busy_since(mark)
                 or any(self._is_pending(each, view, is_last=is_last) for each in suspects)
             ):
                 await world.session.pause(0.1)
                 view = await world.look(after_action=True)
-            return [_given_up(each.progress) for each in suspects if self._is_still_owed(each, view)]
-        return []
+            for suspect in suspects:
+                if self._is_still_owed(suspect, view):
+                    self._warn(_given_up(suspect.progress))
 
     def _owes_write(self, progress: Progress) -> bool:
         view = progress.view
@@ -125,11 +130,14 @@ class PutOffWrites:
         if self._timers(suspect, view, is_last=is_last):
             return True
         progress = suspect.progress
-        if self._has_sent(suspect) or not (suspect.owes_write or progress.made.stored):
+        if self._has_sent(suspect) or view.frames or not (suspect.owes_write or progress.made.stored):
             return False
         # An outbox is emptied by a worker, or at the next tick of one of the page's intervals.
         ticks = [each.delay / 1000 + 0.2 for each in view.scheduled if each.repeats and suspect.owes_write]
-        seconds = [_OUTBOX_SECONDS] if progress.view.tally["handed"] else ticks
+        # The tick may itself put the write off.
+        known = {each.delay for each in progress.view.scheduled}
+        is_deferred = suspect.owes_write and any(each.repeats and each.delay not in known for each in view.scheduled)
+        seconds = [_OUTBOX_SECONDS] if progress.view.tally["handed"] or is_deferred else ticks
         return any(progress.made.age < each <= _OUTBOX_SECONDS + 0.2 for each in seconds)
 
     def _is_still_owed(self, suspect: _Suspect, view: View) -> bool:

@@ -27,6 +27,7 @@ def test_and_never_accepted(name):
 def test_terms_need_leave_and_that_leave_goes_no_further():
     assert not allows(Purpose.DISMISS, "Continue", TERMS) and allows(Purpose.DISMISS, "Continue", TERMS, ["terms"])
     assert allows(Purpose.TICK, "I agree to the terms", allow=["terms"])
+    assert not allows(Purpose.TICK, "Hyväksyn käyttöehdot", allow=["terms"])
     for name in ("Send me offers", "Add insurance for $4", "I'm not a robot", "I am over 18"):
         assert not allows(Purpose.TICK, name, allow=["terms"])
 

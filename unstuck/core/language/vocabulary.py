@@ -49,6 +49,13 @@ def listed(name: str) -> frozenset[str]:
     return vocabulary().lists[name]
 
 
+def has_known_word(label: str) -> bool:
+    """If it has none, the vetoes' silence about a label means nothing."""
+    known = vocabulary()
+    tables = (known.same, known.alone, known.with_object, known.leads_to, known.opposites, known.actions)
+    return any(key(term) in table for term in terms(label) for table in (*tables, *known.lists.values()))
+
+
 @lru_cache(maxsize=32768)
 def stem(word: str) -> str:
     """One form for singular and plural, and for British and American spelling."""

@@ -222,6 +222,8 @@ class Gate:
             return f"{box} agrees to legal terms; add `allow: [terms]` to permit that"
         if lexicon.says(box.name, "checkbox_acts"):
             return f"{box} commits to something"
+        if not lexicon.says(box.name, "common_words", "terms"):
+            return f"{box} may agree to anything: its words are not understood"
         return None
 
     def _exploration(self, element: Element) -> str | None:
