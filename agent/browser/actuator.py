@@ -28,6 +28,10 @@ class Actuator:
         """Puts the permit in force. It stays so until the next one is, and so covers what the action sends later."""
         session, firewall = self.session, self.session.firewall
         if firewall.permit is not self.permit:
+            if firewall.permit.is_restricted and not self.permit.is_restricted and session.pages_restricted:
+                # What the restricted action has just sent must reach the firewall while its permit is in force.
+                with contextlib.suppress(Interrupted, Unresponsive):
+                    await session.call_all("endPermit")
             await firewall.issue(self.permit)
             await self._announce(is_input=is_input)
         if is_input:

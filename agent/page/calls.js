@@ -19,7 +19,7 @@ function start({id, text, ref, guarded, key, submits, lines} = {}) {
 }
 
 const CALLS = {
-  adopt, aim, arm, bareSpot, blocker, blur, boxOf, choose, chosenText, controlAt, controls, deref, disarm, evidence, extract, find, focusedElement, handlers, hoverables, inside, inspect,
+  adopt, aim, arm, bareSpot, blocker, blur, boxOf, choose, chosenText, controlAt, controls, deref, disarm, endPermit, evidence, extract, find, focusedElement, handlers, hoverables, inside, inspect,
   locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, original, paste, readGrid, reading, recordWords, refOf, refocus, scrollAcross, scrollOffset, scrollPage, senderOf, setPermit, setValue,
   start, surroundings, survey, takeFocus, textBoxes, throughFrame, unmarkedMessages, volatileBoxes, waysTo, whatIsAt, wholeText, startRecording,
 };

@@ -13,6 +13,13 @@ for (const type of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click',
 function setPermit({restricted, lasting}) {
   activity.permit = {restricted, lasting, frames: []};
 }
+// From now on the permit's timers can send nothing. Resolves once the writes that were begun under it have been decided.
+async function endPermit() {
+  const {begun = [], ...permit} = activity.permit, deadline = now() + 3000;
+  activity.permit = permit;
+  const isOpen = ({url, at}) => now() - at < 500 || [...openRequests].some(each => each.url === url);
+  while (begun.some(isOpen) && now() < deadline) await pause(20);
+}
 const outlivedPermit = () => Boolean(activity.timer?.permit?.lasting) && activity.timer.permit !== activity.permit;
 const isForbidden = () => wallClock() > fence || outlivedPermit();
 
@@ -34,6 +41,7 @@ function noteRequest(method, address) {
   senders.set(url, sender());
   if (isRead(method)) return;
   if (isForbidden()) throw new TypeError('Failed to fetch');
+  if (activity.permit.restricted && !timer?.background) activity.permit.begun = withLast(activity.permit.begun || [], {url, at: now()});
   if (!timer?.background) { tally.writes++; return; }
   tally.polls = withLast(tally.polls, url);
   if (timer.ticks.silent) tally.flushes = withLast(tally.flushes, url);
