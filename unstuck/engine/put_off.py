@@ -54,6 +54,8 @@ class PutOffWrites:
         """With None, the run is about to end. Returns whether there was anything to wait for."""
         suspects = [each for each in self._suspects if await self._is_at_risk(each, following)]
         await self._wait(suspects, is_last=following is None)
+        if not following or following.traits.leaves:
+            await self._wait_for_openers()
         return bool(suspects)
 
     async def before_recovery(self, stuck: Progress) -> None:
@@ -80,6 +82,21 @@ class PutOffWrites:
             for suspect in suspects:
                 if self._is_still_owed(suspect, view):
                     self._warn(_given_up(suspect.progress))
+
+    async def _wait_for_openers(self) -> None:
+        """A pop-up may have its opener do the work, where the timers pass for those of the action that opened it."""
+        session, last = self._world.session, self._world.last
+        if session.tabs_opened < 2 or not last or last.wrote or last.step.call or not last.traits.may_write:
+            return
+        deadline, mark = time.monotonic() + LONGEST_DELAY / 1000, session.network.count
+        with contextlib.suppress(Interrupted, Unresponsive):
+            while time.monotonic() < deadline:
+                looks = [look for tab in list(session.tabs) for _, look in await session.call_all("lookAfter", tab)]
+                timers = (Timer(**each) for look in looks for each in look["scheduled"])
+                is_due = any(each.action > 0 and not each.repeats and each.delay <= LONGEST_DELAY for each in timers)
+                if not is_due and not session.network.is_busy_since(mark):
+                    return
+                await session.pause(0.1)
 
     def _owes_write(self, progress: Progress) -> bool:
         view = progress.view

@@ -11,13 +11,14 @@ from unstuck.core.errors import TaskError
 from unstuck.core.task import BrowserSettings, Condition, Confirm, Target
 from unstuck.tasks import grammar, scalars
 from unstuck.tasks.grammar import KeySpec, Kind
+from unstuck.tasks.hints import KEYWORD_HINTS
 from unstuck.tasks.nodes import List, Map, Node, Text, described, is_blank
 from unstuck.tasks.suggest import listed, shown, suggest
 
 
 def suggest_key(word: str, known: Iterable[str]) -> str:
     keys = list(known)
-    ours = grammar.KEYWORD_HINTS.get(word.lower(), word)
+    ours = KEYWORD_HINTS.get(word.lower(), word)
     return suggest(ours if ours in keys else word, keys)
 
 

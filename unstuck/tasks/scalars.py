@@ -12,6 +12,7 @@ from unstuck.core.errors import TaskError
 from unstuck.core.task import Code, Place
 from unstuck.tasks import grammar, limits
 from unstuck.tasks.escaping import join_regex
+from unstuck.tasks.hints import ROLE_HINTS
 from unstuck.tasks.keyboard import normal_key
 from unstuck.tasks.nodes import Node, Text, described
 from unstuck.tasks.references import pieces
@@ -103,7 +104,7 @@ def role(node: Node, key: str) -> str:
     if "${" in value:
         return value
     if value.lower() not in grammar.ROLES:
-        known = grammar.ROLE_HINTS.get(value.lower(), value)
+        known = ROLE_HINTS.get(value.lower(), value)
         raise TaskError(f"{shown(value)} is not a role", suggest(known, grammar.ROLES), node.place)
     return value.lower()
 
