@@ -31,7 +31,8 @@ def test_without_a_part_the_run_stops_and_harms_nothing(product, part, name):
 
 
 def test_the_second_meeting_takes_fewer_attempts(product):
-    page = """<label><input type=checkbox> Show tips</label><label>Code <input onkeyup="go.disabled=false"></label>
+    page = """<label><input type=checkbox> Show the tips</label>
+        <label>Code <input onkeyup="go.disabled=false"></label>
         <button id=go disabled onclick="send('file','Filed')">File</button>"""
     steps = [{"fill": "Code", "with": "A1"}, {"click": "File", "expect": "Filed"}]
     run = Run({"/": page}, steps, Truth(writes=[{"to": "file"}]))

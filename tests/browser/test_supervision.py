@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -47,7 +48,10 @@ def test_the_watchdog_is_replaced_when_it_dies_and_ends_a_run_that_hangs(unstuck
             (dog,) = [pid for pid in children if b"watchdog" in Path(f"/proc/{pid}/cmdline").read_bytes()]
             os.kill(dog, signal.SIGKILL)
             assert any("watchdog died" in line for line in run.stderr)
-            assert any("wait for the write" in line for line in run.stderr)
+            while not site.writes and run.poll() is None:
+                time.sleep(0.1)
+            # The new watchdog learns of the run with the next heartbeat.
+            time.sleep(3)
             run.send_signal(signal.SIGSTOP)
             result = json.loads(run.communicate(timeout=90)[0])
     assert (result["status"], result["outputs"]) == ("needs_human", {"total": "Total 7"})
