@@ -7,7 +7,7 @@ import re
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from urllib.parse import urldefrag
+from urllib.parse import urldefrag, urlsplit
 from weakref import WeakKeyDictionary
 
 from playwright.async_api import BrowserContext, Error, Frame, Request, Response
@@ -120,6 +120,11 @@ class Network:
         if time.monotonic() - exchange.began > self.long_poll:
             self._long_polls.add(exchange.endpoint)
         return not exchange.polled and exchange.endpoint not in self._long_polls
+
+    def loads_script(self, page_url: str) -> bool:
+        """Whether a script of the page's own site is on its way."""
+        site = urlsplit(page_url).netloc
+        return any(e.request.resource == "script" and urlsplit(e.url).netloc == site for e in self._open.values())
 
     def note_polled(self, urls: Sequence[str]) -> None:
         for exchange in self._open.values() if urls else ():

@@ -75,6 +75,28 @@ function scheduledWork() {
   return [...work.values()].sort((a, b) => b.action - a.action).slice(0, 40);
 }
 
+// An idle callback runs as soon as the thread is free. A loader may chain several, and one that never ends is a clock.
+const idleWork = new Map();
+window.requestIdleCallback = new Proxy(window.requestIdleCallback, {
+  apply(request, self, [callback, options]) {
+    if (typeof callback !== 'function') return Reflect.apply(request, self, [callback, options]);
+    const cause = follow(`idle ${String(callback).slice(0, 200)}`, 6);
+    const id = Reflect.apply(request, self, [deadline => (idleWork.delete(id), runAs(cause), callback(deadline)), options]);
+    idleWork.set(id, cause);
+    return id;
+  },
+});
+wrap(window, 'cancelIdleCallback', (_, [id]) => idleWork.delete(id));
+
+let scriptAddedAt = -Infinity;
+changeWatchers.add(records => {
+  if (records.slice(0, 30).some(({addedNodes}) => addedNodes[0]?.localName === 'script' && addedNodes[0].src)) scriptAddedAt = now();
+});
+
+// Whether code is about to run, whichever action it is owed to. The browser reports a script's request a moment after its tag.
+const hasCodeDue = () => now() - scriptAddedAt < 150 || [...idleWork.values()].some(cause => !isLooping(cause)) ||
+  [...timers.values()].some(timer => timer.delay <= 20 && !timer.repeats && now() - timer.setAt < 1000 && !isLooping(timer.cause));
+
 const openRequests = new Set();
 
 // Returns what to call as the reply, or a part of it, reaches the page's code.

@@ -191,5 +191,5 @@ function copyLag() {
     const sample = (reading.match(/[a-z0-9]+/gi) || ['']).at(-1);
     return stores.length && !stores.some(store => store.value.includes(sample)) && [...timers.values()].some(t => t.repeats && t.delay <= 3000 && now() - at < t.delay + 200);
   });
-  return Math.round(Math.max(0, ...waits, uncopied ? 100 : 0));
+  return Math.round(Math.max(0, ...waits, uncopied ? 100 : 0, hasCodeDue() ? 20 : 0));
 }

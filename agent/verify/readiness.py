@@ -102,8 +102,9 @@ def about_to_change(world: World, progress: Progress) -> Trouble | None:
 
 
 def input_not_stored(world: World, progress: Progress) -> Trouble | None:
-    """A debounce may still change what this step submits."""
-    if progress.view.lag and progress.age < world.policy.busy_patience:
+    """A debounce, or a script that has yet to arrive, may still change what this step submits."""
+    awaits_script = world.history.unsubmitted and world.session.network.loads_script(progress.view.url)
+    if (progress.view.lag or awaits_script) and progress.age < world.policy.busy_patience:
         return Trouble(Symptom.BUSY, "the page has yet to store what was typed")
     return None
 
