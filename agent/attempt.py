@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
-from unstuck.agent.browser.session import Interrupted, Unresponsive
+from unstuck.agent.browser.session import Interrupted, PageScriptError, Unresponsive
 from unstuck.agent.progress import Progress
 from unstuck.agent.settle import settle
-from unstuck.agent.trouble import NAVIGATING, Trouble, interrupted
+from unstuck.agent.trouble import NAVIGATING, Trouble, interrupted, own_fault
 from unstuck.agent.verbs import ACTIONS
 from unstuck.agent.verify.failures import failure
 from unstuck.agent.verify.inspection import ScriptFailed
@@ -44,6 +44,8 @@ async def attempt(world: World, progress: Progress, seconds: float) -> Event:
 async def _try_once(world: World, progress: Progress) -> Trouble | None:
     try:
         return await _resolve_act_settle_verify(world, progress)
+    except PageScriptError as error:
+        return own_fault(str(error))
     except Interrupted as interruption:
         return interrupted(str(interruption))
     except ScriptFailed as error:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from unstuck.agent.locate.recall import recall
 from unstuck.agent.progress import Form, Progress
 from unstuck.agent.verify.writes import may_be_login
@@ -16,6 +18,10 @@ _MASK = "••••••"
 
 
 def for_step(world: World, progress: Progress, form: Form) -> Permit:
+    return replace(_for_step(world, progress, form), downloads=progress.traits.downloads)
+
+
+def _for_step(world: World, progress: Progress, form: Form) -> Permit:
     step, sources = _info(world, progress, progress.goal.path), _sources(world, progress, form)
     if not progress.goal.may_write:
         return Permit(Scope.NOTHING, step, sources, may_load=None if progress.goal.replays else world.gate.may_visit)

@@ -48,6 +48,8 @@ class Dispatch:
     met: str = ""
     # The option that a list should now show.
     label: str | None = None
+    # The widget's driver has seen the value take, where the field itself will not show it.
+    read_back: bool = False
     verdict: Verdict = _NOTHING_SENT
     after: View | None = None
     # The page sent something that no request shows, or put something in its storage.
@@ -139,6 +141,8 @@ class Progress:
     # The write for which the firewall stopped the step.
     held: str = ""
     keystrokes: bool = False
+    # Tooltips and virtual lists have been searched for the target.
+    has_looked_around: bool = False
     # Why recovery did not do things that might have helped.
     withheld: tuple[str, ...] = ()
     # What a person should know, though the step passed.
@@ -259,6 +263,9 @@ class Progress:
     def note_held_later(self, request: str) -> None:
         self._set_dispatch(held_later=request)
 
+    def note_looked_around(self) -> None:
+        self._set(has_looked_around=True)
+
     def use_keystrokes(self) -> None:
         self._set(keystrokes=True)
 
@@ -293,6 +300,9 @@ class Progress:
 
     def note_option(self, label: str) -> None:
         self._set_dispatch(label=label)
+
+    def note_read_back(self) -> None:
+        self._set_dispatch(read_back=True)
 
     def note_script_error(self, message: str) -> None:
         self._set_dispatch(thrown=message)

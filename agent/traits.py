@@ -31,6 +31,7 @@ class Traits:
     selects: bool = False
     presses_key: bool = False
     hovers: bool = False
+    downloads: bool = False
     # It loads an address, so it depends on nothing that the current page shows.
     navigates: bool = False
     # It closes or replaces the current page.

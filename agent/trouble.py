@@ -27,12 +27,18 @@ class Trouble:
     outage: bool = False
     # The page is visibly at work on the step, so only the timeout ends the wait.
     working: bool = False
+    # The fault is in unstuck, so no remedy applies.
+    is_ours: bool = False
 
 
 NAVIGATING = Trouble(Symptom.BUSY, "a page is loading", in_transition=True, working=True)
 STILL_LOADING = Trouble(Symptom.BUSY, "the page is still loading", in_transition=True, working=True)
 REQUEST_PENDING = Trouble(Symptom.BUSY, "a request is under way", working=True)
 LOGIN_PAGE = Trouble(Symptom.LOGIN_PAGE, "the page asks for a login", definite=True)
+
+
+def own_fault(detail: str, *, definite: bool = False) -> Trouble:
+    return Trouble(Symptom.BUSY, f"unstuck's own script failed in the page, at {detail}", definite, is_ours=True)
 
 
 def interrupted(detail: str = "") -> Trouble:

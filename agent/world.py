@@ -14,7 +14,7 @@ from unstuck.agent.browser.session import Interrupted, Session
 from unstuck.agent.history import History
 from unstuck.agent.progress import Progress
 from unstuck.agent.view import View
-from unstuck.core.element import Element
+from unstuck.core.element import FIELD_ROLES, Element
 from unstuck.core.policy import Policy
 from unstuck.core.ports import ElementMemory, WriteMemory
 from unstuck.core.redaction import Redactor
@@ -30,6 +30,18 @@ if TYPE_CHECKING:
 
 def elements(frame: int, records: list[dict[str, Any]]) -> list[Element]:
     return [Element.from_json({**record, "frame": frame}) for record in records]
+
+
+def _sift_near_matches(replies: list[Any]) -> None:
+    """A near match gives way to an exact one in any frame, and to the meaning of the words that it adds."""
+    from unstuck.core.language.vetoes import adds_meaning
+
+    has_exact = any(each["role"] != "text" for reply in replies if not reply.get("added") for each in reply["shown"])
+    for reply in (each for each in replies if each.get("added")):
+        pairs = () if has_exact else zip(reply["shown"], reply["added"], strict=False)
+        reply["shown"] = [
+            each for each, added in pairs if not (added and adds_meaning(added, is_field=each["role"] in FIELD_ROLES))
+        ]
 
 
 @dataclass(slots=True)
@@ -117,6 +129,8 @@ class World:
         replies = await self.session.call_all("locate" if look else "find", tab, target=target.query, verb=kind, **look)
         for reply in await self._outside_frame(replies):
             reply.update(shown=[], hidden=[])
+        if any(reply.get("added") for _, reply in replies):
+            _sift_near_matches([reply for _, reply in replies])
         return replies
 
     async def _outside_frame(self, replies: list[tuple[int, Any]]) -> list[Any]:
@@ -139,8 +153,11 @@ class World:
         return not url.startswith("http") or origin_of(url) in self.gate.origins
 
     async def is_visible(self, target: Target) -> bool:
-        any_match = replace(target, nth=None)
-        shown = await self.shown(any_match, "hover" if target.role or target.label else "extract")
-        if not shown and target.words:
-            shown = await self.shown(any_match, "hover")
-        return len(shown) >= (target.nth or 1)
+        """A condition takes only exact names, as "Paid: no" does not show that anything is paid."""
+
+        async def count(kind: str) -> int:
+            replies = await self.search(replace(target, nth=None), kind)
+            return sum(len(reply.get("shown", ())) for _, reply in replies if not reply.get("added"))
+
+        shown = await count("hover" if target.role or target.label else "extract")
+        return (shown or (await count("hover") if target.words else 0)) >= (target.nth or 1)

@@ -87,8 +87,8 @@ class Inquiry:
         return _entropy(self._weights) - sum(sum(each.values()) / total * _entropy(each) for each in outcomes)
 
 
-def no_diagnosis() -> Diagnosis:
-    return Diagnosis((Hypothesis(UNKNOWN, UNKNOWN, 1.0, "diagnosis is switched off"),), (), 0.0)
+def no_diagnosis(why: str = "diagnosis is switched off") -> Diagnosis:
+    return Diagnosis((Hypothesis(UNKNOWN, UNKNOWN, 1.0, why),), (), 0.0)
 
 
 def lessons_of(diagnosis: Diagnosis, symptom: str, cause: str) -> Counter[str]:

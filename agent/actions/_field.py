@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from unstuck.agent.actions._element import ElementAction
-from unstuck.agent.trouble import Trouble
-from unstuck.agent.widgets import fields
+from unstuck.agent.browser.session import PageScriptError
+from unstuck.agent.trouble import Trouble, own_fault
+from unstuck.agent.widgets import fields, lists
 from unstuck.core.errors import TaskError
-from unstuck.core.language.words import count_whole
 from unstuck.core.safety.write_states import WriteEvent
 from unstuck.core.trace import Symptom
 from unstuck.core.values import shows_option
@@ -14,8 +14,11 @@ from unstuck.core.values import shows_option
 
 class FieldAction(ElementAction):
     async def act(self) -> Trouble | None:
-        # A recorder has one word for entering a value, whatever the field.
-        trouble = await (self.attach_file() if self.element.role == "file" else self.enter())
+        try:
+            # A recorder has one word for entering a value, whatever the field.
+            trouble = await (self.attach_file() if self.element.role == "file" else self.enter())
+        except PageScriptError as error:
+            return own_fault(str(error), definite=True)
         if trouble:
             # The value did not go in, so whatever the page sent meanwhile was a search for it.
             self.world.cancel_dispatch(self.progress, WriteEvent.DISPROVE)
@@ -33,7 +36,9 @@ class FieldAction(ElementAction):
     async def _read_back(self) -> Trouble | None:
         progress, element = self.progress, self.element
         shown = progress.view.held.get(progress.goal.path)
-        if not progress.on_same_page or shown is None or element.role == "file" or await self.holds_value(shown):
+        if not progress.on_same_page or shown is None or element.role == "file" or progress.made.read_back:
+            return None
+        if await self.holds_value(shown):
             return None
         shown = "something else" if element.type == "password" else shown[:80]
         return Trouble(Symptom.VALUE_REFUSED, f'{element} holds "{shown}" after {self.step}', elements=(element,))
@@ -46,19 +51,22 @@ class FieldAction(ElementAction):
         return await fields.upload(self.actuator, self.element, file)
 
     async def choose_option(self, by: str | None) -> Trouble | None:
-        chosen = await fields.select(self.actuator, self.element, self.value, by, remove=self.step.remove)
+        chosen = await lists.select(self.actuator, self.element, self.value, by, remove=self.step.remove)
         if isinstance(chosen, Trouble):
             return chosen
-        self.progress.note_option(chosen)
+        if chosen.label is None:
+            self.progress.note_read_back()
+        else:
+            self.progress.note_option(chosen.label)
         return None
 
     async def shows_option(self, shown: str) -> bool:
-        element, label = self.element, self.progress.made.label or ""
+        label = self.progress.made.label
         # A script's own call has made sure of its options.
-        if (element.is_list and self.progress.made.label is None) or shows_option(label, shown):
+        if label is None and self.step.call:
             return True
-        face = await self.session.call(element.frame, "chosenText", ref=element.ref)
-        if face is None or shows_option(label, face) or (element.tag != "select" and count_whole(label, face) > 0):
+        label = self.value if label is None else label
+        if shows_option(label, shown) or await lists.shows(self.actuator, self.element, label):
             return True
         # A menu of actions goes back to its first entry once it has acted.
         return self.progress.wrote and not shown

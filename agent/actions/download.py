@@ -21,9 +21,17 @@ _MAY_BE_HTML = (".html", ".htm", ".xhtml", ".xls", ".doc", "")
 
 
 class DownloadAction(ClickAction):
-    traits = replace(ClickAction.traits, replayable=False)
+    traits = replace(ClickAction.traits, replayable=False, downloads=True)
 
     async def verify(self) -> Trouble | None:
+        session = self.session
+        # A file that the page has made itself comes by no request, and opens in a tab.
+        if (
+            not session.downloads
+            and session.tabs_opened > self.progress.made.tabs
+            and session.page.url.startswith("blob:")
+        ):
+            await self.actuator.save_tab(self.element.frame)
         return (not self.session.downloads and pending_work(self.world, self.progress)) or await self._save()
 
     async def _save(self) -> Trouble | None:

@@ -7,6 +7,7 @@ from unstuck.agent.traits import Traits
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.widgets import fields
 from unstuck.core.element import Element
+from unstuck.core.language.dates import read_moment
 from unstuck.core.values import same_value
 
 
@@ -21,7 +22,10 @@ class FillAction(FieldAction):
         if self.element.is_list:
             return await self.choose_option(by="value")
         keystrokes = self.progress.keystrokes or (self.world.keystrokes and self.element.type in fields.KEYED)
-        return await fields.fill(self.actuator, self.element, self.value, keystrokes=keystrokes)
+        trouble = await fields.fill(self.actuator, self.element, self.value, keystrokes=keystrokes)
+        if not trouble and not self.element.is_field and not keystrokes and not read_moment(self.value):
+            self.progress.note_read_back()
+        return trouble
 
     async def holds_value(self, shown: str) -> bool:
         return await self.shows_option(shown) if self.element.is_list else same_value(self.value, shown)

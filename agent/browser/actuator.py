@@ -123,9 +123,9 @@ class Actuator:
     async def insert_text(self, text: str) -> None:
         await self.session.bounded((await self.claim()).keyboard.insert_text(text))
 
-    async def set_value(self, field: Element, value: str) -> str:
+    async def set_value(self, field: Element, value: str, *, as_text: bool = False) -> str:
         await self.claim()
-        return str(await self.session.call(field.frame, "setValue", ref=field.ref, value=value))
+        return str(await self.session.call(field.frame, "setValue", ref=field.ref, value=value, asText=as_text))
 
     async def paste(self, field: Element, value: str) -> None:
         await self.claim()
@@ -160,6 +160,12 @@ class Actuator:
         except Error:
             return False
         return True
+
+    async def save_tab(self, opener: int) -> None:
+        """Turns the current tab, which shows a blob of the `opener` frame, into a download."""
+        tab = await self.claim()
+        await self.session.call(opener, "saveBlob", url=tab.url)
+        await tab.close()
 
     async def goto(self, url: str, seconds: float, *, reload: bool = False) -> None:
         """By GET. An error shows in the next look, and a slow page is waited for there."""

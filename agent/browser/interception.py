@@ -17,6 +17,7 @@ from unstuck.core.safety.outgoing import SAFE_METHODS, Outgoing
 # Scripts, styles, images and fonts are always GETs. Leaving them alone keeps a page load fast.
 _MAY_WRITE = [{"resourceType": each} for each in ("Document", "XHR", "Fetch", "Ping", "Other")]
 _EVERYTHING = [{"urlPattern": "*"}]
+_DOCUMENT_REPLIES = [{"resourceType": "Document", "requestStage": "Response"}]
 _REPORTED_WITHIN = 1.0
 
 
@@ -47,7 +48,9 @@ class BrowserInterceptor:
 
     async def follow(self, firewall: Firewall) -> None:
         wanted = _EVERYTHING if any(each.permit.holds_reads for each in self._firewalls.values()) else _MAY_WRITE
-        if wanted is not self._patterns:
+        if any(each.permit.downloads for each in self._firewalls.values()):
+            wanted = wanted + _DOCUMENT_REPLIES
+        if wanted != self._patterns:
             self._patterns = wanted
             with contextlib.suppress(Error):
                 await self._cdp.send("Fetch.enable", {"patterns": wanted})
@@ -55,13 +58,27 @@ class BrowserInterceptor:
     async def _on_paused(self, event: dict[str, Any]) -> None:
         request, key = _outgoing(event), {"requestId": event["requestId"]}
         with contextlib.suppress(Error):
-            if await self._passes(request, event["frameId"]):
+            if "responseStatusCode" in event or "responseErrorReason" in event:
+                await self._on_reply(event, request)
+            elif await self._passes(request, event["frameId"]):
                 await self._cdp.send("Fetch.continueRequest", key)
             elif request.is_document:
                 # No Content leaves the page as it is, where a failed navigation would replace it.
                 await self._cdp.send("Fetch.fulfillRequest", {**key, "responseCode": 204})
             else:
                 await self._cdp.send("Fetch.failRequest", {**key, "errorReason": "BlockedByClient"})
+
+    async def _on_reply(self, event: dict[str, Any], request: Outgoing) -> None:
+        """A `download` step keeps a file that the browser would only show. Asking again might repeat a write."""
+        key, headers = {"requestId": event["requestId"]}, event.get("responseHeaders", [])
+        stated = {each["name"].lower(): each["value"].lower() for each in headers}
+        is_file = event.get("responseStatusCode") == 200 and "html" not in stated.get("content-type", "html")
+        if not (is_file and any(each.permit.downloads for each in await self._senders(request, event["frameId"]))):
+            await self._cdp.send("Fetch.continueRequest", key)
+            return
+        kept = [each for each in headers if each["name"].lower() != "content-disposition"]
+        kept.append({"name": "Content-Disposition", "value": "attachment"})
+        await self._cdp.send("Fetch.continueResponse", {**key, "responseCode": 200, "responseHeaders": kept})
 
     async def _passes(self, request: Outgoing, frame: str) -> bool:
         is_safe = request.method in SAFE_METHODS

@@ -34,6 +34,10 @@ class Interrupted(Exception):
     """The page moved on under a call: it navigated, or its frame or tab went away."""
 
 
+class PageScriptError(Interrupted):
+    """Our own script threw. In a document that is coming or going, that passes."""
+
+
 class Unresponsive(Exception):
     """The page or the browser hangs, or has crashed."""
 
@@ -183,8 +187,10 @@ class Session(ABC):
             reply = await self.bounded(send(request))
         if reply is None:
             raise Interrupted
-        (self._documents[frame], own), *relayed = json.loads(reply)
-        return {frame: own, **{known[document]: result for document, result in relayed}}
+        (self._documents[frame], own, *thrown), *relayed = json.loads(reply)
+        if thrown:
+            raise PageScriptError(*thrown)
+        return {frame: own, **{known[document]: result for document, result, *thrown in relayed if not thrown}}
 
     async def bounded(self, call: Awaitable[T]) -> T:
         task = asyncio.ensure_future(call)

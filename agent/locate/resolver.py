@@ -9,8 +9,10 @@ from urllib.parse import urldefrag
 from playwright.async_api import Page
 
 from unstuck.agent.browser.pointer import through_frames
+from unstuck.agent.locate.advice import telling_apart
 from unstuck.agent.locate.drift import drifted, numbered_otherwise
 from unstuck.agent.locate.recall import recall
+from unstuck.agent.locate.unseen import bring_into_view
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import STILL_LOADING, Trouble
 from unstuck.agent.view import View
@@ -18,6 +20,7 @@ from unstuck.agent.world import World, elements
 from unstuck.core.element import Element
 from unstuck.core.errors import TaskError
 from unstuck.core.language import lexicon
+from unstuck.core.language.words import normal
 from unstuck.core.safety.gate import acts
 from unstuck.core.task import Target
 from unstuck.core.trace import Symptom
@@ -39,6 +42,8 @@ async def resolve(world: World, progress: Progress) -> Match | Trouble:
     missing = isinstance(found, Trouble) and found.symptom is Symptom.MISSING
     if missing and world.session.follows_tabs and not progress.view.loading and not progress.view.busy:
         found = await _in_other_tabs(world, progress) or found
+    if missing and isinstance(found, Trouble) and not progress.substitute and await bring_into_view(world, progress):
+        found = await _in_tab(world, progress, None)
     if isinstance(found, Trouble) and progress.substitute and not progress.view.loading:
         return Match(progress.substitute)
     return found
@@ -70,8 +75,21 @@ async def _in_tab(world: World, progress: Progress, tab: Page | None) -> Match |
         return Match(shown[0])
     if not (chosen := shown[target.nth - 1] if target.nth else _single(world, progress, shown)):
         return _ambiguous(target, shown)
+    reply = dict(replies)[chosen.frame]
+    if reply.get("added") and (doubt := _doubt_of_near_match(world, progress, target, chosen)):
+        return doubt
     trouble = numbered_otherwise(progress, target, chosen) or drifted(world, progress, target, chosen)
-    return trouble or Match(chosen, dict(replies)[chosen.frame]["aim"])
+    return trouble or Match(chosen, reply["aim"])
+
+
+def _doubt_of_near_match(world: World, progress: Progress, target: Target, found: Element) -> Trouble | None:
+    """The exact name may be yet to come. If an earlier run found it, this one is a substitute, with those checks."""
+    if (progress.view.busy or progress.view.has_timer_within(500)) and progress.age < world.policy.patience / 2:
+        return Trouble(Symptom.BUSY, f"the page may yet show {target}", working=True)
+    known = [normal(each.name) for each in recall(world.memory, progress)]
+    was_exact = known and all(name == normal(target.words) != normal(found.name) for name in known)
+    is_count = not any(char.isalpha() for char in normal(found.name).replace(normal(target.words), ""))
+    return _not_shown(target, []) if was_exact and not is_count else None
 
 
 async def _search(world: World, progress: Progress, target: Target, tab: Page | None) -> Replies:
@@ -100,8 +118,7 @@ def _not_shown(target: Target, replies: Replies) -> Trouble:
 
 
 def _ambiguous(target: Target, shown: list[Element]) -> Trouble:
-    places = ", ".join(f'"{each.record or each.section or each.tag}"' for each in shown[:4])
-    seen = f"{len(shown)} different elements match {target}: in {places}"
+    seen = f"{len(shown)} different elements match {target}: add {telling_apart(shown)}"
     return Trouble(Symptom.AMBIGUOUS, seen, elements=tuple(shown))
 
 

@@ -19,16 +19,24 @@ function start({id, text, ref, guarded, key, submits, lines} = {}) {
 }
 
 const CALLS = {
-  adopt, aim, arm, bareSpot, blocker, blur, boxOf, choose, chosenText, controlAt, controls, deref, disarm, endPermit, evidence, extract, find, focusedElement, handlers, hoverables, inside, inspect,
-  locate, look, lookAfter, nextChange, nextFrames, noteOptions, openOptions, original, paste, readGrid, reading, recordWords, refOf, refocus, scrollAcross, scrollOffset, scrollPage, senderOf, setPermit, setValue,
-  start, surroundings, survey, takeFocus, textBoxes, throughFrame, unmarkedMessages, volatileBoxes, waysTo, whatIsAt, wholeText, startRecording,
+  adopt, aim, arm, bareSpot, blocker, blur, boxOf, boxesOf, calendar, choose, chosenText, controlAt, controls, dateHints, deref, disarm, endPermit, evidence, extract,
+  find, focusedElement, handlers, hoverables, inside, inspect, keepEnterLocal, locate, look, lookAfter, marked, nextChange, nextFrames, noteDrawn, noteTooltips,
+  openBranch, openOptions, openedEditor, openedPopup, original, paste, placeOf, readGrid, readTooltip, reading, recordWords, refOf, refocus, saveBlob, scrollAcross, scrollList,
+  scrollListTo, scrollOffset, scrollPage, segments, senderOf, setPermit, setValue, spotBeside, start, startRecording, staysOpen, surroundings, survey, takeFocus,
+  textBoxes, textIn, throughFrame, unlabelled, unmarkedMessages, virtualLists, volatileBoxes, waysTo, whatIsAt, wholeText,
 };
 
 async function answer(name, options, until) {
   if (until) fenceAt(until);
-  const result = await CALLS[name](options), own = Array.prototype.toJSON;
+  let reply;
+  try {
+    reply = [documentId, await CALLS[name](options) ?? null];
+  } catch (error) {
+    reply = [documentId, null, `${name}: ${error}`];
+  }
+  const own = Array.prototype.toJSON;
   delete Array.prototype.toJSON;
-  try { return JSON.stringify([documentId, result ?? null]); } finally { if (own) Array.prototype.toJSON = own; }
+  try { return JSON.stringify(reply); } finally { if (own) Array.prototype.toJSON = own; }
 }
 
 // The scripts of the frames under a window that have our origin.

@@ -149,12 +149,18 @@ if (window.SharedWorker) {
 
 // For each socket, when it was sent the action's frame that it has yet to answer. One that stays silent is not waited for again.
 const askedSockets = new Map(), ANSWER_WITHIN = 3000;
-function onAnswer({currentTarget}) { askedSockets.delete(currentTarget); }
+// The page may decode an answer, and draw it, in later tasks.
+let answersBeingRead = 0;
+function onAnswer({currentTarget}) {
+  if (!askedSockets.delete(currentTarget)) return;
+  answersBeingRead++;
+  later(() => later(() => answersBeingRead--, 25), 25);
+}
 function awaitAnswer(socket) {
   if (!askedSockets.has(socket)) askedSockets.set(socket, now());
   for (const type of ['message', 'close']) listen.call(socket, type, onAnswer);
 }
-const awaitsSocket = () => [...askedSockets.values()].some(since => now() - since < ANSWER_WITHIN);
+const awaitsSocket = () => answersBeingRead > 0 || [...askedSockets.values()].some(since => now() - since < ANSWER_WITHIN);
 
 let longTasks = [];
 const noteLongTasks = tasks => { longTasks = [...longTasks, ...tasks].slice(-30); };

@@ -107,13 +107,21 @@ function expandedState(element) {
   return element.matches(toggles) && !element.matches('[data-toggle=tooltip],[data-bs-toggle=tooltip]') ? element.classList.contains('active') : null;
 }
 
+// The box that is drawn around a transparent field, and takes its clicks.
+function drawnBox(field) {
+  const takesClicks = box => field.autocomplete === 'one-time-code' || ownHandlers(box) || /pointer|text/.test(styleOf(box).cursor);
+  const box = field.checkVisibility() && [...lineage(field)].slice(1, 5).find(each => takesClicks(each) && each.offsetWidth > 12 && each.offsetHeight < 120 && isSeen(each));
+  return box && !box.matches(`${ROWS},td,form`) ? box : null;
+}
+
 // A scripted widget that stands for a native field which it hides: select2, an editor, a styled box.
 function widgetFor(field) {
-  if (!field.matches('input,select,textarea')) return null;
+  if (!field.matches('input,select,textarea')) return ariaRole(field) === 'spinbutton' ? drawnBox(field) : null;
   if (field.matches('[type=checkbox],[type=radio],[type=file]')) {
     const label = [...field.labels].find(isSeen);
-    return label || (isRendered(field) ? field : null);
+    return (label && contains(label, field) ? label : field.matches('[role=switch]') && !isRendered(field) && drawnBox(field)) || label || (isRendered(field) ? field : drawnBox(field));
   }
+  if (field.matches('input:is([role=combobox],[role=listbox],[aria-haspopup],[autocomplete=one-time-code])') && drawnBox(field)) return drawnBox(field);
   const inner = `[contenteditable=true],[contenteditable=""],trix-editor,iframe,[role=combobox],[role=listbox],[aria-haspopup],${CODE_EDITORS}`;
   const family = /select2|chosen|choices|selectize|\bts-|dropdown|select|editor|codemirror|\btox|flatpickr|\bql-/i;
   const parent = field.parentElement;

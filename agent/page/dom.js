@@ -2,8 +2,8 @@
 
 const shadowOf = element => element.shadowRoot || closedRoots.get(element);
 const parentOf = node => node.assignedSlot || node.parentElement || node.parentNode?.host || null;
-// A form's field called `children` hides the form's own property of that name.
-const childrenOf = node => [...node.childNodes].filter(child => child.nodeType === Node.ELEMENT_NODE);
+const childrenOf = node => [...node.children];
+const textNodes = element => [...element.childNodes].filter(node => node.nodeType === Node.TEXT_NODE);
 const styleOf = element => getComputedStyle(element);
 
 // Caches a result until the document changes.
@@ -30,6 +30,13 @@ const roots = perEpoch(() => {
   return found;
 });
 const all = selector => roots().flatMap(root => [...root.querySelectorAll(selector)]);
+
+// The descendants that match, in the order in which they are drawn.
+function findIn(node, selector) {
+  if (roots().length === 1) return [...node.querySelectorAll(selector)];
+  const children = node.localName === 'slot' ? node.assignedElements({flatten: true}) : childrenOf(shadowOf(node) || node);
+  return children.flatMap(child => [...child.matches(selector) ? [child] : [], ...findIn(child, selector)]);
+}
 
 function* lineage(element) {
   for (let node = element; node; node = parentOf(node)) yield node;
@@ -94,8 +101,8 @@ function wordsIn(node, skip = ICON_FONT, shownOnly = node.checkVisibility?.()) {
     if (words.length > 400) break;
     if (child.nodeType !== Node.ELEMENT_NODE) { words += wordsIn(child); continue; }
     if (child.matches(UNREAD) || child.matches(skip)) continue;
-    const {display} = styleOf(child);
-    if (shownOnly && display === 'none') continue;
+    const {display, visibility} = styleOf(child);
+    if (shownOnly && (display === 'none' || visibility === 'hidden' && !child.matches(CONTROLS) && styleOf(node).visibility !== 'hidden')) continue;
     const inner = child.localName === 'img' ? ` ${child.alt} ` : wordsIn(child, skip, shownOnly) || (child.ariaLabel ? ` ${child.ariaLabel} ` : '');
     words += display === 'inline' && child.localName !== 'br' ? inner : ` ${inner} `;
   }

@@ -42,7 +42,7 @@ const READINGS = {
 };
 
 function inspect({target, names}) {
-  const byWords = () => Object.values(match(target, target.role ? 'hover' : 'extract')).flat();
+  const byWords = ({shown, hidden, isNear} = match(target, target.role ? 'hover' : 'extract')) => isNear ? hidden : [...shown, ...hidden];
   const elements = !target ? [document.documentElement] : target.css || target.xpath || target.testid ? tiersFor(target, 'extract')[0]() : byWords();
   const element = elements[(target?.nth || 1) - 1];
   const read = name => name[0] === '@' ? element.getAttribute(name.slice(1))

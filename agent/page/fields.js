@@ -1,11 +1,22 @@
 // Reading and setting fields, and tracking what was typed until it is submitted.
 
-const OPTIONS = '[role=option],[role=menuitem],[role=menuitemradio],[role=treeitem]';
-const radiosIn = element => [...element.querySelectorAll('input[type=radio],[role=radio]')];
+// The inputs of one character each that the field is the first of.
+function codeBoxes(field) {
+  const isBox = input => input.localName === 'input' && ariaRole(input) !== 'slider' && TYPED.includes(ariaRole(input)) && (input.maxLength === 1 || input.offsetWidth < 72);
+  for (const box of isBox(field) ? [...lineage(field)].slice(1, 5) : []) {
+    const boxes = findIn(box, INPUTS).filter(isSeen);
+    if (boxes.length > 1) return boxes.length > 2 && boxes.every(each => isBox(each) && each.offsetWidth === field.offsetWidth && each.maxLength === boxes.at(-1).maxLength || each === boxes[0] && isBox(each)) ? boxes : [];
+  }
+  return [];
+}
+// A field into which a whole code or date was entered is read together with its other parts.
+const readsWhole = new WeakMap();
+const boxesOf = ({ref}) => deref(ref) ? codeBoxes(deref(ref)).map(refOf) : [];
 
 // Where the keys go: the field itself, or the editable part of the widget that stands for it.
 function editorOf(field) {
   const surface = surfaceOf(field) || field;
+  if ((field.localName === 'input' || field.isContentEditable) && field.checkVisibility() && contains(surface, field)) return field;
   if (surface.matches(`input,textarea,${CODE_EDITORS}`) || surface.isContentEditable) return surface;
   const inner = [surface, ...surface.querySelectorAll(`${CODE_EDITORS},[contenteditable]:not([contenteditable=false]),iframe,input,textarea`)]
     .find(node => node !== surface ? isRendered(node) : node.localName === 'iframe');
@@ -31,9 +42,12 @@ function valueOf(field) {
   if (checked !== null) return checked ? 'on' : '';
   if (field.localName === 'select') return [...field.selectedOptions].filter(option => option.value).map(option => tidy(option.label)).join('\n');
   if (field.matches('input[type=file]')) return [...field.files].map(file => file.name).join('\n');
-  if (radiosIn(field).length) return radiosIn(field).filter(checkedState).map(radio => namesOf(radio)[0]).join('\n');
+  if (readsWhole.has(field)) return readsWhole.get(field)();
+  const choices = choicesIn(field);
+  if (choices.length) return chosenAmong(choices).map(choice => namesOf(choice)[0]).join('\n');
   if (ariaRole(field) === 'listbox') return [...field.querySelectorAll('[aria-selected=true]')].map(option => tidy(wordsIn(option))).join('\n');
   if (field._flatpickr) return field.value;
+  if (ariaRole(field) === 'slider' && field.localName !== 'input') return field.ariaValueNow ?? '';
   const editor = editorOf(field);
   if (codeEditor(editor)) return codeEditor(editor).getValue();
   if (editor.matches('input,textarea')) return editor.value;
@@ -54,16 +68,22 @@ function takeFocus({ref}) {
 }
 
 // Sets a value in one turn of the page's event loop, so that nothing can steal the focus halfway.
-// Answers "keys" for an editor that takes only real input.
-function setValue({ref, value}) {
+// Any answer but "done" says what kind of widget it is, or why it takes no value.
+function setValue({ref, value, asText}) {
   const field = deref(ref);
   if (!field) return 'gone';
   const editor = editorOf(field);
   if (codeEditor(editor)) { codeEditor(editor).focus(); codeEditor(editor).setValue(value); return 'done'; }
-  if (!editor.matches('input,textarea')) return editor.isContentEditable ? 'keys' : editor.matches(CODE_EDITORS) ? 'paste' : 'unfit';
+  const isDate = LOOKS_LIKE_DATE.test(value) && !asText, parts = isDate ? segmentsOf(field) : [], boxes = value.length > 1 ? codeBoxes(field) : [];
+  if (parts.length) return readsWhole.set(field, () => segmentsValue(parts)), 'segments';
+  if (boxes[0] === field && (field.maxLength === 1 || value.replace(/[\s-]/g, '').length === boxes.length)) return readsWhole.set(field, () => boxes.map(box => box.value).join('')), 'boxes';
+  readsWhole.delete(field);
+  if (ariaRole(field) === 'slider' && field.localName !== 'input') return 'slider';
+  if (!editor.matches('input,textarea')) return editor.isContentEditable ? 'keys' : editor.matches(CODE_EDITORS) ? 'paste' : 'closed';
   // This picker locks its box against typing, and checks a date given this way as it does a click on a day.
   const picker = field._flatpickr || editor.previousElementSibling?._flatpickr;
   if (picker && editor.readOnly && picker.config.clickOpens) { picker.setDate(value, true); return 'done'; }
+  if (isDate && editor.localName === 'input' && (editor.type === 'text' || (editor.type === 'date' && !/^\s*\d{4}-/.test(value)))) return 'date';
   if (editor.readOnly) return 'readonly';
   if (!takeFocus({ref})) return 'gone';
   if (/^(date|time|month|week|datetime-local|color|range)$/.test(editor.type)) {
@@ -75,65 +95,15 @@ function setValue({ref, value}) {
   return 'done';
 }
 
-const sameOption = (label, option) => fold(label) === fold(option) || (normal(label) === normal(option) && /[\p{L}\p{N}]/u.test(option));
-
-// Chooses in a native select, or says what must be clicked instead.
-function choose({ref, option, by, remove}) {
-  const field = deref(ref);
-  if (!field) return {state: 'gone'};
-  if (radiosIn(field).length) {
-    const radios = radiosIn(field), wanted = named(radios, option);
-    return wanted.length === 1 ? {state: 'radio', element: describe(wanted[0])} : {state: 'absent', offered: radios.map(radio => namesOf(radio)[0])};
-  }
-  if (field.localName !== 'select') return {state: 'widget'};
-  const options = [...field.options], widget = isSeen(field) ? null : widgetFor(field);
-  const byWords = [o => tidy(o.label) === tidy(option), o => sameOption(o.label, option), o => o.value === option];
-  const tiers = by ? [o => String(o[by]) === option, ...by === 'value' ? byWords : []] : byWords;
-  const wanted = tiers.map(test => options.filter(test)).find(found => found.length) || [];
-  if (new Set(wanted.map(o => o.value)).size > 1) return {state: 'several'};
-  if (!wanted.length || wanted[0].matches(':disabled')) return widget ? {state: 'widget'} : {state: 'absent', offered: options.slice(0, 12).map(o => tidy(o.label))};
-  const before = field.selectedIndex;
-  if (!widget) field.focus();
-  if (field.multiple) wanted[0].selected = !remove; else field.selectedIndex = wanted[0].index;
-  fire(field, 'input', 'change');
-  if (!widget || holdsWhole(widget.innerText, wanted[0].label)) return {state: 'done', label: wanted[0].value ? tidy(wanted[0].label) : ''};
-  if (field.multiple) wanted[0].selected = false; else field.selectedIndex = before;
-  return {state: 'widget'};
+// The field that a click on a cell or a text has opened.
+function openedEditor() {
+  const editor = [focused(), ...all(INPUTS)].find(node => node?.matches(INPUTS) && FITS.fill(node) && isFresh(node));
+  return editor ? describe(editor) : null;
 }
 
-let seenBeforeOpening = new WeakSet();
-function noteOptions({option}) {
-  seenBeforeOpening = new WeakSet(withText(option).filter(isSeen));
-}
-
-// The entries of an open list that are exactly the option.
-function openOptions({ref, option}) {
-  const field = deref(ref), entries = all(OPTIONS).filter(isSeen);
-  const owned = field && ['aria-controls', 'aria-owns'].map(name => document.getElementById(field.getAttribute(name))).find(Boolean);
-  const list = [owned, field].find(node => node && entries.some(entry => contains(node, entry)));
-  const offered = list ? entries.filter(entry => contains(list, entry)) : entries;
-  let wanted = offered.filter(entry => namesOf(entry).some(name => sameOption(name, option)));
-  if (!wanted.length) {
-    wanted = withText(option).filter(node => isSeen(node) && !seenBeforeOpening.has(node) && !node.matches('mark,b,em,strong,[class*=highlight],[class*=match]') &&
-      !closest(node, other => other.matches(`${OPTIONS},li`) && !(other.innerText || '').split('\n').some(line => sameOption(line, option))));
-  }
-  const box = [focused(), ...all('input[type=search],input[role=searchbox]')].find(node => node?.matches('input:not([readonly])') && isRendered(node) &&
-    TYPED.includes(ariaRole(node)) && (node === focused() || closest(node, '[class*=dropdown],[role=listbox]')));
-  const scroller = offered[0] && closest(offered[0], node => node.scrollHeight > node.clientHeight + 4 && /auto|scroll/.test(styleOf(node).overflowY));
-  return {
-    wanted: describeAll(wanted.filter(isEnabled).slice(0, 5)), offered: offered.slice(0, 12).map(entry => tidy(wordsIn(entry))),
-    search: box ? refOf(box) : null, scroller: scroller ? refOf(scroller) : null,
-  };
-}
-
-// What a dropdown shows as chosen, without its list.
-function chosenText({ref}) {
-  const field = deref(ref);
-  if (!field) return null;
-  const around = field.localName === 'input' ? parentOf(parentOf(field)) : null;
-  const shown = around && around !== document.body && around.querySelectorAll(FIELDS).length <= 2 ? wordsIn(around, '[role=listbox],label') : '';
-  return field.localName === 'select' || ariaRole(field) === 'listbox' ? valueOf(field) : `${valueOf(field)}\n${shown}`;
-}
+// What stays of a text that is edited in place, when the text itself is drawn anew.
+const placeOf = ({ref}) => deref(ref) && refOf(closest(deref(ref), DATA_CELLS) || [...lineage(deref(ref))].slice(1, 4).findLast(node => node.textContent.length < deref(ref).textContent.length + 80) || parentOf(deref(ref)));
+const textIn = ({ref}) => deref(ref) && shownText(deref(ref)).split('\n').map(tidy);
 
 const held = new Map();
 

@@ -1,4 +1,4 @@
-// From a task's target to the elements that it names. Nothing here guesses: near matches belong to relocation.
+// From a task's target to the elements that it names. Nothing here guesses: other words belong to relocation.
 
 const ROLE_FAMILIES = [['textbox', 'searchbox', 'spinbutton'], ['combobox', 'listbox'], ['checkbox', 'switch'], ['cell', 'gridcell'], ['table', 'grid', 'treegrid'], ['dialog', 'alertdialog']];
 const hasRole = (element, role) => {
@@ -17,14 +17,18 @@ FITS.uncheck = FITS.check;
 // An editor counts once, not again for the textarea that it types through.
 const fields = () => all(`${FIELDS},${CODE_EDITORS},fieldset,[aria-pressed],[role^=menuitem][aria-checked]`).filter(field => !field.parentElement?.closest(CODE_EDITORS));
 
+// A quick way to rule out a plain link or button.
+const longestWord = words => (words.match(/[a-z0-9]+/g) || ['']).reduce((a, b) => b.length > a.length ? b : a);
+const lacksWord = (element, word) => !element.childElementCount && !element.shadowRoot && element.matches('a,button:not([id])') && !tooltips.has(element) &&
+  !element.matches('[aria-label],[aria-labelledby],[title],[data-tooltip],[role],[aria-haspopup]') && element.textContent.trim() && !element.textContent.toLowerCase().includes(word);
+
 function named(elements, words) {
-  const wanted = normal(words), probe = (wanted.match(/[a-z0-9]+/g) || ['']).reduce((a, b) => b.length > a.length ? b : a);
-  const plain = element => !element.childElementCount && !element.shadowRoot && element.matches('a,button') && !element.matches('[aria-label],[aria-labelledby],[title],[data-tooltip],[role],[aria-haspopup]');
+  const wanted = normal(words), probe = longestWord(wanted);
   const isNamed = name => {
     const seen = normal(name);
     return seen === wanted || normal(seen.replace(/\s*\((required|optional)\)$|\s+required$/, '')) === wanted;
   };
-  return elements.filter(element => !(plain(element) && element.textContent.trim() && !element.textContent.toLowerCase().includes(probe)) && namesOf(element).some(isNamed));
+  return elements.filter(element => !lacksWord(element, probe) && namesOf(element).some(isNamed));
 }
 
 // Elements whose whole text is the words. One line of a card names the card; one word of a button does not name the button.
@@ -43,21 +47,6 @@ function withText(words) {
   return [...found];
 }
 
-// The fields that follow some words, for a group of radio buttons or a scripted dropdown with no ARIA.
-function groupsAfter(words) {
-  return withText(words).map(holder => {
-    for (let node = holder, level = 0; node && node !== document.body && level < 3; node = parentOf(node), level++) {
-      const next = node.nextElementSibling;
-      if (!next) continue;
-      if (next.matches('input[type=radio]') || next.querySelector('input[type=radio],[role=radio]')) {
-        return next.querySelectorAll('input[type=radio],[role=radio]').length > 1 ? next : next.parentElement;
-      }
-      return [next, ...next.querySelectorAll('*')].slice(0, 12).find(other => other.matches('button,[role=button]') || looksClickable(other));
-    }
-    return null;
-  }).filter(Boolean);
-}
-
 function bySelector({css, xpath, testid}) {
   if (css) {
     const [first, ...inner] = css.split(' >>> ');
@@ -68,6 +57,8 @@ function bySelector({css, xpath, testid}) {
   return Array.from({length: result.snapshotLength}, (_, i) => result.snapshotItem(i)).filter(node => node.nodeType === Node.ELEMENT_NODE);
 }
 
+const near = tier => Object.assign(tier, {isNear: true});
+
 // What to try, best first. The first tier with something in view wins.
 function tiersFor(target, verb) {
   const words = target.text || target.label;
@@ -77,23 +68,27 @@ function tiersFor(target, verb) {
   }
   if (target.role) {
     const candidates = () => ofRole(all(`[role],${CONTROLS},${Object.keys(TAG_ROLES).join()}`));
-    return words ? [() => named(candidates(), words), () => candidates().filter(e => !e.matches(CONTROLS) && holdsWhole(wordsIn(e), words))] : [candidates];
+    return words ? [() => named(candidates(), words), () => candidates().filter(e => !e.matches(CONTROLS) && holdsWhole(wordsIn(e), words)),
+      near(() => nearlyNamed(candidates(), target)), near(() => FITS[verb] ? ofRole(captioned(words, verb)) : []),
+      near(() => verb === 'extract' ? candidates().filter(e => holdsWhole(wordsIn(e), words)) : [])] : [candidates];
   }
   const fitting = () => fields().filter(FITS[verb] || (field => field.matches(FIELDS)));
   if (!words) return [FITS[verb] ? fitting : () => all(PRESSABLE)];
   const [pressable, inputs, text] = [() => named(all(PRESSABLE), words), () => named(fitting(), words), () => withText(words)];
   const others = () => named(all('[aria-label],[title],img[alt]').filter(element => !element.matches(CONTROLS)), words);
-  if (verb === 'select') return [inputs, () => named(fields().filter(FITS.fill), words), () => groupsAfter(words), pressable];
-  if (verb === 'upload') return [inputs, pressable, text];
+  const [nearPressable, nearInputs, byCaption] = [() => nearlyNamed(all(PRESSABLE), target), () => nearlyNamed(fitting(), target), () => captioned(words, verb)].map(near);
+  const groups = () => named(all('[role=group],[role=toolbar],[role=tablist]'), words).filter(group => choicesIn(group).length);
+  if (verb === 'select') return [inputs, () => named(fields().filter(FITS.fill), words), groups, nearInputs, byCaption, pressable, nearPressable];
+  if (verb === 'upload') return [inputs, pressable, nearInputs, byCaption, text];
   if (verb === 'fill' && target.recorded?.length) return [inputs, () => named(all('select'), words)];
-  if (FITS[verb]) return [inputs];
+  if (FITS[verb]) return [inputs, nearInputs, byCaption];
   if (verb === 'table') return [() => all(TABLES).filter(table => [table.ariaLabel, ...textOfIds(table, 'aria-labelledby'), table.caption?.textContent, sectionOf(table)].some(name => name && normal(name) === normal(words))),
     () => text().map(holder => holder.closest(TABLES)).filter(Boolean),
     () => all('th,[role=columnheader]').slice(0, 300).filter(cell => normal(visibleText(cell)) === normal(words)).map(cell => cell.closest(TABLES)).filter(Boolean),
     () => text().slice(0, 5).map(plainGridOf).filter(Boolean)];
   if (verb === 'extract') return [inputs, () => named(all('output,[aria-label],[aria-labelledby]'), words), text, () => holdersOf(words).filter(e => holdsWhole(wordsIn(e), words))];
-  if (target.label) return [inputs, pressable, others];
-  return [pressable, () => [...text(), ...others()].filter(e => roleOf(e) === 'clickable' && !e.closest('label')?.control), inputs, text, others];
+  if (target.label) return [inputs, pressable, others, nearInputs];
+  return [pressable, () => [...text(), ...others()].filter(e => roleOf(e) === 'clickable' && !e.closest('label')?.control), inputs, nearPressable, text, others, nearInputs];
 }
 
 let lastPressed = null;
@@ -124,8 +119,11 @@ function distance(holder, element) {
 function within(elements, words, whole = false) {
   const typed = all('input,textarea').filter(field => field.closest(ROWS) && fold(field.value) === fold(words));
   const labelled = all('[aria-label]').filter(node => node.matches(`${SECTIONS},${ROWS},nav,table`) && normal(node.ariaLabel) === normal(words));
-  const holders = [...holdersOf(words).filter(holder => holdsWhole(wordsIn(holder), words) || holdsWhole(holder.innerText, words)), ...typed, ...labelled].filter(isRendered);
-  const exact = holders.filter(holder => normal(holder.value || wordsIn(holder)) === normal(words));
+  // A cell that is cut short has its whole text as its tooltip.
+  const cut = all('[title]').filter(node => normal(node.getAttribute('title')) === normal(words) && !node.matches(FIELDS) && /\S\s*\.\.\.|\.\.\.\s*\S/.test(fold(node.textContent)));
+  const clipped = /\.\.\.$/.test(fold(words)) ? holdersOf(fold(words).slice(0, -3)).filter(holder => isCutTo(holder, words)) : [];
+  const holders = [...holdersOf(words).filter(holder => holdsWhole(wordsIn(holder), words) || holdsWhole(holder.innerText, words)), ...typed, ...labelled, ...cut, ...clipped].filter(isRendered);
+  const exact = holders.filter(holder => cut.includes(holder) || normal(holder.value || wordsIn(holder)) === normal(words));
   // A row that says exactly "Acme Ltd" rules out the row of "Acme Ltd East", even when it lacks the control.
   const groups = exact.some(holder => closest(holder, isRecord)) ? [exact, holders.filter(holder => !closest(holder, isRecord))] : [exact, holders];
   for (const group of groups) {
@@ -146,10 +144,33 @@ function within(elements, words, whole = false) {
   return [];
 }
 
+// What is typed into, for a field that is out of view: a date's first segment, or the text that shows its value until it is clicked.
+function frontOf(field) {
+  if (field.localName !== 'input' || isSeen(field)) return field;
+  const showsValue = node => node && isSeen(node) && mayBeEdited(node) && tidy(wordsIn(node)) === tidy(field.value || field.placeholder);
+  return segmentsOf(field)[0] || [field.previousElementSibling, field.nextElementSibling].find(showsValue) || field;
+}
+
+// The parts of one date, or the boxes of one code, are one field.
+function asOneField(found) {
+  const real = found.filter(element => !isCopy(element));
+  const [first, ...rest] = new Set((real.length ? real : found).map(element => segmentsOf(element)[0] || element)), boxes = codeBoxes(first);
+  return boxes[0] === first && rest.every(each => boxes.includes(each)) ? [first] : [first, ...rest];
+}
+
+// An open menu comes before the page behind it.
 function match(target, verb) {
+  const menus = (target.text || target.label) && !target.nth && !FITS[verb] && !['extract', 'table'].includes(verb) ? openMenus() : [];
+  const inMenu = menus.length && matchAmong(target, verb, element => menus.some(menu => contains(menu, element)));
+  return inMenu?.shown?.length ? inMenu : matchAmong(target, verb, () => true);
+}
+
+function matchAmong(target, verb, isMeant) {
   let hidden = [], faint = [];
   for (const tier of tiersFor(target, verb)) {
-    let elements = [...new Set(verb === 'table' ? tier().map(withItsBody) : tier())];
+    // An exact name that is out of view, or a count of matches, leaves no room for a near one.
+    if (tier.isNear && (target.nth || [...hidden, ...faint].some(element => !isCopy(element) && !element.matches('[role=listbox]')))) continue;
+    let elements = [...new Set(verb === 'table' ? tier().map(withItsBody) : verb === 'fill' ? tier().map(frontOf) : verb === 'select' ? tier().map(list => inputOfTags(list) || list) : tier())].filter(isMeant);
     if (target.within && elements.length) elements = within(elements, target.within);
     const usable = elements.filter(element => surfaceOf(element) || (verb === 'upload' && FITS.upload(element)));
     let shown = usable.filter(element => verb === 'upload' || isSeen(surfaceOf(element)) || element.matches('input[type=checkbox],input[type=radio],area'));
@@ -158,8 +179,10 @@ function match(target, verb) {
     if (stand.length) shown = shown.filter(element => !stand.some(widget => contains(widget, element) && surfaceOf(element) !== widget || widget === element));
     if (verb !== 'extract' && shown.length > 1 && shown.length < 50) shown = shown.filter(outer => !shown.some(inner => inner !== outer && contains(outer, inner)));
     if (shown.length > 1 && shown.some(e => ariaRole(e) === 'combobox')) shown = shown.filter(e => ariaRole(e) !== 'listbox');
+    if (verb === 'fill' && shown.length > 1 && shown.length < 20 && !target.nth) shown = asOneField(shown);
     const onlyWords = shown.length && verb !== 'extract' && shown.every(element => roleOf(element) === 'text');
-    if (shown.length && !(onlyWords && (faint.length || hidden.length))) return {shown, hidden};
+    if (shown.length && !(onlyWords && (faint.length || hidden.length))) return {shown, hidden, isNear: tier.isNear};
+    if (tier.isNear) continue;
     if (!faint.length) faint = usable;
     if (!hidden.length) hidden = elements.filter(element => !usable.includes(element));
   }
@@ -178,5 +201,6 @@ function find({target, verb}) {
   const layers = new Set(shown.slice(0, limit).map(element => closest(element, DIALOGS)).filter(Boolean));
   const buried = element => layers.size > 1 && closest(element, DIALOGS) && !isOnTop(surfaceOf(element) || element) && shown.some(isOnTop);
   const listed = shown.slice(0, limit).filter(element => !buried(element));
-  return {shown: describeAll(listed), hidden: shown.length ? [] : describeAll(hidden.slice(0, 10)), more: shown.length > limit};
+  return {shown: describeAll(listed), hidden: shown.length ? [] : describeAll(hidden.slice(0, 10)), more: shown.length > limit,
+    added: found.isNear ? listed.map(element => addedWords.get(element) || '') : null};
 }

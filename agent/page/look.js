@@ -27,7 +27,6 @@ function formState() {
   return `${values}${states}`;
 }
 
-const textNodes = element => [...element.childNodes].filter(node => node.nodeType === Node.TEXT_NODE);
 const snapshot = elements => new Map(elements.map(element => [element, {nodes: textNodes(element), text: element.textContent}]));
 function isUntouched(element, earlier) {
   const seen = earlier.get(element), nodes = seen && textNodes(element);
@@ -43,7 +42,7 @@ changeWatchers.add(() => {
 });
 
 function begin({text, id = -1}) {
-  activity.action++;
+  if (!activity.action++) noteStandingMenus();
   activity.id = id;
   // The previous step still needs to know which requests the page's timers sent.
   activity.tally = {...freshTally(), earlierPolls: activity.tally.polls};

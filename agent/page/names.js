@@ -23,6 +23,7 @@ const TAG_ROLES = {
 
 function ariaRole(element) {
   const given = element.getAttribute('role')?.split(' ')[0];
+  if (given === 'listbox' && element.localName === 'input') return 'combobox';
   if (given && given !== 'presentation' && given !== 'none') return given;
   if (element.localName === 'input') return INPUT_ROLES[element.type] || 'textbox';
   if (element.matches('a[href],area[href]')) return 'link';
@@ -43,10 +44,9 @@ function roleOf(element) {
   return closest(element, node => looksClickable(node) || node.matches(PRESSABLE)) ? 'clickable' : 'text';
 }
 
-function textOfIds(element, attribute) {
-  const nodes = (element.getAttribute(attribute) || '').split(/\s+/).map(id => id && element.getRootNode().getElementById?.(id));
-  return nodes.filter(Boolean).map(node => tidy(wordsIn(node)));
-}
+const elementsOfIds = (element, attribute) => (element.getAttribute(attribute) || '').split(/\s+/).map(id => id && element.getRootNode().getElementById?.(id)).filter(Boolean);
+const textOfIds = (element, attribute) => elementsOfIds(element, attribute).map(node => tidy(wordsIn(node)));
+const labelsOfIds = element => elementsOfIds(element, 'aria-labelledby').map(node => node.ariaLabel || wordsIn(node)).join(' ');
 
 function columnHeader(cell) {
   const table = cell.closest('table'), row = cell.parentElement;
@@ -103,32 +103,34 @@ function nearbyWords(field) {
 function iconName(element) {
   const icon = element.querySelector(`${ICON_FONT},svg,i,[class*=icon]`) || element;
   if (icon.matches(ICON_FONT)) return icon.textContent.replaceAll('_', ' ');
-  const hints = `${icon.getAttribute('class')} ${icon.dataset?.icon ? 'icon-' + icon.dataset.icon : ''} ${icon.querySelector('use')?.getAttribute('href')}`;
-  return hints.match(/\b(?:fa|bi|icon|glyphicon|mdi|lucide|octicon)-(?!solid|regular|fw|lg|sm|only|btn|button)([a-z-]+)/)?.[1].replaceAll('-', ' ') || '';
+  const stated = icon.dataset?.icon || icon.dataset?.testid?.match(/^(\w+)Icon$/)?.[1].replace(/\B[A-Z]/g, '-$&').toLowerCase();
+  const hints = `${stated ? 'icon-' + stated : ''} ${icon.getAttribute('class')} ${icon.querySelector('use')?.getAttribute('href')}`;
+  return hints.match(/\b(?:fa|bi|pi|icon|glyphicon|mdi|lucide|octicon)-(?!solid|regular|fw|lg|sm|only|btn|button|tabler)([a-z-]+)/)?.[1].replaceAll('-', ' ') || '';
 }
 
 // Its names, the best first.
 function namesOf(element) {
   const attribute = name => element.getAttribute(name), labelledBy = textOfIds(element, 'aria-labelledby');
-  const ariaNames = [labelledBy.join(' '), attribute('aria-label')];
+  const ariaNames = [labelledBy.join(' '), labelledBy.length ? labelsOfIds(element) : '', attribute('aria-label')];
   let names;
   if (element.matches(`${FIELDS},${CODE_EDITORS},fieldset`)) {
     const byId = element.id && !element.labels ? element.getRootNode().querySelectorAll(`label[for="${CSS.escape(element.id)}"]`) : [];
     const labels = [...element.labels || byId, element.querySelector(':scope > legend')].filter(Boolean);
-    const own = element.matches('div,span,li,button') && TOGGLES.includes(ariaRole(element)) ? wordsIn(element) : '';
+    const own = element.localName !== 'input' && TOGGLES.includes(ariaRole(element)) ? tidy(wordsIn(element, `${ICON_FONT},[aria-hidden=true]`)) || tidy(wordsIn(element)) : '';
     const plain = label => wordsIn(label, `${ICON_FONT},${FIELDS},button,small,[class*=select2],[class*=help],[class*=hint],[class*=error],[aria-hidden=true]`);
     const host = element.getRootNode().host;
-    names = [...labels.map(plain), ...ariaNames, labelledBy[0], ...labels.map(label => wordsIn(label)), own, host?.getAttribute('label')];
+    names = [...labels.map(plain), ...ariaNames, labelledBy[0], ...labels.map(label => wordsIn(label)), labels.length > 1 ? labels.map(plain).join(' ') : '', own, host?.getAttribute('label')];
     const hints = [attribute('placeholder'), attribute('aria-placeholder'), attribute('data-placeholder'), attribute('title')];
     names.push(...labels.length || own || tidy(attribute('aria-label')) || (labelledBy.length && !element.contains(document.getElementById(attribute('aria-labelledby')))) ? hints : [...hints.slice(0, 3), ...nearbyWords(element), hints[3]]);
     if (element.matches('button,div,span') && !element.isContentEditable && element.matches('[role=combobox],[aria-haspopup]')) names.push(wordsIn(element));
   } else {
-    const shown = element.localName === 'input' ? element.value || element.alt || (element.type === 'submit' ? 'Submit' : '') : wordsIn(element);
+    const shown = element.localName === 'input' ? element.value || element.alt || {submit: 'Submit', reset: 'Reset'}[element.type] || '' : wordsIn(element);
     const bare = element.childElementCount ? wordsIn(element, `${ICON_FONT},[aria-hidden=true],svg,img,kbd,[class*=badge],[class*=count],.sr-only,.visually-hidden`) : '';
     const last = element.lastElementChild, count = last && tidy(last.textContent), isPill = /^\d+k?\+?$/.test(count) && parseFloat(styleOf(last).borderRadius) > 0;
     const uncounted = isPill && tidy(shown).endsWith(count) ? tidy(shown).slice(0, -count.length) : '';
     names = [.../[\p{L}\p{N}]/u.test(shown) ? [shown, ...ariaNames] : [...ariaNames, shown], bare, uncounted, attribute('alt'), attribute('title'), attribute('data-tooltip')];
-    if (!names.some(name => /[\p{L}\p{N}]/u.test(name || ''))) names.push(iconName(element));
+    if (!names.some(name => /[\p{L}\p{N}]/u.test(name || ''))) names.push(element.querySelector('[aria-label]')?.ariaLabel, iconName(element));
+    if (element.matches('button[id],label button')) names.push(...[...element.labels].map(label => wordsIn(label, LABEL_EXTRAS)));
   }
   return [...new Set(names.map(name => tidy(name).slice(0, 200)).filter(Boolean))];
 }

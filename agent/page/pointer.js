@@ -143,6 +143,8 @@ function disarm() {
   return landed;
 }
 
+const saveBlob = ({url}) => Object.assign(document.createElement('a'), {href: url, download: ''}).click();
+
 // The nearest thing that scrolls around an element, or else the largest on the page.
 function scrollerOf(element) {
   const scrolls = node => node.scrollHeight > node.clientHeight + 4 && /auto|scroll/.test(styleOf(node).overflowY) && node !== document.body && node !== document.documentElement;

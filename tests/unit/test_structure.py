@@ -71,7 +71,7 @@ INPUT_METHODS = {
     "check",
 }
 INPUT_METHODS |= {"select_option", "set_input_files", "set_files", "dispatch_event", "hover", "insert_text", "focus"}
-INPUT_SCRIPTS = {"setValue", "paste", "choose", "takeFocus", "blur"}
+INPUT_SCRIPTS = {"setValue", "paste", "choose", "takeFocus", "blur", "saveBlob"}
 
 
 def is_input(node):

@@ -6,11 +6,11 @@ import operator
 import re
 from decimal import Decimal
 
+from unstuck.core.language.dates import MONTHS, read_moment
 from unstuck.core.language.words import normal
 
 _AMOUNT = re.compile(r"([-−]?)\s*[^\w\s.,()-]?\s*([-−]?)(\d[\d.,'\s]*|[.,]\d+)\s*(?:[^\w\s.,()-]|[A-Za-z]{1,3})?")
 _GROUPED = r"\d{{1,3}}(?:[{}'\s]\d{{3}})+|\d*"
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def same_value(typed: str, shown: str) -> bool:
@@ -22,6 +22,9 @@ def same_value(typed: str, shown: str) -> bool:
         return _same_amount(typed, shown)
     if ours and theirs and not (typed.strip().isdigit() and shown.count(".") > 1):
         return _bare(typed) == _bare(shown) and not re.search(r"[-−.,]", typed + shown)
+    if ":" in typed and (moment := read_moment(typed)) and moment.time:
+        readings = {read_moment(shown, order) for order in ("dd mm yyyy", "mm dd yyyy")}
+        return moment in readings if any(readings) else _same_under_mask(typed, shown)
     if (date := _date(typed)) and (other := _date(shown)):
         return _same_date(date, other)
     return _same_under_mask(typed, shown)
@@ -82,8 +85,8 @@ def _amounts(text: str) -> set[Decimal]:
 
 
 def _date(text: str) -> list[int]:
-    words = re.findall(r"\d+|[a-z]{3,}", text.casefold())
-    parts = [int(w) if w.isdigit() else _MONTHS.index(w[:3]) + 1 if w[:3] in _MONTHS else -1 for w in words[:4]]
+    words = re.findall(r"\d+|[a-z]{3,}", re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", "", text.casefold()))
+    parts = [int(w) if w.isdigit() else MONTHS.index(w[:3]) + 1 if w[:3] in MONTHS else -1 for w in words[:4]]
     dated = len(parts) == 3 and min(parts) > 0 and sorted(parts)[1] <= 31 and 1000 <= max(parts) <= 9999
     return parts if dated else []
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.history import SIGNED_IN
+from unstuck.agent.locate.advice import nearest_targets
 from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
@@ -18,7 +19,7 @@ from unstuck.engine.diagnosis import diagnose, note_diagnosis, problem_of, site_
 from unstuck.engine.incidents import close_incident, open_incident
 from unstuck.engine.learning import AppliedRemedy, learn
 from unstuck.engine.run import Run, Stuck
-from unstuck.metacog.abduction import knowledge
+from unstuck.metacog.abduction import knowledge, no_diagnosis
 from unstuck.metacog.consensus import is_vote
 from unstuck.recovery.cases import Problem
 from unstuck.recovery.controller import Controller, Option, cause_cured_by
@@ -109,6 +110,8 @@ class RecoveryLoop:
         """Applies the next remedy. True when that completed the step. Raises Stuck when there is none."""
         run, progress = self._run, self._progress
         assert progress.trouble
+        if progress.trouble.is_ours:
+            raise Stuck(self.incident or self._report_own_fault())
         if run.before_remedy:
             await run.before_remedy(progress)
         if await self._review(progress.trouble.symptom):
@@ -129,6 +132,12 @@ class RecoveryLoop:
                 return remedy.meets_goal
         raise Stuck(incident)
 
+    def _report_own_fault(self) -> Incident:
+        assert self._progress.trouble
+        self._opened_at, diagnosis = time.monotonic(), no_diagnosis("the fault is in unstuck, and not in the site")
+        self.incident = open_incident(self._run, self._progress, self._progress.trouble, diagnosis, [])
+        return self.incident
+
     async def picture_after(self) -> None:
         if self._pictured is not None:
             await self._run.screenshots.keep(self._pictured, "after", self._progress)
@@ -138,7 +147,12 @@ class RecoveryLoop:
         run = self._run
         await self.picture_after()
         signals = alarm.signals if alarm else [each for each in run.monitor.signals if is_vote(each)]
-        incident = self.incident = open_incident(run, self._progress, scene.trouble, diagnosis, signals)
+        trouble = scene.trouble
+        # A known fault has a known remedy, and needs no advice.
+        if trouble.symptom is Symptom.MISSING and not self._is_known(trouble.symptom):
+            with contextlib.suppress(Interrupted, Unresponsive):
+                trouble = replace(trouble, seen=trouble.seen + await nearest_targets(run.world, self._progress))
+        incident = self.incident = open_incident(run, self._progress, trouble, diagnosis, signals)
         self._first_diagnosis, self._opened_at, self._pictured = diagnosis, time.monotonic(), incident.number - 1
         await run.screenshots.keep(self._pictured, "before", self._progress)
         return incident

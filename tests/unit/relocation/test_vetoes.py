@@ -1,7 +1,7 @@
 import pytest
 
 from unstuck.core.element import Element
-from unstuck.core.language.vetoes import veto
+from unstuck.core.language.vetoes import adds_meaning, veto
 
 
 def pairs(table):
@@ -141,3 +141,18 @@ def test_a_destructive_verb_may_gain_only_the_subject_of_the_page():
 def test_visible_text_that_contradicts_the_accessible_name():
     assert veto(button("Subscribe"), button("Subscribe", aliases=("Unsubscribe",)))
     assert veto(button("Delete"), button("Delete", aliases=("Delete all",)))
+
+
+@pytest.mark.parametrize(
+    ("added", "is_field", "changes"),
+    [
+        (" (size limit 256 KB)", True, False),
+        (" (again)", True, True),
+        (" (you will need to enter it again later)", True, False),
+        (": MM/DD/YYYY", False, False),
+        (": all boats", False, True),
+        (": permanently", False, True),
+    ],
+)
+def test_words_after_a_name(added, is_field, changes):
+    assert adds_meaning(added, is_field=is_field) == changes

@@ -39,6 +39,14 @@ def veto(wanted: Element, candidate: Element, *, page_words: str = "") -> str | 
     )
 
 
+def adds_meaning(added: str, *, is_field: bool) -> bool:
+    """Whether a hint or a value after a name makes it another control's: "Password (again)", "Delete: all"."""
+    words = _parts(terms(added))
+    if is_field:
+        return not words.isdisjoint(listed("twin_fields")) and len(tokens(added)) <= 3
+    return any(not words.isdisjoint(listed(kind)) for kind in ("wider", "negations", "irreversible"))
+
+
 def label(element: Element) -> str:
     return element.name or next(iter(element.aliases), "")
 

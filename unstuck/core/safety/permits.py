@@ -48,6 +48,8 @@ class Permit:
     holds_reads: bool = False
     # A dry run lets it through.
     signs_in: bool = False
+    # A file that the browser would show in a tab is saved instead.
+    downloads: bool = False
     # What the firewall has let through and has held, of the requests that needed this permit.
     sent: list[Outgoing] = field(default_factory=list)
     held: list[Outgoing] = field(default_factory=list)

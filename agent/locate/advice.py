@@ -1,0 +1,75 @@
+"""What a task could say instead, when its target matches nothing or too much."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from unstuck.agent.locate.naming import name_of
+from unstuck.agent.locate.recall import recall
+from unstuck.agent.progress import Progress
+from unstuck.agent.world import World
+from unstuck.core.element import Element
+from unstuck.core.language.words import normal
+from unstuck.core.task import Target
+
+_MOST = 4
+
+
+async def nearest_targets(world: World, progress: Progress) -> str:
+    target = progress.step.target
+    if not (target and target.words) or target.locator or progress.traits.finds_text:
+        return ""
+    controls = await world.controls(target.within) if target.within else []
+    fitting = [each for each in controls or await world.controls() if each.name and progress.traits.accepts(each)]
+    row = target.within if controls else None
+
+    def likeness(each: Element) -> float:
+        in_row = _likeness(target.within, each.record) if target.within and not row else 0
+        return in_row + max(_likeness(target.words, name) for name in (each.name, *each.aliases))
+
+    nearest = sorted(fitting, key=likeness, reverse=True)[: 2 * _MOST]
+    named = [await name_of(world, each, progress.traits.finds, row) for each in nearest]
+    offers = list(dict.fromkeys(_as_yaml(each) for each in named if each))[:_MOST]
+    is_new = not recall(world.memory, progress)
+    typo = "; it has never matched in this task, so check its spelling" if is_new else ""
+    return typo + (f"; the nearest targets are {', '.join(offers)}" if offers else "")
+
+
+def _likeness(wanted: str, seen: str) -> float:
+    wanted, seen = normal(wanted), normal(seen)
+    return SequenceMatcher(None, wanted, seen).ratio() + 0.5 * (wanted in seen)
+
+
+def _as_yaml(target: Target) -> str:
+    text = json.dumps(target.text, ensure_ascii=False)
+    return f"{{text: {text}, in: {json.dumps(target.within, ensure_ascii=False)}}}" if target.within else text
+
+
+def telling_apart(shown: Sequence[Element]) -> str:
+    """For each match, the key that selects it and what it is."""
+    places = Counter(place for each in shown for place in {each.record, each.section})
+    roles = Counter(each.role for each in shown)
+
+    def option(number: int, each: Element) -> str:
+        if place := next((place for place in (each.record, each.section) if place and places[place] == 1), ""):
+            return f"`in: {json.dumps(place, ensure_ascii=False)}`"
+        key = (
+            f"role: {each.role}"
+            if roles[each.role] == 1 and each.role not in ("text", "clickable")
+            else f"nth: {number}"
+        )
+        where = "in the dialog" if each.in_modal else "in the navigation" if each.in_nav else _position(each, shown)
+        return f"`{key}` for the {each} {where}"
+
+    return ", ".join(option(number, each) for number, each in enumerate(shown[:_MOST], 1))
+
+
+def _position(element: Element, shown: Sequence[Element]) -> str:
+    if element.href and sum(each.href == element.href for each in shown) == 1:
+        return f"to {element.href.split('/', 3)[-1][:60] or '/'}"
+    if sum(each.neighbours == element.neighbours for each in shown) == 1:
+        return f'beside "{element.neighbours.replace(element.name, "").strip()[:40]}"'
+    return f"at {element.box[0]:.0f}, {element.box[1]:.0f}"

@@ -1,0 +1,96 @@
+// The control that a caption, a heading or a column's header stands for, where no markup ties the two.
+
+const CHOICES = 'input[type=radio],[role=radio],[role=menuitemradio],[aria-pressed],button,[role=button],[role=tab],[role=option]';
+const INPUTS = `${FIELDS},${CODE_EDITORS}`;
+const DATA_CELLS = 'td,[role=cell],[role=gridcell]';
+
+// A kit keeps such a copy of its control for the form's sake.
+const isCopy = field => field.matches('input,select,textarea') && (field.ariaHidden === 'true' ? field.tabIndex < 0 || !isSeen(field) : field.tabIndex < 0 && !isSeen(field));
+function isUsable(control) {
+  const surface = surfaceOf(control);
+  return Boolean(surface) && (isSeen(surface) || control.matches('input:not([type=file])')) && !isCopy(control) && !control.parentElement?.closest(CODE_EDITORS);
+}
+
+// Text that turns into a field when it is clicked.
+const mayBeEdited = element => !element.matches(`${INPUTS},a[href],label`) && !isSubmit(element) &&
+  (element.matches('[role=gridcell],[aria-haspopup],[tabindex]:not([tabindex="-1"]),button:not(form *),button[type=button],[role=button]') || looksClickable(element));
+
+// Two or more choices that stand side by side, as radio buttons and a segmented control's do.
+function choicesIn(group) {
+  if (group.matches(`input,select,textarea,${PRESSABLE},[role=combobox],[aria-haspopup],[role=listbox],[role=slider]`) || group.isContentEditable) return [];
+  const found = findIn(group, CHOICES).filter(isUsable), radios = found.filter(each => ariaRole(each) === 'radio');
+  if (radios.length) return radios.filter(outer => !radios.some(inner => inner !== outer && contains(outer, inner)));
+  return found.length > 1 && !found.some(each => isSubmit(each) || !namesOf(each).length) && !findIn(group, INPUTS).some(isUsable) ? found : [];
+}
+
+const inputOfTags = list => ariaRole(list) === 'listbox' && findIn(list, 'input').find(input => FITS.fill(input) && isSeen(input));
+
+// The one control that the nodes begin with, if it suits the verb.
+function firstControl(nodes, verb) {
+  const controls = nodes.filter(node => node.matches(`${INPUTS},${CHOICES}`) && isUsable(node));
+  // A field's own toolbar, steppers or tags may come before it, or a list of its tags lie around it.
+  const field = controls.find(node => node.matches(INPUTS) && !inputOfTags(node));
+  const isTool = node => !/[\p{L}\p{N}]{2}/u.test(visibleText(node)) || node.closest('[role=toolbar]') || contains(node, field) ||
+    [...lineage(field)].slice(1, 3).some(box => nodes.includes(box) && contains(box, node) && !node.matches('input,[aria-pressed]'));
+  const first = field && controls.slice(0, controls.indexOf(field)).every(isTool) ? field : controls[0];
+  if (verb === 'upload') return nodes.find(FITS.upload);
+  if (verb === 'select' && first && !first.matches('[role=radiogroup]') && first.matches(CHOICES)) {
+    const group = closest(parentOf(first), node => !nodes.includes(node) || choicesIn(node).length > 1);
+    // Radio buttons may lie directly beside their caption.
+    if (group && choicesIn(group).length > 1 && (nodes.includes(group) || ariaRole(first) === 'radio')) return group;
+  }
+  if (first?.matches(INPUTS)) return FITS[verb](first) || (verb === 'select' && FITS.fill(first)) ? first : null;
+  if (verb === 'check' || verb === 'uncheck') return first && FITS.check(first) ? first : null;
+  return nodes.slice(0, 40).find(node => isSeen(node) && (verb === 'select' ? node === first || (!first && looksClickable(node)) : mayBeEdited(node)));
+}
+
+function lookOf(element) {
+  const {fontSize, fontWeight, color} = styleOf(element);
+  return [element.localName, fontSize, fontWeight, color].join();
+}
+const hasOwnText = element => textNodes(element).some(node => /\p{L}/u.test(node.data));
+
+// Whether the control is on the caption's line or just below it, with no other caption between them.
+function belongsTo(caption, control, between) {
+  const box = (surfaceOf(control) || caption).getBoundingClientRect(), {top, bottom} = caption.getBoundingClientRect();
+  const isApart = node => node.getBoundingClientRect().bottom <= box.top + 2 || node.getBoundingClientRect().right < box.left - 60;
+  if (between.some(node => hasOwnText(node) && isSeen(node) && isApart(node) && (lookOf(node) === lookOf(caption) || node.matches(HEADINGS)))) return false;
+  return box.bottom >= top - 4 && box.top - bottom < 130;
+}
+
+function controlAfter(caption, verb) {
+  const tied = caption.closest('label')?.control;
+  if (tied && isUsable(tied) && !tied.matches(FIELDS)) return verb === 'select' || verb === 'fill' ? tied : null;
+  for (const box of [...lineage(caption)].slice(1, 7)) {
+    const nodes = findIn(box, '*'), after = nodes.slice(nodes.indexOf(caption) + 1).filter(node => !contains(caption, node)).slice(0, 400);
+    const toggles = verb.endsWith('check') ? nodes.filter(node => node.matches(INPUTS) && isUsable(node)) : [];
+    const control = toggles.length === 1 && FITS.check(toggles[0]) ? toggles[0] : firstControl(after, verb);
+    if (control) {
+      // A field with a label of its own is meant by a heading only if it is the one field under it.
+      const isLabelled = [...control.labels || []].some(label => isSeen(label) && tidy(wordsIn(label)) && !contains(label, caption));
+      if (isLabelled && !(caption.closest(HEADINGS) && nodes.filter(node => node.matches(INPUTS) && isUsable(node)).length === 1)) return null;
+      return belongsTo(caption, control, after.slice(0, Math.max(0, after.indexOf(control))).filter(node => !node.closest('label')?.control)) ? control : null;
+    }
+    if (box === document.body || box.matches(`${ROWS},${SECTIONS}`) || after.some(node => node.matches(CONTROLS) && !node.matches('a') && isUsable(node))) return null;
+  }
+  return null;
+}
+
+function controlsUnder(header, verb) {
+  const {left, right} = header.getBoundingClientRect(), table = header.closest(TABLES);
+  const isBelow = ({x, width}) => x + width / 2 > left && x + width / 2 < right;
+  const cells = table ? [...withItsBody(table).querySelectorAll(DATA_CELLS)].filter(cell => isBelow(cell.getBoundingClientRect())) : [];
+  return cells.slice(0, 300).map(cell => firstControl(findIn(cell, '*'), verb) || (verb === 'fill' && mayBeEdited(cell) && !cell.querySelector(CONTROLS) && cell));
+}
+
+function captioned(words, verb) {
+  const wanted = normal(words);
+  const says = holder => [wordsIn(holder), wordsIn(holder, LABEL_EXTRAS), textNodes(holder).map(node => node.data).join(' ')].some(text => additionTo(wanted, text, {isField: true}) !== null);
+  const captions = holdersOf(wanted).slice(0, 50).filter(holder => isSeen(holder) && says(holder) && (holder.closest(HEADINGS) || !closest(holder, `${CONTROLS},${NAVIGATION}`)));
+  return captions.flatMap(caption => {
+    const header = caption.closest('thead th,[role=columnheader],tr:not(:has(td)) > th');
+    const found = (header ? controlsUnder(header, verb) : [controlAfter(caption, verb)]).filter(Boolean);
+    found.forEach(control => addedWords.set(control, additionTo(wanted, wordsIn(caption), {isField: true}) || ''));
+    return found;
+  });
+}

@@ -1,0 +1,80 @@
+// Names that a person reads as the words, though more is written there. Each kind of addition is known by its form.
+
+const SHORTCUT = /\s+\(?((ctrl|control|strg|alt|option|shift|cmd|meta)\s*\+\s*)+[^\s)]{1,9}\)?$|\s*[⌘⌃⌥⇧][⌘⌃⌥⇧\s+]*\S{0,6}$/;
+// A longer bare number, or one after the words, may be a record's.
+const COUNT = /^([({[]\s*\d+\+?\s*[)}\]]|\d{1,3}\+?[.)]?)\s+|\s*[({[]\s*\d+\+?\s*[)}\]]$/g;
+const VALUE = /:\s.*$/;
+const HINT = /\s*[([].*[)\]]$/;
+const LABEL_EXTRAS = `${ICON_FONT},${FIELDS},${PRESSABLE},small,[aria-hidden=true]`;
+
+// The words that a near match has beyond the wanted ones. Python may still forbid it for their meaning.
+const addedWords = new WeakMap();
+
+// What is added to the wanted words in this name, or null if it is another name.
+function additionTo(wanted, name, {isField, row}) {
+  const plain = normal(fold(name).replace(SHORTCUT, '').replace(COUNT, '')), outOfRow = row && withoutRow(plain, row);
+  if (plain === wanted || outOfRow === wanted) return '';
+  const head = [plain.replace(VALUE, ''), isField && plain.replace(HINT, ''), isField && normal(plain.replace(VALUE, '')).replace(HINT, '')].find(each => each && normal(each) === wanted);
+  return head ? plain.slice(head.length) : null;
+}
+
+function withoutRow(name, row) {
+  if (!holdsWhole(name, row)) return null;
+  return normal(name.replace(fold(row), ' ').replace(/["'„«»()]|\s[-–—,:]\s|[,:]\s*$/g, ' ')).replace(/\s(for|of|on|to|from)$/, '');
+}
+
+// A label's lines, and the label without its links and small print.
+function labelParts(field) {
+  const labels = [...field.labels || [], ...elementsOfIds(field, 'aria-labelledby')];
+  return labels.flatMap(label => [wordsIn(label, LABEL_EXTRAS), (label.innerText || '').trim().split('\n')[0]]);
+}
+
+// All the words between a field and its neighbour on the line, as in "( ) resolve as [fixed]".
+function phraseBeside(field) {
+  const side = TOGGLES.includes(ariaRole(field)) ? 'nextSibling' : 'previousSibling', parts = [];
+  for (let node = field[side]; node; node = node[side]) {
+    if (node.nodeType === Node.ELEMENT_NODE && (node.matches(`br,${CONTROLS}`) || !styleOf(node).display.startsWith('inline'))) break;
+    parts.push(wordsIn(node));
+  }
+  return tidy((side === 'nextSibling' ? parts : parts.reverse()).join(' '));
+}
+
+// What a person types for an icon, by the names that icon sets give it.
+const ICON_SIGNS = [
+  [/^(plus|add)( (circle|square|lg))?$/, ['+', 'plus', 'add']], [/^(minus|dash)( (circle|square|lg))?$/, ['-', '−', 'minus']],
+  [/^(x|xmark|times|close|cross)( (circle|lg|\d))?$/, ['×', '✕', 'x', 'close']], [/^print(er)?$/, ['print', 'printer', '🖨', '🖨️']],
+  [/^(pen|pencil|edit|square pen)$/, ['edit', 'pencil', '✎', '✏️']], [/^(trash|trash \d|trash can|delete)$/, ['trash', 'bin', '🗑', '🗑️']],
+  [/^(more|ellipsis|dots|three dots|kebab)\b/, ['...', '⋮', '⋯', 'more']], [/^(cog|gear|settings?)$/, ['gear', 'cog', 'settings', '⚙', '⚙️']],
+];
+function iconSigns(control) {
+  if (control.textContent.length > 60 || !control.querySelector(`${ICON_FONT},svg,i,[class*=icon]`) || /[\p{L}\p{N}]/u.test(visibleText(control))) return [];
+  const icon = fold(iconName(control)).replace(/ (outlined?|filled?|rounded|icon)$/, '');
+  return [icon, ...ICON_SIGNS.find(([names]) => names.test(icon))?.[1] || []];
+}
+
+// A name with the words that a stylesheet puts before and after it.
+function generatedName(control) {
+  const [before, after] = ['::before', '::after'].map(part => getComputedStyle(control, part).content.match(/^"(.*\p{L}.*)"$/u)?.[1] || '');
+  return before || after ? `${before}${wordsIn(control)}${after}` : '';
+}
+
+// Learned by hovering.
+const tooltips = new WeakMap();
+
+// The whole of a text that the layout cuts short, where the task gives it as it is shown.
+const isCutTo = (element, words) => /\.\.\.$/.test(fold(words)) && fold(wordsIn(element)).startsWith(fold(words).slice(0, -3).trim()) &&
+  [element, element.parentElement, ...childrenOf(element)].some(node => node && styleOf(node).textOverflow === 'ellipsis' && node.scrollWidth > node.clientWidth);
+
+function nearlyNamed(elements, {text, label, within}) {
+  const words = text || label, wanted = normal(words), probe = longestWord(wanted);
+  return elements.filter(element => {
+    if (elements.length < 500 && normal(generatedName(element)) === wanted) return addedWords.set(element, '');
+    if (lacksWord(element, probe)) return false;
+    const isField = element.matches(`${FIELDS},fieldset`);
+    if (!isField && (iconSigns(element).includes(wanted) || isCutTo(element, words))) return addedWords.set(element, '');
+    const names = [...namesOf(element), tooltips.get(element), ...isField ? [...labelParts(element), phraseBeside(element)] : []].filter(name => name && fold(name).includes(probe));
+    const row = names.length && (within || recordOf(element));
+    const added = names.map(name => additionTo(wanted, name, {isField, row})).filter(each => each !== null).sort((a, b) => a.length - b.length)[0];
+    return added !== undefined && addedWords.set(element, added);
+  });
+}

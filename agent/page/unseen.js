@@ -1,0 +1,39 @@
+// Names and rows that the page draws only when asked: scripted tooltips, and what a virtual list has left out.
+
+// Controls that show no words, and have not been hovered over yet. In a table, only those of the wanted row.
+function unlabelled({words}) {
+  const found = all(PRESSABLE).filter(control => !tooltips.has(control) && control.textContent.length < 40 && (words || !control.closest('tr,[role=row]')))
+    .filter(control => isSeen(control) && !control.ariaLabel && !control.getAttribute('title') && !/[\p{L}\p{N}]/u.test(wordsIn(control)));
+  return describeAll((words ? within(found, words, true) : found).slice(0, 12));
+}
+
+// Waits for what the hover has set off, and keeps the words that appeared.
+async function readTooltip({ref}) {
+  const control = deref(ref), read = () => {
+    const fresh = all('*').filter(node => !drawnBefore.has(node) && hasOwnText(node) && isSeen(node) && !closest(node, `${CONTROLS},${MESSAGES}`) && (closest(node, '[role=tooltip]') || closest(node, isFloating)));
+    return tidy(wordsIn(elementsOfIds(control, 'aria-describedby').find(isSeen) || all('[role=tooltip]').findLast(node => isSeen(node) && tipsBefore.get(node) !== node.textContent) || fresh[0] || new Text()));
+  };
+  if (!control) return '';
+  const since = now() - 100, isDue = () => [...timers.values()].some(timer => timer.setAt > since && timer.delay <= 1000 && !isLooping(timer.cause));
+  let words = '';
+  for (let round = 0; !words && now() - since < 1500 && (round < 2 || isDue()); round++) words = (await nextFrames(), read());
+  tooltips.set(control, words.slice(0, 200));
+  return words;
+}
+
+let tipsBefore = new Map();
+function noteTooltips() {
+  noteDrawn();
+  tipsBefore = new Map(all('[role=tooltip]').filter(isSeen).map(node => [node, node.textContent]));
+}
+
+// Panes that scroll over far more than they have drawn.
+function virtualLists() {
+  return all('div,ul,main,section,tbody').filter(pane => {
+    if (pane.scrollHeight < pane.clientHeight * 2 || pane.clientHeight < 60 || !/auto|scroll/.test(styleOf(pane).overflowY) || !isSeen(pane)) return false;
+    const boxes = findIn(pane, '*').filter(node => textNodes(node).some(text => text.data.trim())).map(node => node.getBoundingClientRect()).filter(box => box.height);
+    const drawn = Math.max(...boxes.slice(-500).map(box => box.bottom)) - Math.min(...boxes.slice(0, 500).map(box => box.top));
+    return boxes.length > 2 && drawn < pane.scrollHeight - pane.clientHeight;
+  }).slice(0, 3).map(pane => ({ref: refOf(pane), top: pane.scrollTop}));
+}
+const scrollListTo = ({ref, top}) => (deref(ref)?.scrollTo({top, behavior: 'instant'}), nextFrames());
