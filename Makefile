@@ -25,7 +25,7 @@ unit: .venv/.tools
 
 # One at a time, since two of them may need apt.
 downloads:
-	@MAKEFLAGS= $(MAKE) --no-print-directory browser fixtures/widgets/node_modules .venv-browser-use install-services
+	@MAKEFLAGS= $(MAKE) --no-print-directory browser fixtures/widgets/node_modules fixtures/gallery/node_modules/bundles .venv-browser-use install-services
 
 services: install-services
 	$(BIN)/python -m fixtures.services
@@ -55,6 +55,14 @@ install: .venv/.dependencies
 fixtures/widgets/node_modules: fixtures/widgets/package-lock.json fixtures/widgets/mui-grid.mjs | .venv/.tools
 	PATH="$$PATH:$(CURDIR)/$(BIN)" npm ci --silent --prefix fixtures/widgets
 	PATH="$$PATH:$(CURDIR)/$(BIN)" npm run build --silent --prefix fixtures/widgets
+	touch $@
+
+fixtures/gallery/node_modules/.installed: fixtures/gallery/package-lock.json | .venv/.tools
+	PATH="$$PATH:$(CURDIR)/$(BIN)" npm ci --silent --prefix fixtures/gallery
+	touch $@
+
+fixtures/gallery/node_modules/bundles: fixtures/gallery/node_modules/.installed $(wildcard fixtures/gallery/*js* fixtures/gallery/kits/*)
+	PATH="$$PATH:$(CURDIR)/$(BIN)" npm run build --silent --prefix fixtures/gallery
 	touch $@
 
 # browser-use pins its own dependencies, so its hook is tested in an environment of its own.
