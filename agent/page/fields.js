@@ -124,17 +124,13 @@ function hold({ref, key}) {
   return valueOf(field);
 }
 
-// A field for recipients or tags empties itself, and shows its value beside it as a chip that can be removed.
+// A field for recipients or tags empties itself, and shows its value beside it as a chip.
 function heldValue({field, reading}) {
   const value = valueOf(field);
   if (value || !reading || field.localName !== 'input') return value;
-  const isChip = node => fold(node.textContent.replace(/[×✕✖]/g, '')) === fold(reading) && isRendered(node)
-    && (/[×✕✖]/.test(node.textContent) || node.querySelector('button,[role=button]') || /(^|[\s_-])(chip|tag|token|pill)/i.test(node.getAttribute('class')));
-  const isAlone = box => box.querySelectorAll('input:not([type=hidden]),textarea').length === 1;
-  for (let box = field.parentElement, up = 0; box && up < 3 && isAlone(box); box = box.parentElement, up++) {
-    if ([...box.querySelectorAll('*')].some(isChip)) return reading;
-  }
-  return value;
+  const isChip = text => fold(text).replace(/^[<\s]+|[\s×✕✖,;>]+$/g, '') === fold(reading);
+  const isSuggestion = node => closest(node, other => !contains(other, field) && (other.matches(POPUPS) || isFloating(other)));
+  return shownTexts(faceOf(field), node => !isSuggestion(node)).some(isChip) ? reading : value;
 }
 
 // Each held field's value now: null for one that left the page, and no entry for one that this document never had.

@@ -88,7 +88,8 @@ function tiersFor(target, verb) {
     () => text().slice(0, 5).map(plainGridOf).filter(Boolean)];
   if (verb === 'extract') return [inputs, () => named(all('output,[aria-label],[aria-labelledby]'), words), text, () => holdersOf(words).filter(e => holdsWhole(wordsIn(e), words))];
   if (target.label) return [inputs, pressable, others, nearInputs];
-  return [pressable, () => [...text(), ...others()].filter(e => roleOf(e) === 'clickable' && !e.closest('label')?.control), inputs, nearPressable, text, others, nearInputs];
+  return [pressable, () => [...text(), ...others()].filter(e => roleOf(e) === 'clickable' && !e.closest('label')?.control), inputs, nearPressable, text, others, nearInputs,
+    near(() => target.turns_page ? arrowsNamed(words) : [])];
 }
 
 let lastPressed = null;
@@ -158,11 +159,13 @@ function asOneField(found) {
   return boxes[0] === first && rest.every(each => boxes.includes(each)) ? [first] : [first, ...rest];
 }
 
-// An open menu comes before the page behind it.
+// An open menu or pop-over comes before the page behind it.
 function match(target, verb) {
-  const menus = (target.text || target.label) && !target.nth && !FITS[verb] && !['extract', 'table'].includes(verb) ? openMenus() : [];
+  if (!(target.text || target.label) || target.nth || ['extract', 'table'].includes(verb)) return matchAmong(target, verb, () => true);
+  const menus = FITS[verb] ? [] : openMenus();
   const inMenu = menus.length && matchAmong(target, verb, element => menus.some(menu => contains(menu, element)));
-  return inMenu?.shown?.length ? inMenu : matchAmong(target, verb, () => true);
+  const found = inMenu?.shown?.length ? inMenu : matchAmong(target, verb, () => true);
+  return found.shown.length > 1 && found.shown.length < 200 ? {...found, shown: inFront(found.shown)} : found;
 }
 
 function matchAmong(target, verb, isMeant) {

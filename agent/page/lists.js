@@ -129,16 +129,20 @@ function faceOf(field) {
   return face;
 }
 
+const shownTexts = (box, counts) => [box, ...findIn(box, '*')].filter(node => textNodes(node).some(text => text.data.trim()) && isSeen(node) && counts(node)).map(node => tidy(wordsIn(node)));
+
 // What a dropdown shows as chosen, without its list: the field's own value, and each text that is drawn beside it.
 function chosenText({ref}) {
   const field = deref(ref);
   if (!field) return null;
+  // A list such as "Add filter" goes back to its blank entry, and the page shows the choice elsewhere.
+  if (field.localName === 'select' && !field.value) return {value: '', texts: addedByAction().flatMap(node => shownTexts(node, other => !other.closest(MESSAGES))), around: ''};
   if (field.localName === 'select' || ariaRole(field) === 'listbox' || choicesIn(field).length) return {value: '', texts: valueOf(field).split('\n'), around: ''};
   // A list that holds the field is the list of its tags.
-  const face = faceOf(field), isValue = node => isSeen(node) && !closest(node, other => !contains(other, field) && other.matches(`${POPUPS},[role=tree],label,legend`));
+  const face = faceOf(field), isValue = node => !closest(node, other => !contains(other, field) && other.matches(`${POPUPS},[role=tree],label,legend`));
   const around = field.localName === 'input' ? parentOf(parentOf(field)) : null;
   return {
     value: valueOf(field), around: around && contains(face, around) ? wordsIn(around, '[role=listbox],label') : '',
-    texts: [face, ...findIn(face, '*')].filter(node => textNodes(node).some(text => text.data.trim()) && isValue(node)).map(node => tidy(wordsIn(node))),
+    texts: shownTexts(face, isValue),
   };
 }

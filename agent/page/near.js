@@ -44,12 +44,25 @@ const ICON_SIGNS = [
   [/^(plus|add)( (circle|square|lg))?$/, ['+', 'plus', 'add']], [/^(minus|dash)( (circle|square|lg))?$/, ['-', '−', 'minus']],
   [/^(x|xmark|times|close|cross)( (circle|lg|\d))?$/, ['×', '✕', 'x', 'close']], [/^print(er)?$/, ['print', 'printer', '🖨', '🖨️']],
   [/^(pen|pencil|edit|square pen)$/, ['edit', 'pencil', '✎', '✏️']], [/^(trash|trash \d|trash can|delete)$/, ['trash', 'bin', '🗑', '🗑️']],
-  [/^(more|ellipsis|dots|three dots|kebab)\b/, ['...', '⋮', '⋯', 'more']], [/^(cog|gear|settings?)$/, ['gear', 'cog', 'settings', '⚙', '⚙️']],
+  [/^(more|ellipsis|dots|three dots|kebab|actions|overflow)\b/, ['...', '⋮', '⋯', 'more']], [/^(cog|gear|settings?)$/, ['gear', 'cog', 'settings', '⚙', '⚙️']],
 ];
 function iconSigns(control) {
-  if (control.textContent.length > 60 || !control.querySelector(`${ICON_FONT},svg,i,[class*=icon]`) || /[\p{L}\p{N}]/u.test(visibleText(control))) return [];
+  const icons = `${ICON_FONT},svg,i,[class*=icon]`;
+  if (control.textContent.length > 60 || !(control.matches(icons) || control.querySelector(icons)) || showsWords(control)) return [];
   const icon = fold(iconName(control)).replace(/ (outlined?|filled?|rounded|icon)$/, '');
   return [icon, ...ICON_SIGNS.find(([names]) => names.test(icon))?.[1] || []];
+}
+
+// A pager's arrow shows no name, so a task can only describe it: "Next page" for "Go to next page".
+function arrowsNamed(words) {
+  const endings = [` ${normal(words)}`, ` ${normal(words)} page`];
+  return all(PRESSABLE).filter(control => namesOf(control).some(name => endings.some(ending => ` ${normal(name)}`.endsWith(ending))) && !showsWords(control));
+}
+
+// Words for screen readers are shrunk, or pushed out of the control's box.
+function showsWords(control) {
+  const {left, right} = control.getBoundingClientRect(), isInside = box => box.width > 2 && box.left + 2 < right && box.right - 2 > left;
+  return [control, ...findIn(control, '*')].some(node => textNodes(node).some(text => /[\p{L}\p{N}]/u.test(text.data)) && !node.matches(ICON_FONT) && isSeen(node) && isInside(textBox(node)));
 }
 
 // A name with the words that a stylesheet puts before and after it.
@@ -69,7 +82,7 @@ function nearlyNamed(elements, {text, label, within}) {
   const words = text || label, wanted = normal(words), probe = longestWord(wanted);
   return elements.filter(element => {
     if (elements.length < 500 && normal(generatedName(element)) === wanted) return addedWords.set(element, '');
-    if (lacksWord(element, probe)) return false;
+    if (probe && lacksWord(element, probe)) return false;
     const isField = element.matches(`${FIELDS},fieldset`);
     if (!isField && (iconSigns(element).includes(wanted) || isCutTo(element, words))) return addedWords.set(element, '');
     const names = [...namesOf(element), tooltips.get(element), ...isField ? [...labelParts(element), phraseBeside(element)] : []].filter(name => name && fold(name).includes(probe));

@@ -108,7 +108,7 @@ let guard = null;
 function arm({ref, submits}) {
   const element = deref(ref);
   guard = element && {element, surface: surfaceOf(element) || element, submits, landed: 'none', typing: Boolean(focused()?.matches(FIELDS)) && focused() !== element};
-  if (element) lastPressed = element;
+  if (element) [lastPressed, pressedBox] = [element, {...guard.surface.getBoundingClientRect().toJSON(), element}];
   // A page written with document.open has lost its window's listeners.
   watchPresses();
   return Boolean(element);

@@ -29,6 +29,38 @@ function openMenus() {
   return all(POPUPS).filter(menu => !standingMenus.has(menu) && isSeen(menu) && isPopup([...lineage(menu)].slice(0, 5).find(isFloating)));
 }
 
+// The elements that the last few presses have added or restyled, each with the box that was pressed.
+const stirred = new Map();
+let pressedBox = null;
+changeWatchers.add(records => {
+  if (!activity.action || activity.timer?.background) return;
+  for (const {target, type, addedNodes} of records.slice(0, 60)) {
+    for (const node of type === 'attributes' ? [target] : [...addedNodes].slice(0, 5)) {
+      if (node.nodeType !== Node.ELEMENT_NODE) continue;
+      stirred.delete(node);
+      stirred.set(node, {action: activity.action, isAdded: type !== 'attributes', box: pressedBox});
+    }
+  }
+  for (const node of stirred.keys()) if (stirred.size > 300) stirred.delete(node); else break;
+});
+const addedByAction = () => [...stirred].filter(([node, each]) => each.isAdded && each.action === activity.action && node.isConnected).map(([node]) => node);
+
+// The action that opened the pop-over around an element, or 0. It came beside what was pressed, and covers part of the page.
+function popoverAge(element) {
+  const layer = closest(parentOf(element), node => /fixed|absolute/.test(styleOf(node).position) && stirred.has(node));
+  const {action, box: pressed} = stirred.get(layer) || {};
+  if (!pressed || layer.matches(`${ROWS},${DIALOGS.replace('[role=dialog],', '')},nav,aside,header,[role=alert],[role=status]`) || contains(layer, pressed.element)) return 0;
+  const box = layer.getBoundingClientRect(), gap = Math.max(box.left - pressed.right, pressed.left - box.right, box.top - pressed.bottom, pressed.top - box.bottom);
+  const covers = document.elementsFromPoint(box.left + box.width / 2, box.top + box.height / 2).some(under => !contains(layer, under) && !contains(under, layer));
+  return gap < 32 && covers && box.height < innerHeight * 0.9 ? action : 0;
+}
+
+// Among equal matches, those of the newest pop-over.
+function inFront(elements) {
+  const ages = elements.map(popoverAge), newest = Math.max(...ages);
+  return elements.filter((_, index) => ages[index] === newest);
+}
+
 const animated = () => roots().flatMap(root => root.getAnimations()).filter(each => each.playState === 'running' && each.effect?.getComputedTiming().endTime < 1500).map(each => each.effect.target);
 const isAnimated = element => animated().some(target => contains(target, element));
 const hasOwnWork = limit => [...openRequests].some(each => each.cause.action === activity.id && !isLooping(each.cause)) ||

@@ -40,7 +40,7 @@ def pending_work(world: World, progress: Progress, *, is_met: bool | None = None
 def _after_loading(world: World, progress: Progress, *, is_met: bool | None) -> Trouble | None:
     """A new page may keep a request open for good. A step that reads it waits longer."""
     view, age = progress.view, progress.made.age
-    if is_met is None and view.busy and age < world.policy.busy_patience:
+    if is_met is not False and view.busy and age < world.policy.busy_patience:
         return REQUEST_PENDING
     return _PUT_OFF if progress.traits.triggers and view.has_timer_within(_AT_ONCE) and age < 0.25 else None
 

@@ -39,6 +39,8 @@ class Target:
     recorded: tuple[str, ...] = ()
     # A guarded script's own locator. If set, it finds the element, and the other fields only describe it.
     locator: Any = field(default=None, compare=False, repr=False)
+    # Set by `paginate`, whose click must show itself to turn the page.
+    turns_page: bool = field(default=False, compare=False, repr=False)
 
     @property
     def query(self) -> dict[str, object]:

@@ -46,7 +46,8 @@ class _Peek:
 class _Pagination:
     def __init__(self, interpreter: Interpreter, step: Step, at: Position) -> None:
         self._interpreter, self._step, self._at = interpreter, step, at
-        self._part = replace(step, steps=(), expect=None, optional=False)
+        assert step.target
+        self._part = replace(step, target=replace(step.target, turns_page=True), steps=(), expect=None, optional=False)
         self._contents: set[str] = set()
         self._urls: set[str] = set()
         # For each list that is extracted: how many items each page gave. And what each page stated.
