@@ -102,7 +102,8 @@ class Scene:
                 ):
                     text += f" {inner['text']}"
                     controls += elements(session.id_of(child), inner["controls"])
-        by_task = found["ours"] or self._opened_by_task(text)
+        is_worked_in = bool(self.progress.dispatch and self.progress.element and self.progress.element.in_modal)
+        by_task = found["ours"] or (is_worked_in and self.progress.traits.sets_value) or self._opened_by_task(text)
         blocker = Blocker(frame, found["ref"], text.strip(), tuple(controls), found["modal"], found["spinner"], by_task)
         in_use = by_task or self.world.history.unsubmitted_in_modal
         return None if in_use and not trouble.cover else blocker

@@ -87,6 +87,8 @@ class View:
     # Script has kept the page's thread busy.
     computing: bool = False
     awaits_socket: bool = False
+    # It has just loaded, and its scripts are setting to work.
+    starting: bool = False
     scheduled: tuple[Timer, ...] = ()
     notices: tuple[str, ...] = ()
     # Since the last action began.
@@ -210,6 +212,7 @@ def _state(looks: Sequence[Look]) -> dict[str, Any]:
         "loading": any(look["loading"] for look in looks),
         "computing": any(look.get("computing") for look in looks),
         "awaits_socket": any(look.get("awaits_socket") for look in looks),
+        "starting": any(look.get("starting") for look in looks),
         "scheduled": tuple(Timer(**timer) for timer in _joined(looks, "scheduled")),
     }
 

@@ -124,7 +124,8 @@ class Network:
     def loads_script(self, page_url: str) -> bool:
         """Whether a script of the page's own site is on its way."""
         site = urlsplit(page_url).netloc
-        return any(e.request.resource == "script" and urlsplit(e.url).netloc == site for e in self._open.values())
+        scripts = (each for each in self._open.values() if each.request.resource == "script" and not each.polled)
+        return any(urlsplit(each.url).netloc == site for each in scripts)
 
     def note_polled(self, urls: Sequence[str]) -> None:
         for exchange in self._open.values() if urls else ():

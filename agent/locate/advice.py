@@ -28,7 +28,7 @@ async def nearest_targets(world: World, progress: Progress) -> str:
 
     def likeness(each: Element) -> float:
         in_row = _likeness(target.within, each.record) if target.within and not row else 0
-        return in_row + max(_likeness(target.words, name) for name in (each.name, *each.aliases))
+        return in_row + each.in_modal / 2 + max(_likeness(target.words, name) for name in (each.name, *each.aliases))
 
     nearest = sorted(fitting, key=likeness, reverse=True)[: 2 * _MOST]
     named = [await name_of(world, each, progress.traits.finds, row) for each in nearest]

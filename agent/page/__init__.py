@@ -11,6 +11,7 @@ _PARTS = (
     "dom",
     "names",
     "describe",
+    "shapes",
     "near",
     "captions",
     "find",

@@ -116,6 +116,9 @@ function handlersOf(element) {
 
 // Regions that change by themselves (clocks, adverts) are left out of the state's digest.
 const volatile = new Set();
+// A dialog or a form is restyled many times as it slides in, and is part of the state all the same.
+const WORKPLACES = 'body,input,textarea,select,dialog,[role=dialog],[role=alertdialog]';
+const mayBeVolatile = node => node.childElementCount < 6 && node.textContent.length < 200 && (node.localName === 'input' || !node.matches(WORKPLACES)) && !node.querySelector(WORKPLACES);
 const churn = new WeakMap();
 const changeWatchers = new Set();
 const observer = new MutationObserver(records => {
@@ -126,7 +129,7 @@ const observer = new MutationObserver(records => {
     const seen = churn.get(target);
     const count = (seen?.action === activity.action ? seen.count : 0) + (activity.timer?.background ? 2 : 1);
     churn.set(target, {action: activity.action, count});
-    if (count >= 4 && volatile.size < 100 && target.childElementCount < 6 && target !== document.body && target.textContent.length < 200) volatile.add(target);
+    if (count >= 4 && volatile.size < 100 && mayBeVolatile(target)) volatile.add(target);
     else if (!activity.timer?.background) activity.tally.changes++;
   }
   changeWatchers.forEach(watcher => watcher(records));

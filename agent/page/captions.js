@@ -31,6 +31,7 @@ function firstControl(nodes, verb) {
   // A field's own toolbar, steppers or tags may come before it, or a list of its tags lie around it.
   const field = controls.find(node => node.matches(INPUTS) && !inputOfTags(node));
   const isTool = node => !/[\p{L}\p{N}]{2}/u.test(visibleText(node)) || node.closest('[role=toolbar]') || contains(node, field) ||
+    (verb === 'fill' && (field.localName === 'textarea' || field.isContentEditable) && !node.matches('input')) ||
     [...lineage(field)].slice(1, 3).some(box => nodes.includes(box) && contains(box, node) && !node.matches('input,[aria-pressed]'));
   const first = field && controls.slice(0, controls.indexOf(field)).every(isTool) ? field : controls[0];
   if (verb === 'upload') return nodes.find(FITS.upload);
@@ -56,6 +57,13 @@ function belongsTo(caption, control, between) {
   const isApart = node => node.getBoundingClientRect().bottom <= box.top + 2 || node.getBoundingClientRect().right < box.left - 60;
   if (between.some(node => hasOwnText(node) && isSeen(node) && isApart(node) && (lookOf(node) === lookOf(caption) || node.matches(HEADINGS)))) return false;
   return box.bottom >= top - 4 && box.top - bottom < 130;
+}
+
+// A widget may draw its placeholder over the field.
+function fieldUnder(caption) {
+  const {x, y, height} = textBox(caption), near = [...lineage(caption)].slice(1, 3).flatMap(box => findIn(box, INPUTS).slice(0, 5)).filter(isUsable);
+  const isUnder = ({left, right, top, bottom, height: own}) => own < height * 4 && x >= left - 2 && x < right && y + height / 2 > top && y + height / 2 < bottom;
+  return near.find(field => TYPED.includes(ariaRole(field)) && isUnder((drawnBox(field) || surfaceOf(field)).getBoundingClientRect()));
 }
 
 function controlAfter(caption, verb) {
@@ -86,10 +94,10 @@ function controlsUnder(header, verb) {
 function captioned(words, verb) {
   const wanted = normal(words);
   const says = holder => [wordsIn(holder), wordsIn(holder, LABEL_EXTRAS), textNodes(holder).map(node => node.data).join(' ')].some(text => additionTo(wanted, text, {isField: true}) !== null);
-  const captions = holdersOf(wanted).slice(0, 50).filter(holder => isSeen(holder) && says(holder) && (holder.closest(HEADINGS) || !closest(holder, `${CONTROLS},${NAVIGATION}`)));
+  const captions = holdersOf(wanted).slice(0, 50).filter(holder => isSeen(holder) && says(holder) && (holder.closest(`${HEADINGS},[aria-expanded=true]:not(${FIELDS},[aria-haspopup])`) || !closest(holder, `${CONTROLS},${NAVIGATION}`)));
   return captions.flatMap(caption => {
     const header = caption.closest('thead th,[role=columnheader],tr:not(:has(td)) > th');
-    const found = (header ? controlsUnder(header, verb) : [controlAfter(caption, verb)]).filter(Boolean);
+    const found = (header ? controlsUnder(header, verb) : [(verb === 'fill' || verb === 'select') && !caption.closest('label') && fieldUnder(caption) || controlAfter(caption, verb)]).filter(Boolean);
     found.forEach(control => addedWords.set(control, additionTo(wanted, wordsIn(caption), {isField: true}) || ''));
     return found;
   });

@@ -98,10 +98,12 @@ const hasCodeDue = () => now() - scriptAddedAt < 150 || [...idleWork.values()].s
   [...timers.values()].some(timer => timer.delay <= 20 && !timer.repeats && now() - timer.setAt < 1000 && !isLooping(timer.cause));
 
 const openRequests = new Set();
+// The browser reports the request for such a script, and never its end.
+const sharedWorkers = new Set();
 
 // Returns what to call as the reply, or a part of it, reaches the page's code.
 function traceRequest(url) {
-  const request = {url, cause: follow(url, 1)};
+  const request = {url, cause: follow(url, 1), sentAt: now()};
   if (!isLooping(request.cause)) noteEffect();
   openRequests.add(request);
   return ok => {
@@ -111,9 +113,15 @@ function traceRequest(url) {
   };
 }
 
+// A new page's scripts start in later tasks, and the browser reports their requests a moment late.
+function isStarting() {
+  const age = now() - performance.getEntriesByType('navigation')[0]?.domContentLoadedEventStart;
+  return !activity.action && age < 1000 && (hasCodeDue() || [...openRequests].some(each => !isLooping(each.cause) && now() - each.sentAt < 150));
+}
+
 function polledNow() {
   const own = new Set([...openRequests].filter(each => !isLooping(each.cause)).map(each => each.url));
-  return [...openRequests].map(each => each.url).filter(url => !own.has(url));
+  return [...[...openRequests].map(each => each.url).filter(url => !own.has(url)), ...sharedWorkers];
 }
 
 const replyHandlers = new WeakMap();
@@ -128,12 +136,19 @@ for (const name of ['json', 'text']) {
 
 // A worker's own timers cannot be seen, only that it was given something and whether it has answered.
 const workerPorts = new WeakSet();
-const noteAnswer = () => { activity.tally.unanswered = 0; };
+// For each worker, since when it owes an answer. One that stays silent, as a logger does, is not waited for again.
+const askedWorkers = new WeakMap(), ANSWER_WITHIN = 3000;
 function noteHandOver(worker) {
   if (isLooping(currentCause())) return;
   activity.tally.handed++;
-  activity.tally.unanswered++;
-  listen.call(window.ServiceWorker && worker instanceof ServiceWorker ? navigator.serviceWorker : worker, 'message', noteAnswer);
+  const source = window.ServiceWorker && worker instanceof ServiceWorker ? navigator.serviceWorker : worker;
+  if (!askedWorkers.has(source)) askedWorkers.set(source, now());
+  if (now() - askedWorkers.get(source) < ANSWER_WITHIN) activity.tally.unanswered++;
+  listen.call(source, 'message', noteAnswer);
+}
+function noteAnswer({currentTarget}) {
+  askedWorkers.delete(currentTarget);
+  activity.tally.unanswered = 0;
 }
 for (const owner of [window.Worker, window.ServiceWorker]) wrap(owner?.prototype, 'postMessage', noteHandOver);
 wrap(MessagePort.prototype, 'postMessage', port => workerPorts.has(port) && noteHandOver(port));
@@ -142,13 +157,14 @@ if (window.SharedWorker) {
     construct(...args) {
       const worker = Reflect.construct(...args);
       workerPorts.add(worker.port);
+      sharedWorkers.add(new URL(args[1][0], document.baseURI).href);
       return worker;
     },
   });
 }
 
 // For each socket, when it was sent the action's frame that it has yet to answer. One that stays silent is not waited for again.
-const askedSockets = new Map(), ANSWER_WITHIN = 3000;
+const askedSockets = new Map();
 // The page may decode an answer, and draw it, in later tasks.
 let answersBeingRead = 0;
 function onAnswer({currentTarget}) {

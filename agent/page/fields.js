@@ -127,7 +127,7 @@ function hold({ref, key}) {
 // A field for recipients or tags empties itself, and shows its value beside it as a chip.
 function heldValue({field, reading}) {
   const value = valueOf(field);
-  if (value || !reading || field.localName !== 'input') return value;
+  if (value || !reading || editorOf(field).localName !== 'input') return value;
   const isChip = text => fold(text).replace(/^[<\s]+|[\s×✕✖,;>]+$/g, '') === fold(reading);
   const isSuggestion = node => closest(node, other => !contains(other, field) && (other.matches(POPUPS) || isFloating(other)));
   return shownTexts(faceOf(field), node => !isSuggestion(node)).some(isChip) ? reading : value;

@@ -83,8 +83,8 @@ function tiersFor(target, verb) {
   if (verb === 'fill' && target.recorded?.length) return [inputs, () => named(all('select'), words)];
   if (FITS[verb]) return [inputs, nearInputs, byCaption];
   if (verb === 'table') return [() => all(TABLES).filter(table => [table.ariaLabel, ...textOfIds(table, 'aria-labelledby'), table.caption?.textContent, sectionOf(table)].some(name => name && normal(name) === normal(words))),
-    () => text().map(holder => holder.closest(TABLES)).filter(Boolean),
     () => all('th,[role=columnheader]').slice(0, 300).filter(cell => normal(visibleText(cell)) === normal(words)).map(cell => cell.closest(TABLES)).filter(Boolean),
+    () => text().map(holder => holder.closest(TABLES)).filter(Boolean),
     () => text().slice(0, 5).map(plainGridOf).filter(Boolean)];
   if (verb === 'extract') return [inputs, () => named(all('output,[aria-label],[aria-labelledby]'), words), text, () => holdersOf(words).filter(e => holdsWhole(wordsIn(e), words))];
   if (target.label) return [inputs, pressable, others, nearInputs];
@@ -165,7 +165,14 @@ function match(target, verb) {
   const menus = FITS[verb] ? [] : openMenus();
   const inMenu = menus.length && matchAmong(target, verb, element => menus.some(menu => contains(menu, element)));
   const found = inMenu?.shown?.length ? inMenu : matchAmong(target, verb, () => true);
-  return found.shown.length > 1 && found.shown.length < 200 ? {...found, shown: inFront(found.shown)} : found;
+  return found.shown.length > 1 && found.shown.length < 200 ? {...found, shown: ofFilledForm(inFront(found.shown))} : found;
+}
+
+// Among equal matches, the one button that submits what the last action entered.
+function ofFilledForm(elements) {
+  const form = [...held.values()].findLast(entry => entry.action === activity.action)?.field.form;
+  const own = elements.filter(element => form && element.form === form);
+  return own.length === 1 && isSubmit(own[0]) && !closest(own[0], isRecord) ? own : elements;
 }
 
 function matchAmong(target, verb, isMeant) {
@@ -181,6 +188,7 @@ function matchAmong(target, verb, isMeant) {
     const stand = shown.filter(element => element.matches('select,input,textarea') && surfaceOf(element) !== element && !FITS.check(element)).map(surfaceOf).filter(Boolean);
     if (stand.length) shown = shown.filter(element => !stand.some(widget => contains(widget, element) && surfaceOf(element) !== widget || widget === element));
     if (verb !== 'extract' && shown.length > 1 && shown.length < 50) shown = shown.filter(outer => !shown.some(inner => inner !== outer && contains(outer, inner)));
+    if (shown.length > 1 && shown.length < 50 && !target.nth && !shown.every(e => drawsNothing(surfaceOf(e) || e))) shown = shown.filter(e => !drawsNothing(surfaceOf(e) || e));
     if (shown.length > 1 && shown.some(e => ariaRole(e) === 'combobox')) shown = shown.filter(e => ariaRole(e) !== 'listbox');
     if (verb === 'fill' && shown.length > 1 && shown.length < 20 && !target.nth) shown = asOneField(shown);
     const onlyWords = shown.length && verb !== 'extract' && shown.every(element => roleOf(element) === 'text');

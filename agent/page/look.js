@@ -89,7 +89,7 @@ function look({text, gone, keys, release} = {}) {
     password_buttons: signIn ? [...signIn.querySelectorAll('button,[type=submit],[role=button]')].slice(0, 6).map(button => namesOf(button)[0] || '') : [],
     loading: document.readyState === 'loading', idle: isIdle(), leaving: now() - activity.leavingAt < 300,
     notices: messageElements().slice(0, 20).map(element => tidy(element.innerText).slice(0, 200)), messages: newMessages(), added: addedLines(), timers: timersSince(activity.action),
-    scheduled: scheduledWork(), polled: polledNow(), computing: isComputing(), awaits_socket: awaitsSocket(),
+    scheduled: scheduledWork(), polled: polledNow(), computing: isComputing(), awaits_socket: awaitsSocket(), starting: isStarting(),
     tally: {...tally, invalid: tally.invalid.map(field => `${namesOf(field)[0] || field.name}: ${field.validationMessage}`)},
     text: text ? sighting(text) : null, gone: gone ? showing(gone).length : 0,
     held: keys ? readHeld({keys}) : {}, held_frames: activity.permit.frames, lag: copyLag(), landed: release ? disarm() : null,

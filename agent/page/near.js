@@ -45,12 +45,19 @@ const ICON_SIGNS = [
   [/^(x|xmark|times|close|cross)( (circle|lg|\d))?$/, ['×', '✕', 'x', 'close']], [/^print(er)?$/, ['print', 'printer', '🖨', '🖨️']],
   [/^(pen|pencil|edit|square pen)$/, ['edit', 'pencil', '✎', '✏️']], [/^(trash|trash \d|trash can|delete)$/, ['trash', 'bin', '🗑', '🗑️']],
   [/^(more|ellipsis|dots|three dots|kebab|actions|overflow)\b/, ['...', '⋮', '⋯', 'more']], [/^(cog|gear|settings?)$/, ['gear', 'cog', 'settings', '⚙', '⚙️']],
+  [/^(chevron|angle) right$/, ['>', '›']], [/^(chevron|angle) left$/, ['<', '‹']],
 ];
-function iconSigns(control) {
-  const icons = `${ICON_FONT},svg,i,[class*=icon]`;
-  if (control.textContent.length > 60 || !(control.matches(icons) || control.querySelector(icons)) || showsWords(control)) return [];
-  const icon = fold(iconName(control)).replace(/ (outlined?|filled?|rounded|icon)$/, '');
-  return [icon, ...ICON_SIGNS.find(([names]) => names.test(icon))?.[1] || []];
+const signsOf = icon => ICON_SIGNS.find(([names]) => names.test(icon))?.[1] || [];
+
+// A word stands for an icon only where the control has no name that says what it does: a × may close, or delete.
+function isIconFor(control, wanted) {
+  const icons = `${ICON_FONT},svg,i,[class*=icon]`, isSign = !/\p{L}{2}/u.test(wanted);
+  if (control.textContent.length > 60 || !(control.matches(icons) || control.querySelector(icons))) return false;
+  const name = fold(iconName(control)), icon = name.replace(/ (outlined?|filled?|rounded|icon)$/, '');
+  if (icon === wanted || signsOf(icon).includes(wanted)) {
+    return !showsWords(control) && (isSign || icon === wanted || namesOf(control).every(each => fold(each) === name || holdsWhole(each, wanted)));
+  }
+  return isSign && !signsOf(icon).length && isSeen(control) && !showsWords(control) && signsOf(drawnSign(control)).includes(wanted);
 }
 
 // A pager's arrow shows no name, so a task can only describe it: "Next page" for "Go to next page".
@@ -84,7 +91,7 @@ function nearlyNamed(elements, {text, label, within}) {
     if (elements.length < 500 && normal(generatedName(element)) === wanted) return addedWords.set(element, '');
     if (probe && lacksWord(element, probe)) return false;
     const isField = element.matches(`${FIELDS},fieldset`);
-    if (!isField && (iconSigns(element).includes(wanted) || isCutTo(element, words))) return addedWords.set(element, '');
+    if (!isField && (isIconFor(element, wanted) || isCutTo(element, words))) return addedWords.set(element, '');
     const names = [...namesOf(element), tooltips.get(element), ...isField ? [...labelParts(element), phraseBeside(element)] : []].filter(name => name && fold(name).includes(probe));
     const row = names.length && (within || recordOf(element));
     const added = names.map(name => additionTo(wanted, name, {isField, row})).filter(each => each !== null).sort((a, b) => a.length - b.length)[0];

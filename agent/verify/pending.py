@@ -42,7 +42,8 @@ def _after_loading(world: World, progress: Progress, *, is_met: bool | None) -> 
     view, age = progress.view, progress.made.age
     if is_met is not False and view.busy and age < world.policy.busy_patience:
         return REQUEST_PENDING
-    return _PUT_OFF if progress.traits.triggers and view.has_timer_within(_AT_ONCE) and age < 0.25 else None
+    is_due = progress.traits.triggers and view.has_timer_within(_AT_ONCE) and age < 0.25
+    return _PUT_OFF if is_due or view.starting else None
 
 
 def _limit(world: World, progress: Progress, timer: Timer, *, is_met: bool | None) -> float:

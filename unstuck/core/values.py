@@ -58,7 +58,7 @@ def _same_under_mask(typed: str, shown: str) -> bool:
 def shows_option(option: str, shown: str) -> bool:
     """Whether a closed dropdown shows this option, and not a longer one that starts the same."""
     wanted = normal(option)
-    return any(wanted == normal(part) for part in [shown, *shown.splitlines(), *re.split(r"[\n×,:]", shown)])
+    return any(wanted == normal(part) for part in [shown, *shown.splitlines(), *re.split(r"[\n×,:]|^[@#•]\s", shown)])
 
 
 def _bare(text: str) -> str:
