@@ -135,8 +135,19 @@ const observer = new MutationObserver(records => {
   changeWatchers.forEach(watcher => watcher(records));
 });
 const observe = root => observer.observe(root, {subtree: true, childList: true, characterData: true, attributes: true});
-if (document.readyState === 'loading') listen.call(document, 'DOMContentLoaded', () => { activity.epoch++; observe(document); });
-else observe(document);
+
+// The first page of a pop-up or a frame may take over the blank page's window, and this script with it.
+let watchedDocument = null;
+function watchDocument() {
+  if (watchedDocument === document) return;
+  watchedDocument = document;
+  activity.epoch++;
+  // Chromium skips a document's capture phase until such a listener is added, and those that the window kept do not count.
+  listen.call(window, 'unstuck', () => {}, true);
+  if (document.readyState === 'loading') listen.call(document, 'DOMContentLoaded', () => { activity.epoch++; observe(document); });
+  else observe(document);
+}
+watchDocument();
 
 const closedRoots = new WeakMap();
 Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {

@@ -27,6 +27,7 @@ const CALLS = {
 };
 
 async function answer(name, options, until) {
+  watchDocument();
   if (until) fenceAt(until);
   let reply;
   try {

@@ -120,18 +120,23 @@ function hold({ref, key}) {
   if (!field) return null;
   const editor = editorOf(field);
   held.set(key, {field, reading: valueOf(field), name: namesOf(field)[0], record: recordOf(field), section: sectionOf(field), action: activity.action, at: now(),
-    rich: Boolean(editor.isContentEditable || codeEditor(editor))});
+    echoes: echoesOf(field, valueOf(field)), rich: Boolean(editor.isContentEditable || codeEditor(editor))});
   return valueOf(field);
 }
 
-// A field for recipients or tags empties itself, and shows its value beside it as a chip.
-function heldValue({field, reading}) {
-  const value = valueOf(field);
-  if (value || !reading || editorOf(field).localName !== 'input') return value;
-  const isChip = text => fold(text).replace(/^[<\s]+|[\s×✕✖,;>]+$/g, '') === fold(reading);
+// How many texts beside the field repeat `value`.
+function echoesOf(field, value) {
+  if (!value || editorOf(field).localName !== 'input') return 0;
+  const isEcho = text => fold(text).replace(/^[<\s]+|[\s×✕✖,;>]+$/g, '') === fold(value);
   const isSuggestion = node => closest(node, other => !contains(other, field) && (other.matches(POPUPS) || isFloating(other)));
-  return shownTexts(faceOf(field), node => !isSuggestion(node)).some(isChip) ? reading : value;
+  return shownTexts(faceOf(field), node => !isSuggestion(node)).filter(isEcho).length;
 }
+
+// A field for recipients or tags empties itself, and shows its value beside it as a chip. What was there while it still held the value is a preview.
+const heldValue = ({field, reading, echoes}) => valueOf(field) || (echoesOf(field, reading) > echoes ? reading : valueOf(field));
+listen.call(window, 'focusin', ({relatedTarget}) => {
+  for (const entry of held.values()) if (entry.field === relatedTarget && valueOf(entry.field)) entry.echoes = echoesOf(entry.field, entry.reading);
+}, true);
 
 // Each held field's value now: null for one that left the page, and no entry for one that this document never had.
 function readHeld({keys}) {
