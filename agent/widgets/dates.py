@@ -82,15 +82,20 @@ async def pick(actuator: Actuator, field: Element, day: date) -> Trouble | None:
     shown = await _turn_to(actuator, field, day)
     if not shown or not shown["day"]:
         return popups.refused(field, f"has a calendar that does not turn to {day:%B %Y}", definite=True)
+    is_chosen = await _choose(actuator, field, day, shown)
+    # A calendar may replace its days, or keep them from the pointer, just after its title has changed.
+    if not is_chosen and (again := await _turn_to(actuator, field, day)) and again["day"]:
+        shown, is_chosen = again, await _choose(actuator, field, day, again)
+    await popups.close(actuator, field, shown["ref"])
+    return None if is_chosen else popups.refused(field, f"does not offer {day}", definite=True)
+
+
+async def _choose(actuator: Actuator, field: Element, day: date, shown: dict[str, Any]) -> bool:
     # A click on the day that is chosen already may clear it.
     reading = await actuator.session.call(field.frame, "reading", ref=field.ref) or ""
-    if not (shown["is_chosen"] and same_value(day.isoformat(), reading)):
-        cell = elements(field.frame, [shown["day"]])[0]
-        if shown["is_closed"] or not await actuator.click(cell):
-            await popups.close(actuator, field, shown["ref"])
-            return popups.refused(field, f"does not offer {day}", definite=True)
-    await popups.close(actuator, field, shown["ref"])
-    return None
+    if shown["is_chosen"] and same_value(day.isoformat(), reading):
+        return True
+    return not shown["is_closed"] and await actuator.click(elements(field.frame, [shown["day"]])[0])
 
 
 async def _turn_to(actuator: Actuator, field: Element, day: date) -> dict[str, Any] | None:
