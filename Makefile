@@ -70,6 +70,6 @@ fixtures/gallery/node_modules/bundles: fixtures/gallery/node_modules/.installed 
 	$(PYTHON) -m venv --without-pip $@
 	$(BIN)/pip --python $@/bin/python install -q --no-compile 'browser-use~=0.13.14' || { rm -r $@; false; }
 
-# PostgreSQL and Temporal. The tests that need one that cannot be installed are skipped, or fail with CI=true.
+# PostgreSQL, Temporal and the headless shell. The tests that need a server that cannot be installed are skipped, or fail with CI=true.
 install-services: .venv/.tools
 	$(BIN)/python -m fixtures.services install

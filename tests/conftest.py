@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -30,6 +31,23 @@ def pytest_runtest_setup():
     if os.environ.get("CI", "").lower() in ("true", "1"):
         pytest.fail(f"With CI=true this test may not be skipped. {reason}", pytrace=False)
     pytest.skip(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def headless_shell():
+    """Chromium's headless shell takes a third less CPU, so tests use it unless the developer has named a browser."""
+    shell = None if os.environ.get("UNSTUCK_BROWSER") else shutil.which(services.HEADLESS_SHELL)
+    with pytest.MonkeyPatch.context() as patch:
+        if shell:
+            patch.setenv("UNSTUCK_BROWSER", shell)
+        yield shell
+
+
+@pytest.fixture
+def full_browser(headless_shell, monkeypatch):
+    """Browsers started during this test are the one that the product finds by itself."""
+    if headless_shell:
+        monkeypatch.delenv("UNSTUCK_BROWSER")
 
 
 @pytest.fixture(scope="session")

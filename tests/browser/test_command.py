@@ -126,13 +126,13 @@ def test_an_interrupted_run_leaves_a_record_and_no_browser(unstuck, sign, code):
     assert json.loads(result.read_text())["reason"] == "the run was interrupted"
 
 
-def test_the_demo_passes_and_learns(unstuck):
+def test_the_demo_passes_and_learns(full_browser, unstuck):
     done = unstuck("demo")
     assert done.returncode == 0, done.stdout
     assert "(from case" in done.stdout.partition("Second run")[2] and not list(unstuck.folder.iterdir())
 
 
-def test_the_doctor_says_what_is_missing(unstuck):
+def test_the_doctor_says_what_is_missing(unstuck, full_browser):
     assert unstuck("doctor").returncode == 0
     done = unstuck("doctor", env={"UNSTUCK_BROWSER": "/no/such/browser"})
     assert done.returncode == 2 and "UNSTUCK_BROWSER" in done.stdout

@@ -21,6 +21,8 @@ from unstuck.options import Options
 PAY = "{click: Pay by fetch, expect: Paid, timeout: 3}"
 ORDER, BALANCE = "{click: Order, expect: Ordered}", "{click: Show the balance, expect: 5 euros}"
 UPLOAD = "{upload: Receipt, file: receipt.bin}, {click: Pay with a file, expect: Paid, timeout: 5}"
+# These tests are about the browser's own network stack and preferences.
+pytestmark = pytest.mark.usefixtures("full_browser")
 each_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
 
 
