@@ -5,6 +5,8 @@ TEST_PINS ?= torch==2.13.0
 
 # The tests start the command some two hundred times, which is slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
+# The same goes for Playwright's driver, which is a Node program.
+test: export NODE_COMPILE_CACHE := $(CURDIR)/.venv/node-cache
 
 .PHONY: demo quick test unit lint downloads install install-services browser services
 
