@@ -35,11 +35,15 @@ def note_landing(world: World, progress: Progress, requests: Sequence[Exchange],
         own, last = judge_reply(write), write.chain[-1]
         if own.outcome in (Outcome.PENDING, Outcome.UNKNOWN):
             continue
+        is_early = time.monotonic() - last.answered < _TO_FOLLOW
         if is_shown:
             write.by_page = _at_login(world, progress, write, own, view)
         elif last.is_login_page and not view.asks_for_password:
-            is_early = time.monotonic() - last.answered < _TO_FOLLOW
             write.by_page = _pending(write) if is_early else _at_login(world, progress, write, own, None)
+        elif last.is_password_form and not view.passwords and own.outcome is Outcome.ACCEPTED:
+            # Its words are unknown, so it proves no refusal, but it does forbid calling this a success.
+            doubt = Verdict(Outcome.UNKNOWN, f"{write.endpoint} was answered with a page that asks for a password")
+            write.by_page = _pending(write) if is_early else doubt
         else:
             write.by_page = _not_yet_shown(progress, write, own, requests, view)
 

@@ -139,6 +139,12 @@ LANDINGS = {
     "the login, after a reply of its own": (write(200, reply='{"id": 7}'), login_at("/login"), Outcome.ACCEPTED),
     "the login, after a reply that was not read": (write(200), login_at("/login"), Outcome.UNKNOWN),
     "a login page that only the script saw": (write(200, is_login_page=True, answered=-9), FORM, Outcome.RETRYABLE),
+    "a password form that only the script saw": (write(200, is_password_form=True, answered=-9), FORM, Outcome.UNKNOWN),
+    "a password form that the page shows": (
+        write(200, is_password_form=True, answered=-9),
+        View(doc="form", url=f"{SITE}/new", passwords=1),
+        Outcome.ACCEPTED,
+    ),
     "a header that the page ignored": (write(200, location=f"{SITE}/login", answered=-9), FORM, Outcome.UNKNOWN),
 }
 

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from unstuck.core.language import lexicon
 from unstuck.core.safety.outgoing import Field, Outgoing
 from unstuck.core.safety.protocols import read_destination, read_reply, redirects
-from unstuck.core.safety.protocols.login_page import is_login_page
+from unstuck.core.safety.protocols.login_page import is_login_page, is_password_form
 from unstuck.core.safety.protocols.reading import ACCEPTED, Meaning, RawReply, ReplyReading, dig, meaning_of_status
 
 # With these the request never left the machine.
@@ -89,9 +89,10 @@ class Exchange:
     # For a write and its redirects: the request by which the browser followed this one.
     hop: Exchange | None = None
     is_hop: bool = False
-    # What the whole body says, and whether it is a login page.
+    # What the whole body says, and whether it is, or may be, a login page.
     reading: ReplyReading | None = None
     is_login_page: bool = False
+    is_password_form: bool = False
     # What the page that it led to shows. This outweighs the reply.
     by_page: Verdict | None = None
 
@@ -121,6 +122,7 @@ class Exchange:
         reply = RawReply(self.status, body, self.headers, self.request)
         self.reading = read_destination(reply) if self.is_hop and self.method == "GET" else read_reply(reply)
         self.reply, self.is_login_page, self.answered = body[:_LONGEST_KEPT], is_login_page(body), time.monotonic()
+        self.is_password_form = is_password_form(body)
         self.location = self.location or redirects.resolve(self.url, self.reading.location)
 
 

@@ -18,11 +18,15 @@ _LONGEST_TEXT = 1500
 _LARGEST_PAGE = 500_000
 
 
-def is_login_page(body: str) -> bool:
+def is_password_form(body: str) -> bool:
+    """A short page with one password field. It may be a login page, whatever its language."""
     if len(body) > _LARGEST_PAGE or not body.lstrip("\ufeff \t\r\n").startswith("<") or not _PASSWORD.search(body):
         return False
     markup = _UNSEEN.sub(" ", body)
     text = " ".join(html.unescape(_TAG.sub(" ", markup)).split())
-    if len(_PASSWORD.findall(markup)) != 1 or len(text) > _LONGEST_TEXT or lexicon.says(text, "sign_out"):
-        return False
-    return any(lexicon.says(_TAG.sub(" ", "".join(label)), "sign_in") for label in _LABELS.findall(markup))
+    return len(_PASSWORD.findall(markup)) == 1 and len(text) <= _LONGEST_TEXT and not lexicon.says(text, "sign_out")
+
+
+def is_login_page(body: str) -> bool:
+    labels = _LABELS.findall(_UNSEEN.sub(" ", body)) if is_password_form(body) else ()
+    return any(lexicon.says(_TAG.sub(" ", "".join(label)), "sign_in") for label in labels)
