@@ -18,6 +18,8 @@ PAGE = "<button>Continue</button><time></time><script>setInterval(()=>q('time').
     not PYTHON.exists() or not installed_browser(), reason="needs `make .venv-browser-use` and a system browser"
 )
 @pytest.mark.parametrize("mode", ["heeds", "ignores"])
+# browser-use ends only the process that it started, which for the headless shell is a wrapper script.
+@pytest.mark.usefixtures("full_browser")
 def test_the_hook_advises_or_stops_a_real_agent(unstuck, mode):
     # The hook needs none of our dependencies, so the package alone is put on the path.
     path = str(Path(package.__file__).parents[1])
