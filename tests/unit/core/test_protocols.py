@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unstuck.core.safety.outgoing import Outgoing
-from unstuck.core.safety.protocols.login_page import is_login_page
 from unstuck.core.safety.protocols.reading import decode
 from unstuck.core.safety.replies import Exchange, Outcome, judge
 
@@ -182,7 +181,7 @@ PAGES = {
 
 @pytest.mark.parametrize(("body", "expected"), PAGES.values(), ids=PAGES)
 def test_a_fetched_login_page(body, expected):
-    assert is_login_page(body) is expected
+    assert answered(body).is_login_page is expected
 
 
 @pytest.mark.parametrize("charset", ["utf-8", "utf-16", "latin-1"])

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from unstuck.core.language import lexicon
 from unstuck.core.safety.outgoing import Field, Outgoing
 from unstuck.core.safety.protocols import read_destination, read_reply, redirects
-from unstuck.core.safety.protocols.login_page import is_login_page, is_password_form
+from unstuck.core.safety.protocols.login_page import offers_sign_in, password_form
 from unstuck.core.safety.protocols.reading import ACCEPTED, Meaning, RawReply, ReplyReading, dig, meaning_of_status
 
 # With these the request never left the machine.
@@ -121,8 +121,9 @@ class Exchange:
     def note_body(self, body: str) -> None:
         reply = RawReply(self.status, body, self.headers, self.request)
         self.reading = read_destination(reply) if self.is_hop and self.method == "GET" else read_reply(reply)
-        self.reply, self.is_login_page, self.answered = body[:_LONGEST_KEPT], is_login_page(body), time.monotonic()
-        self.is_password_form = is_password_form(body)
+        form = password_form(body)
+        self.is_password_form, self.is_login_page = bool(form), offers_sign_in(form)
+        self.reply, self.answered = body[:_LONGEST_KEPT], time.monotonic()
         self.location = self.location or redirects.resolve(self.url, self.reading.location)
 
 

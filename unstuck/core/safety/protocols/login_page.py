@@ -18,15 +18,16 @@ _LONGEST_TEXT = 1500
 _LARGEST_PAGE = 500_000
 
 
-def is_password_form(body: str) -> bool:
-    """A short page with one password field. It may be a login page, whatever its language."""
+def password_form(body: str) -> str:
+    """The visible markup of a short page with one password field, which may be a login page in any language."""
     if len(body) > _LARGEST_PAGE or not body.lstrip("\ufeff \t\r\n").startswith("<") or not _PASSWORD.search(body):
-        return False
+        return ""
     markup = _UNSEEN.sub(" ", body)
     text = " ".join(html.unescape(_TAG.sub(" ", markup)).split())
-    return len(_PASSWORD.findall(markup)) == 1 and len(text) <= _LONGEST_TEXT and not lexicon.says(text, "sign_out")
+    if len(_PASSWORD.findall(markup)) != 1 or len(text) > _LONGEST_TEXT or lexicon.says(text, "sign_out"):
+        return ""
+    return markup
 
 
-def is_login_page(body: str) -> bool:
-    labels = _LABELS.findall(_UNSEEN.sub(" ", body)) if is_password_form(body) else ()
-    return any(lexicon.says(_TAG.sub(" ", "".join(label)), "sign_in") for label in labels)
+def offers_sign_in(markup: str) -> bool:
+    return any(lexicon.says(_TAG.sub(" ", "".join(label)), "sign_in") for label in _LABELS.findall(markup))
