@@ -152,7 +152,7 @@ class View:
             return f"the page did not load ({self.failure})"
         if self._has_error_status:
             return f"the page came with status {self.status}" + (f': "{self.heading}"' if self.heading else "")
-        return f'the page says "{self._headline}"' if self._headline and self.size < _SHORT_PAGE else ""
+        return f'the page says "{self._headline}"' if self._headline and self.is_short else ""
 
     @property
     def error_quote(self) -> str:
@@ -169,6 +169,10 @@ class View:
         about = f"{self.heading} {self.url.partition('?')[0].split('/', 3)[-1]}"
         return lexicon.says(f"{about} {self.title}", "sign_in", "signed_out") and not lexicon.says(about, "sign_up")
 
+    @property
+    def is_short(self) -> bool:
+        return self.size < _SHORT_PAGE
+
     def has_timer_within(self, ms: int) -> bool:
         return any(left <= ms for left in self.timers)
 
@@ -179,7 +183,7 @@ class View:
     @property
     def _has_error_status(self) -> bool:
         # Some hosts serve a working single-page app with 404.
-        looks_broken = self.status >= 400 and (bool(self._headline) or self.size < _SHORT_PAGE)
+        looks_broken = self.status >= 400 and (bool(self._headline) or self.is_short)
         return self.status >= 500 or self.status == 429 or looks_broken
 
 

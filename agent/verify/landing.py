@@ -40,7 +40,7 @@ def note_landing(world: World, progress: Progress, requests: Sequence[Exchange],
             write.by_page = _at_login(world, progress, write, own, view)
         elif last.is_login_page and not view.asks_for_password:
             write.by_page = _pending(write) if is_early else _at_login(world, progress, write, own, None)
-        elif last.is_password_form and not view.passwords and own.outcome is Outcome.ACCEPTED:
+        elif own.outcome is Outcome.ACCEPTED and _may_be_login(world, progress, write, view):
             # Its words are unknown, so it proves no refusal, but it does forbid calling this a success.
             doubt = Verdict(Outcome.UNKNOWN, f"{write.endpoint} was answered with a page that asks for a password")
             write.by_page = _pending(write) if is_early else doubt
@@ -57,6 +57,15 @@ def _shows_login(world: World, progress: Progress, view: View) -> bool:
     # The task has not signed in, and may be about to. A script gives no notice of that.
     may_be_wanted = step.expect or step.call or lexicon.says(progress.name, "sign_in", "forward")
     return view.asks_for_password and not (may_be_wanted or before.passwords)
+
+
+def _may_be_login(world: World, progress: Progress, write: Exchange, view: View) -> bool:
+    """A password form in unknown words. Where the tab shows it, an `expect` can tell whether it was wanted."""
+    if not view.passwords:
+        return write.chain[-1].is_password_form
+    is_new = view.passwords == 1 and view.is_short and not progress.made.before.passwords
+    is_unchecked = not (progress.step.expect or progress.step.call or _has_own_answer(write))
+    return bool(world.history.login) and is_new and is_unchecked
 
 
 def _pending(write: Exchange) -> Verdict:

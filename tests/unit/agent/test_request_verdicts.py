@@ -141,8 +141,13 @@ LANDINGS = {
     "a login page that only the script saw": (write(200, is_login_page=True, answered=-9), FORM, Outcome.RETRYABLE),
     "a password form that only the script saw": (write(200, is_password_form=True, answered=-9), FORM, Outcome.UNKNOWN),
     "a password form that the page shows": (
-        write(200, is_password_form=True, answered=-9),
-        View(doc="form", url=f"{SITE}/new", passwords=1),
+        write(200, document=True, answered=-9),
+        at("/pay", passwords=1),
+        Outcome.UNKNOWN,
+    ),
+    "a long page with a password field": (
+        write(200, document=True, answered=-9),
+        at("/pay", passwords=1, size=5000),
         Outcome.ACCEPTED,
     ),
     "a header that the page ignored": (write(200, location=f"{SITE}/login", answered=-9), FORM, Outcome.UNKNOWN),
