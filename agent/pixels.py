@@ -7,7 +7,7 @@ import io
 from pathlib import Path
 from typing import Any
 
-from PIL import Image, ImageChops, ImageDraw
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
 from playwright.async_api import Error
 
 from unstuck.agent.browser.session import Interrupted, Unresponsive
@@ -17,6 +17,7 @@ from unstuck.core.errors import SetupError
 
 Box = tuple[float, float, float, float]
 _OUTLINE = "#7c3aed"
+_TILES = 16
 
 
 async def capture(world: World, *, exact: bool = False) -> Image.Image:
@@ -79,19 +80,31 @@ async def _box_of(world: World, element: Element) -> Box | None:
     return x - 5, y - 5, x + width + 5, y + height + 5
 
 
-async def save_picture(world: World, path: Path) -> None:
+async def save_picture(world: World, path: Path) -> Image.Image:
     image = await capture(world, exact=True)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         image.save(path, format=None if path.suffix.lower() in (".png", ".jpg", ".jpeg", ".webp") else "PNG")
     except OSError as error:
         raise SetupError(f"cannot write {path}: {error.strerror}", "Check that the folder can be written to.") from None
+    return image
+
+
+def measure_picture(image: Image.Image) -> dict[str, float]:
+    """Its pHash, and the share of its tiles that are of one colour."""
+    edges = image.convert("L").filter(ImageFilter.FIND_EDGES).crop((1, 1, image.width - 1, image.height - 1))
+    tiles = edges.point(lambda level: 255 * (level > 24)).resize((_TILES, _TILES), Image.Resampling.BOX)
+    return {"phash": _phash(image), "blank": tiles.histogram()[0] / _TILES**2}
+
+
+def _phash(image: Image.Image) -> int:
+    import imagehash
+
+    return int(str(imagehash.phash(image.reduce(4))), 16)
 
 
 async def perceptual_hash(world: World) -> int | None:
     """The pHash of the viewport, with the regions that change by themselves blanked."""
-    import imagehash
-
     if not (image := await try_capture(world)):
         return None
     draw = ImageDraw.Draw(image)
@@ -101,7 +114,7 @@ async def perceptual_hash(world: World) -> int | None:
         return None
     for box in boxes:
         draw.rectangle(box, fill="white")
-    return int(str(imagehash.phash(image.reduce(4))), 16)
+    return _phash(image)
 
 
 def differ(one: Image.Image, other: Image.Image) -> bool:

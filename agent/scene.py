@@ -40,6 +40,10 @@ class Blocker:
     spinner: bool
     # The task's own last click opened it, or was made in it.
     opened_by_task: bool
+    # Its role is alertdialog: the site says that it needs a response.
+    urgent: bool = False
+    # It is fixed to an edge of the window, and the page around it can be used.
+    docked: bool = False
 
     @property
     def shows_progress(self) -> bool:
@@ -104,7 +108,8 @@ class Scene:
                     controls += elements(session.id_of(child), inner["controls"])
         is_worked_in = bool(self.progress.dispatch and self.progress.element and self.progress.element.in_modal)
         by_task = found["ours"] or (is_worked_in and self.progress.traits.sets_value) or self._opened_by_task(text)
-        blocker = Blocker(frame, found["ref"], text.strip(), tuple(controls), found["modal"], found["spinner"], by_task)
+        kind = {name: found.get(name, False) for name in ("modal", "spinner", "urgent", "docked")}
+        blocker = Blocker(frame, found["ref"], text.strip(), tuple(controls), opened_by_task=by_task, **kind)
         in_use = by_task or self.world.history.unsubmitted_in_modal
         return None if in_use and not trouble.cover else blocker
 

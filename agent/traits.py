@@ -42,6 +42,8 @@ class Traits:
     asserts: bool = False
     # What it reads goes into the run's outputs.
     outputs: bool = False
+    # It takes a screenshot, and its value is what was measured of that.
+    pictures: bool = False
     # It is redone on the way back to a page, if it wrote nothing.
     replayable: bool = False
     # Its `expect` is checked afterwards, as a step of its own.

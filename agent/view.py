@@ -73,6 +73,8 @@ class View:
     content: str = ""
     sketch: tuple[int, ...] = ()
     size: int = 0
+    # How many style rules the top frame has.
+    styles: int = 0
     # How the document came: its status, and whether by POST.
     status: int = 200
     failure: str = ""
@@ -127,6 +129,7 @@ class View:
             doc=top["doc"],
             url=document.url if document and is_browser_error else top["url"],
             title=top["title"],
+            styles=top.get("styles", 0),
             heading=top["heading"],
             subject=without_counts(top["subject"]),
             busy=busy,

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from statistics import mean, median
+from statistics import median
 
 from fixtures.__main__ import seed_range, tally
 from fixtures.gauntlet import generate
@@ -66,20 +66,6 @@ def report_whole(seeds: range, jobs: int) -> None:
         step["seconds"] for each in outcomes for step in each.result.get("steps", []) if step["status"] == "failed"
     ]
     print(f"a hopeless step gives up in: median {median(stops):.1f} s, longest {max(stops):.1f} s")
-    report_calibration(outcomes)
-
-
-def report_calibration(outcomes: Iterable[Outcome]) -> None:
-    # With a single injected fault, the first incident's diagnosis can be checked against it.
-    judged = [
-        (each.result["incidents"][0]["confidence"], each.diagnoses[0] == each.faults[0])
-        for each in outcomes
-        if len(each.faults) == 1 and each.diagnoses
-    ]
-    for low, high in ((0, 0.7), (0.7, 0.9), (0.9, 1.01)):
-        if band := [pair for pair in judged if low <= pair[0] < high]:
-            stated, right = (mean(column) for column in zip(*band, strict=True))
-            print(f"stated confidence {stated:.0%}: right in {right:.0%} of {len(band)}")
 
 
 def report_memory(seeds: range, jobs: int) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import tomllib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -13,8 +13,11 @@ from importlib.resources import files
 from unstuck.core.incident import Diagnosis, Finding, Hypothesis
 
 UNKNOWN = "unknown"
-_UNKNOWN_COUNT = 2.0
-# How many observations a starting likelihood, or a stated confidence, is worth.
+# The weight of "none of the known causes", as a share of theirs together.
+_UNKNOWN_SHARE = 0.12
+# No confidence is higher until verified outcomes stand behind it.
+UNPROVEN_LIMIT = 0.85
+# How many observations a starting likelihood, or a confidence before calibration, is worth.
 _STARTING_WEIGHT = 30
 _CALIBRATION_WEIGHT = 10
 # A probe is worth running when it is expected to give this many bits.
@@ -30,6 +33,8 @@ class Cause:
     refutes: str
     seen: Mapping[str, float]
     predicts: Mapping[str, float] = field(default_factory=dict)
+    shown_by: Sequence[str] = ()
+    proven_by: Sequence[str] = ()
 
 
 @cache
@@ -44,13 +49,16 @@ class Inquiry:
 
     def __init__(self, symptom: str, counts: Mapping[str, int], doubts: Mapping[str, float] | None = None) -> None:
         """`counts` come from earlier runs. `doubts` scale down the causes whose fixes have just failed."""
-        self._counts, self._findings = counts, dict[str, Finding]()
+        self._symptom, self._counts, self._findings = symptom, counts, dict[str, Finding]()
         self._causes, self._background = knowledge()
-        self._weights = {UNKNOWN: _UNKNOWN_COUNT}
-        for name, cause in self._causes.items():
-            if symptom in cause.seen:
-                seen = cause.seen[symptom] + min(counts.get(f"cause {name} {symptom}", 0), 200) / 4
-                self._weights[name] = seen * (doubts or {}).get(name, 1.0)
+        starting = {name: cause.seen[symptom] for name, cause in self._causes.items() if symptom in cause.seen}
+        self._weights = {UNKNOWN: _UNKNOWN_SHARE * sum(starting.values()) or 1.0}
+        for name, seen in starting.items():
+            learned = min(counts.get(f"cause {name} {symptom}", 0), 200) / 4
+            self._weights[name] = (seen + learned) * (doubts or {}).get(name, 1.0)
+        self._chances = {
+            probe: {cause: self._chance(cause, probe) for cause in self._weights} for probe in self._background
+        }
 
     def next_probe(self) -> str | None:
         gains = {probe: self._gain(probe) for probe in self._background if probe not in self._findings}
@@ -59,7 +67,8 @@ class Inquiry:
 
     def note(self, finding: Finding) -> None:
         self._findings[finding.probe] = finding
-        self._weights = self._posterior(finding.probe, finding.present)
+        for cause, chance in self._chances[finding.probe].items():
+            self._weights[cause] *= chance if finding.present else 1 - chance
 
     def conclude(self) -> Diagnosis:
         """Ranks the causes. The confidence is for the best one's family, calibrated by past outcomes."""
@@ -68,8 +77,8 @@ class Inquiry:
             Hypothesis(name, self._causes[name].family, weight / total, self._causes[name].words)
             for name, weight in sorted(self._weights.items(), key=lambda pair: -pair[1])
         )
-        stated = _family_share(hypotheses)
-        right, wrong = (self._counts.get(f"stated {_decile(stated)} {was_right}", 0) for was_right in (True, False))
+        stated, kind = min(_family_share(hypotheses), UNPROVEN_LIMIT), _kind(self._symptom, hypotheses)
+        right, wrong = (self._counts.get(f"{kind} {was_right}", 0) for was_right in (True, False))
         confidence = (stated * _CALIBRATION_WEIGHT + right) / (_CALIBRATION_WEIGHT + right + wrong)
         return Diagnosis(hypotheses, tuple(self._findings.values()), confidence)
 
@@ -78,13 +87,13 @@ class Inquiry:
         found, not_found = (self._counts.get(f"probe {cause} {probe} {present}", 0) for present in (True, False))
         return (start * _STARTING_WEIGHT + found) / (_STARTING_WEIGHT + found + not_found)
 
-    def _posterior(self, probe: str, present: bool) -> dict[str, float]:
-        chances = {cause: self._chance(cause, probe) for cause in self._weights}
-        return {cause: self._weights[cause] * (p if present else 1 - p) for cause, p in chances.items()}
-
     def _gain(self, probe: str) -> float:
-        total, outcomes = sum(self._weights.values()), [self._posterior(probe, present) for present in (True, False)]
-        return _entropy(self._weights) - sum(sum(each.values()) / total * _entropy(each) for each in outcomes)
+        """The mutual information of the probe and the cause."""
+        total, found, noise = sum(self._weights.values()), 0.0, 0.0
+        for cause, chance in self._chances[probe].items():
+            found += self._weights[cause] * chance
+            noise += self._weights[cause] * _entropy(chance)
+        return _entropy(found / total) - noise / total
 
 
 def no_diagnosis(why: str = "diagnosis is switched off") -> Diagnosis:
@@ -94,7 +103,7 @@ def no_diagnosis(why: str = "diagnosis is switched off") -> Diagnosis:
 def lessons_of(diagnosis: Diagnosis, symptom: str, cause: str) -> Counter[str]:
     """The counts to add, once a verified fix has shown the cause."""
     right = knowledge()[0][cause].family == diagnosis.best.family
-    learned = [f"cause {cause} {symptom}", f"stated {_decile(_family_share(diagnosis.hypotheses))} {right}"]
+    learned = [f"cause {cause} {symptom}", f"{_kind(symptom, diagnosis.hypotheses)} {right}"]
     return Counter(learned + [f"probe {cause} {each.probe} {each.present}" for each in diagnosis.findings])
 
 
@@ -102,10 +111,10 @@ def _family_share(hypotheses: tuple[Hypothesis, ...]) -> float:
     return min(1.0, sum(each.probability for each in hypotheses if each.family == hypotheses[0].family))
 
 
-def _decile(confidence: float) -> int:
-    return min(9, int(confidence * 10))
+def _kind(symptom: str, hypotheses: tuple[Hypothesis, ...]) -> str:
+    """Only outcomes of the same kind of diagnosis vouch for one."""
+    return f"verified {symptom} {hypotheses[0].cause} {'clear' if _family_share(hypotheses) >= 0.6 else 'close'}"
 
 
-def _entropy(weights: Mapping[str, float]) -> float:
-    total = sum(weights.values())
-    return -sum(weight / total * math.log2(weight / total) for weight in weights.values() if weight > 0)
+def _entropy(chance: float) -> float:
+    return -chance * math.log2(chance) - (1 - chance) * math.log2(1 - chance) if 0 < chance < 1 else 0.0

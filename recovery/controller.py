@@ -35,16 +35,29 @@ class Controller:
         self._failures: Counter[str] = Counter()
 
     def options(
-        self, symptom: str, diagnosis: Diagnosis, precedents: Sequence[Precedent], *, overdue: bool = False
+        self,
+        symptom: str,
+        diagnosis: Diagnosis,
+        precedents: Sequence[Precedent],
+        *,
+        retracted: frozenset[str] = frozenset(),
+        has_entries: bool = True,
+        overdue: bool = False,
     ) -> list[Option]:
-        """The strategies worth trying, best chance per second first. An empty list means give up."""
+        """The strategies worth trying, best chance per second first. An empty list means give up.
+
+        `retracted` are the step's assumptions that are not believed. `has_entries` says that the page holds something
+        that loading it again would lose.
+        """
         spent = overdue or self.uses.total() >= self._policy.remedies_per_step
         # At a CAPTCHA, do nothing that could look like evading it.
         only_waits = diagnosis.best.cause == "human_check"
-        cautious = diagnosis.confidence < self._policy.ask_below
+        is_sure = diagnosis.best.cause != "unknown" and diagnosis.confidence >= self._policy.ask_below
+        lossless = ("nothing",) if has_entries else ("nothing", "entries")
         options = []
         for strategy in strategies().values():
-            barred = (spent and not strategy.overtime) or (cautious and strategy.disturbs)
+            barred = (spent and not strategy.overtime) or not (is_sure or strategy.loses in lossless)
+            barred |= not retracted.isdisjoint(strategy.rests_on)
             barred |= only_waits and "human_check" not in strategy.cures
             if barred or strategy.part in self._without or self.uses[strategy.name] >= strategy.uses:
                 continue

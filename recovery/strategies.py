@@ -14,10 +14,14 @@ LESSON, ASK_MODEL = "lesson", "ask_model"
 @dataclass(frozen=True, slots=True)
 class Strategy:
     name: str
+    words: str
     symptoms: Sequence[str]
     cures: Mapping[str, float]
     cost: float
     uses: int
+    rests_on: Sequence[str] = ()
+    loses: str = "more"
+    waits: bool = False
     disturbs: bool = False
     last: bool = False
     overtime: bool = False

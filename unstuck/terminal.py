@@ -8,11 +8,11 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 from unstuck.core.incident import Incident, in_words, with_values
-from unstuck.metacog.explain import diagnosis_words
+from unstuck.metacog.explain import diagnosis_words, given_up_words
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {"good": "32", "warn": "1;33", "bad": "1;31", "dim": "2", "bold": "1"}
@@ -22,6 +22,17 @@ _MARKS = {"passed": ("ok", "good"), "recovered": ("ok", "warn"), "failed": ("no"
 def printable(text: object) -> str:
     """Strip control characters, so that page text cannot move the cursor, change colours or fake a line."""
     return _CONTROLS.sub(" ", str(text))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table, console = Table(*headers, box=None, pad_edge=False), Console()
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=console.width if console.is_terminal else 400).print(table)
 
 
 class Terminal:
@@ -64,17 +75,21 @@ class Terminal:
     def _on_alert(self, event: Mapping[str, Any]) -> None:
         self._alerts += 1
         incident = Incident.from_json(event["incident"])
-        self._print(self._colour(f"  !! {incident.step or '':>3} stuck: {incident.action}", "warn"))
+        self._print(self._colour(f"  !! {incident.step or '':>3} stuck: {incident.headline}", "warn"))
+        self._detail("step", incident.action)
         self._detail("expected", incident.expected)
         self._detail("seen", "; ".join(incident.evidence[:3]))
         noticed = ", ".join(incident.detectors).replace("_", " ")
         self._detail("noticed", f"{noticed}: {incident.measures[0]}" if incident.measures else noticed)
         self._detail("diagnosis", diagnosis_words(incident))
-        self._detail("gave up", ", ".join(incident.retracted))
+        self._detail("gave up", given_up_words(incident))
 
     def _on_trying(self, event: Mapping[str, Any]) -> None:
         self._detail("trying", event["detail"] + (f" (from case {event['case']})" if event["case"] else ""))
         self._detail("gave up", ", ".join(event["gives_up"][:4]))
+
+    def _on_restored(self, event: Mapping[str, Any]) -> None:
+        self._detail("took back", f"{', '.join(event['beliefs'])}: {event['why']}")
 
     def _on_tried(self, event: Mapping[str, Any]) -> None:
         self._detail("result", f"worked, in {event['seconds']:.1f} s" if event["worked"] else "did not help")

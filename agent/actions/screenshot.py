@@ -8,13 +8,14 @@ from unstuck.agent.trouble import Trouble
 
 
 class ScreenshotAction(PageAction):
-    traits = Traits(expects_afterwards=True)
+    traits = Traits(pictures=True, expects_afterwards=True)
     works_on_error_page = True
 
     async def perform(self) -> Trouble | None:
-        from unstuck.agent.pixels import save_picture
+        from unstuck.agent.pixels import measure_picture, save_picture
 
-        await save_picture(self.world, self.world.folder / self.value)
+        image = await save_picture(self.world, self.world.folder / self.value)
+        self.progress.note_value(measure_picture(image))
         return None
 
 

@@ -20,6 +20,7 @@ from unstuck.core.safety.replies import Exchange
 from unstuck.core.safety.write_detector import WriteDetector
 
 _WATCHED = frozenset({"document", "xhr", "fetch", "script"})
+_PARTS = frozenset({"stylesheet", "script", "image", "font", "xhr", "fetch"})
 _STREAMS = re.compile(r"socket\.io|sockjs|signalr|cometd|long-?poll|/poll|/events?$|/stream$|/subscribe$")
 _LARGEST_BODY = 1_000_000
 # Seconds to wait for a reply's body. A short one comes with its headers, unless nobody reads it, as in a worker.
@@ -47,6 +48,8 @@ class Network:
         # What the task has entered. A request that carries it is never taken for a poll.
         self.values: tuple[str, ...] = ()
         self.on_write: Callable[[Exchange], None] = lambda exchange: None
+        # Given the address and the resource type of a part of the page that could not be loaded.
+        self.on_lost: Callable[[str, str], None] = lambda url, resource: None
         # Nothing stops the browser's own resend of a write.
         self.browser_may_resend = False
         # For requests that belong to someone else in the same context.
@@ -233,6 +236,8 @@ class Network:
 
     def _on_response(self, response: Response) -> None:
         request, headers = response.request, response.headers
+        if response.status >= 400:
+            self._note_lost(request)
         if not (exchange := self._open.get(request)) or (response.status == 204 and self._was_held(request, exchange)):
             return
         status = response.status
@@ -276,7 +281,14 @@ class Network:
         if request not in self._readers:
             self._finish(request)
 
+    def _note_lost(self, request: Request) -> None:
+        if request.method == "GET" and request.resource_type in _PARTS and not self.ignores(request):
+            self.on_lost(request.url, request.resource_type)
+
     def _on_failed(self, request: Request) -> None:
+        # Leaving a page aborts what it was loading.
+        if "ERR_ABORTED" not in (request.failure or ""):
+            self._note_lost(request)
         if not (exchange := self._open.get(request)) or self._was_held(request, exchange):
             return
         if not exchange.status:

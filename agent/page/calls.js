@@ -21,7 +21,7 @@ function start({id, text, ref, guarded, key, submits, lines} = {}) {
 const CALLS = {
   adopt, aim, arm, bareSpot, blocker, blur, boxOf, boxesOf, calendar, choose, chosenText, controlAt, controls, dateHints, deref, disarm, endPermit, evidence, extract,
   find, focusedElement, handlers, hoverables, inside, inspect, keepEnterLocal, locate, look, lookAfter, marked, nextChange, nextFrames, noteDrawn, noteTooltips,
-  openBranch, openOptions, openedEditor, openedPopup, original, paste, placeOf, readGrid, readTooltip, reading, recordWords, refOf, refocus, saveBlob, scrollAcross, scrollList,
+  openBranch, openOptions, openedEditor, openedPopup, original, passThrough, paste, placeOf, readGrid, readTooltip, reading, recordWords, refOf, refocus, saveBlob, scrollAcross, scrollList,
   scrollListTo, scrollOffset, scrollPage, segments, senderOf, setPermit, setValue, spotBeside, start, startRecording, staysOpen, surroundings, survey, takeFocus,
   textBoxes, textIn, throughFrame, unlabelled, unmarkedMessages, virtualLists, volatileBoxes, waysTo, whatIsAt, wholeText,
 };

@@ -72,6 +72,16 @@ function sighting(text) {
   return {count: holders.length, fresh: fresh.length, lines: (fresh.length ? fresh : holders).slice(0, 5).map(lineOf), beside};
 }
 
+// Another origin's sheet cannot be read, and counts as one rule.
+function styleRules() {
+  let count = 0;
+  for (const sheet of document.styleSheets) {
+    if (sheet.href && !sheet.href.startsWith(`${location.origin}/`)) count++;
+    else try { count += sheet.cssRules.length; } catch { /* It failed to load. */ }
+  }
+  return count;
+}
+
 let lookedAt = 0;
 
 function look({text, gone, keys, release} = {}) {
@@ -85,7 +95,7 @@ function look({text, gone, keys, release} = {}) {
     doc: documentId, url: location.href, loaded: performance.getEntriesByType('navigation')[0]?.name || location.href, title: document.title, heading: tidy(heading?.innerText).slice(0, 120),
     digest: hash(`${location.href}${textDigest()}${formState()}`), content: textDigest(), sketch: sketch(), size: pageText().length,
     subject: all('h1,h2,h3').slice(0, 12).filter(each => isRendered(each) && !each.closest(DIALOGS)).map(each => tidy(each.textContent).slice(0, 80)).join(' | '),
-    passwords: passwords.length,
+    passwords: passwords.length, styles: styleRules(),
     password_buttons: signIn ? [...signIn.querySelectorAll('button,[type=submit],[role=button]')].slice(0, 6).map(button => namesOf(button)[0] || '') : [],
     loading: document.readyState === 'loading', idle: isIdle(), leaving: now() - activity.leavingAt < 300,
     notices: messageElements().slice(0, 20).map(element => tidy(element.innerText).slice(0, 200)), messages: newMessages(), added: addedLines(), timers: timersSince(activity.action),

@@ -37,10 +37,13 @@ function pointOn(element, surface) {
   return {cover};
 }
 
+const passedThrough = new Set();
+
 // Whether the element can be used now, and where.
 function aim({ref, verb, at}) {
   const element = deref(ref), surface = element && surfaceOf(element), typing = ['fill', 'type', 'select', 'upload', 'press'].includes(verb);
   if (!element) return {state: 'gone'};
+  for (const layer of passedThrough) if (contains(layer, element) && passedThrough.delete(layer)) layer.inert = false;
   if (!surface) return {state: verb === 'upload' && isEnabled(element) ? 'ready' : 'hidden'};
   if (element.localName === 'area') return aimAtArea(element);
   let spot = pointOn(element, surface);

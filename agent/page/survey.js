@@ -39,8 +39,24 @@ function blocker({ref, whole}) {
     ref: refOf(cover), text: tidy(parts.map(shownText).join(' ')).slice(0, 1500), modal: sheet || cover.matches('dialog:modal,[aria-modal=true]'),
     controls: describeAll([...own, ...crosses].slice(0, 60)), frames: frames.map(refOf), sources: frames.map(frame => `${frame.src} ${frame.title}`).join(' '),
     spinner: parts.some(part => part.matches(SPINNERS) || [...part.querySelectorAll(SPINNERS)].some(isSeen)),
+    urgent: parts.some(part => part.matches('[role=alertdialog]') || [...part.querySelectorAll('[role=alertdialog]')].some(isSeen)),
+    docked: !sheet && isDocked(cover),
     ours: Boolean(lastPressed && parts.some(part => contains(part, lastPressed))),
   };
+}
+
+// A bar or a corner box that follows the window, and leaves the rest of the page in use.
+function isDocked(layer) {
+  const {left, top, right, bottom} = layer.getBoundingClientRect(), near = 48;
+  const atEdge = top < near || innerHeight - bottom < near || left < near || innerWidth - right < near;
+  return atEdge && /fixed|sticky/.test(styleOf(layer).position) && areaShare(layer) < 0.6 && !backdrop() && !layer.matches('dialog:modal');
+}
+
+// It stays in view and unanswered, and clicks go through it until a step aims at something in it.
+function passThrough({ref}) {
+  const layer = deref(ref);
+  if (layer) passedThrough.add(Object.assign(layer, {inert: true}));
+  return Boolean(layer);
 }
 
 // A point on a backdrop, away from its dialog.

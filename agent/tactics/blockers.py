@@ -51,6 +51,9 @@ def _may_dismiss(scene: Scene, blocker: Blocker) -> bool:
     # Cancel in a progress dialog would abort the operation.
     if blocker.shows_progress:
         return False
+    if _is_warning(blocker):
+        scene.progress.withhold(f'a person should read this warning: "{blocker.text[:160]}"')
+        return False
     if not (blocker.opened_by_task and blocker.modal and last) or last.wrote:
         return True
     # Closing it would cancel the step before, and the run would go on as if that had been done.
@@ -58,6 +61,16 @@ def _may_dismiss(scene: Scene, blocker: Blocker) -> bool:
         scene.progress.withhold(f'"{last.name}" opened a dialog that no step answers')
         return False
     return True
+
+
+def _is_warning(blocker: Blocker) -> bool:
+    """An alert that can only be acknowledged tells something, where one with a choice asks."""
+    if lexicon.says(blocker.text, "cookies"):
+        return False
+    names = [each.name for each in blocker.controls]
+    has_choice = not all(lexicon.is_just(name, "acknowledge") or lexicon.says(name, "close") for name in names)
+    is_statement = blocker.urgent and not (has_choice and len(names) > 1)
+    return is_statement or (lexicon.says(blocker.text, "data_loss") and not lexicon.says(blocker.text, "marketing"))
 
 
 class _Dismissal:
@@ -81,6 +94,7 @@ class _Dismissal:
             or await self._try_cookie_settings(blocker)
             or await self._try_acknowledging(blocker, [each for each in candidates if not declines(each.name)])
             or await self._try_backdrop(blocker)
+            or await self._try_passing_through(blocker)
             or self._try_waiting(blocker)
         )
 
@@ -127,6 +141,16 @@ class _Dismissal:
         async with cautiously(self._scene, "a click beside it", timers=0) as actuator:
             await actuator.press_at(await pointer.through_frames(session, blocker.frame, spot | {"state": "ready"}))
         return self._record("click beside it")
+
+    async def _try_passing_through(self, blocker: Blocker) -> bool:
+        """A keyboard reaches what lies under such a bar, so the site does not ask for an answer first."""
+        binds = lexicon.says(blocker.text, "terms") and not lexicon.says(blocker.text, "cookies")
+        if not blocker.docked or blocker.opened_by_task or blocker.spinner or binds:
+            return False
+        if not self._first_try(blocker.ref, "through"):
+            return False
+        await self._session.call(blocker.frame, "passThrough", ref=blocker.ref)
+        return self._record("leave it unanswered, and click through it")
 
     def _try_waiting(self, blocker: Blocker) -> bool:
         if self._scene.progress.view.idle or not self._first_try(blocker.ref, "wait"):
@@ -214,7 +238,9 @@ class _Dismissal:
 
     def _record_click(self, control: Element) -> bool:
         self.chosen.append(control.name)
-        return self._record(f"choose {control}", _AFTER_CLICK)
+        # Its effect may show only after the next attempt, so a click is always reported.
+        self.helped.append(description := f"choose {control}")
+        return self._record(description, _AFTER_CLICK)
 
 
 def _opens_settings(button: Element) -> bool:

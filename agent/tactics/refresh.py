@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from urllib.parse import urlsplit
 
-from unstuck.agent.history import SIGNED_IN, Arrival
+from unstuck.agent.history import Arrival
 from unstuck.agent.loading import may_act, risk_of_loading
 from unstuck.agent.page_health import signs_of_error, signs_of_stalling
 from unstuck.agent.scene import Scene
@@ -146,33 +146,3 @@ async def retreat(scene: Scene, advice: Advice) -> Remedy | None:
         return None
     checkpoint = history.checkpoint
     return Remedy(f"go back to {urlsplit(checkpoint.url).path} and retry from there", gives_up=(checkpoint.fact,))
-
-
-async def _state_may_be_at_fault(scene: Scene, advice: Advice) -> bool:
-    progress, view = scene.progress, scene.progress.view
-    # Of the network failures, only a redirect loop can come from a bad cookie.
-    other_cause = view.status in (*OUTAGE_STATUSES, 404, 410) or (view.failure and "REDIRECTS" not in view.failure)
-    if other_cause or ("refresh" not in advice.tried and not advice.params) or progress.wrote:
-        return False
-    return bool(await signs_of_error(scene) or await signs_of_stalling(scene))
-
-
-async def clear_state(scene: Scene, advice: Advice) -> Remedy | None:
-    """Clears the site's storage, and on a second try its cookies too."""
-    world, progress, session = scene.world, scene.progress, scene.world.session
-    if not await _state_may_be_at_fault(scene, advice):
-        return None
-    state = await session.bounded(session.context.storage_state())
-    cookies_too = bool(advice.uses or not state["origins"] or advice.params.get("cookies"))
-    if (cookies_too and not state["cookies"] and advice.uses) or not authorize_retry(world, progress):
-        return None
-    old = await session.renew(
-        keep_state=False, state=None if cookies_too else {"cookies": state["cookies"], "origins": []}
-    )
-
-    async def restore() -> None:
-        await session.renew(keep_state=False, state=old)
-
-    what = "cookies and storage" if cookies_too else "storage"
-    gives_up = (world.history.checkpoint.fact, *((SIGNED_IN,) if cookies_too else ()))
-    return Remedy(f"clear the site's {what}", {"cookies": cookies_too}, gives_up=gives_up, undo=restore)

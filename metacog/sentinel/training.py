@@ -23,11 +23,11 @@ _ENOUGH_TO_HOLD_OUT = 40
 
 
 class Autoencoder(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, features: int) -> None:
         super().__init__()
-        self.encoder = nn.LSTM(len(FEATURES), _HIDDEN, batch_first=True)
+        self.encoder = nn.LSTM(features, _HIDDEN, batch_first=True)
         self.decoder = nn.LSTM(_HIDDEN, _HIDDEN, batch_first=True)
-        self.out = nn.Linear(_HIDDEN, len(FEATURES))
+        self.out = nn.Linear(_HIDDEN, features)
 
     def forward(self, windows: torch.Tensor) -> torch.Tensor:
         code = self.encoder(windows)[0][:, -1:]
@@ -58,10 +58,8 @@ def train(runs: Sequence[Sequence[Effect]], false_alarms: float, seed: int, on_e
     order = [runs[index] for index in np.random.default_rng(seed).permutation(len(runs))]
     held_out = len(order) // 3 if len(order) >= _ENOUGH_TO_HOLD_OUT else 0
     calibration, windows = order[:held_out] or order, np.concatenate([windows_of(run) for run in order[held_out:]])
-    autoencoder = _fit_autoencoder(torch.from_numpy(windows), seed, on_epoch)
-    forest = IsolationForest(n_estimators=_TREES, random_state=seed).fit(windows.reshape(len(windows), -1))
-    arrays = {name: weights.numpy() for name, weights in autoencoder.state_dict().items()}
-    model = AnomalyModel({"version": np.array(VERSION), **arrays, **_flatten(forest)})
+    arrays, autoencoder, forest = fit_detectors(windows, seed, on_epoch)
+    model = AnomalyModel({"version": np.array(VERSION), **arrays})
     distinct = [np.unique(windows_of(run), axis=0) for run in calibration]
     worst = [[max(map(score, each)) for each in distinct] for score in (model.lstm_error, model.forest_score)]
     model.arrays["thresholds"] = np.array([_limit(each, false_alarms) for each in worst])
@@ -72,11 +70,21 @@ def train(runs: Sequence[Sequence[Effect]], false_alarms: float, seed: int, on_e
     return Trained(model, autoencoder, forest, len(windows), len(calibration), bool(held_out))
 
 
+def fit_detectors(
+    windows: Array, seed: int, on_epoch: Callable[[], object] = lambda: None
+) -> tuple[dict[str, Array], Autoencoder, Any]:
+    """The arrays that `AnomalyModel` scores with, and the two fitted models that they came from."""
+    autoencoder = _fit_autoencoder(torch.from_numpy(windows), seed, on_epoch)
+    forest = IsolationForest(n_estimators=_TREES, random_state=seed).fit(windows.reshape(len(windows), -1))
+    arrays = {name: weights.numpy() for name, weights in autoencoder.state_dict().items()}
+    return arrays | _flatten(forest), autoencoder, forest
+
+
 def _fit_autoencoder(windows: torch.Tensor, seed: int, on_epoch: Callable[[], object]) -> Autoencoder:
     torch.manual_seed(seed)
     # One thread is faster for so small a net, and gives the same weights on any number of cores.
     torch.set_num_threads(1)
-    autoencoder = Autoencoder()
+    autoencoder = Autoencoder(windows.shape[2])
     optimiser = torch.optim.Adam(autoencoder.parameters(), lr=0.02)
     for _ in range(EPOCHS):
         for batch in torch.split(torch.randperm(len(windows))[: 4 * _BATCH], _BATCH):

@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 metadata = MetaData()
 
 
@@ -108,6 +108,26 @@ charts = Table(
     Column("site", KeyText, primary_key=True),
     Column("step", KeyText, primary_key=True),
     Column("chart", JSON, nullable=False),
+)
+
+# `runs` counts a job's passed runs, and `fitted_at` is that count when its model was last due.
+baselines = Table(
+    "baselines",
+    metadata,
+    Column("job", String(32), primary_key=True),
+    Column("task", SafeText, nullable=False),
+    Column("site", SafeText, nullable=False),
+    Column("runs", Integer, nullable=False),
+    Column("fitted_at", Integer, nullable=False),
+    Column("model", LargeBinary),
+)
+
+nights = Table(
+    "nights",
+    metadata,
+    Column("job", String(32), primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("night", JSON, nullable=False),
 )
 
 experiences = Table(

@@ -42,25 +42,21 @@ def list_cases(
     as_json: Annotated[bool, typer.Option("--json", help="Print them as JSON.")] = False,
 ) -> None:
     """List the cases, newest first."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    from unstuck.terminal import printable
+    from unstuck.terminal import print_table, printable
 
     with _case_base(db) as base:
         cases = base.all()
     if as_json or not cases:
         print(json.dumps([case.to_row() for case in cases]) if as_json else f"No cases yet in {printable(db)}.")
         return
-    table = Table("id", "site", "step", "cause", "strategy", "worked", "last used", box=None, pad_edge=False)
+    rows = []
     for case in cases:
         problem, day = case.problem, time.strftime("%Y-%m-%d", time.localtime(case.used_at))
         worked = f"{case.successes} of {case.successes + case.failures}"
-        cells = case.id, problem.site.partition("://")[2], problem.step, problem.cause, case.strategy, worked, day
-        table.add_row(*(Text(printable(cell)) for cell in cells))
-    console = Console()
-    Console(width=console.width if console.is_terminal else 400).print(table)
+        rows.append(
+            (case.id, problem.site.partition("://")[2], problem.step, problem.cause, case.strategy, worked, day)
+        )
+    print_table(("id", "site", "step", "cause", "strategy", "worked", "last used"), rows)
 
 
 @app.command()

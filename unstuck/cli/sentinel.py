@@ -22,7 +22,7 @@ def _warn(words: str) -> None:
     print(printable(words), file=sys.stderr)
 
 
-def _require_extra(extra: str, *modules: str) -> None:
+def require_extra(extra: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
         raise SetupError(f"this command needs the {extra} extra", f"Install it: pip install 'unstuck[{extra}]'")
 
@@ -77,7 +77,7 @@ def train(
     from unstuck.integrations.traces import read_runs
     from unstuck.options import home
 
-    _require_extra("train", "torch", "sklearn")
+    require_extra("train", "torch", "sklearn")
     if output.suffix != ".npz":
         raise TaskError(
             "a model file's name ends in .npz", "Give -o such a name, so that nothing else is overwritten.", output
@@ -107,7 +107,7 @@ def train(
 
 def mcp(db: Database = "cases.db") -> None:
     """Serve the monitor, and running tasks, to an MCP client over standard input and output."""
-    _require_extra("mcp", "mcp")
+    require_extra("mcp", "mcp")
     from unstuck.integrations.mcp_server import serve
 
     serve(db)

@@ -107,10 +107,10 @@ class Incident:
         measures: What those detectors measured, in words.
         diagnosis: The family of the likeliest cause, such as `"element_state"`.
         cause: The likeliest cause.
-        confidence: The confidence in that cause, from 0 to 1.
+        confidence: The confidence in that family, from 0 to 1.
         hypotheses: The candidate causes, likeliest first. Each has `cause`, `family`, `probability` and `words`.
         evidence: The observations that support the cause.
-        retracted: The beliefs that the diagnosis refuted.
+        retracted: The beliefs that were given up. Each ruled out a strategy, or made the planner redo something.
         case: The id of the stored case that recovery reused, if any.
         tried: The strategies that were tried, in order.
         withheld: Why recovery did not do things that might have helped.
@@ -119,6 +119,8 @@ class Incident:
         explanation: A summary for people.
         number: The incident's position in the run, from 1.
         outage: Whether the site was unreachable, or said that it is overloaded or down.
+        headline: What happened and what recovery first set out to do, in plain words.
+        ruled_out: The strategies that were not tried because they rest on a retracted belief.
 
     Example:
         ```python
@@ -151,6 +153,8 @@ class Incident:
     explanation: str = ""
     number: int = 0
     outage: bool = False
+    headline: str = ""
+    ruled_out: list[str] = field(default_factory=list)
 
     def masked(self, redactor: Redactor) -> Incident:
         """Return a copy with the secrets that `redactor` knows masked."""

@@ -13,7 +13,7 @@ from typing import Any
 from unstuck.core.errors import SetupError
 
 VERSION = 1
-PARTS = ("planner", "beliefs", "abduction", "cases", "lstm", "vision", "foraging")
+PARTS = ("planner", "beliefs", "abduction", "cases", "lstm", "vision", "foraging", "baseline")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +38,10 @@ class Policy:
         remedies_per_step: The most recovery attempts for one step.
         forage_moves: The most clicks and page loads in one search of the site.
         loop_rounds: The most iterations of a `repeat`.
+        fit_every: After how many passed runs a job's learned detectors are fitted again. 0 disables this.
         keep_runs: How many run records are kept.
         keep_days: How many days a run record is kept.
-        ask_below: The confidence below which a diagnosis allows no strategy that changes the page's state.
+        ask_below: The confidence below which a diagnosis allows only strategies that cannot lose anything.
         case_half_life: The days after which an unused case has half its weight.
         fresh_connections: Stop Chromium from resending a POST by reusing no connection, instead of by the relay.
         model_calls: The most language model calls in a run.
@@ -96,6 +97,7 @@ class Policy:
     probe_skills: bool
     least_trust: float
     put_off_limit: float = 30.0
+    fit_every: int = 20
 
 
 def load_policy(path: str | Path | None = None) -> Policy:

@@ -5,12 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from unstuck.agent.history import SIGNED_IN, Checkpoint, History, Login, ReplayableAction
-from unstuck.agent.progress import Progress
 from unstuck.core.ports import Fact
-from unstuck.metacog.beliefs import BeliefBase, Entrenchment
-
-# What a planned action assumes. The last is doubted first.
-_ASSUMED = ("here", "ready", "named", "usable", "clear", "effective")
+from unstuck.metacog.beliefs import BeliefBase
 
 
 class BeliefTracker:
@@ -49,21 +45,6 @@ class BeliefTracker:
     def give_up(self, facts: Iterable[Fact]) -> list[Fact]:
         self.catch_up()
         return [gone for fact in facts for gone in self.beliefs.revise(~fact)] if self._revises else []
-
-    def refute(self, progress: Progress, assumption: str) -> list[Fact]:
-        """Retracts the plan and the refuted assumption, or else the weakest one. Returns what was retracted."""
-        if not self._revises:
-            return []
-        subject = progress.name or str(progress.step.target or progress.step.verb)
-        assumed = [Fact(name, subject) for name in _ASSUMED]
-        goal, plan = Fact("goal", progress.expected), Fact("plan", str(progress.step))
-        self.beliefs.revise(goal, Entrenchment.GOAL)
-        for fact in assumed:
-            self.beliefs.revise(fact, Entrenchment.ASSUMPTION)
-        self.beliefs.revise(plan, Entrenchment.PLAN, [goal, *assumed])
-        given_up = self.beliefs.revise(~Fact(assumption, subject)) if assumption else self.beliefs.blame(plan)
-        self._forget([goal, *assumed])
-        return given_up
 
     def _forget(self, facts: Iterable[Fact]) -> None:
         for fact in facts:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from unstuck.agent.probes import probe
 from unstuck.agent.progress import Progress
@@ -18,10 +18,13 @@ from unstuck.recovery.cases import Problem
 _MAX_QUOTED_WORDS = 8
 
 
-async def diagnose(run: Run, scene: Scene, doubts: Mapping[str, float]) -> Diagnosis:
+async def diagnose(run: Run, scene: Scene, doubts: Mapping[str, float], probes: Iterable[str] = ()) -> Diagnosis:
+    """`probes` are run however little they tell the causes apart."""
     if "abduction" in run.options.without:
         return no_diagnosis()
     inquiry = Inquiry(scene.trouble.symptom, run.store.counts() if run.learns else {}, doubts)
+    for first in sorted(probes):
+        inquiry.note(await probe(first, scene))
     while name := inquiry.next_probe():
         inquiry.note(await probe(name, scene))
     return inquiry.conclude()

@@ -11,14 +11,11 @@ from unstuck.agent.trouble import Trouble
 from unstuck.core.incident import Alarm, Diagnosis, Incident, Signal, Stop
 from unstuck.engine.diagnosis import diagnose, note_diagnosis
 from unstuck.engine.run import Run
-from unstuck.metacog.abduction import knowledge
-from unstuck.metacog.explain import explain
+from unstuck.metacog.explain import explain, headline
 from unstuck.recovery import escalation
 
 
-def open_incident(
-    run: Run, progress: Progress, trouble: Trouble, diagnosis: Diagnosis, signals: Sequence[Signal]
-) -> Incident:
+def new_incident(progress: Progress, trouble: Trouble, diagnosis: Diagnosis, signals: Sequence[Signal]) -> Incident:
     step = progress.step
     expected = str(step.condition) if step.condition and not progress.traits.reads else progress.expected
     incident = Incident(progress.goal.number, str(step), str(step.place), trouble.symptom.value, expected, trouble.seen)
@@ -26,13 +23,12 @@ def open_incident(
     incident.measures = [each.measure for each in signals if each.measure != trouble.seen]
     incident.outage = trouble.outage
     note_diagnosis(incident, diagnosis)
-    refuted = knowledge()[0][diagnosis.best.cause].refutes
-    incident.retracted = [str(fact) for fact in run.tracker.refute(progress, refuted)]
-    raise_alert(run, incident)
     return incident
 
 
-def raise_alert(run: Run, incident: Incident) -> None:
+def raise_alert(run: Run, incident: Incident, doing: str = "") -> None:
+    """`doing` is what recovery is about to try."""
+    incident.headline = headline(incident, doing)
     run.incidents.append(incident)
     incident.number = len(run.incidents)
     _report(run, "alert", incident)
@@ -53,6 +49,7 @@ def _report(run: Run, kind: str, incident: Incident) -> None:
 async def stop_for(run: Run, progress: Progress, trouble: Trouble, alarm: Alarm) -> Stop:
     """Records an incident for a compound step, such as a loop, that failed though none of its actions did."""
     diagnosis = await diagnose(run, Scene(run.world, progress, trouble), {})
-    close_incident(run, progress, incident := open_incident(run, progress, trouble, diagnosis, alarm.signals))
+    raise_alert(run, incident := new_incident(progress, trouble, diagnosis, alarm.signals))
+    close_incident(run, progress, incident)
     in_doubt = bool(run.world.ledger.in_doubt())
     return Stop(escalation.status_for(incident, in_doubt=in_doubt), escalation.reason_for(incident))

@@ -147,6 +147,7 @@ class Interpreter:
             self.report(progress, status, seconds, listed=listed or status in ("failed", "recovered"))
         if listed and done:
             run.timings.add(progress, seconds, troubled=status == "recovered")
+            run.night.add(progress, seconds, run.incidents[incidents:])
         return done
 
     def report(self, progress: Progress, status: str = "passed", seconds: float = 0.0, *, listed: bool = True) -> None:

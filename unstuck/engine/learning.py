@@ -10,6 +10,7 @@ from unstuck.agent.tactics.remedy import Remedy
 from unstuck.core.incident import Diagnosis, Trial
 from unstuck.core.templates import generalise
 from unstuck.engine.heals import note_heal
+from unstuck.engine.rows import distinctive_values
 from unstuck.engine.run import Run
 from unstuck.metacog.abduction import lessons_of
 from unstuck.recovery.cases import Problem
@@ -31,12 +32,6 @@ class AppliedRemedy:
     until: float
     was_busy: bool
     had_acted: bool
-
-
-def distinctive_values(progress: Progress) -> dict[str, str]:
-    """The row's values that would not turn up in a label by chance."""
-    target = str(progress.step.target)
-    return {name: value for name, value in progress.goal.row.items() if len(value) > 2 or value in target}
 
 
 def learn(run: Run, progress: Progress, applied: Sequence[AppliedRemedy], *, done: bool) -> None:

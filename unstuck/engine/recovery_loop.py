@@ -13,21 +13,23 @@ from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
 from unstuck.core.incident import Alarm, Diagnosis, Hypothesis, Incident, Trial
+from unstuck.core.ports import Fact
 from unstuck.core.templates import specialise
 from unstuck.core.trace import Event, Symptom
+from unstuck.engine.choosing import Chooser, Shortlist
 from unstuck.engine.diagnosis import diagnose, note_diagnosis, problem_of, site_of
-from unstuck.engine.incidents import close_incident, open_incident
+from unstuck.engine.incidents import close_incident, new_incident, raise_alert
 from unstuck.engine.learning import AppliedRemedy, learn
+from unstuck.engine.rows import row_names
 from unstuck.engine.run import Run, Stuck
 from unstuck.metacog.abduction import knowledge, no_diagnosis
 from unstuck.metacog.consensus import is_vote
 from unstuck.recovery.cases import Problem
-from unstuck.recovery.controller import Controller, Option, cause_cured_by
-from unstuck.recovery.strategies import ASK_MODEL, strategies
+from unstuck.recovery.controller import Option, cause_cured_by
+from unstuck.recovery.strategies import strategies
 
 _WAITING = (Symptom.UNMET, Symptom.BUSY, Symptom.WRITE_PENDING)
 _SETBACKS = (Symptom.ERROR_PAGE, Symptom.UNRESPONSIVE, Symptom.BUSY, Symptom.LOGIN_PAGE)
-_FINDING_ANOTHER = ("relocate", "forage", "move_on", "vision", ASK_MODEL)
 # Seconds before an alert, for a fault that the step has had before and that is cheap to fix.
 SHORT_PATIENCE = 0.1
 
@@ -35,15 +37,14 @@ SHORT_PATIENCE = 0.1
 class RecoveryLoop:
     def __init__(self, run: Run, progress: Progress) -> None:
         self._run, self._progress, self._policy = run, progress, run.world.policy
-        self._controller = Controller(run.world.policy, run.options.without)
+        self._chooser = Chooser(run, progress)
+        self._controller = self._chooser.controller
         self.start_clock()
         self._applied: list[AppliedRemedy] = []
         self._current: AppliedRemedy | None = None
         self._first_diagnosis: Diagnosis | None = None
         self._opened_at = self._waited = 0.0
         self._pictured: int | None = None
-        # Each (strategy, symptom, page content) in which a tactic saw for itself that it does not help.
-        self._in_vain: set[tuple[str, str, str]] = set()
         self._known_symptoms: set[str] | None = None
         self.incident: Incident | None = None
 
@@ -71,7 +72,7 @@ class RecoveryLoop:
         return time.monotonic() > self._deadline or bool(caller and caller.is_overdue)
 
     def patience(self) -> float | None:
-        """The monitor's dead band: shorter for a known fault, longer where the step has a `timeout`."""
+        """The monitor's dead band: short for a known fault, and else by the step's `timeout` or its usual time."""
         step, trouble = self._progress.step, self._progress.trouble
         if not trouble:
             return None
@@ -80,7 +81,15 @@ class RecoveryLoop:
         if step.timeout and not self._applied and trouble.symptom is not Symptom.COVERED:
             share = 1.0 if step.optional else 0.75 if trouble.symptom in _WAITING else 0.5
             return max(step.timeout * share, self._policy.patience)
-        return None
+        return None if self._applied or step.timeout else self._usual_patience()
+
+    def _usual_patience(self) -> float | None:
+        """By the job's baseline. Less of it must not skip an optional step, nor give up on a write, any sooner."""
+        progress, default = self._progress, self._policy.patience
+        usual = self._run.baseline.patience(progress.goal.key, default)
+        if usual == default or (usual < default and (progress.step.optional or progress.wrote)):
+            return None
+        return min(usual, max(default, 0.75 * self._timeout))
 
     def _is_known(self, symptom: Symptom) -> bool:
         if self._known_symptoms is None:
@@ -116,26 +125,44 @@ class RecoveryLoop:
             await run.before_remedy(progress)
         if await self._review(progress.trouble.symptom):
             return False
-        scene = Scene(run.world, progress, progress.trouble)
-        diagnosis = await diagnose(run, scene, self._controller.doubts())
-        incident = self.incident or await self._open(scene, diagnosis, alarm)
+        scene, chooser = Scene(run.world, progress, progress.trouble), self._chooser
+        diagnosis = await diagnose(run, scene, self._controller.doubts(), chooser.assumptions.probes)
         problem = problem_of(run, scene, diagnosis)
-        precedents = run.cases.retrieve(problem) if run.learns else []
-        for option in self._controller.options(problem.symptom, diagnosis, precedents, overdue=self.overdue):
-            began, situation = time.monotonic(), (option.strategy.name, problem.symptom, progress.view.content)
-            if situation in self._in_vain or not self._is_allowed(option.strategy.name, diagnosis):
-                continue
-            if remedy := await self._apply(option, scene):
-                if not remedy.hopeful:
-                    self._in_vain.add(situation)
-                self._begin(incident, option, remedy, problem, diagnosis, began)
-                return remedy.meets_goal
-        raise Stuck(incident)
+        precedents = chooser.precedents(problem)
+        self._note_restored(chooser.revise(problem, diagnosis, precedents), "the evidence has changed")
+        tried = set[str]()
+        while True:
+            shortlist = chooser.choose(problem, diagnosis, precedents, overdue=self.overdue)
+            incident = self.incident or await self._open(scene, diagnosis, alarm, shortlist)
+            shortlist.note_in(incident)
+            for option in (each for each in shortlist.options if each.strategy.name not in tried):
+                tried.add(option.strategy.name)
+                began = time.monotonic()
+                situation = (option.strategy.name, problem.symptom, progress.view.content)
+                if remedy := await self._apply(option, scene):
+                    if not remedy.hopeful:
+                        chooser.in_vain.add(situation)
+                    self._begin(incident, option, remedy, problem, diagnosis, began)
+                    return remedy.meets_goal
+            if not (shortlist.ruled_out and (restored := chooser.assumptions.disprove())):
+                raise Stuck(incident)
+            self._note_restored(restored, "nothing that would cure that cause helps")
+
+    def _note_restored(self, restored: list[Fact], why: str) -> None:
+        """What the incident had listed as given up, and what that ruled out, no longer is."""
+        incident, names = self.incident, [str(fact) for fact in restored]
+        if not incident or not (listed := [name for name in names if name in incident.retracted]):
+            return
+        still = self._chooser.assumptions.retracted
+        incident.retracted = [each for each in incident.retracted if each not in listed]
+        incident.ruled_out = [each for each in incident.ruled_out if still & set(strategies()[each].rests_on)]
+        self._run.record.add("restored", step=self._progress.goal.number, beliefs=listed, why=why)
 
     def _report_own_fault(self) -> Incident:
         assert self._progress.trouble
         self._opened_at, diagnosis = time.monotonic(), no_diagnosis("the fault is in unstuck, and not in the site")
-        self.incident = open_incident(self._run, self._progress, self._progress.trouble, diagnosis, [])
+        self.incident = new_incident(self._progress, self._progress.trouble, diagnosis, [])
+        raise_alert(self._run, self.incident)
         return self.incident
 
     async def picture_after(self) -> None:
@@ -143,7 +170,7 @@ class RecoveryLoop:
             await self._run.screenshots.keep(self._pictured, "after", self._progress)
         self._pictured = None
 
-    async def _open(self, scene: Scene, diagnosis: Diagnosis, alarm: Alarm | None) -> Incident:
+    async def _open(self, scene: Scene, diagnosis: Diagnosis, alarm: Alarm | None, shortlist: Shortlist) -> Incident:
         run = self._run
         await self.picture_after()
         signals = alarm.signals if alarm else [each for each in run.monitor.signals if is_vote(each)]
@@ -152,18 +179,12 @@ class RecoveryLoop:
         if trouble.symptom is Symptom.MISSING and not self._is_known(trouble.symptom):
             with contextlib.suppress(Interrupted, Unresponsive):
                 trouble = replace(trouble, seen=trouble.seen + await nearest_targets(run.world, self._progress))
-        incident = self.incident = open_incident(run, self._progress, trouble, diagnosis, signals)
+        incident = self.incident = new_incident(self._progress, trouble, diagnosis, signals)
+        shortlist.note_in(incident)
+        raise_alert(run, incident, shortlist.doing)
         self._first_diagnosis, self._opened_at, self._pictured = diagnosis, time.monotonic(), incident.number - 1
         await run.screenshots.keep(self._pictured, "before", self._progress)
         return incident
-
-    def _is_allowed(self, strategy: str, diagnosis: Diagnosis) -> bool:
-        progress = self._progress
-        if self._run.options.strict and (strategy != "wait" or diagnosis.best.cause != "loading"):
-            return False
-        if progress.caller and not progress.caller.permits(strategy):
-            return False
-        return not (progress.goal.is_proposed and strategy in _FINDING_ANOTHER)
 
     async def _review(self, symptom: Symptom) -> bool:
         """Judges the last remedy by the symptom that there is now. True when it had to be undone first."""
@@ -192,7 +213,8 @@ class RecoveryLoop:
         name, params, uses = option.strategy.name, dict[str, object](), self._controller.uses
         # The case may need a variable that this row lacks.
         with contextlib.suppress(KeyError):
-            params = specialise(option.case.params, self._progress.goal.row) if option.case else {}
+            row = {**self._progress.goal.row, **row_names(self._progress)}
+            params = specialise(option.case.params, row) if option.case else {}
         advice = Advice(params, uses[name], frozenset(uses), option.persistence, self._deadline - time.monotonic())
         try:
             return await self._run.tactics[name](scene, advice)
@@ -210,7 +232,8 @@ class RecoveryLoop:
         if remedy.hopeful and not remedy.patience:
             # A remedy made at the last moment still gets the time to show its effect.
             self._deadline = max(self._deadline, time.monotonic() + self._policy.patience)
-        given_up = [str(fact) for fact in run.tracker.give_up(remedy.gives_up)]
+        facts = run.tracker.give_up(remedy.gives_up)
+        given_up = [] if "planner" in run.options.without else [str(fact) for fact in facts]
         incident.retracted += [fact for fact in given_up if fact not in incident.retracted][:8]
         case = option.case.id if option.case else None
         if option.case and remedy.hopeful:
@@ -254,6 +277,7 @@ class RecoveryLoop:
 
     def end(self, *, done: bool) -> None:
         """Only now is a remedy known to have worked, and only now is it remembered."""
+        self._chooser.assumptions.forget()
         if incident := self.incident:
             if current := self._current:
                 self._judge(incident, current, worked=done and (current.remedy.hopeful or current.remedy.meets_goal))

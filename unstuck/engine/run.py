@@ -13,8 +13,10 @@ from unstuck.core.incident import Incident
 from unstuck.core.ports import Question
 from unstuck.engine.belief_tracker import BeliefTracker
 from unstuck.engine.kept_login import KeptLogin
+from unstuck.engine.night_recorder import NightRecorder
 from unstuck.engine.screenshots import Screenshots
 from unstuck.engine.timings import Timings
+from unstuck.metacog.baseline.normal import Baseline
 from unstuck.metacog.monitor import StepMonitor
 from unstuck.options import Options
 from unstuck.recovery.cases import CaseBase
@@ -66,6 +68,8 @@ class Run:
     escalation: Escalation
     screenshots: Screenshots
     kept_login: KeptLogin
+    baseline: Baseline
+    night: NightRecorder
     # The tactic for each strategy of `recovery/strategies.toml`.
     tactics: Mapping[str, Tactic] = field(default_factory=dict)
     incidents: list[Incident] = field(default_factory=list)

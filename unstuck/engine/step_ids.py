@@ -18,6 +18,10 @@ def digest(text: str, size: int = 4) -> str:
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=size).hexdigest()
 
 
+def steps_digest(task: Task) -> str:
+    return digest("\n".join(map(str, walk(task.steps))))
+
+
 def segments(names: Iterable[str]) -> list[str]:
     """A path segment for each step or item, derived from its text and not from its position."""
     seen, totals, result = Counter[str](), Counter(names := list(names)), []

@@ -27,6 +27,7 @@ from unstuck.human.suggestions import suggest_steps
 from unstuck.human.takeover import Takeover
 from unstuck.metacog.explain import trial_words
 from unstuck.recovery import escalation
+from unstuck.recovery.cases import Problem
 
 HAND_BACK = "hand back"
 
@@ -104,7 +105,8 @@ class _Handover:
         incident.resolved = True
         close_incident(run, self._progress, incident)
         if self._takeover.reusable:
-            keep_lesson(run, self._progress, self._site, incident, steps, instead=instead)
+            problem = Problem(self._site, self._progress.goal.key, incident.symptom, incident.cause)
+            keep_lesson(run, self._progress, problem, steps, self._takeover.row, instead=instead)
 
     def _stop_unless_may_ask(self, incident: Incident, reason: str, *, in_doubt: bool) -> None:
         options, progress = self._run.options, self._progress

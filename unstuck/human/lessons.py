@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from unstuck.agent.goal import Goal
@@ -12,13 +12,12 @@ from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
 from unstuck.agent.verbs import start, traits_of
 from unstuck.core.element import Element
 from unstuck.core.errors import TaskError
-from unstuck.core.incident import Incident
 from unstuck.core.language import lexicon
-from unstuck.core.task import Step
+from unstuck.core.task import Step, Target
 from unstuck.core.templates import generalise
 from unstuck.engine.heals import note_heal
-from unstuck.engine.learning import distinctive_values
 from unstuck.engine.replay import nested
+from unstuck.engine.rows import distinctive_values, key_for_any_row
 from unstuck.engine.run import Run, Stuck
 from unstuck.engine.step_ids import is_taught, taught_path
 from unstuck.engine.step_runner import run_step
@@ -72,24 +71,40 @@ async def _run_lesson_steps(run: Run, progress: Progress, steps: Sequence[Step])
 
 
 def keep_lesson(
-    run: Run, progress: Progress, site: str, incident: Incident, steps: Sequence[Step], *, instead: bool
+    run: Run, progress: Progress, problem: Problem, steps: Sequence[Step], row: Mapping[str, str], *, instead: bool
 ) -> None:
-    """Stores the steps, unless they hold a secret, a one-time code or the answer to a CAPTCHA."""
+    """Stores the steps, unless they hold a secret, a one-time code or the answer to a CAPTCHA. `row` names its row."""
     data = [step_to_data(step) for step in steps]
     private = any(lexicon.says(str(step.target), "challenge") or _types_code(step) for step in steps)
-    if not steps or private or incident.cause == "human_check" or run.world.redactor.clean(data) != data:
+    if not steps or private or problem.cause == "human_check" or run.world.redactor.clean(data) != data:
         return
     note_heal(run, progress, [Remedy("", lead_in=() if instead else tuple(steps))])
     if not run.learns:
         return
-    params = {"steps": generalise(data, distinctive_values(progress)), "instead": instead}
-    run.cases.retain(Problem(site, progress.goal.key, incident.symptom, incident.cause), LESSON, params, True, 1.0)
+    params = {"steps": generalise(data, {**distinctive_values(progress), **row}), "instead": instead}
+    # What was done in place of a step that names one row was a decision about that row.
+    if not instead and generalise(data, row) != data:
+        problem = replace(problem, step=key_for_any_row(progress) or problem.step)
+    run.cases.retain(problem, LESSON, params, True, 1.0)
 
 
-def is_tied_to_row(progress: Progress, step: Step, element: Element | None) -> bool:
-    """Whether the step names one row by text that the next row's variables cannot replace."""
+def in_stuck_row(progress: Progress, stuck: Element | None, step: Step, element: Element | None) -> Step:
+    """A step that was done in the stuck step's own row names that row as the stuck step does."""
+    own = progress.step.target
+    if not (own and own.within and stuck and stuck.record and step.target and element and element.name):
+        return step
+    if element.record != stuck.record:
+        return step
+    is_named = step.target.words and not step.target.nth
+    named = step.target if is_named else Target(text=element.name, role=element.role)
+    return replace(step, target=replace(named, within=own.within))
+
+
+def is_tied_to_row(progress: Progress, step: Step, element: Element | None, row: Mapping[str, str]) -> bool:
+    """Whether the step names one row by text that the next row cannot replace."""
     words = distinctive_values(progress)
     varies = progress.goal.in_loop or generalise(str(progress.step), words) != str(progress.step)
+    words |= row
     in_row = bool(element and element.record) or bool(step.target and step.target.within)
     return (
         varies and in_row and generalise(str(step.target), words) == str(step.target) and "${" not in str(step.target)

@@ -126,15 +126,29 @@ class QuestionRouter:
                 deadline = max(deadline, time.monotonic() + min(self._options.hold, 300))
 
     async def _call_webhook(self, question: Question) -> None:
-        options = self._options
-        if not options.webhook or question.key in self._notified:
+        if not (url := self._options.webhook) or question.key in self._notified:
             return
         from unstuck import webhook
 
         self._notified.add(question.key)
-        link = f"{options.link}#/run/{self._record.id}" if options.link else ""
-        body = webhook.message(self._redactor.clean(self._task), self._record.id, question, link, options.hold)
-        problem = await asyncio.to_thread(webhook.call, options.webhook, body)
+        task = self._redactor.clean(self._task)
+        await self._post(url, webhook.message(task, self._record.id, question, self._link, self._options.hold))
+
+    async def report_warnings(self, warnings: list[str]) -> None:
+        if url := self._options.webhook:
+            from unstuck import webhook
+
+            clean = self._redactor.clean
+            await self._post(url, webhook.warning(clean(self._task), self._record.id, clean(warnings), self._link))
+
+    @property
+    def _link(self) -> str:
+        return f"{self._options.link}#/run/{self._record.id}" if self._options.link else ""
+
+    async def _post(self, url: str, body: dict[str, str]) -> None:
+        from unstuck import webhook
+
+        problem = await asyncio.to_thread(webhook.call, url, body)
         self._record.add(
             "note", text=f"The webhook could not be called: {problem}" if problem else "The webhook was called."
         )

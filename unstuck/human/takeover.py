@@ -22,9 +22,10 @@ from unstuck.core.safety.ledger import UNSETTLED
 from unstuck.core.safety.replies import Outcome, judge_all
 from unstuck.core.safety.write_states import WriteEvent, WriteState
 from unstuck.core.task import Step
+from unstuck.engine.rows import row_names, stuck_element
 from unstuck.engine.run import Run, Stuck
 from unstuck.engine.step_ids import is_taught, taught_path
-from unstuck.human.lessons import is_tied_to_row, mask_codes, run_taught_step
+from unstuck.human.lessons import in_stuck_row, is_tied_to_row, mask_codes, run_taught_step
 from unstuck.recovery import escalation
 from unstuck.tasks.loader import parse_answer
 
@@ -34,6 +35,8 @@ class Takeover:
         self._run, self._progress, self._gestures = run, progress, GestureReader(run.world)
         # An earlier handover, or a lesson, may have written under a number already.
         self._numbers = (number for number in itertools.count() if self._is_unused(number))
+        # Read now, since a retry looks at the page anew.
+        self._stuck, self.row = stuck_element(progress), row_names(progress)
         self.steps: list[Step] = []
         self.acted = False
         # False after an action that no step can repeat, or that applies only to this row.
@@ -140,8 +143,9 @@ class Takeover:
             self.reusable = False
             return
         mask_codes(self._run, step)
-        self.reusable &= not is_tied_to_row(self._progress, step, element)
-        self.steps.append(step)
+        reusable = in_stuck_row(self._progress, self._stuck, step, element)
+        self.reusable &= not is_tied_to_row(self._progress, reusable, element, self.row)
+        self.steps.append(reusable)
         self._run.record.add("taught", step=self._progress.goal.number, action=str(step))
 
     async def _step_targets(self) -> list[Element]:

@@ -14,12 +14,14 @@ from unstuck.core.safety.write_detector import WriteDetector
 from unstuck.engine.belief_tracker import BeliefTracker
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.kept_login import KeptLogin
+from unstuck.engine.night_recorder import NightRecorder
 from unstuck.engine.run import Run
 from unstuck.engine.screenshots import Screenshots
 from unstuck.engine.verbs import CONTROL_VERBS
 from unstuck.human.handover import OperatorEscalation
 from unstuck.human.lessons import replay_lesson
 from unstuck.human.questions import QuestionRouter
+from unstuck.job.baselines import open_baseline
 from unstuck.job.preparation import Prepared
 from unstuck.llm.client import Model
 from unstuck.llm.do_step import do_verb, require_skills
@@ -74,6 +76,8 @@ def assemble(
         OperatorEscalation(questions),
         Screenshots(world, record),
         kept_login,
+        open_baseline(prepared, store),
+        NightRecorder(world),
     )
     model = Model(prepared.model, policy, redactor, run.think) if prepared.model else None
     run.tactics = {**TACTICS, LESSON: partial(replay_lesson, run), ASK_MODEL: partial(ask_model, run, model)}

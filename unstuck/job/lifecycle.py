@@ -13,11 +13,12 @@ from unstuck.core.errors import SetupError, UnstuckError
 from unstuck.core.incident import Result, Stop, with_values
 from unstuck.core.safety.ledger import Entry, Ledger, UnstoredLedger
 from unstuck.core.safety.write_states import WriteState
-from unstuck.core.task import Task, walk
+from unstuck.core.task import Task
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.kept_login import KeptLogin
-from unstuck.engine.step_ids import digest, outline
+from unstuck.engine.step_ids import digest, outline, steps_digest
 from unstuck.job.assembly import Parts, assemble
+from unstuck.job.baselines import judge_and_keep
 from unstuck.job.preparation import Prepared
 from unstuck.metacog.sentinel.learned import Learned
 from unstuck.recovery.storage.ledger import FINISHED, StoredLedger
@@ -78,10 +79,7 @@ def _begin(parts: Parts, *, left_in_doubt: bool) -> None:
 
 
 def _fingerprints(task: Task) -> dict[str, str]:
-    return {
-        "file": digest(os.path.realpath(task.place.file)),
-        "steps": digest("\n".join(map(str, walk(task.steps)))),
-    }
+    return {"file": digest(os.path.realpath(task.place.file)), "steps": steps_digest(task)}
 
 
 def finished_before(entries: Iterable[Entry], task: Task) -> Entry | None:
@@ -158,6 +156,10 @@ async def _close(parts: Parts, status: str, reason: str | None) -> Result:
         run.world.ledger.settle_late()
     await run.kept_login.save(run.world, run.record)
     await run.screenshots.keep_last()
+    if status == "passed" and (differences := judge_and_keep(prepared, run)):
+        for difference in differences:
+            run.warn(difference)
+        await parts.questions.report_warnings(run.warnings)
     result = _result(parts, status, reason)
     for write in result.writes if prepared.options.dry_run else ():
         if write["fate"] == "held":

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import importlib
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from unstuck.agent.browser.launcher import Launcher
 from unstuck.agent.browser.owned import OwnedSession
+from unstuck.core.errors import SetupError
 from unstuck.core.incident import Result
 from unstuck.engine.kept_login import KeptLogin
 from unstuck.job.preparation import Prepared
@@ -20,12 +23,15 @@ if TYPE_CHECKING:
     from unstuck.recovery.storage.store import Store
 
 _PRUNE_EVERY = 100
+# Models are fitted when the runner closes. One that stays open, as a worker's does, has them fitted this often.
+_FIT_INTERVAL = 3600
 
 
 class Runner:
     def __init__(self, launcher: Launcher, db: str | Path) -> None:
         self._launcher, self._db, self._runs = launcher, db, 0
         self._opening: asyncio.Future[Store] | None = None
+        self._passed, self._fitted_at = dict[str, int](), time.monotonic()
 
     async def store(self) -> Store:
         self._opening = self._opening or asyncio.ensure_future(asyncio.to_thread(self._load))
@@ -50,14 +56,34 @@ class Runner:
             if not self._runs % _PRUNE_EVERY:
                 Archive(prepared.options.home).prune(prepared.policy.keep_runs - 1, prepared.policy.keep_days)
             self._runs += 1
-            return await run_job(prepared, store, session, kept_login, storage=storage)
+            result = await run_job(prepared, store, session, kept_login, storage=storage)
+            if result.passed:
+                self._note_pass(prepared, store)
+            return result
         finally:
             fencing.cancel()
             await session.close()
 
     def close(self) -> None:
         if self._opening and self._opening.done() and not self._opening.cancelled() and not self._opening.exception():
-            self._opening.result().close()
+            with contextlib.closing(self._opening.result()) as store:
+                self._fit(store)
+
+    def _note_pass(self, prepared: Prepared, store: Store) -> None:
+        from unstuck.job.baselines import baseline_id
+
+        if job := baseline_id(prepared):
+            self._passed[job] = prepared.policy.fit_every
+        if time.monotonic() - self._fitted_at > _FIT_INTERVAL:
+            self._fit(store)
+
+    def _fit(self, store: Store) -> None:
+        from unstuck.job.fitting import start_fitting
+
+        passed, self._passed, self._fitted_at = self._passed, {}, time.monotonic()
+        # The runs are over and stored, and must not fail for this.
+        with contextlib.suppress(SetupError, OSError):
+            start_fitting(store, str(self._db), passed)
 
     def _load(self) -> Store:
         from unstuck.recovery.storage.store import Store

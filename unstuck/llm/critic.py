@@ -14,6 +14,7 @@ from unstuck.llm.embedding import Embedder
 from unstuck.llm.page_summary import PageSummary, describe_element, prompt
 from unstuck.llm.proposals import Operation, propose
 from unstuck.metacog import confidence
+from unstuck.metacog.abduction import UNPROVEN_LIMIT
 from unstuck.metacog.confidence import FastMonitor, QueryLoop, Reading
 from unstuck.recovery.reflections import Reflection, Reflections
 
@@ -116,12 +117,11 @@ class Critic:
         incident.measures = [measure] if measure else []
         incident.evidence = [incident.seen]
         # The detector measured the cause directly, so there is nothing to diagnose.
-        incident.diagnosis, incident.cause, incident.confidence = "task_model", cause, 1.0
+        incident.diagnosis, incident.cause, incident.confidence = "task_model", cause, UNPROVEN_LIMIT
         incident.hypotheses = [Hypothesis(cause, "task_model", 1.0, _CAUSES[cause])]
-        incident.retracted = [str(fact) for fact in self._run.tracker.refute(progress, "effective")]
         incident.tried = [Trial("replan", detail="reject it, and ask the model again")]
         incident.withheld = [str(operation)]
-        raise_alert(self._run, incident)
+        raise_alert(self._run, incident, "asking the model again")
         self._alerts.append(incident)
 
     def conclude(self, *, met: bool) -> None:

@@ -61,7 +61,7 @@ def test_outcomes_move_the_diagnosis():
 
 def test_a_confidence_that_proves_wrong_is_lowered():
     first = diagnose("missing")
-    wrong = Counter({name: 10 for name in lessons_of(first, "missing", "stalled") if name.startswith("stated")})
+    wrong = Counter({name: 10 for name in lessons_of(first, "missing", "stalled") if name.startswith("verified")})
     assert diagnose("missing", counts=wrong).confidence == pytest.approx(first.confidence / 2)
 
 

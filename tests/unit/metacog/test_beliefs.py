@@ -2,18 +2,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unstuck.core.ports import Fact
-from unstuck.metacog.beliefs import BeliefBase, Entrenchment
+from unstuck.metacog.beliefs import BeliefBase
 
 facts = st.builds(Fact, st.sampled_from("abcdefg"), holds=st.booleans())
-histories = st.lists(st.tuples(facts, st.sampled_from(Entrenchment), st.lists(facts, max_size=3)), max_size=25)
+histories = st.lists(st.tuples(facts, st.lists(facts, max_size=3)), max_size=25)
 
 
 def build(history):
     """The belief base, and a separate map of each belief's supports."""
     base, supports = BeliefBase(), {}
-    for fact, entrenchment, rests_on in history:
+    for fact, rests_on in history:
         was_believed = base.believes(fact)
-        base.revise(fact, entrenchment, rests_on)
+        base.revise(fact, rests_on)
         if not was_believed:
             supports[fact] = {each for each in rests_on if base.believes(each) and each != fact}
     return base, supports
@@ -47,12 +47,3 @@ def test_contracting_what_is_not_believed_changes_nothing(history, fact):
     base.contract(fact)
     before = list(base)
     assert not base.believes(fact) and base.contract(fact) == [] and list(base) == before
-
-
-def test_blame_falls_on_the_least_entrenched_support():
-    base, goal, signed_in, clear, plan = BeliefBase(), Fact("goal"), Fact("signed_in"), Fact("clear"), Fact("plan")
-    base.revise(goal, Entrenchment.GOAL)
-    base.revise(clear, Entrenchment.ASSUMPTION)
-    base.revise(signed_in, Entrenchment.PRECONDITION)
-    base.revise(plan, Entrenchment.PLAN, [goal, clear, signed_in])
-    assert base.blame(plan) == [clear, plan] and list(base) == [goal, signed_in]

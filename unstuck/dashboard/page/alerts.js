@@ -16,14 +16,16 @@ function alertCard(run, alert) {
       h('img', {src: pictureAddress(run, alert.pictures[moment]), alt: `The page ${moment}`, loading: 'lazy'})),
     h('figcaption', {}, moment === 'before' ? 'Before' : 'After'))));
   return h('article.card', {'aria-label': `Alert ${alert.number + 1}`},
-    h('div.row', {}, h('h3', {}, `Step ${alert.step}: ${alert.action}`), h(`span.pill.${tone}`, {}, outcome),
-      h('span.soft.end', {}, `${spaced(alert.diagnosis)}, ${percent(alert.confidence)} sure`)),
+    h('div.row', {}, h('h3', {}, `Step ${alert.step}: ${alert.action}`), h(`span.pill.${tone}`, {}, outcome)),
+    alert.headline && h('p', {}, alert.headline),
     h('div.alert-body', {},
       h('dl', {},
         fact('Expected', alert.expected), fact('Evidence', lines(alert.evidence)),
         fact('Noticed by', alert.detectors.map(spaced).join(', ')),
+        fact('Diagnosis', `${spaced(alert.diagnosis)}, ${percent(alert.confidence)} sure`),
         fact('Hypotheses', alert.hypotheses.slice(0, 3).map(each => h('span.guess', {}, h('span', {}, each.words), meter(each.probability), h('span', {}, percent(each.probability))))),
         fact('Gave up', alert.retracted.slice(0, 6).map(belief => h('s', {}, belief))),
+        fact('Ruled out', alert.ruled_out?.map(spaced).join(', ')),
         fact('Case reused', alert.case && (report ? `Case ${alert.case}` : h('a', {href: `#/cases/${alert.case}`}, `Case ${alert.case}`))),
         fact('Tried', alert.tried.map(trialLine)), fact('Held back', lines(alert.resolved ? [] : alert.withheld))),
       pictures));

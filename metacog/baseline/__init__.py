@@ -1,0 +1,1 @@
+"""What is normal for one job, learned from its passed runs."""
