@@ -57,7 +57,7 @@ def of_apps(names: Sequence[str]) -> Iterator[Judged]:
     command = resolve_command("unstuck")
     for app in (APPS[name] for name in names):
         with staged(app) as stage:
-            for job, fault in ((job, fault) for job in jobs_of(app) for fault in job.faults):
+            for job, fault in [(each, fault) for each in jobs_of(app) for fault in each.faults]:
                 trial = stage.try_job(command, job, fault)
                 print(f"{trial.verdict[0]:6} {job.name} [{fault.kind}]", flush=True)
                 yield from first_alert(job.name, FAMILY_OF_FAULT[fault.kind], trial.stderr)

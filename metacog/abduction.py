@@ -15,8 +15,9 @@ from unstuck.core.incident import Diagnosis, Finding, Hypothesis
 UNKNOWN = "unknown"
 # The weight of "none of the known causes", as a share of theirs together.
 _UNKNOWN_SHARE = 0.12
-# No confidence is higher until verified outcomes stand behind it.
-UNPROVEN_LIMIT = 0.85
+# No confidence is higher until verified outcomes stand behind it: for a cause that is inferred, and for one that
+# the symptom itself shows.
+UNPROVEN_LIMIT, _SHOWN_LIMIT = 0.8, 0.92
 # How many observations a starting likelihood, or a confidence before calibration, is worth.
 _STARTING_WEIGHT = 30
 _CALIBRATION_WEIGHT = 10
@@ -77,7 +78,8 @@ class Inquiry:
             Hypothesis(name, self._causes[name].family, weight / total, self._causes[name].words)
             for name, weight in sorted(self._weights.items(), key=lambda pair: -pair[1])
         )
-        stated, kind = min(_family_share(hypotheses), UNPROVEN_LIMIT), _kind(self._symptom, hypotheses)
+        limit = _SHOWN_LIMIT if self._symptom in self._causes[hypotheses[0].cause].shown_by else UNPROVEN_LIMIT
+        stated, kind = min(_family_share(hypotheses), limit), _kind(self._symptom, hypotheses)
         right, wrong = (self._counts.get(f"{kind} {was_right}", 0) for was_right in (True, False))
         confidence = (stated * _CALIBRATION_WEIGHT + right) / (_CALIBRATION_WEIGHT + right + wrong)
         return Diagnosis(hypotheses, tuple(self._findings.values()), confidence)

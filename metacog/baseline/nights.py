@@ -66,6 +66,8 @@ class Mark:
     is_request: bool = False
     # For a mark whose absence matters too.
     absent_words: str = ""
+    # The mark that the item must usually have had. Without it, a sparse column would be new whenever it is empty.
+    opposite: str = ""
 
 
 PHASH = "phash"
@@ -74,16 +76,16 @@ MARKS = {
     "write": Mark("also sent {}", is_request=True, absent_words="did not send {}"),
     "lost": Mark("could not load {}", is_request=True),
     "page": Mark("went to {}", is_request=True),
-    "mixed": Mark('read more than one value in "{}"'),
-    "empty": Mark('read nothing in "{}"'),
+    "mixed": Mark('read more than one value in "{}"', opposite="uniform"),
+    "empty": Mark('read nothing in "{}"', opposite="filled"),
 }
 AMOUNTS = {
     "rows": Amount("read {} rows", 0.3, 2),
     "writes": Amount("sent {} writes", 0.2, 2, ".3g"),
     "loads": Amount("loaded {} pages", 0.2, 2, ".3g", is_vague=True),
     "styles": Amount("showed a page with {} style rules", 0.3, 10, is_vague=True),
-    "blank": Amount("took a screenshot that is {} blank", 0.15, None, ".0%"),
-    PHASH: _Picture("took a screenshot that looks unlike its others", 12, is_vague=True),
+    "blank": Amount("took a screenshot that is {} blank", 0.08, None, ".0%"),
+    PHASH: _Picture("took a screenshot that looks unlike its others", 8, is_vague=True),
     "characters": Amount("read {} characters", 1.2, 5),
     "text": Amount("showed a page of {} characters", 0.6, 200, is_vague=True),
     "change": Amount("changed {} of the page", 0.5, None, ".0%", is_vague=True),

@@ -18,6 +18,7 @@ from unstuck.metacog.baseline.nights import AMOUNTS, MARKS, PHASH, Amount, Night
 KEPT_NIGHTS = 30
 MIN_NIGHTS = 5
 _LASTING = 3
+_USUALLY = 0.8
 # How many standard deviations count as near. It is wider while there are few nights to estimate them from.
 _NEAR = 2.5
 # For normal noise, the mean of the smaller three quarters of the night-to-night differences, in standard deviations.
@@ -106,6 +107,9 @@ def _of_marks(key: str, kind: str, nights: Sequence[Night], of_any_step: Sequenc
     *before, now = [of_any_step[at] for at in measured] if mark.is_request else [*own_before, own]
     if len(before) < MIN_NIGHTS or _keeps_changing(own_before):
         return
+    if mark.opposite:
+        opposites = [nights[at].steps[key].marks.get(mark.opposite, ()) for at in measured[:-1]]
+        own = {item for item in own if fmean(item in each for each in opposites) >= _USUALLY}
     for item in sorted(own):
         if _distance_from_usual([item not in each for each in before]):
             times = sum(item in each for each in before)

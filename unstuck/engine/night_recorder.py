@@ -114,16 +114,26 @@ def _is_wait(strategy: str) -> bool:
 def _add_reading(totals: _StepTotals, progress: Progress) -> None:
     value = progress.value
     if not isinstance(value, list):
-        totals.add({"characters": len(str(value))}, {"empty": [] if str(value).strip() else [progress.step.name or ""]})
+        totals.add({"characters": len(str(value))}, _column_marks({progress.step.name or "": [value]}))
         return
     totals.add({"rows": len(value)}, {})
     if progress.goal.listing:
         # The pages of a list add up to one reading.
         totals.rounds["rows"] = 1
     if len(value) >= _ROWS_TO_JUDGE_COLUMNS and isinstance(value[0], Mapping):
-        columns = {name: {str(row.get(name) or "") for row in value} for name in value[0]}
-        mixed = [name for name, cells in columns.items() if len(cells) > 1]
-        totals.add({}, {"mixed": mixed, "empty": [name for name, cells in columns.items() if cells == {""}]})
+        totals.add({}, _column_marks({name: [row.get(name) for row in value] for name in value[0]}))
+
+
+def _column_marks(columns: Mapping[str, Sequence[object]]) -> dict[str, list[str]]:
+    """No value is kept. A column that is neither of two opposites has neither mark."""
+    marks: dict[str, list[str]] = {"uniform": [], "mixed": [], "filled": [], "empty": []}
+    for name, cells in columns.items():
+        counts = Counter(str(cell or "").strip() for cell in cells)
+        commonest, blank = max(counts.values()) / len(cells), counts[""] / len(cells)
+        found = {"uniform": commonest == 1, "mixed": commonest < 0.8, "filled": blank < 0.5, "empty": blank == 1}
+        for kind in filter(found.get, found):
+            marks[kind].append(name)
+    return marks
 
 
 def _pattern(url: str) -> str:
