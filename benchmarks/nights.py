@@ -27,7 +27,7 @@ from unstuck.job.preparation import prepare
 from unstuck.job.runner import run_task
 from unstuck.metacog.baseline.fitting import fit
 from unstuck.metacog.baseline.nights import PHASH, Night
-from unstuck.metacog.baseline.normal import unusual
+from unstuck.metacog.baseline.normal import Baseline, unusual
 from unstuck.metacog.baseline.statistics import MIN_NIGHTS, deviations
 from unstuck.metacog.consensus import is_vote
 from unstuck.options import Options
@@ -113,17 +113,17 @@ def report(rows: Sequence[Row]) -> None:
     print(f"{len(rows) - len(passed)} of {len(rows)} runs did not pass, and are left out")
     for job in dict.fromkeys(row["job"] for row in passed):
         learning = [row for row in passed if row["job"] == job and row["learning"]]
-        judge = detectors([Night.from_json(row["night"]) for row in learning])
-        for row in learning[MIN_NIGHTS:]:
+        judge = detectors(history := [Night.from_json(row["night"]) for row in learning])
+        for at in range(MIN_NIGHTS, len(history)):
             totals["learning"] += 1
-            caught["learning", "as run"] += bool(row["warnings"])
+            caught["learning", "all"] += bool(Baseline(history[:at]).warnings(history[at]))
         for row in (row for row in passed if row["job"] == job and not row["learning"]):
-            verdicts = {"as run": bool(row["warnings"]), **judge(Night.from_json(row["night"]))}
+            verdicts = judge(Night.from_json(row["night"]))
             for kind in (row["fault"], "any fault") if row["fault"] else ("good",):
                 totals[kind] += 1
                 caught.update((kind, name) for name, is_odd in verdicts.items() if is_odd)
     for kind, total in sorted(totals.items()):
-        print(f"{kind}: {caught[kind, 'as run']} of {total} warned")
+        print(f"{kind}: {caught[kind, 'all']} of {total} warned")
     for name in verdicts:
         faulty, good = (f"{caught[kind, name]}/{totals[kind]}" for kind in ("any fault", "good"))
         print(f"{name:26} faults caught {faulty:8} good nights warned {good}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import tomllib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -15,9 +15,9 @@ from unstuck.core.incident import Diagnosis, Finding, Hypothesis
 UNKNOWN = "unknown"
 # The weight of "none of the known causes", as a share of theirs together.
 _UNKNOWN_SHARE = 0.12
-# No confidence is higher until verified outcomes stand behind it: for a cause that is inferred, and for one that
-# the symptom itself shows.
-UNPROVEN_LIMIT, _SHOWN_LIMIT = 0.8, 0.92
+# No confidence is higher until verified outcomes stand behind it: for a cause that the symptom itself shows, one that
+# a probe supports, and one that is merely left over.
+_SHOWN_LIMIT, UNPROVEN_LIMIT, _LEFT_OVER_LIMIT = 0.92, 0.8, 0.45
 # How many observations a starting likelihood, or a confidence before calibration, is worth.
 _STARTING_WEIGHT = 30
 _CALIBRATION_WEIGHT = 10
@@ -78,11 +78,19 @@ class Inquiry:
             Hypothesis(name, self._causes[name].family, weight / total, self._causes[name].words)
             for name, weight in sorted(self._weights.items(), key=lambda pair: -pair[1])
         )
-        limit = _SHOWN_LIMIT if self._symptom in self._causes[hypotheses[0].cause].shown_by else UNPROVEN_LIMIT
-        stated, kind = min(_family_share(hypotheses), limit), _kind(self._symptom, hypotheses)
+        stated, kind = (
+            min(_family_share(hypotheses), self._limit(hypotheses[0].cause)),
+            _kind(self._symptom, hypotheses),
+        )
         right, wrong = (self._counts.get(f"{kind} {was_right}", 0) for was_right in (True, False))
         confidence = (stated * _CALIBRATION_WEIGHT + right) / (_CALIBRATION_WEIGHT + right + wrong)
         return Diagnosis(hypotheses, tuple(self._findings.values()), confidence)
+
+    def _limit(self, name: str) -> float:
+        cause = self._causes[name]
+        if self._symptom in cause.shown_by:
+            return _SHOWN_LIMIT
+        return UNPROVEN_LIMIT if supporting(cause, self._findings.values()) else _LEFT_OVER_LIMIT
 
     def _chance(self, cause: str, probe: str) -> float:
         start = self._causes[cause].predicts.get(probe, self._background[probe])
@@ -96,6 +104,10 @@ class Inquiry:
             found += self._weights[cause] * chance
             noise += self._weights[cause] * _entropy(chance)
         return _entropy(found / total) - noise / total
+
+
+def supporting(cause: Cause, findings: Iterable[Finding]) -> list[Finding]:
+    return [each for each in findings if each.present and cause.predicts.get(each.probe, 0) > 0.8]
 
 
 def no_diagnosis(why: str = "diagnosis is switched off") -> Diagnosis:

@@ -21,7 +21,7 @@ def diagnosis_words(incident: Incident) -> str:
 def headline(incident: Incident, doing: str) -> str:
     """A cause that is only a guess gives way to what was seen."""
     is_known = incident.hypotheses and incident.cause != "unknown" and incident.confidence >= _SURE_ENOUGH_TO_SAY
-    happened = incident.hypotheses[0].words if is_known else textwrap.shorten(incident.seen, 160)
+    happened = incident.hypotheses[0].words if is_known else textwrap.shorten(incident.seen.partition("; ")[0], 160)
     doing = doing or "nothing safe is left to try"
     return f"{happened[:1].upper()}{happened[1:].rstrip('.')}. {doing[:1].upper()}{doing[1:]}."
 

@@ -96,7 +96,7 @@ def run(task: str | Path, vars: Mapping[str, object] | None = None, **settings: 
         operator: Whom to ask when recovery fails: `"none"` (the default), `"prompt"` for the terminal, `"web"` for
             the live page, or an object that implements `Operator`.
         watch: Serve a live page of the run, and print its URL on standard error.
-        webhook: URL to POST to when the run needs a person.
+        webhook: URL to POST to when the run needs a person, or passes and is unlike its earlier runs.
         hold: Seconds to keep the browser open for an answer on the live page. Defaults to 900.
         keep_login: File in which to keep the login between runs.
         model: Detector model file, as written by `unstuck train`.

@@ -21,8 +21,8 @@ _LASTING = 3
 _USUALLY = 0.8
 # How many standard deviations count as near. It is wider while there are few nights to estimate them from.
 _NEAR = 2.5
-# For normal noise, the mean of the smaller three quarters of the night-to-night differences, in standard deviations.
-_TRIMMED_MEAN = 0.728
+# For normal noise, the mean of the smaller three quarters of the distances from the middle, in standard deviations.
+_TRIMMED_MEAN = 0.515
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,10 +58,15 @@ def comparable(night: Night, nights: Sequence[Night]) -> list[Night]:
     return same if len(same) >= MIN_NIGHTS else [each for each in earlier if latest[each.inputs] is each]
 
 
-def spread(amount: Amount, values: Sequence[float]) -> float:
+def _spread(amount: Amount, values: Sequence[float]) -> float:
     """A standard deviation that neither a trend nor a few odd nights inflate."""
-    differences = sorted(amount.distance(one, other) for one, other in pairwise(values))
-    return fmean(differences[: math.ceil(len(differences) * 0.75)]) / _TRIMMED_MEAN
+    middle = median_low(values)
+    from_last = _trimmed_mean([amount.distance(one, other) for one, other in pairwise(values)]) / math.sqrt(2)
+    return min(from_last, _trimmed_mean([amount.distance(each, middle) for each in values])) / _TRIMMED_MEAN
+
+
+def _trimmed_mean(distances: Sequence[float]) -> float:
+    return fmean(sorted(distances)[: math.ceil(len(distances) * 0.75)])
 
 
 def usual_range(name: str, values: Sequence[float]) -> str:
@@ -72,7 +77,7 @@ def usual_range(name: str, values: Sequence[float]) -> str:
 
 
 def _tolerance(amount: Amount, values: Sequence[float]) -> float:
-    return _NEAR * (1 + 4 / len(values)) * spread(amount, values) if len(values) > 1 else 0.0
+    return _NEAR * (1 + 4 / len(values)) * _spread(amount, values) if len(values) > 1 else 0.0
 
 
 def _several(nights: int) -> int:

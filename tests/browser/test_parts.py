@@ -48,7 +48,7 @@ def test_an_incident_tells_the_whole_story(product):
     (incident,) = product.play(SCENARIOS["element_state/escape-only"]).runs[0].result["incidents"]
     assert (incident["step"], incident["diagnosis"], incident["cause"]) == (1, "element_state", "covered")
     assert "state_invariance" in incident["detectors"]
-    assert incident["retracted"][0].startswith("clear(") and incident["retracted"][1].startswith("plan(")
+    assert incident["headline"].startswith("An overlay covers the page")
     assert [(trial["strategy"], trial["worked"]) for trial in incident["tried"]] == [("dismiss_blocker", True)]
     assert "press Escape" in incident["explanation"]
 

@@ -32,6 +32,8 @@ def test_what_a_release_stored_opens_whole(release, unstuck):
     assert [each.action for each in entries if each.in_doubt] == ['click "Pay"']
     assert "Reject" in unstuck("cases", "show", 1).stdout
     assert len(unstuck("skills", "list").stdout.splitlines()) == len(before.get("skills", []))
+    for job, *_ in before.get("baselines", []):
+        assert "POST /save" in unstuck("baselines", "show", job).stdout
     for result in release.glob("runs/*/result.json"):
         assert unstuck("report", result.parent.name, "-o", "report.html").returncode == 0
         assert json.loads(result.read_text())["task"] in (unstuck.folder / "report.html").read_text()

@@ -38,7 +38,7 @@ def run(
     ] = 0,
     watch: flags.Watch = False,
     webhook: Annotated[
-        str | None, typer.Option(metavar="URL", envvar="UNSTUCK_WEBHOOK", help="Call this when a person is needed.")
+        str | None, typer.Option(metavar="URL", envvar="UNSTUCK_WEBHOOK", help="Call this for help, or an unusual run.")
     ] = None,
     hold: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait for a web answer.")] = 900,
     keep_login: Annotated[str | None, typer.Option(metavar="FILE", help="Keep the login between runs.")] = None,

@@ -59,9 +59,10 @@ class NightRecorder:
     def add(self, progress: Progress, seconds: float, incidents: Sequence[Incident]) -> None:
         """Takes a step that is done, and its incidents."""
         totals = self._totals.setdefault(progress.goal.key, _StepTotals(progress.goal.number))
-        only_waited = all(_is_wait(trial.strategy) for each in incidents for trial in each.tried)
-        if only_waited:
+        trials = [trial for each in incidents for trial in each.tried]
+        if all(_is_wait(each.strategy) for each in trials if each.worked):
             totals.longest = round(max(seconds, totals.longest or 0.001), 3)
+        if all(_is_wait(each.strategy) for each in trials):
             self._add_activity(totals, progress, seconds)
         else:
             # What recovery did has been reported, and says nothing of the step's normal ways.

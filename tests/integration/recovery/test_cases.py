@@ -60,8 +60,9 @@ def test_a_search_that_never_helps_is_abandoned(base):
     assert "forage" not in options(base, missing)
 
 
-def test_an_unsure_diagnosis_allows_nothing_that_disturbs_the_page(base):
-    assert "refresh" in options(base) and "refresh" not in options(base, confidence=0.3)
+def test_an_unsure_diagnosis_allows_nothing_that_can_lose_something(base):
+    assert {"refresh", "tick_box"} <= set(options(base))
+    assert set(options(base, confidence=0.3)) == {"wait", "scroll_through", "outwait"}
 
 
 def test_the_budget_ends(base):

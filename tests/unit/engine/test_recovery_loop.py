@@ -1,6 +1,7 @@
 """Whole tasks on the fake page: when an alert is raised, what recovery does, and what it must never do."""
 
 from contextlib import closing
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -19,6 +20,7 @@ from tests.unit.agent.fake_run import (
     together,
     uncover,
 )
+from unstuck.agent.tactics.registry import TACTICS
 from unstuck.core.policy import load_policy
 from unstuck.recovery.storage.schema import cases
 from unstuck.recovery.storage.store import Store
@@ -224,3 +226,18 @@ def test_the_deadline_holds(tmp_path, site, timeout):
     deadline = timeout or POLICY.step_timeout
     # A remedy that began just before the deadline gets `patience` to show its effect.
     assert not played.result.passed and deadline / 2 < played.result.seconds < deadline + POLICY.patience + 1
+
+
+@pytest.mark.parametrize("without", [frozenset(), frozenset({"beliefs"})], ids=["with beliefs", "without"])
+def test_the_site_is_not_searched_under_an_overlay_that_stays(tmp_path, monkeypatch, without):
+    monkeypatch.setitem(TACTICS, "forage", forage := AsyncMock(return_value=None))
+    (incident,) = play(
+        tmp_path, Page("Invoice", on_load=cover("We use cookies.", ACCEPT_ALL)), PAY, without=without
+    ).result.incidents
+    assert forage.called is bool(without)
+    assert ("clear(Pay)" in incident.retracted, "forage" in incident.ruled_out) == (not without, not without)
+
+
+def test_an_alert_begins_with_what_happened_and_what_is_being_done(tmp_path):
+    (incident,) = play(tmp_path, invoice(on_load=COOKIE_NOTICE), PAY).result.incidents
+    assert incident.headline == "An overlay covers the page. Looking for a safe way past it."

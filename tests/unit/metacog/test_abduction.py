@@ -75,3 +75,28 @@ def test_the_data_files_agree_with_each_other_and_with_the_code():
     assert {symptom for cause in CAUSES.values() for symptom in cause.seen} == set(Symptom)
     assert all(set(cause.predicts) <= set(BACKGROUND) for cause in CAUSES.values())
     assert all(set(each.cures) <= set(CAUSES) and set(each.symptoms) <= set(Symptom) for each in strategies().values())
+
+
+def test_no_cure_rests_on_the_belief_that_its_cause_refutes():
+    for strategy in strategies().values():
+        likely = (cause for cause, chance in strategy.cures.items() if chance >= 0.5)
+        assert [cause for cause in likely if CAUSES[cause].refutes in strategy.rests_on] == [], strategy.name
+
+
+@given(st.sampled_from(Symptom), st.sets(st.sampled_from(sorted(BACKGROUND))))
+def test_with_no_verified_outcome_nothing_is_nearly_certain(symptom, present):
+    assert diagnose(symptom, present).confidence < 0.93
+
+
+@pytest.mark.parametrize("symptom", Symptom)
+def test_none_of_the_known_causes_starts_with_real_weight(symptom):
+    (unknown,) = (each for each in Inquiry(symptom, {}).conclude().hypotheses if each.cause == "unknown")
+    assert unknown.probability > 0.1
+
+
+def test_only_outcomes_of_its_own_kind_raise_a_confidence():
+    renamed, counts = diagnose("missing", ["substitute"]), Counter()
+    for _ in range(30):
+        counts += lessons_of(renamed, "missing", "renamed")
+    assert (renamed.confidence, diagnose("missing", ["substitute"], counts).confidence) == pytest.approx((0.8, 0.95))
+    assert diagnose("missing", ["canvas"], counts).confidence <= 0.8
