@@ -18,7 +18,8 @@ from fixtures.apps.trials import staged
 from fixtures.judge import Verdict
 from fixtures.scenario import load_scenarios, read_scenarios
 
-UNSEEN = Path(__file__).parents[1] / "fixtures/unseen_faults.yaml"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+UNSEEN = {"unseen": FIXTURES / "unseen_faults.yaml", "unseen-2": FIXTURES / "unseen_faults_2.yaml"}
 STATED = re.compile(r"^ +diagnosis .*\(([a-z ]+), (\d+)% sure\)$", re.MULTILINE)
 FAMILY_OF_FAULT = {
     "consent-wall": "element_state",
@@ -79,14 +80,14 @@ def report(judged: Sequence[Judged]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.calibration", description=__doc__)
-    parser.add_argument("faults", choices=["written", "unseen", "apps"])
+    parser.add_argument("faults", choices=["written", *UNSEEN, "apps"])
     parser.add_argument("--apps", nargs="+", choices=APPS, default=["gitea", "roundup", "wagtail"])
     parser.add_argument("--jobs", type=int, default=3, metavar="N")
     options = parser.parse_args()
     if options.faults == "apps":
         report(list(of_apps(options.apps)))
-    elif options.faults == "unseen":
-        report(list(of_scenarios(play_all(read_scenarios(UNSEEN), options.jobs))))
+    elif options.faults in UNSEEN:
+        report(list(of_scenarios(play_all(read_scenarios(UNSEEN[options.faults]), options.jobs))))
     else:
         labelled = [each for each in load_scenarios().values() if any(len(run.faults) == 1 for run in each.runs)]
         report(list(of_scenarios(verdicts := play_all(labelled, options.jobs))))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
 from unstuck.metacog.baseline.learned import JobModel, scaled_amounts
 from unstuck.metacog.baseline.nights import AMOUNTS, PHASH, Night
+from unstuck.metacog.sentinel.models import Array
 from unstuck.metacog.sentinel.training import fit_detectors
 
 # The median absolute deviation of normal noise, in standard deviations.
@@ -18,11 +20,11 @@ _JITTER = 0.01
 
 def fit(nights: Sequence[Night], seed: int = 0) -> JobModel:
     steps, measures = list(nights[-1].steps), [name for name in AMOUNTS if name != PHASH]
-    values = np.ma.masked_invalid([scaled_amounts(each, steps, measures) for each in nights])
-    centre = np.ma.median(values, axis=0)
+    values = np.array([scaled_amounts(each, steps, measures) for each in nights])
+    centre = _median(values)
     floors = np.array([AMOUNTS[name].floor / 4 for name in measures])
-    spread = np.maximum(np.ma.median(abs(values - centre), axis=0).filled(0) / _MAD, floors)
-    layout = {"steps": np.array(steps), "measures": np.array(measures), "centre": centre.filled(np.nan)}
+    spread = np.fmax(_median(abs(values - centre)) / _MAD, floors)
+    layout = {"steps": np.array(steps), "measures": np.array(measures), "centre": centre}
     model = JobModel({**layout, "spread": spread})
     # Every third night is held out, so that the thresholds allow for nights that were not learned by heart.
     windows = np.concatenate([model.windows(each) for at, each in enumerate(nights) if at % 3])
@@ -31,3 +33,9 @@ def fit(nights: Sequence[Night], seed: int = 0) -> JobModel:
     # The worst tenth may be nights that had a fault.
     model.arrays["thresholds"] = np.quantile([model.worst(each) for each in nights], 0.9, axis=0) * [1.5, 1.05]
     return model
+
+
+def _median(values: Array) -> Array:
+    """Over the nights. NaN for what was never measured, which numpy warns of."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return np.asarray(np.nanmedian(values, axis=0))

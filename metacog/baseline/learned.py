@@ -34,7 +34,8 @@ class JobModel(AnomalyModel):
 
     def worst(self, night: Night) -> Array:
         """The highest score that the autoencoder, and the forest, give to any of its windows."""
-        return np.array([(self.lstm_error(each), self.forest_score(each)) for each in self.windows(night)]).max(axis=0)
+        windows = self.windows(night)
+        return np.array([max(map(score, windows)) for score in (self.lstm_error, self.forest_score)])
 
     def judge(self, night: Night) -> tuple[Signal, Signal]:
         lstm, forest = self.worst(night) / self.arrays["thresholds"]
