@@ -18,7 +18,8 @@ quick: .venv/.tools
 	@$(MAKE) --no-print-directory -j2 lint unit
 
 # More workers than cores, since a test in a browser spends much of its time waiting.
-test: .venv/.tools
+test: install
+	@$(MAKE) --no-print-directory -j2 .venv/.tools browser .venv-browser-use
 	@$(MAKE) --no-print-directory -j2 lint downloads
 	$(BIN)/pytest -n 4 --maxschedchunk 1 --durations 20
 
@@ -38,8 +39,9 @@ lint: .venv/.tools
 	$(BIN)/mypy -p unstuck
 	$(BIN)/lint-imports
 
+# Not by the `unstuck` script, which pip may be replacing at the same time.
 browser: install
-	$(BIN)/unstuck doctor --install
+	$(BIN)/python -m unstuck doctor --install
 
 install: .venv/.dependencies
 

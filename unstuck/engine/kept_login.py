@@ -39,6 +39,10 @@ class KeptLogin:
     def state(self) -> Any:
         return self._kept.get("state")
 
+    @property
+    def was_used(self) -> bool:
+        return bool(self._skipped)
+
     async def stands_in_for(self, world: World, names: Mapping[str, object], progress: Progress) -> bool:
         """Whether the step is part of a login that is still valid. It is then skipped, and kept for replay."""
         paths, goal = self._kept.get("paths", []), progress.goal

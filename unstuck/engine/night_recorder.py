@@ -58,6 +58,8 @@ class NightRecorder:
 
     def add(self, progress: Progress, seconds: float, incidents: Sequence[Incident]) -> None:
         """Takes a step that is done, and its incidents."""
+        if not progress.goal.key:
+            return
         totals = self._totals.setdefault(progress.goal.key, _StepTotals(progress.goal.number))
         trials = [trial for each in incidents for trial in each.tried]
         if all(_is_wait(each.strategy) for each in trials if each.worked):

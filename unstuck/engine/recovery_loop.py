@@ -84,10 +84,11 @@ class RecoveryLoop:
         return None if self._applied or step.timeout else self._usual_patience()
 
     def _usual_patience(self) -> float | None:
-        """By the job's baseline. Less of it must not skip an optional step, nor give up on a write, any sooner."""
+        """By the job's baseline. It is never shortened where finding nothing is an answer, nor after a write."""
         progress, default = self._progress, self._policy.patience
         usual = self._run.baseline.patience(progress.goal.key, default)
-        if usual == default or (usual < default and (progress.step.optional or progress.wrote)):
+        may_find_nothing = progress.step.optional or progress.traits.outputs or progress.goal.may_be_inert
+        if usual == default or (usual < default and (may_find_nothing or progress.wrote)):
             return None
         return min(usual, max(default, 0.75 * self._timeout))
 

@@ -49,7 +49,9 @@ def judge_and_keep(prepared: Prepared, run: Run) -> list[str]:
     if is_partial or not (job := baseline_id(prepared)):
         return []
     clean, traces = prepared.redactor.clean, run.night.traces(run.world.session.firewall.log.rows())
-    data = asdict(Night(steps_digest(prepared.task), prepared.job, traces))
+    # A run that had to sign in goes through other pages than one whose login was kept.
+    steps = steps_digest(prepared.task) + " kept login" * run.kept_login.was_used
+    data = asdict(Night(steps, prepared.job, traces))
     for step in data["steps"].values():
         step["marks"] = {kind: clean(items) for kind, items in step["marks"].items()}
     StoredBaseline(run.store, job).add(clean(prepared.task.name), clean(_site(prepared)), data, KEPT_NIGHTS)

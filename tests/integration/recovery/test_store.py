@@ -14,6 +14,7 @@ from unstuck.core.errors import AlreadyRunning, SetupError
 from unstuck.core.redaction import Redactor
 from unstuck.core.safety.ledger import Ledger
 from unstuck.recovery.storage import schema
+from unstuck.recovery.storage.baselines import StoredBaseline, list_baselines
 from unstuck.recovery.storage.elements import StoredElements
 from unstuck.recovery.storage.lease import LeasedLedger, LeaseLost
 from unstuck.recovery.storage.ledger import StoredLedger
@@ -23,6 +24,20 @@ from unstuck.recovery.storage.store import Store, migrate
 def sql(path, statement):
     with closing(sqlite3.connect(path)) as connection, connection:
         return connection.execute(statement).fetchall()
+
+
+def test_a_baseline_keeps_its_latest_nights_and_is_due_for_fitting_once(store):
+    ours, other = StoredBaseline(store, "ours"), StoredBaseline(store, "other")
+    other.add("Other", "", {"phash": 2**64 - 1}, keep=3)
+    for number in range(5):
+        ours.add("Ours", "https://a.test", {"number": number}, keep=3)
+    assert [each["number"] for each in ours.nights()] == [2, 3, 4]
+    assert [ours.claim_fitting(6), ours.claim_fitting(5), ours.claim_fitting(5)] == [False, True, False]
+    ours.keep_model(b"\0model")
+    assert [(each["runs"], each["has_model"]) for each in list_baselines(store)] == [(1, False), (5, True)]
+    assert ours.model() == b"\0model"
+    ours.forget()
+    assert (ours.nights(), ours.model(), other.nights()) == ([], None, [{"phash": 2**64 - 1}])
 
 
 def test_the_migrations_arrive_at_the_schema_and_lose_nothing(address):
