@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from unstuck.agent import actions
 from unstuck.agent.actions._base import PageAction
 from unstuck.agent.goal import Goal
 from unstuck.agent.progress import Caller, Progress
 from unstuck.agent.traits import Traits
+from unstuck.core.one_time_code import OneTimeCode
 from unstuck.core.registry import discover
 
 ACTIONS: dict[str, type[PageAction]] = discover(actions, "ACTION")
@@ -19,4 +22,6 @@ def traits_of(verb: str) -> Traits:
 
 
 def start(goal: Goal, caller: Caller | None = None) -> Progress:
+    if isinstance(code := goal.step.value, OneTimeCode):
+        goal = replace(goal, step=replace(goal.step, value=OneTimeCode.of(code.seed)))
     return Progress.of(goal, traits_of(goal.step.verb), caller)

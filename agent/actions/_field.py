@@ -7,12 +7,18 @@ from unstuck.agent.browser.session import PageScriptError
 from unstuck.agent.trouble import Trouble, own_fault
 from unstuck.agent.widgets import fields, lists
 from unstuck.core.errors import TaskError
+from unstuck.core.one_time_code import OneTimeCode
 from unstuck.core.safety.write_states import WriteEvent
 from unstuck.core.trace import Symptom
 from unstuck.core.values import shows_option
 
 
 class FieldAction(ElementAction):
+    async def prepare(self) -> Trouble | None:
+        if self.element.type == "password" or isinstance(self.step.value, OneTimeCode):
+            self.world.redactor.add(self.value)
+        return await super().prepare()
+
     async def act(self) -> Trouble | None:
         try:
             # A recorder has one word for entering a value, whatever the field.

@@ -51,8 +51,11 @@ def drifted(world: World, progress: Progress, target: Target, found: Element) ->
         return None
     from unstuck.agent.locate.relocate import is_same
 
-    now = without_numbered_address(Element.from_json(world.redactor.clean(asdict(found))), progress)
-    if any(is_same(without_numbered_address(old, progress), now) for old in remembered):
+    def comparable(element: Element) -> Element:
+        """What was remembered may have had a secret masked."""
+        return without_numbered_address(Element.from_json(world.redactor.clean(asdict(element))), progress)
+
+    if any(is_same(comparable(old), comparable(found)) for old in remembered):
         return None
     seen = f"{target.selector or target} now matches {_in_row(found)}; it used to match {_in_row(remembered[0])}"
     return Trouble(Symptom.DRIFTED, seen, elements=(found,))

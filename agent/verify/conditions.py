@@ -11,6 +11,7 @@ from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.verify import inspection
 from unstuck.agent.view import View
 from unstuck.agent.world import World
+from unstuck.core.comparisons import compare
 from unstuck.core.language import lexicon
 from unstuck.core.language.words import count_whole
 from unstuck.core.task import Condition, Confirm
@@ -38,6 +39,7 @@ def _holds_in_view(condition: Condition, view: View) -> bool:
         and (not condition.url or condition.url in view.url)
         and (not condition.title or condition.title.casefold() in view.title.casefold())
         and len(set(condition.same)) < 2
+        and (not condition.compare or compare(*condition.compare))
     )
 
 

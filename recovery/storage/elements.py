@@ -27,7 +27,7 @@ class StoredElements:
     def recall(self, site: str, key: str) -> Sequence[Sighting]:
         if (site, key) not in self._earlier:
             rows = self._store.read(select(elements.c.seen).where(elements.c.site == site, elements.c.step == key))
-            seen = rows[0]["seen"] if rows else []
+            seen = self._redactor.unseal(rows[0]["seen"]) if rows else []
             self._earlier[site, key] = [(page, Element.from_json(element)) for page, element in seen]
         return self._earlier[site, key]
 
@@ -41,7 +41,7 @@ class StoredElements:
         signatures = {_signature(*each) for each in now}
         kept = [] if rows_vary else [*now, *(each for each in earlier if _signature(*each) not in signatures)][:_KEPT]
         if kept != earlier or len(now) > 1:
-            seen = self._redactor.clean([(page, asdict(each)) for page, each in kept])
+            seen = self._redactor.seal([(page, asdict(each)) for page, each in kept])
             self._store.put(elements, {"site": site, "step": key, "seen": seen})
 
 

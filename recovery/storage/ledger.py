@@ -25,16 +25,17 @@ class StoredLedger:
 
     def read(self) -> list[Entry]:
         rows = self._store.read(select(ledger).where(ledger.c.job == self._job))
-        return [Entry(r["path"], r["action"], WriteState(r["standing"]), r["step"], r["data"]) for r in rows]
+        unseal = self._redactor.unseal
+        return [Entry(r["path"], r["action"], WriteState(r["standing"]), r["step"], unseal(r["data"])) for r in rows]
 
     def write(self, entry: Entry) -> None:
         row = {"job": self._job, "path": entry.path, "standing": entry.status.value, "step": entry.step}
         masked: dict[str, Any] = {
             "action": self._redactor.clean(entry.action),
-            "data": self._redactor.clean(entry.data),
+            "data": self._redactor.seal(entry.data),
         }
         if "value" in entry.data:
-            masked["data"]["value"] = self._redactor.clean_output(entry.data["value"])
+            masked["data"]["value"] = self._redactor.seal(entry.data["value"], is_output=True)
         self._put(row | masked, durable=entry.in_doubt)
 
     def _put(self, row: dict[str, Any], *, durable: bool) -> None:

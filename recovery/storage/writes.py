@@ -21,11 +21,12 @@ class StoredWrites:
     def recall(self, site: str, key: str) -> list[WritePattern] | None:
         if (site, key) not in self._known:
             rows = self._store.read(select(writes.c.patterns).where(writes.c.site == site, writes.c.step == key))
-            self._known[site, key] = [WritePattern(**each) for each in rows[0]["patterns"]] if rows else None
+            patterns = self._redactor.unseal(rows[0]["patterns"]) if rows else []
+            self._known[site, key] = [WritePattern(**each) for each in patterns] if rows else None
         return self._known[site, key]
 
     def remember(self, site: str, key: str, patterns: Sequence[WritePattern]) -> None:
         if self.recall(site, key) != list(patterns):
             self._known[site, key] = list(patterns)
-            stored = self._redactor.clean([asdict(each) for each in patterns])
+            stored = self._redactor.seal([asdict(each) for each in patterns])
             self._store.put(writes, {"site": site, "step": key, "patterns": stored})

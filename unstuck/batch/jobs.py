@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from unstuck.core.errors import TaskError
-from unstuck.core.redaction import Redactor
 from unstuck.core.safety.gate import origin_of
 from unstuck.core.task import Task
 from unstuck.engine.step_ids import segments
-from unstuck.job.preparation import Prepared, job_of, prepare
+from unstuck.job.preparation import Prepared, job_of, prepare, redactor_for, undated
 from unstuck.options import Options
 from unstuck.recordings import load_each
-from unstuck.tasks import limits
-from unstuck.tasks.csv_reader import parse_table
-from unstuck.tasks.files import read_text
+from unstuck.tasks.computed import DATE
+from unstuck.tasks.files import known_encoding
+from unstuck.tasks.tables import read_table
 from unstuck.tasks.variables import expand_url, resolve_names
+from unstuck.terminal import printable
 
 ROW = "row"
 
@@ -61,10 +62,17 @@ def each_row(
         yield {**row, ROW: row, **given} | ({"copy of the row": name} if "-" in name else {})
 
 
-def read_rows(path: str) -> list[dict[str, str]]:
-    if not (rows := list(parse_table(read_text(Path(path), path, limits.TABLE_BYTES), path).rows)):
+def read_rows(path: str | None, sheet: str | None = None, encoding: str | None = None) -> list[dict[str, str]]:
+    if not path:
+        if sheet or encoding:
+            raise TaskError("--sheet and --encoding are for the file of --rows", "In a task, give them to `for_each`.")
+        return []
+    table = read_table(Path(path), path, sheet=sheet, encoding=encoding and known_encoding(encoding, "--encoding"))
+    if not table.rows:
         raise TaskError("it has a header and no rows", "Give each job a row.", path)
-    return rows
+    if table.warning:
+        print(f"warning: {printable(table.warning)}", file=sys.stderr)
+    return table.rows
 
 
 def only_task(tasks: list[Task]) -> Task:
@@ -90,9 +98,10 @@ def _guard_shared_ids(jobs: Iterable[Prepared]) -> Iterator[Prepared]:
 class Jobs:
     """The jobs of one command. Input is validated up front, and each row's job is built lazily."""
 
-    def __init__(self, paths: list[str], rows: str | None, options: Options) -> None:
+    def __init__(self, paths: list[str], rows: str | None, options: Options, **reading: str | None) -> None:
+        """`reading` are the `sheet` and the `encoding` of the rows."""
         tasks = [task for path in paths for task in load_each(path)]
-        self._rows = read_rows(rows) if rows else []
+        self._rows = read_rows(rows, **reading)
         if self._rows:
             self._checked = [prepare(only_task(tasks), replace(options, vars=next(each_row(self._rows, options.vars))))]
         else:
@@ -118,9 +127,14 @@ class Jobs:
             return
         first = self.first
         variables = each_row(self._rows, self._given, first.task.secrets)
+        # Every row has the date on which the batch began, and a secret's command is run only once.
+        known, began = {name: str(first.names[name]) for name in first.task.secrets}, {DATE: first.names[DATE]}
         for number, (row, given) in enumerate(zip(self._rows, variables, strict=True), 1):
-            names, secrets = resolve_names(first.task, given, os.environ)
+            names, secrets = resolve_names(first.task, given | began, known)
             # A column may itself be a secret.
-            redactor = Redactor(secrets) if secrets.keys() & row.keys() else first.redactor
-            options, job = replace(first.options, vars=given), job_of(first.task, names, redactor)
+            redactor = redactor_for(first.task, names, secrets)
+            options, job = (
+                replace(first.options, vars=given),
+                job_of(first.task, undated(first.task, given, names), redactor),
+            )
             yield Job(number, replace(first, options=options, names=names, redactor=redactor, job=job), row)

@@ -105,7 +105,7 @@ class ProgressReporter:
             self._bar.advance(self._bar.task_ids[0])
         if self._junit:
             self._junit.add(result, job.label if job.row else result.task)
-        row = job.prepared.redactor.clean(dict(job.row or {}))
+        row = job.prepared.redactor.clean_output(dict(job.row or {}))
         if self._table:
             self._rows.append((job.number, _result_cells(result, row)))
         self._print_in_order(job.number, result, row)

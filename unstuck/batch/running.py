@@ -100,16 +100,17 @@ class Batch:
 
     async def _finished_before(self, job: Job) -> tuple[Result, bool] | None:
         """With --resume, return the result of a job that already finished, without a browser or a new record."""
-        from unstuck.job.lifecycle import finished_before
+        from unstuck.job.finished import finished_before, has_new_rows
         from unstuck.recovery.storage.ledger import StoredLedger
 
         if not (self._options.resume and self._is_batch):
             return None
         entries = StoredLedger(await self._runner.store(), job.prepared.job, job.prepared.redactor).read()
         done = finished_before(entries, job.prepared.task)
-        return (
-            (Result("passed", None, done.action, job.prepared.task.name, done.data["value"]), False) if done else None
-        )
+        if not done or len(entries) > 1 or has_new_rows(done, job.prepared):
+            return None
+        outputs = job.prepared.redactor.clean_output(done.data["value"])
+        return Result("passed", None, done.action, job.prepared.task.name, outputs), False
 
     async def _run(self, job: Job) -> tuple[Result, bool]:
         site, prepared = self._site(job), job.prepared

@@ -60,6 +60,8 @@ def submit(
     wait: Annotated[bool, typer.Option("--wait", help="Wait until it ends or asks, and fetch its files.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one object per job on standard output.")] = False,
     rows: flags.Rows = None,
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
     file: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="One more file to send with it.")] = None,
     cron: Annotated[str | None, typer.Option(metavar="'0 2 * * *'", help="Make a schedule, in UTC.")] = None,
     hold: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long it may wait for a person.")] = _WEEK,
@@ -79,7 +81,7 @@ def submit(
 
     if cron and (wait or fresh or resume):
         raise SetupError("a schedule takes none of --wait, --fresh and --resume", "Leave that out.", "--cron")
-    loaded, given, table = load_whole(task), flags.variables(var), read_rows(rows) if rows else []
+    loaded, given, table = load_whole(task), flags.variables(var), read_rows(rows, sheet, encoding)
     submissions = []
     for number, variables in enumerate(each_row(table, given) if table else [given], 1):
         order, root = order_for(loaded, task, variables, file or [])

@@ -29,8 +29,10 @@ def run(
     db: flags.Database = "cases.db",
     workers: Annotated[int, typer.Option(min=1, metavar="N", help="How many jobs to run at once.")] = 1,
     rows: flags.Rows = None,
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
     results: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a row for each job, as .csv or .json.")
+        Path | None, typer.Option(metavar="FILE", help="Write a row for each job, as .csv, .xlsx or .json.")
     ] = None,
     per_site: Annotated[int, typer.Option(min=0, metavar="N", help="At most this many jobs at once on a site.")] = 0,
     rate: Annotated[
@@ -72,7 +74,7 @@ def run(
     extra |= {"model": model, "shadow": frozenset(shadow or ()), "dry_run": dry_run}
     options = Options(flags.variables(var), db, asker, headed, strict, parts, resume, fresh, policy, **extra)
     _check_output_paths(results, junit, inputs=[*tasks, rows])
-    jobs = Jobs(tasks, rows, options)
+    jobs = Jobs(tasks, rows, options, sheet=sheet, encoding=encoding)
     reporter = ProgressReporter(
         len(jobs), compact=workers > 1 or jobs.are_rows, as_json=as_json, junit=junit, table=results
     )
@@ -97,11 +99,16 @@ def _default_operator() -> str:
 
 
 def _check_output_paths(results: Path | None, junit: Path | None, *, inputs: list[str | None]) -> None:
-    if results and results.suffix.lower() not in (".csv", ".json"):
-        raise TaskError("cannot tell its format", "End it in .csv or .json.", "--results")
+    from unstuck.core.files import check_writable
+    from unstuck.tasks.grammar import OUTPUT_SUFFIXES
+
+    if results and results.suffix.lower() not in OUTPUT_SUFFIXES:
+        raise TaskError("cannot tell its format", "End it in .csv, .xlsx or .json.", "--results")
     for flag, path in (("--results", results), ("--junit", junit)):
         if path and path.resolve() in (Path(each).resolve() for each in inputs if each):
             raise TaskError(f"it would replace the input {path}", "Name another file.", flag)
+        if path:
+            check_writable(path, str(path), flag)
 
 
 async def _until_stopped(batch: Batch, heartbeat: Heartbeat) -> None:
@@ -116,7 +123,13 @@ async def _until_stopped(batch: Batch, heartbeat: Heartbeat) -> None:
         await batch.run()
 
 
-def check(tasks: Tasks, var: flags.Vars = None, rows: flags.Rows = None) -> None:
+def check(
+    tasks: Tasks,
+    var: flags.Vars = None,
+    rows: flags.Rows = None,
+    sheet: flags.Sheet = None,
+    encoding: flags.Encoding = None,
+) -> None:
     """Find the mistakes in tasks, without a browser."""
     from unstuck.core.task import walk
     from unstuck.recordings import load_whole
@@ -124,10 +137,10 @@ def check(tasks: Tasks, var: flags.Vars = None, rows: flags.Rows = None) -> None
     from unstuck.terminal import counted, printable
 
     variables, valid = flags.variables(var), True
-    if rows:
+    if rows or sheet or encoding:
         from unstuck.batch.jobs import each_row, read_rows
 
-        variables = next(each_row(read_rows(rows), variables))
+        variables = next(each_row(read_rows(rows, sheet, encoding), variables))
     for path in tasks:
         try:
             task = load_whole(path)

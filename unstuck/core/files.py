@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import json
 import os
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +42,18 @@ def write_whole(path: Path, content: bytes) -> None:
     except OSError as error:
         fix = "Check that the folder can be written to, and that no other program has the file open."
         raise SetupError(f"cannot write the file: {error.strerror}", fix, path) from None
+
+
+def check_writable(path: Path, label: str, place: object, *, is_folder: bool = False) -> None:
+    """Finds out now, and not after the run's writes. It leaves nothing behind."""
+    try:
+        if not is_folder and path.is_dir():
+            raise IsADirectoryError(errno.EISDIR, "it is a folder")
+        folder = path.resolve() if is_folder else path.resolve().parent
+        tempfile.TemporaryFile(dir=next(each for each in (folder, *folder.parents) if each.exists())).close()
+    except (OSError, ValueError) as error:
+        cause = f"cannot write {label}: {getattr(error, 'strerror', None) or error}"
+        raise SetupError(cause, "Name a file in a folder that can be written to.", str(place)) from None
 
 
 def write_json(path: Path, data: object) -> None:

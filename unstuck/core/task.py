@@ -77,6 +77,8 @@ class Condition:
     script: str | None = None
     same: tuple[str, ...] = ()
     unless: Condition | None = None
+    # A value, a relation and another value.
+    compare: tuple[str, ...] = ()
     # What a guarded script waits for.
     awaited: Any = field(default=None, compare=False, repr=False)
 
@@ -101,6 +103,7 @@ class Condition:
             self.alert,
             self.script and _gist(self.script),
             *self.same,
+            *self.compare[::2],
         ]
         parts += [*targets, *(value for _, value in self.has), self.unless and self.unless.words, self.awaited]
         return " ".join(str(part) for part in parts if part)
@@ -117,6 +120,7 @@ class Condition:
             _phrase('a dialog that says "{}"', self.alert),
             self.script and f"that `{_gist(self.script)}` is true",
             " equal to ".join(f'"{each}"' for each in self.same),
+            '"{}" {} "{}"'.format(*self.compare) if self.compare else "",
             _phrase("anything but {}", self.unless),
             _phrase("{}", self.awaited),
         ]
@@ -149,8 +153,11 @@ class Step:
     # What `if` tests, `repeat` runs until and `reach` aims for.
     condition: Condition | None = None
     times: int | None = None
-    # A `for_each` list written in the task. Otherwise `value` names a CSV file or a `${list}`.
+    # A `for_each` list written in the task. Otherwise `value` names a table's file or a `${list}`.
     items: tuple[str | Mapping[str, str], ...] | None = None
+    # How `for_each` reads its file.
+    sheet: str | None = None
+    encoding: str | None = None
     using: tuple[tuple[str, str], ...] = ()
     steps: tuple[Step, ...] = ()
     otherwise: tuple[Step, ...] = ()

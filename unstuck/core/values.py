@@ -17,7 +17,7 @@ def same_value(typed: str, shown: str) -> bool:
     """Whether `shown` is `typed`, allowing for a field's formatting of numbers, dates and codes."""
     if typed.split() == shown.split() or typed.casefold().split() == shown.casefold().split():
         return True
-    ours, theirs = _amounts(typed), _amounts(shown)
+    ours, theirs = amounts(typed), amounts(shown)
     if ours & theirs:
         return _same_amount(typed, shown)
     if ours and theirs and not (typed.strip().isdigit() and shown.count(".") > 1):
@@ -34,7 +34,7 @@ def _same_amount(typed: str, shown: str) -> bool:
     """For two texts that can be read as the same number."""
     if re.search(r"\d\.\d{3}$", typed.strip()) and typed.count(".") == 1 and not re.search(r"[.,]", shown):
         # The point in 1.250 is a decimal point, so 1250 is a different value.
-        return min(_amounts(typed)) in _amounts(shown)
+        return min(amounts(typed)) in amounts(shown)
     # A number field drops a postcode's leading zero.
     return not re.fullmatch(r"0\d+", typed.strip()) or _bare(shown).startswith(typed.strip())
 
@@ -70,7 +70,7 @@ def _is_subsequence(part: str, whole: str) -> bool:
     return all(char in rest for char in part)
 
 
-def _amounts(text: str) -> set[Decimal]:
+def amounts(text: str) -> set[Decimal]:
     """The numbers that the text may mean, with either a point or a comma for decimals."""
     found = _AMOUNT.fullmatch(text.strip())
     if not found:

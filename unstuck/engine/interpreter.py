@@ -12,14 +12,16 @@ from unstuck.agent.progress import Progress
 from unstuck.agent.verbs import start, traits_of
 from unstuck.agent.verify.held import WriteHeld
 from unstuck.core.incident import Stop
+from unstuck.core.redaction import MASK
 from unstuck.core.task import Step, Task
 from unstuck.core.templates import flatten
 from unstuck.engine.late_writes import LateWrites
 from unstuck.engine.put_off import PutOffWrites
+from unstuck.engine.replay import meet_preconditions
 from unstuck.engine.resume import Resumption
-from unstuck.engine.run import Run
-from unstuck.engine.step_ids import Outline, Position, segments, wording
-from unstuck.engine.step_runner import achieve
+from unstuck.engine.run import Run, Stuck
+from unstuck.engine.step_ids import Outline, Position, segments, untyped, wording
+from unstuck.engine.step_runner import achieve, run_step
 from unstuck.tasks.tables import write_output
 from unstuck.tasks.variables import expand_step
 
@@ -97,6 +99,9 @@ class Interpreter:
     def number_of(self, written: Step) -> int:
         return self._outline.of(written)[0]
 
+    def key_of(self, written: Step) -> str:
+        return self._outline.of(written)[1]
+
     async def achieve(self, progress: Progress, *, listed: bool = True) -> bool:
         """False when the step was skipped. One that is not `listed` shows in the result only if it had trouble."""
         run = self.run
@@ -104,7 +109,7 @@ class Interpreter:
             self.report(progress, "resumed", listed=listed)
             self._warn(progress, entry.data.get("warnings", ()))
             return not entry.data.get("skipped")
-        if await run.kept_login.stands_in_for(run.world, run.names, progress):
+        if await self._is_done_by_kept_login(progress):
             self.report(progress, "skipped", listed=listed)
             return False
         await self._await_put_off(progress)
@@ -117,6 +122,15 @@ class Interpreter:
             self._put_off.note(progress)
         self._warn(progress, progress.warnings)
         return done
+
+    async def _is_done_by_kept_login(self, progress: Progress) -> bool:
+        run = self.run
+        if not run.kept_login.has_next(run.world, progress):
+            return False
+        # A resumed run has yet to open the page that shows whether it is signed in.
+        with contextlib.suppress(Stuck):
+            await meet_preconditions(run, progress, run_step)
+        return await run.kept_login.stands_in_for(run.world, run.names, progress)
 
     async def _await_put_off(self, following: Progress | None) -> None:
         await self._late_writes.check(has_waited=await self._put_off.before_step(following))
@@ -132,7 +146,7 @@ class Interpreter:
     async def _timed(self, progress: Progress, *, listed: bool) -> bool:
         run = self.run
         if listed:
-            run.record.add("began", step=progress.goal.number, action=str(progress.step), verb=progress.step.verb)
+            run.record.add("began", step=progress.goal.number, action=untyped(progress.step), verb=progress.step.verb)
         progress.restart_clock()
         began, incidents, status = progress.began, len(run.incidents), "failed"
         try:
@@ -201,7 +215,9 @@ class Interpreter:
 
     def _output(self, name: str, value: object, file: str | None) -> None:
         run, clean = self.run, self.run.world.redactor.clean_output
-        run.record.add("output", name=name, value=clean(value))
+        run.record.add("output", name=name, value=value)
+        if clean(value) != value:
+            run.warn(f"`{name}` holds a secret, which is replaced by {MASK} in the result and in files")
         if isinstance(value, list) and isinstance(run.outputs.get(name), list):
             run.outputs[name] += value
         else:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from unstuck.agent.world import World
 from unstuck.core.errors import SetupError, TaskError
 from unstuck.core.files import read_json, write_json
 from unstuck.core.language import lexicon
+from unstuck.core.one_time_code import OneTimeCode
 from unstuck.core.task import Step
 from unstuck.engine.step_ids import digest
 from unstuck.runs.record import Record
@@ -43,22 +46,29 @@ class KeptLogin:
     def was_used(self) -> bool:
         return bool(self._skipped)
 
+    def has_next(self, world: World, progress: Progress) -> bool:
+        return not world.history.login and self._kept.get("paths", [])[len(self._skipped) :][:1] == [progress.goal.path]
+
+    async def drop_if_foreign(self, world: World, job: str) -> None:
+        """For a run that goes on after its own login, and so never compares that with the kept one."""
+        if self.state and self._kept.get("job") != job:
+            await world.session.renew(keep_state=False)
+
     async def stands_in_for(self, world: World, names: Mapping[str, object], progress: Progress) -> bool:
-        """Whether the step is part of a login that is still valid. It is then skipped, and kept for replay."""
-        paths, goal = self._kept.get("paths", []), progress.goal
-        if paths[len(self._skipped) : len(self._skipped) + 1] != [goal.path] or world.history.login:
-            return False
+        """Whether the login that `has_next` the step is still valid. The step is then skipped, and kept for replay."""
+        paths, goal = self._kept["paths"], progress.goal
         if not self._skipped and not await self._is_signed_in(world, names, progress, len(paths)):
             return False
+        if goal.path in self._kept.get("passwords", ()):
+            world.redactor.add(goal.step.value or "")
         self._skipped.append(ReplayableAction(goal.step, progress.traits, goal.path, memory_key=goal.key, row=goal.row))
         if len(self._skipped) == len(paths):
             world.history.login = Login(self._kept["start"], self._kept["url"], tuple(self._skipped))
         return True
 
     async def _is_signed_in(self, world: World, names: Mapping[str, object], progress: Progress, count: int) -> bool:
-        with contextlib.suppress(TaskError, Interrupted, Unresponsive):
-            steps = [progress.step, *(expand_step(step, names) for step in progress.upcoming[: count - 1])]
-            if _account(steps) != self._kept["account"]:
+        with contextlib.suppress(Interrupted, Unresponsive):
+            if not self._is_for(names, progress, count):
                 # The saved cookies belong to another account.
                 await world.session.renew(keep_state=False)
                 await world.load(self._kept["start"])
@@ -69,18 +79,33 @@ class KeptLogin:
             return not (view.asks_for_password or view.error or login_target or view.size < 3)
         return False
 
-    async def save(self, world: World, record: Record) -> None:
+    def _is_for(self, names: Mapping[str, object], progress: Progress, count: int) -> bool:
+        """Whether every value of this login is that of the kept one. One that is not known yet may differ."""
+        steps = [progress.step]
+        with contextlib.suppress(TaskError):
+            for step in progress.upcoming:
+                steps.append(expand_step(step, names))
+        if salt := self._kept.get("salt"):
+            return _fingerprint(_entered(steps)[: self._kept["values"]], salt) == str(self._kept["account"])
+        # A file without a salt is tied to the first name alone.
+        return len(named := _names(steps[:count])) <= 1 and digest(json.dumps(named), 8) == self._kept["account"]
+
+    async def save(self, world: World, record: Record, job: str) -> None:
         if not self._path:
             return
         login, session = world.history.login, world.session
-        kept = {**self._kept, "format": FORMAT, "version": VERSION}
+        kept = {**self._kept, "format": FORMAT, "version": VERSION, "job": job}
         if login:
-            steps = [action.step for action in login.actions]
+            steps, salt = [action.step for action in login.actions], os.urandom(16).hex()
+            typed = (action.key for action in login.actions if action.element.type == "password")
             kept |= {
                 "start": login.start,
                 "url": login.url,
                 "paths": [action.key for action in login.actions],
-                "account": _account(steps),
+                "account": _fingerprint(_entered(steps), salt),
+                "values": len(_entered(steps)),
+                "salt": salt,
+                "passwords": sorted({*self._kept.get("passwords", ()), *typed}),
             }
         try:
             write_json(self._path, {**kept, "state": await session.bounded(session.saved_state())})
@@ -88,10 +113,15 @@ class KeptLogin:
             record.add("note", text=f"The login could not be kept in {self._path}: {error}")
 
 
-def _account(steps: list[Step]) -> str:
-    named = [
-        step.value
-        for step in steps[:6]
-        if traits_of(step.verb).fills and not lexicon.says(str(step.target), "password")
-    ]
-    return digest(json.dumps(named[:1]), 8)
+def _entered(steps: Sequence[Step]) -> list[Step]:
+    return [each for each in steps if traits_of(each.verb).sets_value and not isinstance(each.value, OneTimeCode)]
+
+
+def _fingerprint(steps: Sequence[Step], salt: str) -> str:
+    """Of every value of the login. It is slow and salted, since the password is among them."""
+    values = json.dumps([(each.value, str(each.target)) for each in steps]).encode()
+    return hashlib.scrypt(values, salt=salt.encode(), n=2**14, r=8, p=1, dklen=16).hex()
+
+
+def _names(steps: Sequence[Step]) -> list[str | None]:
+    return [each.value for each in _entered(steps) if not lexicon.says(str(each.target), "password")]

@@ -70,6 +70,8 @@ class Resumption:
         progress.recall(data.get("value"), View(url=data.get("url", ""), content=data.get("content", "")))
         if "arrival" not in data:
             return
+        if data["element"].get("type") == "password":
+            world.redactor.add(progress.step.value or "")
         arrival, checkpoint = Arrival(**data["arrival"]), world.history.checkpoint
         # A reload, or an earlier resumption, loaded the same page between two steps. Their actions belong together.
         if (began_at := data.get("began_at")) and began_at["url"] == checkpoint.url:
@@ -95,7 +97,7 @@ class Resumption:
     def _lose_place(self) -> None:
         if self._is_ahead:
             history = self._run.world.history
-            must_sign_in = history.login and not self._signed_in
+            must_sign_in = history.login and not (self._signed_in or self._run.kept_login.was_used)
             self._run.tracker.give_up([history.checkpoint.fact, *((SIGNED_IN,) if must_sign_in else ())])
             self._is_ahead, self._signed_in = False, bool(history.login)
 

@@ -78,6 +78,9 @@ class Run:
     heals: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     timings: Timings = field(default_factory=Timings)
+    # The path and the rows of each outermost `for_each`, by its key; and the rows that a passed run has done.
+    loops: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
+    rows_done: frozenset[tuple[str, str]] = frozenset()
     # How many steps are running for the sake of another.
     depth: int = 0
     # Called before recovery sends any request of its own.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -32,6 +33,10 @@ def segments(names: Iterable[str]) -> list[str]:
     return result
 
 
+def row_segments(items: Iterable[object]) -> list[str]:
+    return segments(json.dumps(item, sort_keys=True) for item in items)
+
+
 def taught_path(path: str, number: int) -> str:
     """The path of the operator's numbered action for the step at `path`."""
     return f"{path}.{number}~taught"
@@ -56,6 +61,11 @@ def wording(step: Step) -> str:
     return f"{step.verb} {step.target or step.condition or step.value or step.expect or ''}".strip()
 
 
+def untyped(step: Step) -> str:
+    """For a step that has not found its field yet, which may turn out to be for a password."""
+    return wording(step) if step.verb in ("fill", "type") else str(step)
+
+
 def outline(task: Task) -> list[dict[str, object]]:
     """The first steps of the task, for display."""
 
@@ -65,7 +75,9 @@ def outline(task: Task) -> list[dict[str, object]]:
             yield from depths(step.steps + step.otherwise, depth + 1)
 
     shown = enumerate(islice(depths(task.steps, 0), _MAX_SHOWN), 1)
-    return [{"step": n, "action": str(step), "depth": depth, "group": bool(step.steps)} for n, (step, depth) in shown]
+    return [
+        {"step": n, "action": untyped(step), "depth": depth, "group": bool(step.steps)} for n, (step, depth) in shown
+    ]
 
 
 class Outline:

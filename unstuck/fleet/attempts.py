@@ -194,7 +194,7 @@ class _AttemptRunner:
             self._seen = now
 
     def _keep(self, name: str, content: bytes) -> None:
-        if self._redactor.holds_secret(content.decode(errors="replace")):
+        if self._redactor.holds_secret(bundle.text_in(content)):
             self._leave_on_worker(name, content)
         else:
             self._ledger.keep_file(name, content)

@@ -13,6 +13,7 @@ from pathlib import Path
 from unstuck.core.errors import TaskError
 from unstuck.core.files import write_whole
 from unstuck.core.task import Step, Task, walk
+from unstuck.tasks import limits
 from unstuck.tasks.grammar import TABLE_SUFFIXES, VERBS
 from unstuck.tasks.tables import items_of
 from unstuck.tasks.variables import expand
@@ -57,6 +58,14 @@ def inputs_of(
         return root, {each.relative_to(root).as_posix(): each.read_bytes() for each in paths}
     except OSError as error:
         raise TaskError(f"cannot read it: {error.strerror}", "Check the path.", error.filename) from None
+
+
+def text_in(content: bytes) -> str:
+    """For finding a secret, which a workbook holds compressed."""
+    with contextlib.suppress(zipfile.BadZipFile, RuntimeError), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        parts = (each for each in archive.infolist() if each.file_size < limits.TABLE_BYTES)
+        content += b"".join(archive.read(each) for each in parts if each.filename.endswith(".xml"))
+    return content.decode(errors="replace")
 
 
 def _files_read(task: Task, steps: tuple[Step, ...], names: Mapping[str, object]) -> Iterator[str]:

@@ -66,9 +66,7 @@ def order_for(task: Task, path: Path, variables: Mapping[str, object], more: Seq
     names, _ = resolve_names(task, variables, {name: f"<{name}>" for name in task.secrets})
     check_task(task, names)
     root, files = bundle.inputs_of(task, path, names, more)
-    texts = {name: content.decode(errors="replace") for name, content in files.items()} | {
-        "a variable": json.dumps(variables)
-    }
+    texts = {name: bundle.text_in(content) for name, content in files.items()} | {"a variable": json.dumps(variables)}
     for name in [*(each for each in texts if known.holds_secret(texts[each])), *(set(variables) & set(task.secrets))]:
         raise TaskError(
             f"{name} holds a secret, which would enter Temporal's history", "Set secrets on the workers.", path

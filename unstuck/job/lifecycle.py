@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import os
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 
 from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
 from unstuck.agent.verify.held import WriteHeld
 from unstuck.core.errors import SetupError, UnstuckError
 from unstuck.core.incident import Result, Stop, with_values
-from unstuck.core.safety.ledger import Entry, Ledger, UnstoredLedger
-from unstuck.core.safety.write_states import WriteState
-from unstuck.core.task import Task
+from unstuck.core.safety.ledger import Ledger, UnstoredLedger
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.kept_login import KeptLogin
-from unstuck.engine.step_ids import digest, outline, steps_digest
+from unstuck.engine.step_ids import outline
 from unstuck.job.assembly import Parts, assemble
 from unstuck.job.baselines import judge_and_keep
+from unstuck.job.finished import finished_before, finished_entry, has_new_rows, rows_done
 from unstuck.job.preparation import Prepared
 from unstuck.metacog.sentinel.learned import Learned
 from unstuck.recovery.storage.ledger import FINISHED, StoredLedger
@@ -43,18 +41,20 @@ async def run_job(
     storage = storage or StoredLedger(store, prepared.job, prepared.redactor)
     with storage.held():
         left_in_doubt = not (options.fresh or options.resume) and any(entry.in_doubt for entry in storage.read())
+        repeated = [] if options.resume or options.dry_run or left_in_doubt else [e for e in storage.read() if e.wrote]
         ledger = _open_ledger(storage, goes_on=options.resume or left_in_doubt, dry_run=options.dry_run)
         parts = assemble(prepared, store, session, ledger, kept_login, learned)
         _begin(parts, left_in_doubt=left_in_doubt)
+        if repeated and not options.fresh:
+            note = f"The last run stopped after {len(repeated)} of its writes, which this run makes again from the top."
+            parts.run.record.add("note", text=f"{note} To go on where a run stopped, give --resume.")
         async with parts.run.screenshots.streaming(), contextlib.AsyncExitStack() as stack:
             if parts.model:
                 stack.push_async_callback(parts.model.close)
             result = await _run_to_result(parts, work, left_in_doubt=left_in_doubt)
-        if result.passed and FINISHED not in ledger.earlier and not options.dry_run:
+        if result.passed and (FINISHED not in ledger.earlier or parts.run.loops) and not options.dry_run:
             # A crash after this moment must not make --resume do the whole job again.
-            storage.clear(
-                but=Entry(FINISHED, result.run, WriteState.DONE, data={"value": result.outputs, **_fingerprints(task)})
-            )
+            storage.clear(but=finished_entry(parts.run, task))
         return result
 
 
@@ -78,21 +78,6 @@ def _begin(parts: Parts, *, left_in_doubt: bool) -> None:
     parts.questions.queued = [*parked, *options.answers] if options.resume else []
 
 
-def _fingerprints(task: Task) -> dict[str, str]:
-    return {"file": digest(os.path.realpath(task.place.file)), "steps": steps_digest(task)}
-
-
-def finished_before(entries: Iterable[Entry], task: Task) -> Entry | None:
-    """The entry of a run that finished this job. If both the file and the steps differ, that was another task."""
-    finished = next((each for each in entries if each.path == FINISHED), None)
-    if finished and all(
-        finished.data.get(name, fingerprint) != fingerprint for name, fingerprint in _fingerprints(task).items()
-    ):
-        cause = f"run {finished.action} finished another task with this name, start and variables"
-        raise SetupError(cause, "Give each task a `name` of its own, or run without --resume.", task.place.file)
-    return finished
-
-
 async def _work_unless_finished(parts: Parts, work: Work, *, left_in_doubt: bool) -> bool:
     """False when an earlier run has finished the job. Raises Stop."""
     run, task, ledger = parts.run, parts.prepared.task, parts.run.world.ledger
@@ -100,11 +85,17 @@ async def _work_unless_finished(parts: Parts, work: Work, *, left_in_doubt: bool
         doubt = ledger.in_doubt()[0]
         raise Stop("needs_human", f"an earlier run left step {doubt.step}, {doubt.action}, in doubt. {_RESOLVE_DOUBT}")
     if finished := finished_before(ledger.earlier.values(), task):
-        run.outputs = finished.data["value"]
-        run.record.add("note", text=f"Run {finished.action} finished this job, so there is nothing to resume.")
-        return False
+        # Any other entry is from a run that began on new rows.
+        if len(ledger.earlier) == 1 and not has_new_rows(finished, parts.prepared):
+            run.outputs = finished.data["value"]
+            run.record.add("note", text=f"Run {finished.action} finished this job, so there is nothing to resume.")
+            return False
+        run.rows_done = rows_done(finished)
+        run.record.add("note", text=f"Run {finished.action} finished this job, so only the new rows are done.")
     if any(str(each.get("text")).strip().lower() == "abort" for each in parts.questions.queued):
         raise Stop("failed", "the operator ended the parked run")
+    if any(entry.data.get("arrival", {}).get("signed_in") for entry in ledger.earlier.values()):
+        await run.kept_login.drop_if_foreign(run.world, parts.prepared.job)
     with contextlib.suppress(WriteHeld):
         await work(parts.interpreter())
     if doubts := ledger.in_doubt():
@@ -154,7 +145,7 @@ async def _close(parts: Parts, status: str, reason: str | None) -> Result:
         reason = f"{reason}. Parked: go on with `unstuck answer {run.record.id} ANSWER`"
     if not run.world.session.network.awaits_write:
         run.world.ledger.settle_late()
-    await run.kept_login.save(run.world, run.record)
+    await run.kept_login.save(run.world, run.record, prepared.job)
     await run.screenshots.keep_last()
     if status == "passed" and (differences := judge_and_keep(prepared, run)):
         for difference in differences:

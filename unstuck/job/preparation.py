@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 
-from unstuck.core.errors import UnstuckError
+from unstuck.core.errors import TaskError, UnstuckError
+from unstuck.core.language import lexicon
 from unstuck.core.policy import Policy, load_policy
 from unstuck.core.redaction import Redactor
-from unstuck.core.task import Task
-from unstuck.engine.step_ids import digest
+from unstuck.core.task import Task, walk
+from unstuck.engine.step_ids import digest, wording
 from unstuck.llm.client import configured_model
 from unstuck.options import Options
 from unstuck.recordings import load_whole
-from unstuck.tasks.check import check_task
-from unstuck.tasks.variables import resolve_names
+from unstuck.tasks.check import check_seeds, check_task
+from unstuck.tasks.computed import DATE
+from unstuck.tasks.variables import expand, resolve_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,14 +41,35 @@ def prepare(source: str | Path | Task, options: Options) -> Prepared:
     task = source if isinstance(source, Task) else load_whole(source)
     policy = load_policy(options.policy)
     names, secrets = resolve_names(task, options.vars, os.environ)
-    redactor = Redactor(secrets)
+    redactor = redactor_for(task, names, secrets)
     try:
         warnings = [*task.notes, *check_task(task, names)]
+        check_seeds(task, names)
     except UnstuckError as error:
         raise error.masked(redactor) from None
-    return Prepared(task, options, policy, names, redactor, warnings, job_of(task, names, redactor))
+    return Prepared(
+        task, options, policy, names, redactor, warnings, job_of(task, undated(task, options.vars, names), redactor)
+    )
+
+
+def redactor_for(task: Task, names: Mapping[str, object], secrets: Mapping[str, str]) -> Redactor:
+    """What is meant for a password field is masked from the start, in case the run stops before it finds the field."""
+    redactor = Redactor(secrets)
+    for step in walk(task.steps):
+        if step.verb in ("fill", "type") and step.target:
+            with contextlib.suppress(TaskError):
+                redactor.name(digest(wording(step)), value := expand(step.value or "", names, step.place))
+                if lexicon.is_just(step.target.words, "password"):
+                    redactor.add(value)
+    return redactor
+
+
+def undated(task: Task, given: Mapping[str, object], names: Mapping[str, object]) -> dict[str, object]:
+    """The variables with one fixed date, so that tomorrow's run is the same job and sees today's write in doubt."""
+    secrets = {name: str(names[name]) for name in task.secrets}
+    return resolve_names(task, {**given, DATE: datetime(2000, 1, 1, tzinfo=UTC)}, secrets)[0]
 
 
 def job_of(task: Task, names: Mapping[str, object], redactor: Redactor) -> str:
-    public = redactor.clean({name: value for name, value in names.items() if name not in task.secrets})
+    public = redactor.clean_for_id({name: value for name, value in names.items() if name not in (*task.secrets, DATE)})
     return digest(json.dumps([task.name, task.start, public], sort_keys=True, default=str), 16)

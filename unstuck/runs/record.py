@@ -35,7 +35,10 @@ class Record:
 
     def add(self, kind: str, **facts: Any) -> None:
         kept: dict[str, Any] = {name: facts[name] for name in ("status", "run", "name", "job") if name in facts}
-        entry = {"type": kind, "at": self.seconds, **self._redactor.clean(facts), **kept}
+        own: dict[str, Any] = {
+            name: self._redactor.clean_output(facts.pop(name)) for name in ("value", "outputs") if name in facts
+        }
+        entry = {"type": kind, "at": self.seconds, **self._redactor.clean(facts), **own, **kept}
         with self._as_setup_error():
             self._trace.write(json.dumps(entry) + "\n")
         for listener in self._listeners:
@@ -46,8 +49,10 @@ class Record:
         data = result.to_dict()
         # Programs match on these fields, so they are never masked, even if a secret has the same text.
         kept = {name: data.pop(name) for name in ("status", "run", "folder", "screenshot")}
-        outputs = self._redactor.clean_output(data.pop("outputs"))
-        data = {**kept, **self._redactor.clean(data), "outputs": outputs}
+        as_data = self._redactor.clean_output
+        writes = [{name: as_data(value) for name, value in each.items()} for each in data.pop("writes")]
+        outputs = as_data(data.pop("outputs"))
+        data = {**kept, **self._redactor.clean(data), "outputs": outputs, "writes": writes}
         clean = Result(**{**data, "incidents": [Incident.from_json(each) for each in data["incidents"]]})
         try:
             ending = {name: getattr(clean, name) for name in ("status", "reason", "in_doubt", "screenshot", "outputs")}

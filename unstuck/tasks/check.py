@@ -6,9 +6,12 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from unstuck.core.errors import TaskError
-from unstuck.core.task import Code, Place, Step, Task
+from unstuck.core.files import check_writable
+from unstuck.core.task import Code, Place, Step, Task, walk
+from unstuck.tasks.computed import TOTP
 from unstuck.tasks.files import missing_file
 from unstuck.tasks.grammar import VERBS, Kind
 from unstuck.tasks.references import as_text, is_list, look_up, references, root_of, unknown_name, whole_reference
@@ -35,9 +38,17 @@ def check_task(task: Task, names: Mapping[str, object], *, strict_names: bool = 
     return checker.warnings
 
 
+def check_seeds(task: Task, names: Mapping[str, object]) -> None:
+    """For a run, which has the secrets themselves."""
+    for step in walk(task.steps):
+        if step.verb == "fill" and (reference := whole_reference(step.value or "") or "").startswith(TOTP):
+            look_up(reference, names, step.place)
+
+
 class _Checker:
     def __init__(self, task: Task, names: Mapping[str, object], strict: bool) -> None:
         self.warnings: list[str] = []
+        names = VarResolver(task, names).names
         self._task, self._given, self._strict = task, names, strict
         self._scope: dict[str, object] = {**dict.fromkeys([*task.vars, *task.secrets], _ANYTHING), **names}
         # Names whose run-time value is already known. For the others, only the shape is.
@@ -99,6 +110,10 @@ class _Checker:
         verb = VERBS[step.verb]
         if verb.iterates and whole_reference(step.value or ""):
             step = replace(step, value=None)
+        if step.verb == "fill" and (reference := whole_reference(step.value or "")) and self._is_code(reference):
+            if (seed := reference.removeprefix(TOTP)) not in self._task.secrets:
+                raise TaskError(f"the seed {seed} is no secret", f"Add it, as in secrets: [{seed}].", step.place)
+            step = replace(step, value=None)
         texts = [text for text in own_texts(step) if "${" in text]
         self._texts(texts, step.place)
         if texts and verb.argument.kind in (Kind.WAIT, Kind.KEY) and self._known(texts, step.place):
@@ -112,7 +127,13 @@ class _Checker:
                 if not isinstance(value, _Unknown) and not isinstance(text, Code):
                     as_text(value, reference, place)
 
+    def _is_code(self, reference: str) -> bool:
+        return reference.startswith(TOTP) and reference not in self._scope
+
     def _shape(self, reference: str, place: Place) -> object:
+        if self._is_code(reference):
+            fix = f'Write it like {{fill: Code, with: "${{{reference}}}"}}.'
+            raise TaskError("a one-time code can only be the whole value of a `fill`", fix, place)
         root = root_of(reference, self._scope)
         self._require(root, place)
         return _ANYTHING if self._scope[root] is _ANYTHING else look_up(reference, self._scope, place)
@@ -158,6 +179,9 @@ class _Checker:
         if self._may_be_written(text, step.place):
             return _ANYTHING
         table = table_of(step, self._scope, self._task.folder)
+        # A run warns of this by itself, when it reads the file.
+        if table.warning and not self._strict:
+            self.warnings.append(table.warning)
         if not table.rows:
             self.warnings.append(f"{step.place}: {text} has a header but no rows, so these steps will not run")
         return dict.fromkeys(table.columns, _TEXT)
@@ -166,14 +190,17 @@ class _Checker:
         verb = VERBS[step.verb]
         if written := step.to or (step.value if verb.writes_file else None):
             if self._known([written], step.place):
-                self._written.add(self._path(written, step.place))
+                self._written.add(path := self._path(written, step.place))
+                check_writable(Path(path), written, step.place)
             else:
                 self._writes_unknown_files = True
+                if folder := written.partition("${")[0].rpartition("/")[0]:
+                    check_writable(self._task.folder / folder, written, step.place, is_folder=True)
         if not verb.reads_file or not step.value or not self._known([step.value], step.place):
             return
-        path = self._task.folder / expand(step.value, self._scope, step.place)
-        if not self._may_be_written(step.value, step.place) and not os.path.exists(path):  # noqa: PTH110 (never raises)
-            raise missing_file(path, step.value, step.place, suggest_similar="${" not in step.value)
+        file = self._task.folder / expand(step.value, self._scope, step.place)
+        if not self._may_be_written(step.value, step.place) and not os.path.exists(file):  # noqa: PTH110 (never raises)
+            raise missing_file(file, step.value, step.place, suggest_similar="${" not in step.value)
 
     def _path(self, text: str, place: Place) -> str:
         return os.path.normpath(self._task.folder / expand(text, self._scope, place))

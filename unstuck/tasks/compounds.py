@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
+from unstuck.core.comparisons import RELATIONS
 from unstuck.core.errors import TaskError
 from unstuck.core.task import BrowserSettings, Condition, Confirm, Target
 from unstuck.tasks import grammar, scalars
+from unstuck.tasks.files import known_encoding
 from unstuck.tasks.grammar import KeySpec, Kind
 from unstuck.tasks.hints import KEYWORD_HINTS
 from unstuck.tasks.nodes import List, Map, Node, Text, described, is_blank
@@ -74,6 +76,14 @@ def one_or_many(node: Node | None) -> list[Node]:
     return node.items if isinstance(node, List) else [node]
 
 
+def comparison(node: Node, key: str) -> tuple[str, ...]:
+    parts = tuple(scalars.text(each, key) for each in node.items) if isinstance(node, List) else ()
+    if len(parts) != 3 or parts[1] not in RELATIONS:
+        fix = f'Write it like {key}: ["${{total}}", ">", 100], with one of {", ".join(RELATIONS)}.'
+        raise TaskError(f"`{key}` takes a value, a relation and another value", fix, node.place)
+    return parts
+
+
 def _two(node: Node, key: str) -> list[Node]:
     if not isinstance(node, List) or len(node.items) != 2:
         raise TaskError(f"`{key}` takes a list of two", f"Write it like {key}: [1, 2].", node.place)
@@ -104,8 +114,8 @@ def items(node: Node, key: str) -> str | tuple[str | Mapping[str, str], ...]:
         return tuple(_row(item) if isinstance(item, Map) else _item(item) for item in node.items)
     if isinstance(node, Text) and ("${" in node.text or node.text.lower().endswith(grammar.TABLE_SUFFIXES)):
         return node.text
-    fix = "Write a list such as [a, b], a variable such as ${rows}, or a file such as rows.csv. Save a workbook as CSV."
-    raise TaskError(f"`{key}` takes a list or a CSV file", fix, node.place)
+    fix = "Write a list such as [a, b], a variable such as ${rows}, or a file such as rows.csv or rows.xlsx."
+    raise TaskError(f"`{key}` takes a list, a CSV file or a workbook", fix, node.place)
 
 
 def _item(node: Node) -> str:
@@ -166,6 +176,8 @@ READERS: Mapping[Kind, Callable[[Node, str], object]] = {
     Kind.MODIFIERS: modifiers,
     Kind.LIST: lambda node, key: tuple(scalars.words(each, key) for each in one_or_many(node)),
     Kind.PAIR: lambda node, key: tuple(scalars.text(each, key) for each in _two(node, key)),
+    Kind.COMPARISON: comparison,
+    Kind.ENCODING: lambda node, key: known_encoding(scalars.words(node, key), node.place),
     Kind.POINT: lambda node, key: tuple(scalars.number(each, key) for each in _two(node, key)),
     Kind.REGEX: scalars.regex,
     Kind.OUTPUT: scalars.output,

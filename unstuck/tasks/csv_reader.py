@@ -11,6 +11,7 @@ from itertools import islice
 
 from unstuck.core.errors import TaskError
 from unstuck.core.task import Place
+from unstuck.core.values import amounts
 from unstuck.tasks.suggest import shown
 
 _DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
@@ -25,6 +26,7 @@ _MAX_TITLE_ROWS = 10
 class Table:
     columns: tuple[str, ...]
     rows: list[dict[str, str]]
+    warning: str = ""
 
 
 @dataclass(slots=True)
@@ -58,6 +60,20 @@ def parse_table(text: str, file: str) -> Table:
         )
     layout = _choose_layout(text[:_SAMPLE_CHARACTERS], delimiters, file)
     records = islice(_records(text, layout.delimiter, file, _is_spaced(text, layout)), layout.titles, None)
+    return _table(records, file)
+
+
+def table_of_cells(rows: list[list[str]], file: str) -> Table:
+    """For a workbook, whose rows are all equally long and come with no separator to find."""
+    width = max((at for row in rows for at, cell in enumerate(row, 1) if cell.strip()), default=0)
+    is_blank = [False, *(not "".join(row).strip() for row in rows)]
+    records = [_Record(at, row[:width], is_blank[at - 1]) for at, row in enumerate(rows, 1) if not is_blank[at]]
+    tops = enumerate(records[: _MAX_TITLE_ROWS + 1])
+    titles = next((at for at, each in tops if not _is_title(each, records[at + 1 : at + _SAMPLE_ROWS])), 0)
+    return _table(iter(records[titles:]), file)
+
+
+def _table(records: Iterator[_Record], file: str) -> Table:
     header = next(records, None)
     if header is None:
         raise TaskError("the table is empty", "Its first row must name the columns.", Place(file, 1))
@@ -65,7 +81,7 @@ def parse_table(text: str, file: str) -> Table:
     rows, last = [], header
     for last in records:
         rows.append(_row(last, header, columns, file))
-    if len(rows) > 1 and _is_total(rows[-1], rows[-2]):
+    if len(rows) > 1 and (_is_total(rows[-1], rows[-2]) or _is_sum(rows[-1], rows[:-1])):
         raise TaskError("the last row is a total, not a record", "Delete this row.", Place(file, last.line))
     return Table(tuple(columns), rows)
 
@@ -74,6 +90,19 @@ def _is_total(row: dict[str, str], above: dict[str, str]) -> bool:
     """Tells a totals row from a record named Total: a totals row has blanks where the row above has values."""
     label = next((cell for cell in row.values() if cell.strip()), "")
     return bool(_TOTAL.fullmatch(label.strip())) and any(above[name] and not row[name] for name in row)
+
+
+def _is_sum(row: dict[str, str], above: list[dict[str, str]]) -> bool:
+    """With no label to go by, it lacks what every record has, and one of its cells is its column's sum."""
+    if not any(not cell.strip() and all(each[name].strip() for each in above) for name, cell in row.items()):
+        return False
+    for name, cell in row.items():
+        readings = [amounts(each[name]) for each in above if each[name].strip()]
+        # Where a point may mark decimals or thousands, it does the same in the whole column.
+        sums = {sum(map(pick, readings)) for pick in (min, max)} if readings and all(readings) else set()
+        if (sums - {0}) & amounts(cell):
+            return True
+    return False
 
 
 def _records(text: str, delimiter: str, file: str, spaced: bool = False, *, strict: bool = True) -> Iterator[_Record]:

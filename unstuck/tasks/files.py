@@ -8,7 +8,7 @@ from pathlib import Path
 
 from unstuck.core.errors import TaskError
 from unstuck.core.task import Place
-from unstuck.tasks.suggest import nearest
+from unstuck.tasks.suggest import nearest, shown
 
 # UTF-32 comes first because its little-endian mark begins with that of UTF-16.
 _BOMS = (
@@ -35,6 +35,18 @@ def missing_file(path: Path, label: str, place: Place | None, *, suggest_similar
 
 def read_text(path: Path, label: str, limit: int, named_at: Place | None = None) -> str:
     """Return the file's text with `\\n` line endings. Error messages name the file as `label`."""
+    return text_of(read_bytes(path, label, limit, named_at), label)[0]
+
+
+def known_encoding(name: str, place: Place | str) -> str:
+    try:
+        b"\0\0\0\0".decode(name)
+    except (LookupError, ValueError):
+        raise TaskError(f"{shown(name)} is not an encoding", "Give one such as cp1250 or shift_jis.", place) from None
+    return name
+
+
+def read_bytes(path: Path, label: str, limit: int, named_at: Place | None = None) -> bytes:
     place = named_at or Place(label)
     try:
         with path.open("rb") as file:
@@ -46,32 +58,40 @@ def read_text(path: Path, label: str, limit: int, named_at: Place | None = None)
         raise TaskError(f"cannot read `{label}`: {reason}", "Name a file that you may read.", place) from None
     if len(data) > limit:
         raise TaskError(f"`{label}` is larger than the limit of {limit // 1_000_000} MB", "Split it up.", place)
-    text = _decode(data, label).lstrip("\ufeff").removesuffix("\x1a")
+    return data
+
+
+def text_of(data: bytes, label: str, encoding: str | None = None) -> tuple[str, bool]:
+    """The text, and whether it was read as Windows-1252 only because nothing said otherwise."""
+    text, is_default = _decode(data, label, encoding)
+    text = text.lstrip("\ufeff").removesuffix("\x1a")
     if "\0" in text:
         raise TaskError(
             "this is not a text file", _SAVE_AS_UTF8, Place(label, text.count("\n", 0, text.find("\0")) + 1)
         )
     # `\r\r\n` is what Windows makes of CRLF written in text mode.
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n"), is_default
 
 
-def _decode(data: bytes, label: str) -> str:
+def _decode(data: bytes, label: str, encoding: str | None) -> tuple[str, bool]:
     if data.startswith(_OFFICE_SIGNATURES):
-        fix = "Save a table as CSV, and a task as plain text."
+        fix = "Save a table as CSV or with a name that ends in .xlsx, and a task as plain text."
         raise TaskError("this is a workbook or an archive, not a text file", fix, Place(label))
-    declared = next((name for mark, name in _BOMS if data.startswith(mark)), None) or _unmarked_utf16(data)
+    declared = next((name for mark, name in _BOMS if data.startswith(mark)), None) or encoding or _unmarked_utf16(data)
     try:
-        return data.decode(declared or "utf-8")
+        return data.decode(declared or "utf-8"), False
     except UnicodeDecodeError as error:
         position = error.start
     # Reading a damaged UTF-8 file as Windows-1252 would garble its good letters silently.
     if not declared and not _SURELY_UTF8.search(data):
         try:
-            return data.decode("cp1252")
+            return data.decode("cp1252"), True
         except UnicodeDecodeError as error:
             position = error.start
     place = Place(label, data.count(b"\n", 0, position) + 1)
-    raise TaskError("the file is damaged here, or is not UTF-8, UTF-16 or Windows-1252", _SAVE_AS_UTF8, place)
+    raise TaskError(
+        f"the file is damaged here, or is not {encoding or 'UTF-8, UTF-16 or Windows-1252'}", _SAVE_AS_UTF8, place
+    )
 
 
 def _unmarked_utf16(data: bytes) -> str | None:

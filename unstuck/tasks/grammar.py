@@ -33,6 +33,8 @@ class Kind(Enum):
     CODE = auto()
     LIST = auto()  # one text or several
     PAIR = auto()
+    COMPARISON = auto()
+    ENCODING = auto()
     POINT = auto()
     SIZE = auto()
     BUTTON = auto()
@@ -183,7 +185,7 @@ VERBS: Mapping[str, Verb] = {
             "match": KeySpec(Kind.REGEX, "match", "Keep only this regular expression's group."),
             "columns": KeySpec(Kind.LIST, "columns", "Keep only these columns of a table, and stop if one is missing."),
             "count": KeySpec(Kind.BOUND, "count", "How many rows or texts there must be, such as 60 or >=1."),
-            "to": KeySpec(Kind.OUTPUT, "to", "Also write a .csv or .json file."),
+            "to": KeySpec(Kind.OUTPUT, "to", "Also write a .csv, .xlsx or .json file."),
         },
         one_of=("from", "all", "table"),
         long_running=True,
@@ -199,9 +201,14 @@ VERBS: Mapping[str, Verb] = {
         tests_after_body=True,
     ),
     "for_each": Verb(
-        KeySpec(Kind.ITEMS, "items", "Run steps for each item of a list, a CSV file or a ${list}."),
+        KeySpec(Kind.ITEMS, "items", "Run steps for each item of a list, a CSV file, a workbook or a ${list}."),
         '{for_each: orders.csv, as: order, steps: [{click: "${order.id}"}]}',
-        {"as": KeySpec(Kind.NAME, "name", "The variable that holds the item.", default="item"), "steps": _BODY},
+        {
+            "as": KeySpec(Kind.NAME, "name", "The variable that holds the item.", default="item"),
+            "sheet": KeySpec(Kind.WORDS, "sheet", "The workbook's sheet, if it has several."),
+            "encoding": KeySpec(Kind.ENCODING, "encoding", "The CSV file's encoding, such as cp1250."),
+            "steps": _BODY,
+        },
     ),
     "paginate": Verb(
         _on("Run steps on each page, clicking this target to reach the next."),
@@ -317,6 +324,7 @@ CONDITION_KEYS: Mapping[str, KeySpec] = {
     "alert": KeySpec(Kind.WORDS, "alert", "Text in a browser dialog that the last action opened."),
     "script": KeySpec(Kind.CODE, "script", "A JavaScript expression that is true."),
     "same": KeySpec(Kind.PAIR, "same", "Two texts that are equal."),
+    "compare": KeySpec(Kind.COMPARISON, "compare", "A value, a relation such as > or contains, and another value."),
     "not": KeySpec(Kind.CONDITION, "unless", "A condition that does not hold."),
 }
 
@@ -361,8 +369,8 @@ READINGS = ("text", "value", "option", "checked", "editable", "visible", "count"
 DIRECTIONS = ("down", "up", "top", "bottom")
 FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 NO_ARGUMENT = ("", "~", "null", "true")
-OUTPUT_SUFFIXES = (".csv", ".json")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+OUTPUT_SUFFIXES = (".csv", ".xlsx", ".json")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 # These patterns mean the same to Python and to JSON Schema.
 READ_PATTERN = r"(?:[A-Za-z]+|\*) +[/*]\S*"

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
 
 from unstuck.core.errors import TaskError
 from unstuck.core.task import Place
+from unstuck.tasks.computed import DATE, TOTP, code_of, date_of
 from unstuck.tasks.suggest import listed, nearest, shown
 
 _TOKEN = re.compile(r"\$\$\{|\$\{(?:([^{}\n]*)\})?")
@@ -40,7 +42,9 @@ def whole_reference(text: str) -> str | None:
 
 
 def root_of(reference: str, names: Mapping[str, object]) -> str:
-    return reference if reference in names else reference.partition(".")[0]
+    if reference in names:
+        return reference
+    return DATE if reference.startswith(DATE) else reference.removeprefix(TOTP).partition(".")[0]
 
 
 def unknown_name(name: str, known: Iterable[str], place: Place) -> TaskError:
@@ -54,6 +58,10 @@ def look_up(reference: str, names: Mapping[str, object], place: Place) -> object
     if path not in names:
         raise unknown_name(path, names, place)
     value = names[path]
+    if isinstance(value, datetime) and path == DATE:
+        return date_of(reference, value, place)
+    if reference == TOTP + path:
+        return code_of(path, as_text(value, path, place), place)
     while path != reference:
         rest = reference[len(path) + 1 :]
         if not isinstance(value, Mapping):

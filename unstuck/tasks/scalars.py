@@ -162,7 +162,7 @@ def regex(node: Node, key: str) -> str:
 def output(node: Node, key: str) -> str:
     value = words(node, key)
     if not value.lower().endswith((*grammar.OUTPUT_SUFFIXES, "}")):
-        raise TaskError(f"cannot tell which format {shown(value)} is", "End it in .csv or .json.", node.place)
+        raise TaskError(f"cannot tell which format {shown(value)} is", "End it in .csv, .xlsx or .json.", node.place)
     return value
 
 

@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from unstuck.core.comparisons import RELATIONS
 from unstuck.tasks import grammar, limits
 from unstuck.tasks.grammar import KeySpec, Kind, Verb
 
@@ -65,6 +66,13 @@ def _kinds() -> Mapping[Kind, Schema]:
         Kind.CODE: _ref("words"),
         Kind.LIST: _either(_ref("words"), {"type": "array", "items": _ref("words")}),
         Kind.PAIR: two | {"items": _ref("text")},
+        Kind.COMPARISON: {
+            "type": "array",
+            "minItems": 3,
+            "maxItems": 3,
+            "items": [_ref("text"), {"enum": list(RELATIONS)}, _ref("text")],
+        },
+        Kind.ENCODING: _ref("words"),
         Kind.POINT: two | {"items": number},
         Kind.SIZE: _matching(grammar.SIZE_PATTERN),
         Kind.MODIFIERS: _either(modifier, {"type": "array", "items": modifier}),

@@ -5,16 +5,21 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from unstuck.core.errors import TaskError
+from unstuck.core.one_time_code import OneTimeCode
 from unstuck.core.task import VALUES_END, Code, Condition, Confirm, Place, Step, Target, Task
 from unstuck.tasks import limits
+from unstuck.tasks.computed import DATE
 from unstuck.tasks.escaping import Parts, join_css, join_regex, join_text, join_url, join_xpath
 from unstuck.tasks.grammar import Kind, verb_named
 from unstuck.tasks.keyboard import normal_key
 from unstuck.tasks.references import as_text, is_list, look_up, pieces, references, root_of, whole_reference
 from unstuck.tasks.scalars import seconds
+from unstuck.tasks.secrets import secret_from
 
 Names = Mapping[str, object]
 Join = Callable[[Parts], str]
@@ -34,6 +39,7 @@ _STEP_FIELDS = (
     "tolerate",
     "columns",
     "count",
+    "sheet",
 )
 _JOINS: Mapping[str, Join] = {"css": join_css, "xpath": join_xpath, "match": join_regex, "at": join_url}
 
@@ -107,6 +113,8 @@ def _step_value(step: Step, names: Names) -> str:
         return expand_url(text, names, place)
     if verb.iterates and (reference := whole_reference(text)) and is_list(look_up(reference, names, place)):
         return text
+    if (reference := whole_reference(text)) and isinstance(code := look_up(reference, names, place), OneTimeCode):
+        return code
     value = expand(text, names, place)
     if verb.argument.kind is Kind.WAIT:
         return seconds(value, step.verb, limits.WAIT_SECONDS, place)
@@ -145,22 +153,28 @@ def resolve_names(
     place = Place(task.place.file)
     secrets = {}
     for name in task.secrets:
-        given = overrides.get(name, task.recorded_secrets.get(name, environ.get(name)))
+        known = {**task.recorded_secrets, **overrides}
+        given = known[name] if name in known else secret_from(environ, name, place)
         secrets[name] = "" if given is None else as_text(given, name, place)
         if not secrets[name]:
             cause = f"the secret {name} is {'not set' if given is None else 'empty'}"
-            raise TaskError(cause, f"Set it in the environment: export {name}=…", place)
+            raise TaskError(cause, f"Set it in the environment: export {name}=…, or {name}_FILE=PATH", place)
     resolver = VarResolver(task, {**overrides, **secrets})
     for name in task.vars:
         resolver.resolve(name)
     return resolver.names, secrets
 
 
+def _now(task: Task) -> datetime:
+    zone = task.browser.timezone_id
+    return datetime.now(ZoneInfo(zone)) if zone else datetime.now().astimezone()
+
+
 class VarResolver:
     """Expands a task's `vars` in dependency order. Values in `given` are not expanded."""
 
     def __init__(self, task: Task, given: Names) -> None:
-        self.names: dict[str, object] = dict(given)
+        self.names: dict[str, object] = {DATE: _now(task), **given}
         self._vars, self._place = task.vars, Place(task.place.file)
         self._weights: dict[str, int] = {}
 

@@ -97,3 +97,25 @@ def test_a_failed_write_leaves_nothing_behind(tmp_path):
     with pytest.raises(SetupError, match="cannot write"):
         write_output(tmp_path / "a.csv", "x")
     assert [path.name for path in tmp_path.iterdir()] == ["a.csv"]
+
+
+@pytest.mark.parametrize("text", ["id,sum\nA,10\nB,20\n,30\n", "id;vat;sum\nA;1;1.000,50\nB;2;2\nGesamt;;1.002,50\n"])
+def test_a_row_that_adds_up_the_others_is_refused_whatever_its_label(read, text):
+    with pytest.raises(TaskError, match=r"rows\.csv:4: the last row is a total"):
+        read(text)
+
+
+@pytest.mark.parametrize("last", ["C,30", ",31"])
+def test_a_record_that_only_resembles_a_sum_is_kept(read, last):
+    assert len(read(f"id,sum\nA,10\nB,20\n{last}\n")) == 3
+
+
+def test_a_legacy_encoding_is_named_or_warned_of(tmp_path):
+    (tmp_path / "rows.csv").write_bytes("name\nAda\nŁukasz\n".encode("cp1250"))
+    warnings = []
+    assert items_of(Step("for_each", value="rows.csv", encoding="cp1250"), {}, tmp_path, warnings.append)[1] == {
+        "name": "Łukasz"
+    }
+    assert not warnings
+    items_of(Step("for_each", value="rows.csv"), {}, tmp_path, warnings.append)
+    assert warnings[0].startswith("rows.csv:3: this is not UTF-8") and '"£"' in warnings[0]

@@ -82,6 +82,10 @@ class Ledger:
     def in_doubt(self) -> list[Entry]:
         return [entry for entry in self._unsettled.values() if entry.in_doubt and not self._is_own_late(entry)]
 
+    def written(self) -> list[str]:
+        """The paths of the steps whose writes are done. A login does not count."""
+        return [path for path, state in self._settled.items() if state is WriteState.DONE]
+
     def arm(self, path: str, action: str, step: int, **data: Any) -> None:
         """Raises Stop for an action that may have taken effect already."""
         try:

@@ -32,7 +32,7 @@ class RunModel {
       case 'round': this.rounds.set(entry.step, entry); break;
       case 'plan': this.subgoals = entry.operators; break;
       case 'step':
-        this.steps.set(entry.step, {status: entry.status, times: (this.steps.get(entry.step)?.times || 0) + 1});
+        this.steps.set(entry.step, {action: entry.action, status: entry.status, times: (this.steps.get(entry.step)?.times || 0) + 1});
         this.done += entry.step > 0 && entry.status !== 'failed';
         [this.current, this.subgoals, this.taught, this.notes] = [null, [], [], []];
         break;

@@ -6,7 +6,7 @@ const POLL_MS = 300;
 function planLine(model, {step, action, depth, group}) {
   const seen = model.steps.get(step), now = model.current?.step === step, round = model.rounds.get(step);
   const [sign, tone] = now ? ['▸', 'accent'] : SIGNS[seen?.status] || [group ? '' : '·', 'soft'];
-  const words = h(seen || now ? 'span.words' : 'span.words.soft', {}, now ? model.current.action : action,
+  const words = h(seen || now ? 'span.words' : 'span.words.soft', {}, now ? model.current.action : seen?.times === 1 && !group ? seen.action : action,
     now && model.subgoals.map(subgoal => h('div.soft', {}, `↳ ${subgoal}`)));
   words.style.paddingLeft = `${(depth || 0) * 14}px`;
   return h('li', {'aria-current': now && 'step'}, h(`span.sign.${tone}`, {role: 'img', 'aria-label': now ? 'now' : seen?.status || 'to do'}, sign),

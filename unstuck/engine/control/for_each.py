@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 
 from unstuck.agent.history import Arrival
@@ -10,17 +9,21 @@ from unstuck.agent.verify.held import WriteHeld
 from unstuck.core.task import Step
 from unstuck.engine.interpreter import ControlVerb, Interpreter
 from unstuck.engine.run import Run
-from unstuck.engine.step_ids import Position, segments
+from unstuck.engine.step_ids import Position, digest, row_segments
 from unstuck.tasks.tables import items_of
 
 
 async def _for_each(interpreter: Interpreter, step: Step, at: Position) -> None:
     run, name = interpreter.run, step.name or "item"
-    items, outer = list(items_of(step, run.names, interpreter.task.folder)), run.names.get(name)
-    named = segments(json.dumps(item, sort_keys=True) for item in items)
+    items, outer = list(items_of(step, run.names, interpreter.task.folder, run.warn)), run.names.get(name)
+    named, key = row_segments(items), interpreter.key_of(step)
+    if not at.in_loop:
+        run.loops[key] = at.path, named
     interpreter.resumption.check(at.path, named)
     start, was_held = "", False
     for done, (item, segment) in enumerate(zip(items, named, strict=True)):
+        if (digest(key), segment) in run.rows_done:
+            continue
         run.record.add("round", step=interpreter.number_of(step), done=done, of=len(items))
         run.names[name], start = item, _start_of_round(run, start)
         try:
