@@ -78,9 +78,12 @@ def _table(records: Iterator[_Record], file: str) -> Table:
     if header is None:
         raise TaskError("the table is empty", "Its first row must name the columns.", Place(file, 1))
     columns = _columns(header, file)
-    rows, last = [], header
+    rows, first, last = [], None, header
     for last in records:
         rows.append(_row(last, header, columns, file))
+        first = first or last
+    if first and len(rows) > 2 and _is_units(rows[0], rows[1:]):
+        raise TaskError("this row holds units, not a record", "Delete this row.", Place(file, first.line))
     if len(rows) > 1 and (_is_total(rows[-1], rows[-2]) or _is_sum(rows[-1], rows[:-1])):
         raise TaskError("the last row is a total, not a record", "Delete this row.", Place(file, last.line))
     return Table(tuple(columns), rows)
@@ -92,9 +95,20 @@ def _is_total(row: dict[str, str], above: dict[str, str]) -> bool:
     return bool(_TOTAL.fullmatch(label.strip())) and any(above[name] and not row[name] for name in row)
 
 
+def _lacks_what_all_have(row: dict[str, str], others: list[dict[str, str]]) -> bool:
+    return any(not cell.strip() and all(each[name].strip() for each in others) for name, cell in row.items())
+
+
+def _is_units(row: dict[str, str], below: list[dict[str, str]]) -> bool:
+    """It has words only, and only above numbers."""
+    filled = [name for name, cell in row.items() if cell.strip()]
+    is_unit = (not re.search(r"\d", row[name]) and all(amounts(each[name]) for each in below) for name in filled)
+    return all(is_unit) and _lacks_what_all_have(row, below)
+
+
 def _is_sum(row: dict[str, str], above: list[dict[str, str]]) -> bool:
-    """With no label to go by, it lacks what every record has, and one of its cells is its column's sum."""
-    if not any(not cell.strip() and all(each[name].strip() for each in above) for name, cell in row.items()):
+    """With no label to go by, one of its cells is its column's sum."""
+    if not _lacks_what_all_have(row, above):
         return False
     for name, cell in row.items():
         readings = [amounts(each[name]) for each in above if each[name].strip()]

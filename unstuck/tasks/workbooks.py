@@ -19,7 +19,7 @@ from unstuck.tasks import limits
 from unstuck.tasks.cell_formats import shown
 from unstuck.tasks.suggest import listed
 
-_SUM = re.compile(r"=\s*(SUBTOTAL\(|SUM\(\$?([A-Z]+)\$?\d+:\$?\2\$?\d+\))", re.IGNORECASE)
+_SUM = re.compile(r"=(?:SUM\(|SUBTOTAL\(\d+,)\$?([A-Z]+)\$?\d+:\$?\1\$?\d+\)")
 
 
 def read_sheet(content: bytes, file: str, sheet: str | None) -> list[list[str]]:
@@ -55,14 +55,17 @@ def _chosen(book: Any, file: str, sheet: str | None) -> str:
 def _rows(sheet: Any, formulas: Any, file: str) -> Iterator[list[str]]:
     for number, (row, written) in enumerate(zip(sheet.iter_rows(), formulas.iter_rows(), strict=True), 1):
         place = Place(file, number)
-        cells = [_text(cell, formula, place) for cell, formula in zip(row, written, strict=True)]
-        if any(cells) and sheet.row_dimensions[number].hidden:
+        if any(each.value is not None for each in row) and sheet.row_dimensions[number].hidden:
             fix = "Clear the filter or unhide it, and delete the rows that are not to be done."
             raise TaskError("this row is hidden, so it is unclear whether it is meant", fix, place)
-        sums = (each for each in written if each.data_type == "f" and _SUM.match(str(each.value)))
-        if number == sheet.max_row and not all(cells) and any(sums):
-            raise TaskError("the last row is a total, not a record", "Delete this row.", place)
-        yield cells
+        if any(map(_sums_its_column, written)):
+            raise TaskError("this row is a total, not a record", "Delete this row.", place)
+        yield [_text(cell, formula, place) for cell, formula in zip(row, written, strict=True)]
+
+
+def _sums_its_column(cell: Any) -> bool:
+    found = _SUM.fullmatch(str(cell.value)) if cell.data_type == "f" else None
+    return bool(found and found[1] == cell.column_letter)
 
 
 def _text(cell: Any, formula: Any, place: Place) -> str:

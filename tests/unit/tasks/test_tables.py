@@ -105,6 +105,11 @@ def test_a_row_that_adds_up_the_others_is_refused_whatever_its_label(read, text)
         read(text)
 
 
+def test_a_row_of_units_is_refused(read):
+    with pytest.raises(TaskError, match=r"rows\.csv:2: this row holds units"):
+        read("id,sum\n,EUR\nA,10\nB,20\n")
+
+
 @pytest.mark.parametrize("last", ["C,30", ",31"])
 def test_a_record_that_only_resembles_a_sum_is_kept(read, last):
     assert len(read(f"id,sum\nA,10\nB,20\n{last}\n")) == 3

@@ -2,6 +2,7 @@ import pytest
 
 from unstuck.core.errors import TaskError
 from unstuck.core.task import Place, Task
+from unstuck.tasks.computed import DATE
 from unstuck.tasks.loader import parse_answer
 from unstuck.tasks.variables import expand, expand_step, expand_url, resolve_names
 
@@ -77,6 +78,7 @@ def test_a_step_expands_its_own_texts_only():
 def test_vars_refer_to_vars_overrides_and_secrets():
     variables = {"url": "${base}/${KEY}", "base": "a", "same": "${list}", "list": ["${base}"]}
     names, secrets = resolve_names(Task("t", (), vars=variables, secrets=("KEY",)), {"base": "${b}"}, {"KEY": "k"})
+    del names[DATE]
     assert names == {"url": "${b}/k", "base": "${b}", "same": ["${b}"], "list": ["${b}"], "KEY": "k"}
     assert secrets == {"KEY": "k"}
 

@@ -71,6 +71,7 @@ UNCLEAR = {
         lambda sheet: setattr(sheet.row_dimensions[2], "hidden", True),
         ":2: this row is hidden",
     ),
+    "a sum's formula": ([["All", "=SUM(B2:B2)"]], lambda sheet: None, ":3: this row is a total"),
     "a formula": ([["A2", "=B2*2"]], lambda sheet: None, "B3 has a formula"),
     "an error": ([["A2", "#N/A"]], lambda sheet: None, "B3 holds the error"),
     "a fraction": ([], lambda sheet: setattr(sheet["B2"], "number_format", "# ?/?"), "B2 has the format"),
