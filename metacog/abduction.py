@@ -6,7 +6,7 @@ import math
 import tomllib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
 
@@ -112,6 +112,16 @@ def supporting(cause: Cause, findings: Iterable[Finding]) -> list[Finding]:
 
 def no_diagnosis(why: str = "diagnosis is switched off") -> Diagnosis:
     return Diagnosis((Hypothesis(UNKNOWN, UNKNOWN, 1.0, why),), (), 0.0)
+
+
+def calibrated(diagnosis: Diagnosis) -> list[Hypothesis]:
+    """For display, so that no cause seems surer than the diagnosis is. What they lose goes to "no known cause"."""
+    share, hypotheses = _family_share(diagnosis.hypotheses), diagnosis.hypotheses
+    kept = 1.0 if diagnosis.best.cause == UNKNOWN else min(1.0, diagnosis.confidence / share)
+    best, *rest = (
+        replace(each, probability=each.probability * kept + (1 - kept) * (each.cause == UNKNOWN)) for each in hypotheses
+    )
+    return [best, *sorted(rest, key=lambda each: -each.probability)]
 
 
 def lessons_of(diagnosis: Diagnosis, symptom: str, cause: str) -> Counter[str]:

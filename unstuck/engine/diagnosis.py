@@ -12,7 +12,7 @@ from unstuck.core.incident import Diagnosis, Incident
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import origin_of
 from unstuck.engine.run import Run
-from unstuck.metacog.abduction import Inquiry, knowledge, no_diagnosis, supporting
+from unstuck.metacog.abduction import Inquiry, calibrated, knowledge, no_diagnosis, supporting
 from unstuck.recovery.cases import Problem
 
 _MAX_QUOTED_WORDS = 8
@@ -33,7 +33,7 @@ async def diagnose(run: Run, scene: Scene, doubts: Mapping[str, float], probes: 
 def note_diagnosis(incident: Incident, diagnosis: Diagnosis) -> None:
     incident.diagnosis, incident.cause = diagnosis.best.family, diagnosis.best.cause
     incident.confidence = round(min(diagnosis.confidence, 0.99), 2)
-    incident.hypotheses = [each for each in diagnosis.hypotheses[:5] if each.probability >= 0.01]
+    incident.hypotheses = [each for each in calibrated(diagnosis)[:5] if each.probability >= 0.01]
     found = supporting(knowledge()[0][incident.cause], diagnosis.findings)
     incident.evidence = list(dict.fromkeys([incident.seen, *(each.evidence for each in found)]))
 

@@ -8,7 +8,7 @@ from unstuck.agent import probes
 from unstuck.agent.tactics.registry import TACTICS
 from unstuck.core.incident import Finding
 from unstuck.core.trace import Symptom
-from unstuck.metacog.abduction import Inquiry, knowledge, lessons_of
+from unstuck.metacog.abduction import Inquiry, calibrated, knowledge, lessons_of
 from unstuck.recovery.strategies import ASK_MODEL, LESSON, strategies
 
 CAUSES, BACKGROUND = knowledge()
@@ -85,7 +85,9 @@ def test_no_cure_rests_on_the_belief_that_its_cause_refutes():
 
 @given(st.sampled_from(Symptom), st.sets(st.sampled_from(sorted(BACKGROUND))))
 def test_with_no_verified_outcome_nothing_is_nearly_certain(symptom, present):
-    assert diagnose(symptom, present).confidence < 0.93
+    shown = calibrated(diagnosis := diagnose(symptom, present))
+    assert diagnosis.confidence < 0.93 and sum(each.probability for each in shown) == pytest.approx(1)
+    assert shown[0].cause == "unknown" or shown[0].probability <= diagnosis.confidence + 1e-9
 
 
 @pytest.mark.parametrize("symptom", Symptom)

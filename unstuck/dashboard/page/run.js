@@ -30,7 +30,7 @@ async function showRun(view, id, isShown) {
   const screen = h('div.screen', {role: 'group', 'aria-label': 'The browser'}, picture, blank), asking = askingPanel(model, screen, picture);
   const [ending, alertsTitle, noAlerts] = [h('div', {hidden: true}), h('h2'), h('p.card.empty', {}, 'No alerts.')];
   const thoughts = h('section.card', {hidden: true});
-  const browser = h('section.card', {}, h('div.row', {}, h('h2', {}, 'Browser'), address, asking.takeOver), screen, asking.extras);
+  const browser = h('section.card', {}, h('div.row', {}, h('h2', {}, 'Browser'), address, !report && asking.takeOver), screen, !report && asking.extras);
   put(view, title, ending,
     h('div.columns', {},
       h('div.stack', {}, browser, h('section.card.later', {}, h('h2', {}, 'Detectors'), graphs)),
