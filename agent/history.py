@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from unstuck.agent.traits import Traits
@@ -75,6 +75,11 @@ class Checkpoint:
     @property
     def fact(self) -> Fact:
         return Fact("at", f"{urlsplit(self.url).path} #{self.number}")
+
+    def copy(self) -> Checkpoint:
+        """As it is now, whatever is done on the page afterwards."""
+        actions = [replace(each, number=next(_numbers)) for each in self.actions]
+        return replace(self, actions=actions, exit=None, number=next(_numbers))
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,6 +152,9 @@ class History:
             self.checkpoint, self.previous = resumed, None
         else:
             self.checkpoint = Checkpoint(arrival.url, arrival.doc, arrival.heading, arrival.posted, lost=arrival.lost)
+
+    def return_to(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint, self.previous = checkpoint.copy(), None
 
     def step_back(self) -> bool:
         """Makes the previous page the checkpoint, with the step that left it still to do."""

@@ -53,8 +53,9 @@ class Options:
     shadow: frozenset[str] = frozenset()
     # Every write but the login's is held, and the stored ledger is left as it is.
     dry_run: bool = False
-    # The row of `--rows` that the run is for.
+    # The row of `--rows` that the run is for, and its key.
     item: Mapping[str, str] | None = None
+    key: str | None = None
     # In the fleet a question ends the attempt, and the next attempt receives the answers.
     in_fleet: bool = False
     answers: Sequence[dict[str, Any]] = ()

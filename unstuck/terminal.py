@@ -8,6 +8,7 @@ import re
 import shutil
 import sys
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
@@ -43,7 +44,7 @@ class Terminal:
         self._live = self._stream.isatty() and os.environ.get("TERM") != "dumb"
         self._colours = self._live and not os.environ.get("NO_COLOR")
         self._steps = self._alerts = 0
-        self._action = ""
+        self._action, self._items = "", Counter[str]()
 
     def __call__(self, event: Mapping[str, Any]) -> None:
         # A closed pipe must not stop the run.
@@ -53,6 +54,7 @@ class Terminal:
 
     def _on_started(self, event: Mapping[str, Any]) -> None:
         self._steps = self._alerts = 0
+        self._items.clear()
         self._print(self._colour(event["task"], "bold") + self._colour(f"  run {event['run']}", "dim"))
 
     def _on_began(self, event: Mapping[str, Any]) -> None:
@@ -109,6 +111,11 @@ class Terminal:
     def _on_warning(self, event: Mapping[str, Any]) -> None:
         self._print(self._colour(f"  ~~ warning: {event['text']}", "warn"))
 
+    def _on_item(self, event: Mapping[str, Any]) -> None:
+        self._items[status := event["status"].replace("_", " ")] += 1
+        words = f'  == item "{event["key"]}": {status}'
+        self._print(self._colour(words, "good" if status == "done" else "dim" if status == "held" else "bad"))
+
     def _on_thought(self, event: Mapping[str, Any]) -> None:
         self._detail("model", event["text"])
 
@@ -120,6 +127,7 @@ class Terminal:
         status, colour = in_words(event["status"]), "good" if event["status"] == "passed" else "bad"
         counts = f"{counted(self._steps, 'step')}, {counted(self._alerts, 'alert')}, {event['at']:.1f} s"
         self._print(f"{self._colour(status, colour)}: {counts}")
+        self._detail("items", ", ".join(f"{count} {name}" for name, count in self._items.items()), indent=2)
         self._detail("reason", event["reason"] or "", indent=2)
         for doubt in event["in_doubt"]:
             what = f"step {doubt['step']}, {doubt['action']}{with_values(doubt)}"

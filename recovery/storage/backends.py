@@ -39,6 +39,10 @@ class Backend(ABC):
     dialect: str
     begin: str
     name: str
+    # What opens it again from any folder, without its password. It is empty for one in memory.
+    address: str
+    # Databases with the same one share their jobs' locks.
+    lock_scope: str
 
     @abstractmethod
     def engine(self) -> Engine: ...
@@ -66,6 +70,11 @@ class Sqlite(Backend):
 
     def __init__(self, url: URL) -> None:
         self._url, self.name = url, url.database or ":memory:"
+        path = Path(self.name).absolute()
+        self.address, self.lock_scope = (
+            "" if self.name == ":memory:" else str(path.resolve()),
+            str(path.parent.resolve()),
+        )
 
     def engine(self) -> Engine:
         Path(self.name).parent.mkdir(parents=True, exist_ok=True)
@@ -93,7 +102,7 @@ class Sqlite(Backend):
 
     @contextlib.contextmanager
     def lock_job(self, execute: Execute, job: str) -> Iterator[None]:
-        lock = FileLock(Path(self.name).absolute().parent / ".unstuck" / "locks" / job, timeout=0, thread_local=False)
+        lock = FileLock(Path(self.lock_scope, ".unstuck", "locks", job), timeout=0, thread_local=False)
         try:
             lock.acquire()
         except Timeout:
@@ -117,6 +126,9 @@ class Postgres(Backend):
             raise SetupError("PostgreSQL needs the fleet extra", "Run: pip install 'unstuck[fleet]'", "--db")
         self._url = url.set(drivername="postgresql+psycopg")
         self.name, self._jobs = url.set(query={}).render_as_string(hide_password=True), set[str]()
+        query = {name: value for name, value in url.query.items() if "password" not in name}
+        bare = URL.create("postgresql", url.username, None, url.host, url.port, url.database, query)
+        self.address = self.lock_scope = bare.render_as_string()
 
     def engine(self) -> Engine:
         # A worker that is frozen within a transaction must not hold up the others.

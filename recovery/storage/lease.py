@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import os
+from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import delete, literal, select
+from sqlalchemy import Connection, delete, literal, select
 
 from unstuck.core.redaction import Redactor
 from unstuck.recovery.storage.backends import replacing
@@ -26,20 +27,23 @@ class LeasedLedger(StoredLedger):
         self._ours = (leases.c.job == job) & (leases.c.holder == self._holder)
 
     def claim(self) -> None:
-        self._store.put(leases, {"job": self._job, "holder": self._holder})
+        self._store.put(leases, {"job": self.job, "holder": self._holder})
 
     def rivals(self, prefix: str) -> list[str]:
         """The owners of the other leases whose job ids start with `prefix`."""
-        query = select(leases.c.holder).where(leases.c.job.between(prefix, f"{prefix}g"), leases.c.job != self._job)
+        query = select(leases.c.holder).where(leases.c.job.between(prefix, f"{prefix}g"), leases.c.job != self.job)
         return [row["holder"].partition(" ")[2] for row in self._store.read(query)]
 
     def check(self) -> None:
         if not self._store.read(select(leases.c.job).where(self._ours)):
             raise LeaseLost
 
-    def held(self) -> contextlib.AbstractContextManager[None]:
-        """No lock: a frozen worker would keep it."""
-        return contextlib.nullcontext()
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self._store.transaction() as connection:
+            if not connection.scalar(select(leases.c.job).where(self._ours).with_for_update(read=True)):
+                raise LeaseLost
+            yield connection
 
     def _put(self, row: dict[str, Any], *, durable: bool) -> None:
         # One statement checks the lease and writes, so that no pause can come between the two.
@@ -52,15 +56,15 @@ class LeasedLedger(StoredLedger):
 
     def keep_file(self, name: str, content: bytes) -> None:
         self.check()
-        self._store.put(files, {"job": self._job, "name": name, "content": content})
+        self._store.put(files, {"job": self.job, "name": name, "content": content})
 
     def files(self) -> dict[str, bytes]:
-        return {row["name"]: row["content"] for row in self._store.read(select(files).where(files.c.job == self._job))}
+        return {row["name"]: row["content"] for row in self._store.read(select(files).where(files.c.job == self.job))}
 
     def discard(self, *, even_doubts: bool = False) -> None:
         """Deletes the lease, so that no attempt can write. A write in doubt is kept, and blocks the job."""
-        self._store.execute(delete(leases).where(leases.c.job == self._job))
+        self._store.execute(delete(leases).where(leases.c.job == self.job))
         doubted = not even_doubts and any(entry.in_doubt for entry in self.read())
         with self._store.transaction() as connection:
             for table in (files, *[ledger] * (not doubted)):
-                connection.execute(delete(table).where(table.c.job == self._job))
+                connection.execute(delete(table).where(table.c.job == self.job))

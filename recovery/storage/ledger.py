@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
-from sqlalchemy import delete, select
+from sqlalchemy import Connection, delete, select
 
 from unstuck.core.redaction import Redactor
 from unstuck.core.safety.ledger import UNSETTLED, Entry
@@ -21,15 +22,21 @@ FINISHED = "finished"
 
 class StoredLedger:
     def __init__(self, store: Store, job: str, redactor: Redactor) -> None:
-        self._store, self._job, self._redactor = store, job, redactor
+        self._store, self.job, self._redactor = store, job, redactor
+
+    def of_item(self, store: Store, item_id: str) -> Self:
+        """The ledger of an item, which this job writes on the same terms as its own."""
+        other = copy.copy(self)
+        other._store, other.job = store, item_id
+        return other
 
     def read(self) -> list[Entry]:
-        rows = self._store.read(select(ledger).where(ledger.c.job == self._job))
+        rows = self._store.read(select(ledger).where(ledger.c.job == self.job))
         unseal = self._redactor.unseal
         return [Entry(r["path"], r["action"], WriteState(r["standing"]), r["step"], unseal(r["data"])) for r in rows]
 
     def write(self, entry: Entry) -> None:
-        row = {"job": self._job, "path": entry.path, "standing": entry.status.value, "step": entry.step}
+        row = {"job": self.job, "path": entry.path, "standing": entry.status.value, "step": entry.step}
         masked: dict[str, Any] = {
             "action": self._redactor.clean(entry.action),
             "data": self._redactor.seal(entry.data),
@@ -41,12 +48,17 @@ class StoredLedger:
     def _put(self, row: dict[str, Any], *, durable: bool) -> None:
         self._store.execute(self._store.backend.upsert(ledger), row, durable=durable)
 
-    def held(self) -> AbstractContextManager[None]:
-        return self._store.lock_job(self._job)
+    def transaction(self) -> AbstractContextManager[Connection]:
+        return self._store.transaction()
+
+    def drop(self, *states: WriteState) -> None:
+        """Deletes the entries in these states. It belongs in a `transaction`."""
+        in_states = ledger.c.standing.in_([each.value for each in states])
+        self._store.execute(delete(ledger).where(ledger.c.job == self.job, in_states))
 
     def clear(self, but: Entry | None = None) -> None:
-        with self._store.transaction() as connection:
-            connection.execute(delete(ledger).where(ledger.c.job == self._job))
+        with self.transaction():
+            self.drop(*WriteState)
             if but:
                 self.write(but)
 

@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0006"
+REVISION = "0007"
 metadata = MetaData()
 
 
@@ -100,6 +100,26 @@ ledger = Table(
     Column("standing", Text, nullable=False),
     Column("step", Integer, nullable=False),
     Column("data", JSON, nullable=False),
+)
+
+# An item's ledger is stored under its id. `holder` is the job that is working on it.
+items = Table(
+    "items",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("task", SafeText, nullable=False),
+    Column("site", SafeText, nullable=False),
+    Column("loop", Integer, nullable=False),
+    Column("key", SafeText, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("reason", SafeText, nullable=False),
+    Column("run", Text, nullable=False),
+    Column("holder", Text, nullable=False),
+    Column("steps", Text, nullable=False),
+    Column("last_step", Text, nullable=False),
+    Column("inputs", JSON, nullable=False),
+    Column("outputs", JSON, nullable=False),
+    Column("changed_at", Float, nullable=False),
 )
 
 charts = Table(

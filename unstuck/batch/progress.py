@@ -38,6 +38,7 @@ class ProgressReporter:
         # Results that finished early wait here, so that they are printed in job order.
         self._early: dict[int, str] = {}
         self._printed = self.exit_code = 0
+        self._are_keyed = False
         # Other jobs' lines are held back while a person is typing an answer.
         self._held: list[str] | None = None
         # The latest result that has each heal.
@@ -92,6 +93,7 @@ class ProgressReporter:
             self.note(message)
 
     def finished(self, job: Job, result: Result, *, bad_input: bool) -> None:
+        self._are_keyed = bool(job.prepared.options.key)
         done_before = result.passed and not result.folder
         self._counts.update(["done before" if done_before else result.status])
         self._counts.update({"in doubt": len(result.in_doubt), "recovered": bool(result.passed and result.incidents)})
@@ -99,7 +101,7 @@ class ProgressReporter:
         if result.heals and len(self.healed) < 20:
             self.healed[json.dumps(result.heals)] = result
         # A job that never started has no record, so its own listener printed nothing.
-        if not done_before and (self._compact or not result.folder):
+        if (not done_before or result.warnings) and (self._compact or not result.folder):
             self.note(_status_line(job, result))
         if self._bar:
             self._bar.advance(self._bar.task_ids[0])
@@ -107,7 +109,7 @@ class ProgressReporter:
             self._junit.add(result, job.label if job.row else result.task)
         row = job.prepared.redactor.clean_output(dict(job.row or {}))
         if self._table:
-            self._rows.append((job.number, _result_cells(result, row)))
+            self._rows.append((job.number, results_row(result, row)))
         self._print_in_order(job.number, result, row)
 
     def _print_in_order(self, number: int, result: Result, row: dict[str, str]) -> None:
@@ -144,7 +146,8 @@ class ProgressReporter:
         if counts["in doubt"]:
             self.note(f"{counted(counts['in doubt'], 'write')} in doubt: look at the site before going on.")
         if left := self._total - counts["passed"] - counts["done before"]:
-            self.note(f"To run only the {left} unfinished, give the same command with --resume.")
+            how = "again" if self._are_keyed else "with --resume"
+            self.note(f"To run only the {left} unfinished, give the same command {how}.")
 
 
 def _status_line(job: Job, result: Result) -> str:
@@ -156,8 +159,10 @@ def _remark(result: Result) -> str:
     return result.reason or "; ".join(f"warning: {each}" for each in result.warnings)
 
 
-def _result_cells(result: Result, row: dict[str, str]) -> dict[str, object]:
-    """One row of the --results file. A column whose name is already taken gets a suffix."""
+def results_row(result: Result, row: dict[str, str]) -> dict[str, object]:
+    """One row of the --results file."""
+    from unstuck.tasks.tables import result_cells
+
     outputs = {name: value if isinstance(value, str) else json.dumps(value) for name, value in result.outputs.items()}
     summary = {
         "status": result.status,
@@ -165,7 +170,4 @@ def _result_cells(result: Result, row: dict[str, str]) -> dict[str, object]:
         "in doubt": len(result.in_doubt),
         "run": result.run,
     }
-    cells: dict[str, object] = {**row} or {"task": result.task}
-    for source, more in (("output", outputs), ("result", summary)):
-        cells = cells | {f"{name} ({source})" if name in cells else name: more[name] for name in more}
-    return cells
+    return result_cells(row or {"task": result.task}, outputs, summary)

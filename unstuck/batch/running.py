@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 from weakref import WeakValueDictionary
 
 from unstuck.agent.browser.launcher import Launcher
@@ -18,6 +18,9 @@ from unstuck.core.ports import Listener
 from unstuck.core.shared_operator import SharedOperator
 from unstuck.job.runner import Runner
 from unstuck.options import Options
+
+if TYPE_CHECKING:
+    from unstuck.recovery.storage.databases import Databases
 
 _LOOK_AHEAD = 64
 _MAX_TRIES = 3
@@ -64,10 +67,10 @@ class Batch:
     async def run(self) -> None:
         lanes: list[asyncio.Task[None]] = []
         try:
-            if self._jobs.are_rows and not self._options.dry_run:
+            if self._jobs.are_rows and not (self._options.dry_run or self._jobs.first.options.key):
                 from unstuck.batch.row_history import check_row_history
 
-                check_row_history(await self._runner.store(), self._jobs, self._options)
+                check_row_history(await self._runner.databases(self._jobs.first), self._jobs, self._options)
             if len(self._jobs) > 1 and not (self._options.resume or self._options.dry_run):
                 await self._forget_finished()
             queue = iter(self._jobs)
@@ -84,7 +87,12 @@ class Batch:
     async def _forget_finished(self) -> None:
         from unstuck.recovery.storage.ledger import forget_finished
 
-        forget_finished(await self._runner.store(), (job.prepared.job for job in self._jobs))
+        jobs: dict[Databases, list[str]] = {}
+        for job in self._jobs:
+            jobs.setdefault(await self._runner.databases(job.prepared), []).append(job.prepared.job)
+        for databases, own in jobs.items():
+            for store in databases.all():
+                forget_finished(store, own)
 
     async def _lane(self, queue: Iterator[Job]) -> None:
         for job in queue:
@@ -99,13 +107,18 @@ class Batch:
             self._reporter.finished(job, result, bad_input=bad_input)
 
     async def _finished_before(self, job: Job) -> tuple[Result, bool] | None:
-        """With --resume, return the result of a job that already finished, without a browser or a new record."""
-        from unstuck.job.finished import finished_before, has_new_rows
-        from unstuck.recovery.storage.ledger import StoredLedger
-
-        if not (self._options.resume and self._is_batch):
+        """With a key or --resume, return the result of a job that already finished, without a browser or a record."""
+        if not (job.prepared.options.key or (self._options.resume and self._is_batch)):
             return None
-        entries = StoredLedger(await self._runner.store(), job.prepared.job, job.prepared.redactor).read()
+        databases = await self._runner.databases(job.prepared)
+        from unstuck.job.finished import finished_before, has_new_rows
+        from unstuck.job.items import result_if_done
+        from unstuck.job.lifecycle import job_ledger
+
+        if job.prepared.has_keys:
+            result = result_if_done(job.prepared, databases) if job.prepared.options.key else None
+            return (result, False) if result else None
+        entries = job_ledger(job.prepared, databases).read()
         done = finished_before(entries, job.prepared.task)
         if not done or len(entries) > 1 or has_new_rows(done, job.prepared):
             return None
@@ -117,7 +130,7 @@ class Batch:
         result = Result("failed", f"it was not started, as {job.site} is down", task=prepared.task.name)
         listeners = [self._make_heartbeat_listener(), *self._options.listeners, self._reporter.listener(job)]
         own = prepared.options
-        options = replace(self._options, vars=own.vars, fresh=own.fresh, item=job.row, listeners=listeners)
+        options = replace(self._options, vars=own.vars, fresh=own.fresh, item=job.row, key=own.key, listeners=listeners)
         try:
             with contextlib.suppress(SiteIsDown):
                 tries = 0

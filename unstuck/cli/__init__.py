@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from unstuck.cli import baselines, cases, existing, flags, fleet, running, sentinel, setup, skills, watching
+from unstuck.cli import baselines, cases, existing, flags, fleet, items, running, sentinel, setup, skills, watching
 from unstuck.core.errors import UnstuckError
 
 app = typer.Typer(
@@ -35,6 +35,7 @@ for tool in (
     app.command()(tool)
 app.add_typer(baselines.app, name="baselines")
 app.add_typer(cases.app, name="cases")
+app.add_typer(items.app, name="items")
 app.add_typer(skills.app, name="skills")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,6 +19,10 @@ Database = Annotated[str, typer.Option(metavar="PATH_OR_URL", envvar="UNSTUCK_DB
 ModelFile = Annotated[str | None, typer.Option("--model", metavar="FILE", help="Detectors from `unstuck train`.")]
 Shadow = Annotated[list[str] | None, typer.Option(metavar="DETECTOR", help="Log its votes without counting them.")]
 Rows = Annotated[str | None, typer.Option(metavar="FILE", help="Run the task once for each row of a CSV or workbook.")]
+Key = Annotated[str | None, typer.Option(metavar="COLUMN", help="What identifies a row, which is then done once.")]
+Results = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write a row for each job, as .csv, .xlsx or .json.")
+]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet that --rows reads.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The encoding of --rows, such as cp1250.")]
 Watch = Annotated[bool, typer.Option("--watch", help="Serve a live page of the run.")]
@@ -41,6 +46,20 @@ def variables(pairs: list[str] | None) -> dict[str, object]:
             )
         given[name.strip()] = value
     return given
+
+
+def check_output_paths(results: Path | None, junit: Path | None = None, *, inputs: Iterable[str | Path | None]) -> None:
+    from unstuck.core.files import check_writable
+    from unstuck.tasks.grammar import OUTPUT_SUFFIXES
+
+    if results and results.suffix.lower() not in OUTPUT_SUFFIXES:
+        raise TaskError("cannot tell its format", "End it in .csv, .xlsx or .json.", "--results")
+    taken = {Path(each).resolve() for each in inputs if each}
+    for flag, path in (("--results", results), ("--junit", junit)):
+        if path and path.resolve() in taken:
+            raise TaskError(f"it would replace the input {path}", "Name another file.", flag)
+        if path:
+            check_writable(path, str(path), flag)
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -25,6 +25,7 @@ class _Submission(NamedTuple):
     # The folder that the job's files are relative to.
     root: Path
     label: str
+    row: dict[str, str]
 
 
 def require_fleet_extra() -> None:
@@ -62,6 +63,8 @@ def submit(
     rows: flags.Rows = None,
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
+    key: flags.Key = None,
+    results: flags.Results = None,
     file: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="One more file to send with it.")] = None,
     cron: Annotated[str | None, typer.Option(metavar="'0 2 * * *'", help="Make a schedule, in UTC.")] = None,
     hold: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long it may wait for a person.")] = _WEEK,
@@ -75,19 +78,26 @@ def submit(
     from dataclasses import replace
 
     require_fleet_extra()
-    from unstuck.batch.jobs import each_row, read_rows, row_label
+    from unstuck.batch.rows import read_rows, row_label
     from unstuck.fleet.client import order_for
     from unstuck.recordings import load_whole
 
     if cron and (wait or fresh or resume):
         raise SetupError("a schedule takes none of --wait, --fresh and --resume", "Leave that out.", "--cron")
-    loaded, given, table = load_whole(task), flags.variables(var), read_rows(rows, sheet, encoding)
+    if results and not wait:
+        raise SetupError("the results are not known until the jobs end", "Add --wait.", "--results")
+    flags.check_output_paths(results, inputs=[task, rows])
+    loaded, given, table = load_whole(task), flags.variables(var), read_rows(rows, sheet, encoding, key)
     submissions = []
-    for number, variables in enumerate(each_row(table, given) if table else [given], 1):
-        order, root = order_for(loaded, task, variables, file or [])
-        label = row_label(number, table[number - 1]) if table else order.name
-        submissions.append(_Submission(replace(order, fresh=fresh, strict=strict, hold=hold), root, label))
-    raise typer.Exit(asyncio.run(_send(submissions, temporal, queue, cron, resume=resume, wait=wait, as_json=as_json)))
+    for number, variables in enumerate(table.variables(given) if table else [given], 1):
+        order, root, warnings = order_for(loaded, task, variables, file or [], table.key_of(number))
+        row = table.cells[number - 1] if table else {}
+        label = row_label(number, row) if row else order.name
+        submissions.append(_Submission(replace(order, fresh=fresh, strict=strict, hold=hold), root, label, row))
+    flags.print_lines(f"warning: {each}" for each in warnings + table.cautions(loaded))
+    raise typer.Exit(
+        asyncio.run(_send(submissions, temporal, queue, cron, results, resume=resume, wait=wait, as_json=as_json))
+    )
 
 
 async def _send(
@@ -95,6 +105,7 @@ async def _send(
     address: str,
     queue: str,
     cron: str | None,
+    results: Path | None,
     *,
     resume: bool,
     wait: bool,
@@ -104,9 +115,9 @@ async def _send(
     from unstuck.fleet import client
 
     server = await client.connect(address)
-    if len(submissions) > 1 and not (cron or resume):
+    if len(submissions) > 1 and not (cron or resume or submissions[0].order.key):
         await client.check_idle(server, (each.order for each in submissions))
-    for order, _, _ in submissions:
+    for order, *_ in submissions:
         job = await (
             client.schedule(server, order, queue, cron) if cron else client.submit(server, order, queue, resume=resume)
         )
@@ -114,12 +125,23 @@ async def _send(
             print(json.dumps({"job": job}) if as_json else job, flush=True)
     if not await client.has_workers(server, queue):
         flags.print_lines([f"No worker serves the queue `{queue}` yet. What was submitted waits there until one does."])
-    codes = [0]
+    codes, outcomes = [0], []
     for each in submissions if wait else ():
-        codes.append(
-            _report_outcome(each, await client.outcome_of(server, client.id_of(each.order)), address, as_json=as_json)
-        )
+        outcomes.append(outcome := await client.outcome_of(server, client.id_of(each.order)))
+        codes.append(_report_outcome(each, outcome, address, as_json=as_json))
+    if results:
+        _write_results(results, submissions, outcomes)
     return worst_exit_code(*codes)
+
+
+def _write_results(file: Path, submissions: list[_Submission], outcomes: list[JobOutcome]) -> None:
+    from unstuck.batch.progress import results_row
+    from unstuck.core.incident import Result
+    from unstuck.tasks.tables import write_output
+
+    used = ("status", "reason", "run", "task", "outputs", "in_doubt", "warnings")
+    results = (Result(**{name: each.result[name] for name in used if name in each.result}) for each in outcomes)
+    write_output(file, [results_row(result, each.row) for each, result in zip(submissions, results, strict=True)])
 
 
 def _report_outcome(submission: _Submission, outcome: JobOutcome, address: str, *, as_json: bool) -> int:
@@ -131,6 +153,7 @@ def _report_outcome(submission: _Submission, outcome: JobOutcome, address: str, 
     bundle.place(bundle.unpack(outcome.files), submission.root)
     summary = f"{in_words(result['status'])}: {submission.label}, {job}  {result['reason'] or ''}".rstrip()
     lines = [*summary.split("\n"), *(f"  left on the worker: {each}" for each in result.get("left_on_worker", ()))]
+    lines += [f"  warning: {each}" for each in result.get("warnings", ())]
     if outcome.question:
         lines += [f"  It waits for: unstuck answer --temporal {address} {job} ANSWER"]
         lines += [f"    {answer:28} {meaning}" for answer, meaning in outcome.question["choices"]]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from unstuck.cli import flags
-from unstuck.core.errors import TaskError, UnstuckError
+from unstuck.core.errors import UnstuckError
 
 if TYPE_CHECKING:
     from unstuck.batch.running import Batch
@@ -31,9 +31,8 @@ def run(
     rows: flags.Rows = None,
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
-    results: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a row for each job, as .csv, .xlsx or .json.")
-    ] = None,
+    key: flags.Key = None,
+    results: flags.Results = None,
     per_site: Annotated[int, typer.Option(min=0, metavar="N", help="At most this many jobs at once on a site.")] = 0,
     rate: Annotated[
         float, typer.Option(min=0, metavar="N", help="Start at most this many jobs a minute on a site.")
@@ -61,6 +60,7 @@ def run(
     from unstuck.api import with_page
     from unstuck.batch.jobs import Jobs
     from unstuck.batch.progress import ProgressReporter
+    from unstuck.batch.rows import read_rows
     from unstuck.batch.running import Batch, BatchLimits
     from unstuck.heartbeat import Heartbeat
     from unstuck.options import Options
@@ -73,8 +73,8 @@ def run(
     extra: dict[str, Any] = {"web": web, "hold": hold, "webhook": webhook, "keep_login": keep_login}
     extra |= {"model": model, "shadow": frozenset(shadow or ()), "dry_run": dry_run}
     options = Options(flags.variables(var), db, asker, headed, strict, parts, resume, fresh, policy, **extra)
-    _check_output_paths(results, junit, inputs=[*tasks, rows])
-    jobs = Jobs(tasks, rows, options, sheet=sheet, encoding=encoding)
+    flags.check_output_paths(results, junit, inputs=[*tasks, rows])
+    jobs = Jobs(tasks, read_rows(rows, sheet, encoding, key), options)
     reporter = ProgressReporter(
         len(jobs), compact=workers > 1 or jobs.are_rows, as_json=as_json, junit=junit, table=results
     )
@@ -98,19 +98,6 @@ def _default_operator() -> str:
     return "prompt" if sys.stdin and sys.stdin.isatty() else "none"
 
 
-def _check_output_paths(results: Path | None, junit: Path | None, *, inputs: list[str | None]) -> None:
-    from unstuck.core.files import check_writable
-    from unstuck.tasks.grammar import OUTPUT_SUFFIXES
-
-    if results and results.suffix.lower() not in OUTPUT_SUFFIXES:
-        raise TaskError("cannot tell its format", "End it in .csv, .xlsx or .json.", "--results")
-    for flag, path in (("--results", results), ("--junit", junit)):
-        if path and path.resolve() in (Path(each).resolve() for each in inputs if each):
-            raise TaskError(f"it would replace the input {path}", "Name another file.", flag)
-        if path:
-            check_writable(path, str(path), flag)
-
-
 async def _until_stopped(batch: Batch, heartbeat: Heartbeat) -> None:
     import asyncio
     import contextlib
@@ -129,22 +116,22 @@ def check(
     rows: flags.Rows = None,
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
+    key: flags.Key = None,
 ) -> None:
     """Find the mistakes in tasks, without a browser."""
+    from unstuck.batch.rows import read_rows
     from unstuck.core.task import walk
     from unstuck.recordings import load_whole
     from unstuck.tasks.check import check_task
     from unstuck.terminal import counted, printable
 
     variables, valid = flags.variables(var), True
-    if rows or sheet or encoding:
-        from unstuck.batch.jobs import each_row, read_rows
-
-        variables = next(each_row(read_rows(rows, sheet, encoding), variables))
+    if table := read_rows(rows, sheet, encoding, key):
+        variables = next(table.variables(variables))
     for path in tasks:
         try:
             task = load_whole(path)
-            for warning in check_task(task, variables, strict_names=False):
+            for warning in check_task(task, variables, strict_names=False, is_item=bool(key)) + table.cautions(task):
                 print(f"warning: {printable(warning)}", file=sys.stderr)
             print(f"{printable(path)}: ok, {counted(sum(1 for _ in walk(task.steps)), 'step')}")
         except UnstuckError as error:

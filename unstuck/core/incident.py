@@ -195,6 +195,8 @@ class Result:
         writes: Each write that was sent or held. Each has `step`, `item`, `time`, `method`, `address`, `values` and
             `fate`, which is `"done"`, `"failed"`, `"retryable"`, `"unknown"` or `"held"`.
         warnings: What a person should know even if the run passed, such as "2 rows failed" beside a met `expect`.
+        items: Each work item, with its `key`, `reason`, the `run` that last worked on it, and its `status`, which is
+            `"done"`, `"failed"`, `"in_doubt"`, `"pending"` or `"held"` (in a dry run).
 
     Example:
         ```python
@@ -222,6 +224,7 @@ class Result:
     usage: dict[str, Any] = field(default_factory=dict)
     writes: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    items: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:

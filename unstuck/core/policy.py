@@ -38,6 +38,7 @@ class Policy:
         remedies_per_step: The most recovery attempts for one step.
         forage_moves: The most clicks and page loads in one search of the site.
         loop_rounds: The most iterations of a `repeat`.
+        failed_items: How many work items in a row may fail for the first time before their loop stops.
         fit_every: After how many passed runs a job's learned detectors are fitted again. 0 disables this.
         keep_runs: How many run records are kept.
         keep_days: How many days a run record is kept.
@@ -98,6 +99,7 @@ class Policy:
     least_trust: float
     put_off_limit: float = 30.0
     fit_every: int = 20
+    failed_items: int = 5
 
 
 def load_policy(path: str | Path | None = None) -> Policy:

@@ -158,6 +158,10 @@ class Step:
     # How `for_each` reads its file.
     sheet: str | None = None
     encoding: str | None = None
+    # What makes the rounds of a `for_each` work items: each one's key, "next" or "stop", and a file for their states.
+    key: str | None = None
+    on_error: str | None = None
+    results: str | None = None
     using: tuple[tuple[str, str], ...] = ()
     steps: tuple[Step, ...] = ()
     otherwise: tuple[Step, ...] = ()

@@ -47,12 +47,14 @@ def show(*, headed: bool) -> int:
 async def _run_twice(site: DemoSite, folder: Path, headed: bool) -> list[tuple[Result, list[str]]]:
     names = {"base": site.url, "DEMO_PASSWORD": site.password}
     options = Options(names, folder / "cases.db", headed=headed, listeners=[Terminal(sys.stdout)], home=folder)
+    # A run leaves a note beside its task, which does not belong in the package.
+    task = shutil.copy(TASK, folder)
     launcher, runs = Launcher(headed=headed), []
     try:
         for title in _TITLES:
             print(f"\n== {title}", flush=True)
             site.reset()
-            runs.append((await run_task(prepare(TASK, options), launcher), site.writes))
+            runs.append((await run_task(prepare(task, options), launcher), site.writes))
     finally:
         await launcher.close()
     return runs

@@ -6,6 +6,7 @@ import contextlib
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from unstuck.agent.goal import Goal
 from unstuck.agent.progress import Progress
@@ -45,15 +46,21 @@ class Interpreter:
         run.before_remedy = self._before_remedy
         # For each open loop, how long each extracted list was when its current round began.
         self._rounds: list[dict[str, int]] = []
-        self._soft_failures: list[str] = []
+        # For each item under way, what has been extracted within it.
+        self._item_outputs: list[dict[str, Any]] = []
+        self.soft_failures: list[str] = []
+        self.last_failed: Progress | None = None
 
     async def run_task(self) -> None:
+        await self.run_steps()
+        await self.finish()
+
+    async def run_steps(self, root: str = "") -> None:
         task = self.task
         if task.start:
-            first = Step("goto", value=task.start, place=task.place)
-            await self.achieve(self.start(first, Position("start", task.steps[:LOOK_AHEAD])))
-        await self.block(task.steps, Position())
-        await self.finish()
+            first, path = Step("goto", value=task.start, place=task.place), f"{root}/start" if root else "start"
+            await self.achieve(self.start(first, Position(path, task.steps[:LOOK_AHEAD])))
+        await self.block(task.steps, Position(root))
 
     async def block(self, steps: tuple[Step, ...], outer: Position) -> None:
         named = segments(map(wording, steps))
@@ -65,11 +72,11 @@ class Interpreter:
             except Stop as stop:
                 if not (step.optional or step.soft) or self.run.world.ledger.in_doubt() or stop.final:
                     raise
-                self._soft_failures += [stop.reason] * step.soft
+                self.soft_failures += [stop.reason] * step.soft
 
     async def finish(self) -> None:
-        await self._await_put_off(None)
-        if failures := self._soft_failures:
+        await self.await_put_off(None)
+        if failures := self.soft_failures:
             raise Stop("failed", failures[0] + f"; and {len(failures) - 1} more" * (len(failures) > 1))
 
     async def _step(self, step: Step, at: Position) -> None:
@@ -112,7 +119,7 @@ class Interpreter:
         if await self._is_done_by_kept_login(progress):
             self.report(progress, "skipped", listed=listed)
             return False
-        await self._await_put_off(progress)
+        await self.await_put_off(progress)
         incidents = len(run.incidents)
         done = await self._timed(progress, listed=listed)
         if progress.dispatch or len(run.incidents) > incidents:
@@ -132,7 +139,8 @@ class Interpreter:
             await meet_preconditions(run, progress, run_step)
         return await run.kept_login.stands_in_for(run.world, run.names, progress)
 
-    async def _await_put_off(self, following: Progress | None) -> None:
+    async def await_put_off(self, following: Progress | None) -> None:
+        """With None, the run or an item is about to end."""
         await self._late_writes.check(has_waited=await self._put_off.before_step(following))
 
     async def _before_remedy(self, stuck: Progress) -> None:
@@ -156,6 +164,7 @@ class Interpreter:
             status = "held"
             raise
         finally:
+            self.last_failed = progress if status == "failed" else None
             await run.world.lift_restrictions()
             seconds = time.monotonic() - began
             self.report(progress, status, seconds, listed=listed or status in ("failed", "recovered"))
@@ -201,6 +210,20 @@ class Interpreter:
             self._rounds.pop()
             self._show_lists()
 
+    @contextlib.contextmanager
+    def collecting(self, outputs: dict[str, Any]) -> Iterator[None]:
+        """What is extracted meanwhile is added to `outputs` too."""
+        self._item_outputs.append(outputs)
+        try:
+            yield
+        finally:
+            self._item_outputs.pop()
+
+    def restore_outputs(self, outputs: Mapping[str, Any]) -> None:
+        """Those of an item that an earlier run did."""
+        for name, value in outputs.items():
+            self._output(name, value, None)
+
     def _keep_value(self, progress: Progress, *, done: bool) -> None:
         step, value = progress.step, progress.value
         if not step.name:
@@ -218,10 +241,11 @@ class Interpreter:
         run.record.add("output", name=name, value=value)
         if clean(value) != value:
             run.warn(f"`{name}` holds a secret, which is replaced by {MASK} in the result and in files")
-        if isinstance(value, list) and isinstance(run.outputs.get(name), list):
-            run.outputs[name] += value
-        else:
-            run.outputs[name] = value
+        for outputs in (run.outputs, *self._item_outputs):
+            if isinstance(value, list) and isinstance(outputs.get(name), list):
+                outputs[name] += value
+            else:
+                outputs[name] = list(value) if isinstance(value, list) else value
         run.names[name] = list(value) if isinstance(value, list) else value
         self._show_lists()
         if file:

@@ -17,6 +17,7 @@ from unstuck.agent.verbs import traits_of
 from unstuck.agent.world import World
 from unstuck.core.errors import SetupError, TaskError
 from unstuck.core.files import read_json, write_json
+from unstuck.core.items import within_item
 from unstuck.core.language import lexicon
 from unstuck.core.one_time_code import OneTimeCode
 from unstuck.core.task import Step
@@ -47,7 +48,9 @@ class KeptLogin:
         return bool(self._skipped)
 
     def has_next(self, world: World, progress: Progress) -> bool:
-        return not world.history.login and self._kept.get("paths", [])[len(self._skipped) :][:1] == [progress.goal.path]
+        return not world.history.login and self._kept.get("paths", [])[len(self._skipped) :][:1] == [
+            within_item(progress.goal.path)
+        ]
 
     async def drop_if_foreign(self, world: World, job: str) -> None:
         """For a run that goes on after its own login, and so never compares that with the kept one."""
@@ -59,7 +62,7 @@ class KeptLogin:
         paths, goal = self._kept["paths"], progress.goal
         if not self._skipped and not await self._is_signed_in(world, names, progress, len(paths)):
             return False
-        if goal.path in self._kept.get("passwords", ()):
+        if within_item(goal.path) in self._kept.get("passwords", ()):
             world.redactor.add(goal.step.value or "")
         self._skipped.append(ReplayableAction(goal.step, progress.traits, goal.path, memory_key=goal.key, row=goal.row))
         if len(self._skipped) == len(paths):
@@ -97,11 +100,11 @@ class KeptLogin:
         kept = {**self._kept, "format": FORMAT, "version": VERSION, "job": job}
         if login:
             steps, salt = [action.step for action in login.actions], os.urandom(16).hex()
-            typed = (action.key for action in login.actions if action.element.type == "password")
+            typed = (within_item(action.key) for action in login.actions if action.element.type == "password")
             kept |= {
                 "start": login.start,
                 "url": login.url,
-                "paths": [action.key for action in login.actions],
+                "paths": [within_item(action.key) for action in login.actions],
                 "account": _fingerprint(_entered(steps), salt),
                 "values": len(_entered(steps)),
                 "salt": salt,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from unstuck.agent.history import SIGNED_IN, Arrival, ReplayableAction
 from unstuck.agent.progress import Progress
@@ -14,6 +14,7 @@ from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.errors import SetupError
 from unstuck.core.incident import Stop
+from unstuck.core.items import item_at
 from unstuck.core.safety.ledger import Entry
 from unstuck.core.safety.write_states import WriteEvent, WriteState
 from unstuck.core.task import Confirm
@@ -31,6 +32,17 @@ class Resumption:
         # Whether the history is ahead of the browser, and whether this run has been told to sign in.
         self._is_ahead = self._signed_in = False
         self._writes = [entry for entry in run.world.ledger.earlier.values() if entry.in_doubt or entry.wrote]
+        # Whether this run has done any step itself, and any item that the earlier one had not.
+        self._has_acted = self._has_done_item = False
+
+    def take_up(self, entries: Sequence[Entry]) -> None:
+        """What earlier runs did of the item that begins now."""
+        self._run.world.ledger.take_up(entries)
+        self._writes += [entry for entry in entries if entry.in_doubt or entry.wrote]
+        self._signed_in |= bool(self._run.world.history.login) and not self._is_ahead
+
+    def note_item_done(self) -> None:
+        self._has_done_item |= self._has_acted
 
     def check(self, path: str, segments: list[str]) -> None:
         """A write whose step or row has changed since would not be recognised, and so be made again."""
@@ -38,6 +50,8 @@ class Resumption:
         for entry in self._writes:
             if entry.path.startswith(f"{path}/") and re.split(r"[/.~]", entry.path[len(path) + 1 :])[0] not in known:
                 cause = f"the earlier run wrote by {entry.action}, in a step or row that has changed since"
+                if item_at(path):
+                    raise Stop("failed", f"{cause}. Put that back, or finish the item by hand and settle it as done")
                 fix = "Put it back as it was, or take out what is done and run with --fresh."
                 raise SetupError(cause, fix, "--resume")
 
@@ -50,9 +64,14 @@ class Resumption:
         elif entry and entry.status in (WriteState.FAILED, WriteState.RETRYABLE):
             landed = await self._read_confirm(progress, entry.data.get("confirm_before"), shows_now)
             entry = self._enter_as_done(progress, entry) if landed else entry
-        if entry and entry.status is WriteState.DONE:
+        elif entry and entry.data.get("is_settled"):
+            entry = self._enter_as_done(progress, entry)
+        # What the earlier run read after its loop does not show the items that have been done since.
+        is_stale = self._has_done_item and progress.traits.outputs and not progress.goal.in_loop
+        if entry and entry.status is WriteState.DONE and not is_stale:
             self._retrace(progress, entry)
             return entry
+        self._has_acted = True
         self._lose_place()
         return None
 
@@ -141,4 +160,5 @@ class Resumption:
                 raise Stop("failed", reason, final=True)
             if word in ("done", "skip", "retry"):
                 return word != "retry"
-        raise Stop("needs_human", reason + "; settle it with --resume --operator prompt" * (not questions.unanswered))
+        says_how = not (questions.unanswered or item_at(path))
+        raise Stop("needs_human", reason + "; settle it with --resume --operator prompt" * says_how)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -10,6 +11,7 @@ from unstuck.agent.progress import Progress
 from unstuck.agent.tactics.remedy import Tactic
 from unstuck.agent.world import World
 from unstuck.core.incident import Incident
+from unstuck.core.items import ItemScope, WorkItem
 from unstuck.core.ports import Question
 from unstuck.engine.belief_tracker import BeliefTracker
 from unstuck.engine.kept_login import KeptLogin
@@ -20,8 +22,10 @@ from unstuck.metacog.baseline.normal import Baseline
 from unstuck.metacog.monitor import StepMonitor
 from unstuck.options import Options
 from unstuck.recovery.cases import CaseBase
+from unstuck.recovery.storage.items import StoredItems
 from unstuck.recovery.storage.store import Store
 from unstuck.runs.record import Record
+from unstuck.tasks.keys import ItemInputs
 
 
 class Stuck(Exception):
@@ -42,6 +46,8 @@ class QuestionChannel(Protocol):
     async def ask(self, question: Question) -> str | None: ...
 
     def was_told_to_skip(self, key: str) -> bool: ...
+
+    def about_an_item(self) -> AbstractContextManager[None]: ...
 
 
 class Escalation(Protocol):
@@ -70,6 +76,10 @@ class Run:
     kept_login: KeptLogin
     baseline: Baseline
     night: NightRecorder
+    job: str
+    scope: ItemScope
+    inputs: ItemInputs
+    stored_items: StoredItems
     # The tactic for each strategy of `recovery/strategies.toml`.
     tactics: Mapping[str, Tactic] = field(default_factory=dict)
     incidents: list[Incident] = field(default_factory=list)
@@ -81,6 +91,11 @@ class Run:
     # The path and the rows of each outermost `for_each`, by its key; and the rows that a passed run has done.
     loops: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
     rows_done: frozenset[tuple[str, str]] = frozenset()
+    items: list[WorkItem] = field(default_factory=list)
+    # The rows of each `results` file, by their items' places. A loop within a loop adds to its file.
+    item_results: dict[str, dict[int, dict[str, object]]] = field(default_factory=dict)
+    # The ids of the loops that have been checked for writing without a key.
+    cautioned: set[int] = field(default_factory=set)
     # How many steps are running for the sake of another.
     depth: int = 0
     # Called before recovery sends any request of its own.

@@ -19,8 +19,8 @@ def digest(text: str, size: int = 4) -> str:
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=size).hexdigest()
 
 
-def steps_digest(task: Task) -> str:
-    return digest("\n".join(map(str, walk(task.steps))))
+def steps_digest(steps: tuple[Step, ...]) -> str:
+    return digest("\n".join(map(str, walk(steps))))
 
 
 def segments(names: Iterable[str]) -> list[str]:

@@ -27,13 +27,16 @@ from unstuck.fleet import bundle
 from unstuck.fleet.metrics import WorkerMetrics
 from unstuck.fleet.workflow import ATTEMPT, TIDY, VERSION, AttemptInput, JobOutcome, Order
 from unstuck.heartbeat import Liveness
+from unstuck.job.items import result_if_done
 from unstuck.job.preparation import Prepared, prepare
 from unstuck.job.runner import Runner
 from unstuck.options import Options
+from unstuck.recovery.storage.items import doubts_of_job
 from unstuck.recovery.storage.lease import LeasedLedger, LeaseLost
 from unstuck.recovery.storage.ledger import unsettled_jobs
 from unstuck.recovery.storage.store import Store
 from unstuck.tasks.grammar import verb_of_event
+from unstuck.tasks.keys import ROW
 
 # An attempt's pages may write for this many seconds after its lease was last confirmed.
 _LEASE = 12.0
@@ -120,6 +123,8 @@ class _AttemptRunner:
         options = replace(
             options,
             vars=order.vars,
+            item=order.vars.get(ROW) if order.key else None,
+            key=order.key,
             strict=order.strict,
             web=order.hold > 0,
             hold=0,
@@ -157,9 +162,11 @@ class _AttemptRunner:
         return ""
 
     async def _run(self, runner: Runner, prepared: Prepared) -> Result:
-        if self._number > 1 and any(entry.in_doubt for entry in self._ledger.read()):
+        if self._number > 1 and doubts_of_job(self._store, prepared.job):
             # Wait out the previous attempt's lease, since it may still send its write.
             await asyncio.sleep(_LEASE)
+        if prepared.options.key and (done := result_if_done(prepared, await runner.databases(prepared))):
+            return done
         return await runner.run(prepared, self._ledger, lambda: self._until)
 
     async def _keep_lease(self, work: asyncio.Future[Result]) -> None:
@@ -234,6 +241,7 @@ def _result_payload(result: Result, folder: Path) -> dict[str, Any]:
         writes=result.writes[-_MAX_LISTED:],
         warnings=result.warnings[-_MAX_LISTED // 5 :],
         incidents=result.incidents[-_MAX_LISTED // 5 :],
+        items=[each for each in result.items if each["status"] != "done" or len(result.items) <= 10 * _MAX_LISTED],
         heals=[],
     )
     payload = _with_relative_paths(listed.to_dict(), folder)

@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +28,13 @@ from temporalio.service import RPCError
 
 from unstuck.core.errors import AlreadyRunning, SetupError, TaskError
 from unstuck.core.incident import Result
+from unstuck.core.items import ItemScope
 from unstuck.core.redaction import Redactor
 from unstuck.core.task import Task
+from unstuck.engine.step_ids import digest
 from unstuck.fleet import bundle
-from unstuck.fleet.workflow import NAME, JobOutcome, JobWorkflow, Order
-from unstuck.job.preparation import job_of
+from unstuck.fleet.workflow import NAME, VERSION, JobOutcome, JobWorkflow, Order
+from unstuck.job.preparation import job_of, site_of, undated
 from unstuck.tasks.check import check_task
 from unstuck.tasks.variables import resolve_names
 
@@ -58,13 +61,15 @@ def _as_setup_error(fix: str = "Check the job's id, the server and its namespace
         raise SetupError(f"Temporal said: {error.message}", fix) from None
 
 
-def order_for(task: Task, path: Path, variables: Mapping[str, object], more: Sequence[Path]) -> tuple[Order, Path]:
-    """The order, and the folder that its files are relative to."""
+def order_for(
+    task: Task, path: Path, variables: Mapping[str, object], more: Sequence[Path], key: str | None = None
+) -> tuple[Order, Path, list[str]]:
+    """The order, the folder that its files are relative to, and the task's warnings."""
     if task.recorded_secrets:
         raise TaskError("this recording holds a password", "Run `unstuck convert`, and submit the task.", path)
     known = Redactor({name: os.environ[name] for name in task.secrets if len(os.environ.get(name, "")) > 3})
     names, _ = resolve_names(task, variables, {name: f"<{name}>" for name in task.secrets})
-    check_task(task, names)
+    warnings = check_task(task, names, is_item=bool(key))
     root, files = bundle.inputs_of(task, path, names, more)
     texts = {name: bundle.text_in(content) for name, content in files.items()} | {"a variable": json.dumps(variables)}
     for name in [*(each for each in texts if known.holds_secret(texts[each])), *(set(variables) & set(task.secrets))]:
@@ -76,7 +81,13 @@ def order_for(task: Task, path: Path, variables: Mapping[str, object], more: Seq
             "the task's files are over 1 MB when zipped", "Name large ones by a full path that the workers have.", path
         )
     own = Path(os.path.abspath(path)).relative_to(root).as_posix()  # noqa: PTH100 (as the bundle names it)
-    return Order(task.name, own, packed, dict(variables), job_of(task, names, Redactor())), root
+    order = Order(task.name, own, packed, dict(variables), job_of(task, undated(task, variables, names), Redactor()))
+    if key:
+        # Its other cells may change, and it stays one job.
+        order = replace(
+            order, job=digest(ItemScope(task.name, site_of(task, names)).id_of(key), 16), key=key, version=VERSION
+        )
+    return order, root, warnings
 
 
 def id_of(order: Order) -> str:
@@ -93,15 +104,20 @@ async def check_idle(client: Client, orders: Iterable[Order]) -> None:
 
 
 async def submit(client: Client, order: Order, queue: str, *, resume: bool) -> str:
-    """Start the job and return its id. With `resume`, a job that Temporal already knows is not started again."""
-    reuse = WorkflowIDReusePolicy.REJECT_DUPLICATE if resume else WorkflowIDReusePolicy.ALLOW_DUPLICATE
+    """Start the job and return its id. With `resume`, a job that Temporal already knows is not started again.
+
+    A keyed row is always submitted, since its worker knows whether it is done. One that is running is left to run.
+    """
+    reuse = (
+        WorkflowIDReusePolicy.REJECT_DUPLICATE if resume and not order.key else WorkflowIDReusePolicy.ALLOW_DUPLICATE
+    )
     try:
         with _as_setup_error():
             await client.start_workflow(
                 JobWorkflow.run, order, id=id_of(order), task_queue=queue, id_reuse_policy=reuse
             )
     except WorkflowAlreadyStartedError:
-        if not resume:
+        if not (resume or order.key):
             raise _already_running(id_of(order)) from None
     return id_of(order)
 

@@ -16,7 +16,8 @@ from temporalio import workflow
 from temporalio.common import Priority, RetryPolicy
 from temporalio.exceptions import ActivityError, is_cancelled_exception
 
-VERSION = 1
+# A worker refuses a job of a later version. One that is a keyed row is of version 2, and any other of version 1.
+VERSION = 2
 NAME, ATTEMPT, TIDY = "unstuck-job", "unstuck-attempt", "unstuck-tidy"
 # A worker that sends no heartbeat for this long loses its jobs.
 HEARTBEAT_TIMEOUT = timedelta(seconds=20)
@@ -39,7 +40,9 @@ class Order:
     strict: bool = False
     # Seconds to wait for a person. With 0, a job that needs one ends.
     hold: float = 0.0
-    version: int = VERSION
+    version: int = 1
+    # The key of the row that the job is.
+    key: str | None = None
 
 
 @dataclass

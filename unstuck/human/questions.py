@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -28,10 +29,25 @@ class QuestionRouter:
         self.queued: list[dict[str, Any]] = []
         # The question that nobody answered in time.
         self.unanswered: Question | None = None
+        self._is_about_item = False
+
+    @contextlib.contextmanager
+    def about_an_item(self) -> Iterator[None]:
+        """The other items are waiting, so a person who has not answered once is not waited for again."""
+        before, self._is_about_item = self._is_about_item, True
+        try:
+            yield
+        finally:
+            self._is_about_item = before
+
+    @property
+    def _asks_nobody(self) -> bool:
+        """In the fleet, a job that waits for an answer would keep the next night's from starting."""
+        return self._is_about_item and (self._options.in_fleet or self.unanswered is not None)
 
     @property
     def is_staffed(self) -> bool:
-        return bool(self._options.operator or self._options.takes_answers or self.queued)
+        return not self._asks_nobody and bool(self._options.operator or self._options.takes_answers or self.queued)
 
     @property
     def is_finished(self) -> bool:
@@ -66,7 +82,7 @@ class QuestionRouter:
         self._holds_operator = False
 
     async def ask(self, question: Question, on_gesture: OnGesture | None = None) -> str | None:
-        if not self.is_staffed and not self._answered_from_queue:
+        if self._asks_nobody or not (self.is_staffed or self._answered_from_queue):
             return None
         acquired = await self.acquire_operator()
         try:

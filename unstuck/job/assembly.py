@@ -30,6 +30,7 @@ from unstuck.metacog.monitor import StepMonitor
 from unstuck.metacog.sentinel.learned import Learned
 from unstuck.recovery.cases import CaseBase
 from unstuck.recovery.storage.elements import StoredElements
+from unstuck.recovery.storage.items import StoredItems
 from unstuck.recovery.storage.store import Store
 from unstuck.recovery.storage.writes import StoredWrites
 from unstuck.recovery.strategies import ASK_MODEL, LESSON
@@ -53,7 +54,13 @@ class Parts:
 
 
 def assemble(
-    prepared: Prepared, store: Store, session: Session, ledger: Ledger, kept_login: KeptLogin, learned: Learned
+    prepared: Prepared,
+    store: Store,
+    session: Session,
+    ledger: Ledger,
+    items: StoredItems,
+    kept_login: KeptLogin,
+    learned: Learned,
 ) -> Parts:
     task, options, redactor, policy = prepared.task, prepared.options, prepared.redactor, prepared.policy
     gate, memory, writes = Gate(task.allow), StoredElements(store, redactor), StoredWrites(store, redactor)
@@ -78,6 +85,10 @@ def assemble(
         kept_login,
         open_baseline(prepared, store),
         NightRecorder(world),
+        prepared.job,
+        prepared.scope,
+        prepared.inputs,
+        items,
     )
     model = Model(prepared.model, policy, redactor, run.think) if prepared.model else None
     run.tactics = {**TACTICS, LESSON: partial(replay_lesson, run), ASK_MODEL: partial(ask_model, run, model)}

@@ -46,11 +46,12 @@ def open_baseline(prepared: Prepared, store: Store) -> Baseline:
 def judge_and_keep(prepared: Prepared, run: Run) -> list[str]:
     """How a passed run differs from the job's others. A run that did only part of the job cannot be compared."""
     is_partial = prepared.options.dry_run or any(step["status"] == "resumed" for step in run.steps)
-    if is_partial or not (job := baseline_id(prepared)):
+    is_idle = bool(run.items) and all(item.run != run.record.id for item in run.items)
+    if is_partial or is_idle or not (job := baseline_id(prepared)):
         return []
     clean, traces = prepared.redactor.clean, run.night.traces(run.world.session.firewall.log.rows())
     # A run that had to sign in goes through other pages than one whose login was kept.
-    steps = steps_digest(prepared.task) + " kept login" * run.kept_login.was_used
+    steps = steps_digest(prepared.task.steps) + " kept login" * run.kept_login.was_used
     data = asdict(Night(steps, prepared.job, traces))
     for step in data["steps"].values():
         step["marks"] = {kind: clean(items) for kind, items in step["marks"].items()}

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from unstuck.core.errors import SetupError, TaskError
+from unstuck.core.items import item_at
 from unstuck.core.safety.ledger import Entry
 from unstuck.core.safety.write_states import WriteState
 from unstuck.core.task import Task, walk
@@ -20,16 +21,18 @@ from unstuck.tasks.tables import items_of
 
 def finished_entry(run: Run, task: Task) -> Entry:
     loops = tuple(f"{path}/" for path, _ in run.loops.values())
+    written = [path for path in run.world.ledger.written() if not item_at(path)]
     data = {
+        "wrote": bool(written),
         "value": run.outputs,
         "rows": {digest(key): rows for key, (_, rows) in run.loops.items()},
-        "wrote_outside": any(not path.startswith(loops) for path in run.world.ledger.written()),
+        "wrote_outside": any(not path.startswith(loops) for path in written),
     }
     return Entry(FINISHED, run.record.id, WriteState.DONE, data=data | _fingerprints(task))
 
 
 def _fingerprints(task: Task) -> dict[str, str]:
-    return {"file": digest(os.path.realpath(task.place.file)), "steps": steps_digest(task)}
+    return {"file": digest(os.path.realpath(task.place.file)), "steps": steps_digest(task.steps)}
 
 
 def finished_before(entries: Iterable[Entry], task: Task) -> Entry | None:
@@ -43,13 +46,24 @@ def finished_before(entries: Iterable[Entry], task: Task) -> Entry | None:
     return finished
 
 
+def must_resume(entries: Iterable[Entry]) -> bool:
+    """For a task with keys. Its items know what is done of them, so without other writes it can start from the top."""
+    return any(
+        each.data.get("wrote", True) if each.path == FINISHED else each.wrote or each.in_doubt or each.was_refused
+        for each in entries
+    )
+
+
 def has_new_rows(finished: Entry, prepared: Prepared) -> bool:
     """Raises SetupError if it has, and they cannot be done without the risk of repeating a write."""
     before, now = finished.data.get("rows", {}), _rows_now(prepared)
     loops = [(set(before[key]), rows) for key, rows in now.items() if key in before]
     if all(rows <= old for old, rows in loops):
         return False
-    run, fix = finished.action, "Leave only the rows that are still to do, and run without --resume."
+    run, fix = (
+        finished.action,
+        "Leave only the rows that are still to do, give the loop a `key`, and run without --resume.",
+    )
     if not all(old <= rows for old, rows in loops):
         cause = f"some rows are new since run {run} passed, and others have changed or gone, so one might be done twice"
         raise SetupError(cause, fix, "--resume")

@@ -10,19 +10,24 @@ from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
 from unstuck.agent.verify.held import WriteHeld
 from unstuck.core.errors import SetupError, UnstuckError
 from unstuck.core.incident import Result, Stop, with_values
+from unstuck.core.items import ItemStatus
 from unstuck.core.safety.ledger import Ledger, UnstoredLedger
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.step_ids import outline
+from unstuck.engine.work_items import run_as_item, unfinished_items
 from unstuck.job.assembly import Parts, assemble
 from unstuck.job.baselines import judge_and_keep
-from unstuck.job.finished import finished_before, finished_entry, has_new_rows, rows_done
+from unstuck.job.finished import finished_before, finished_entry, has_new_rows, must_resume, rows_done
+from unstuck.job.items import check_loop_order, warn_of_other_doubts
 from unstuck.job.preparation import Prepared
 from unstuck.metacog.sentinel.learned import Learned
+from unstuck.recovery.storage.databases import Databases
+from unstuck.recovery.storage.items import StoredItems
 from unstuck.recovery.storage.ledger import FINISHED, StoredLedger
-from unstuck.recovery.storage.store import Store
 from unstuck.runs.archive import VERSION
 from unstuck.runs.parking import park, take_over_parked
+from unstuck.tasks.keys import keyed_loops
 
 Work = Callable[[Interpreter], Awaitable[None]]
 _RESOLVE_DOUBT = "Check whether it took effect. Then run with --resume to answer and continue, or --fresh to start over"
@@ -30,7 +35,7 @@ _RESOLVE_DOUBT = "Check whether it took effect. Then run with --resume to answer
 
 async def run_job(
     prepared: Prepared,
-    store: Store,
+    databases: Databases,
     session: Session,
     kept_login: KeptLogin,
     work: Work = Interpreter.run_task,
@@ -38,41 +43,56 @@ async def run_job(
 ) -> Result:
     task, options = prepared.task, prepared.options
     learned = Learned(options.model, lstm="lstm" not in options.without)
-    storage = storage or StoredLedger(store, prepared.job, prepared.redactor)
-    with storage.held():
+    # A fleet job comes with a leased ledger and takes no lock, since a frozen worker would keep it.
+    with contextlib.nullcontext() if storage else databases.lock_job(prepared.job):
+        storage = storage or job_ledger(prepared, databases)
+        items = StoredItems(databases, storage, prepared.redactor)
+        if prepared.has_keys and databases.unreadable:
+            raise databases.unreadable[0]
+        check_loop_order(task, prepared.scope, items)
+        resumes = options.resume and (not prepared.has_keys or must_resume(storage.read()))
         left_in_doubt = not (options.fresh or options.resume) and any(entry.in_doubt for entry in storage.read())
         repeated = [] if options.resume or options.dry_run or left_in_doubt else [e for e in storage.read() if e.wrote]
-        ledger = _open_ledger(storage, goes_on=options.resume or left_in_doubt, dry_run=options.dry_run)
-        parts = assemble(prepared, store, session, ledger, kept_login, learned)
-        _begin(parts, left_in_doubt=left_in_doubt)
+        ledger = _open_ledger(storage, items, goes_on=resumes or left_in_doubt, dry_run=options.dry_run)
+        parts = assemble(prepared, databases.own, session, ledger, items, kept_login, learned)
+        _begin(parts, [str(each) for each in databases.unreadable], left_in_doubt=left_in_doubt)
         if repeated and not options.fresh:
             note = f"The last run stopped after {len(repeated)} of its writes, which this run makes again from the top."
             parts.run.record.add("note", text=f"{note} To go on where a run stopped, give --resume.")
         async with parts.run.screenshots.streaming(), contextlib.AsyncExitStack() as stack:
             if parts.model:
                 stack.push_async_callback(parts.model.close)
-            result = await _run_to_result(parts, work, left_in_doubt=left_in_doubt)
+            result = await _run_to_result(parts, run_as_item if options.key else work, left_in_doubt=left_in_doubt)
         if result.passed and (FINISHED not in ledger.earlier or parts.run.loops) and not options.dry_run:
             # A crash after this moment must not make --resume do the whole job again.
             storage.clear(but=finished_entry(parts.run, task))
         return result
 
 
-def _open_ledger(storage: StoredLedger, *, goes_on: bool, dry_run: bool) -> Ledger:
+def job_ledger(prepared: Prepared, databases: Databases) -> StoredLedger:
+    """In the database where the job's last run left what this one must know."""
+    ledgers = [StoredLedger(store, prepared.job, prepared.redactor) for store in databases.all()]
+    if len(ledgers) == 1:
+        return ledgers[0]
+    found = {each: each.read() for each in ledgers}
+    return max(ledgers, key=lambda each: (any(entry.in_doubt for entry in found[each]), bool(found[each])))
+
+
+def _open_ledger(storage: StoredLedger, items: StoredItems, *, goes_on: bool, dry_run: bool) -> Ledger:
     if dry_run:
         return Ledger(UnstoredLedger(storage.read() if goes_on else ()))
     if not goes_on:
         storage.clear()
-    return Ledger(storage)
+    return Ledger(items)
 
 
-def _begin(parts: Parts, *, left_in_doubt: bool) -> None:
+def _begin(parts: Parts, notes: list[str], *, left_in_doubt: bool) -> None:
     prepared, record = parts.prepared, parts.run.record
     task, options, job = prepared.task, prepared.options, prepared.job
     record.add(
         "started", version=VERSION, run=record.id, job=job, task=task.name, file=task.place.file, outline=outline(task)
     )
-    for warning in prepared.warnings:
+    for warning in (*prepared.warnings, *notes):
         record.add("note", text=warning)
     parked = [] if left_in_doubt or options.dry_run else take_over_parked(options.home, job)
     parts.questions.queued = [*parked, *options.answers] if options.resume else []
@@ -94,12 +114,16 @@ async def _work_unless_finished(parts: Parts, work: Work, *, left_in_doubt: bool
         run.record.add("note", text=f"Run {finished.action} finished this job, so only the new rows are done.")
     if any(str(each.get("text")).strip().lower() == "abort" for each in parts.questions.queued):
         raise Stop("failed", "the operator ended the parked run")
-    if any(entry.data.get("arrival", {}).get("signed_in") for entry in ledger.earlier.values()):
+    if any(entry.signed_in for entry in ledger.earlier.values()):
         await run.kept_login.drop_if_foreign(run.world, parts.prepared.job)
     with contextlib.suppress(WriteHeld):
         await work(parts.interpreter())
     if doubts := ledger.in_doubt():
         raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {_RESOLVE_DOUBT}")
+    if keyed_loops(task):
+        warn_of_other_doubts(run)
+    if stop := unfinished_items(run):
+        raise stop
     return True
 
 
@@ -109,7 +133,8 @@ async def _run_to_result(parts: Parts, work: Work, *, left_in_doubt: bool) -> Re
         if not await _work_unless_finished(parts, work, left_in_doubt=left_in_doubt):
             return run.record.close(_result(parts, "passed", None))
     except Stop as stop:
-        return await _close(parts, stop.status, stop.reason)
+        holds_item = any(item.status is ItemStatus.IN_DOUBT for item in run.items)
+        return await _close(parts, "needs_human" if holds_item else stop.status, stop.reason)
     except (Interrupted, Unresponsive) as error:
         return await _close(parts, "failed", f"the browser stopped answering: {error}")
     except UnstuckError as error:
@@ -170,7 +195,7 @@ async def _close(parts: Parts, status: str, reason: str | None) -> Result:
 
 def _result(parts: Parts, status: str, reason: str | None) -> Result:
     run, prepared = parts.run, parts.prepared
-    in_doubt = [entry.as_doubt() for entry in run.world.ledger.in_doubt()]
+    in_doubt = [entry.as_doubt() for entry in run.world.ledger.all_in_doubt()]
     record = run.record
     return Result(
         status,
@@ -186,4 +211,5 @@ def _result(parts: Parts, status: str, reason: str | None) -> Result:
         usage=parts.model.usage if parts.model else {},
         writes=run.world.session.firewall.log.rows(),
         warnings=run.warnings,
+        items=[item.as_row() for item in run.items],
     )

@@ -5,15 +5,18 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
 from unstuck.core.errors import TaskError, UnstuckError
+from unstuck.core.items import ItemScope
 from unstuck.core.language import lexicon
 from unstuck.core.policy import Policy, load_policy
 from unstuck.core.redaction import Redactor
+from unstuck.core.safety.gate import origin_of
 from unstuck.core.task import Task, walk
 from unstuck.engine.step_ids import digest, wording
 from unstuck.llm.client import configured_model
@@ -21,7 +24,9 @@ from unstuck.options import Options
 from unstuck.recordings import load_whole
 from unstuck.tasks.check import check_seeds, check_task
 from unstuck.tasks.computed import DATE
-from unstuck.tasks.variables import expand, resolve_names
+from unstuck.tasks.grammar import verb_named
+from unstuck.tasks.keys import ItemInputs, keyed_loops
+from unstuck.tasks.variables import expand, expand_url, resolve_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +41,23 @@ class Prepared:
     job: str
     model: str = field(default_factory=configured_model)
 
+    @property
+    def scope(self) -> ItemScope:
+        return ItemScope(self.task.name, site_of(self.task, self.names))
+
+    @property
+    def inputs(self) -> ItemInputs:
+        return ItemInputs(self.task, self.names, undated(self.task, self.options.vars, self.names))
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.options.key or keyed_loops(self.task))
+
+    @property
+    def task_file(self) -> str | None:
+        """What makes it one job from any folder. A script has no steps, and the fleet one database."""
+        return self.task.place.file if self.task.steps and not self.options.in_fleet else None
+
 
 def prepare(source: str | Path | Task, options: Options) -> Prepared:
     task = source if isinstance(source, Task) else load_whole(source)
@@ -43,13 +65,24 @@ def prepare(source: str | Path | Task, options: Options) -> Prepared:
     names, secrets = resolve_names(task, options.vars, os.environ)
     redactor = redactor_for(task, names, secrets)
     try:
-        warnings = [*task.notes, *check_task(task, names)]
+        warnings = [*task.notes, *check_task(task, names, is_item=bool(options.key))]
         check_seeds(task, names)
     except UnstuckError as error:
         raise error.masked(redactor) from None
     return Prepared(
         task, options, policy, names, redactor, warnings, job_of(task, undated(task, options.vars, names), redactor)
     )
+
+
+def site_of(task: Task, names: Mapping[str, object]) -> str:
+    """The origin of the first address that the task opens, if that is known before it runs."""
+    opened = (step.value for step in walk(task.steps) if verb_named(step.verb).opens_url)
+    first = task.start or next(opened, None) or ""
+    # Its path may hold a variable of a loop.
+    for text in (first, re.sub(r"(?<![:/])/(?!/).*", "", first)):
+        with contextlib.suppress(TaskError, ValueError):
+            return origin_of(expand_url(text, names, task.place)) if text else ""
+    return ""
 
 
 def redactor_for(task: Task, names: Mapping[str, object], secrets: Mapping[str, str]) -> Redactor:

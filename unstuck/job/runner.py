@@ -19,6 +19,7 @@ from unstuck.job.preparation import Prepared
 from unstuck.runs.archive import Archive
 
 if TYPE_CHECKING:
+    from unstuck.recovery.storage.databases import Databases
     from unstuck.recovery.storage.ledger import StoredLedger
     from unstuck.recovery.storage.store import Store
 
@@ -32,6 +33,17 @@ class Runner:
         self._launcher, self._db, self._runs = launcher, db, 0
         self._opening: asyncio.Future[Store] | None = None
         self._passed, self._fitted_at = dict[str, int](), time.monotonic()
+        self._databases: dict[str | None, Databases] = {}
+
+    async def databases(self, prepared: Prepared) -> Databases:
+        """The runner's own, and the others that the task's file has been run with."""
+        from unstuck.recovery.storage.databases import Databases
+
+        store, file = await self.store(), prepared.task_file
+        if file not in self._databases:
+            self._databases[file] = Databases(store, file)
+            self._databases[file].register()
+        return self._databases[file]
 
     async def store(self) -> Store:
         self._opening = self._opening or asyncio.ensure_future(asyncio.to_thread(self._load))
@@ -56,7 +68,7 @@ class Runner:
             if not self._runs % _PRUNE_EVERY:
                 Archive(prepared.options.home).prune(prepared.policy.keep_runs - 1, prepared.policy.keep_days)
             self._runs += 1
-            result = await run_job(prepared, store, session, kept_login, storage=storage)
+            result = await run_job(prepared, await self.databases(prepared), session, kept_login, storage=storage)
             if result.passed:
                 self._note_pass(prepared, store)
             return result
@@ -65,6 +77,8 @@ class Runner:
             await session.close()
 
     def close(self) -> None:
+        while self._databases:
+            self._databases.popitem()[1].close()
         if self._opening and self._opening.done() and not self._opening.cancelled() and not self._opening.exception():
             with contextlib.closing(self._opening.result()) as store:
                 self._fit(store)

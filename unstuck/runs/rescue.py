@@ -10,8 +10,7 @@ from typing import Any
 from unstuck.core.errors import SetupError
 from unstuck.core.files import write_json
 from unstuck.core.incident import Incident, Result
-from unstuck.core.redaction import Redactor
-from unstuck.recovery.storage.ledger import StoredLedger
+from unstuck.recovery.storage.items import doubts_of_job
 from unstuck.recovery.storage.store import Store
 from unstuck.runs.archive import VERSION, StoredRun
 
@@ -27,9 +26,7 @@ def close_record(folder: str, db: str, reason: str) -> dict[str, Any]:
     ]
     result.incidents, result.outputs = _incidents(entries), _outputs(entries)
     with contextlib.suppress(SetupError), contextlib.closing(Store(db)) as store:
-        result.in_doubt = [
-            entry.as_doubt() for entry in StoredLedger(store, entries[0]["job"], Redactor()).read() if entry.in_doubt
-        ]
+        result.in_doubt = [entry.as_doubt() for entry in doubts_of_job(store, entries[0]["job"])]
     result.status = "needs_human" if result.in_doubt else "failed"
     data = result.to_dict()
     ending = {name: data[name] for name in ("status", "reason", "in_doubt", "screenshot", "outputs")}

@@ -73,6 +73,7 @@ class Script:
     async def run(self, session: Session, work: Work) -> Result:
         from unstuck.engine.kept_login import KeptLogin
         from unstuck.job.lifecycle import run_job
+        from unstuck.recovery.storage.databases import Databases
 
         with contextlib.closing(await asyncio.to_thread(self._open_store)) as store:
             while True:
@@ -82,7 +83,9 @@ class Script:
                 )
                 # Another process may be running the same script.
                 with contextlib.suppress(AlreadyRunning):
-                    self.results.append(result := await run_job(prepared, store, session, KeptLogin(None), work))
+                    self.results.append(
+                        result := await run_job(prepared, Databases(store), session, KeptLogin(None), work)
+                    )
                     return result
 
     def _open_store(self) -> Store:

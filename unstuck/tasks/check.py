@@ -14,6 +14,7 @@ from unstuck.core.task import Code, Place, Step, Task, walk
 from unstuck.tasks.computed import TOTP
 from unstuck.tasks.files import missing_file
 from unstuck.tasks.grammar import VERBS, Kind
+from unstuck.tasks.keys import keys_of, no_key_caution, refuse_nested_keys, seems_to_write, unkeyed_loops
 from unstuck.tasks.references import as_text, is_list, look_up, references, root_of, unknown_name, whole_reference
 from unstuck.tasks.suggest import nearest
 from unstuck.tasks.tables import items_of, table_of
@@ -29,13 +30,18 @@ class _Unknown:
 _ANYTHING, _TEXT = _Unknown(), _Unknown()
 
 
-def check_task(task: Task, names: Mapping[str, object], *, strict_names: bool = True) -> list[str]:
-    """Raise TaskError for the first mistake, and return the warnings."""
+def check_task(
+    task: Task, names: Mapping[str, object], *, strict_names: bool = True, is_item: bool = False
+) -> list[str]:
+    """Raise TaskError for the first mistake, and return the warnings. With `is_item`, the whole task has a key."""
+    if is_item:
+        refuse_nested_keys(task.steps)
     checker = _Checker(task, names, strict_names)
     checker.variables()
     checker.start()
     checker.steps(task.steps)
-    return checker.warnings
+    bare = () if is_item else unkeyed_loops(task.steps)
+    return checker.warnings + [no_key_caution(step) for step in bare if seems_to_write(step.steps)]
 
 
 def check_seeds(task: Task, names: Mapping[str, object]) -> None:
@@ -156,8 +162,11 @@ class _Checker:
     def _loop(self, step: Step) -> None:
         name = step.name or "item"
         item, outer, was_resolved = self._item_shape(step), self._scope.get(name), name in self._resolved
+        self._texts(filter(None, [step.results]), step.place)
+        self._results(step)
         self._scope[name] = item
         self._resolved.discard(name)
+        self._keys(step, name)
         self.steps(step.steps)
         if outer is None:
             del self._scope[name]
@@ -165,6 +174,32 @@ class _Checker:
             self._scope[name] = outer
         if was_resolved:
             self._resolved.add(name)
+
+    def _keys(self, step: Step, name: str) -> None:
+        if not step.key:
+            return
+        refuse_nested_keys(step.steps)
+        self._texts([step.key], step.place)
+        if name not in (roots := self._roots([step.key], step.place)):
+            raise TaskError("the key is the same for every item", f"Write it like key: ${{{name}.id}}.", step.place)
+        source = [*texts_in(step.items), *filter(None, [step.value, step.sheet])]
+        if roots - {name} <= self._resolved and self._known(source, step.place) and not self._is_made_by_run(step):
+            keys_of(step, items_of(step, self._scope, self._task.folder), self._scope)
+
+    def _is_made_by_run(self, step: Step) -> bool:
+        return self._is_file(step) and self._may_be_written(step.value or "", step.place)
+
+    def _is_file(self, step: Step) -> bool:
+        reference = whole_reference(step.value or "")
+        return step.items is None and not (reference and is_list(look_up(reference, self._scope, step.place)))
+
+    def _results(self, step: Step) -> None:
+        if not step.results:
+            return
+        are_files = self._known([step.results, step.value or ""], step.place) and self._is_file(step)
+        if are_files and self._path(step.results, step.place) == self._path(step.value or "", step.place):
+            raise TaskError("`results` would replace the file of the items", "Name another file.", step.place)
+        self._output(step.results, step.place)
 
     def _item_shape(self, step: Step) -> object:
         if step.items is not None:
@@ -189,18 +224,21 @@ class _Checker:
     def _files(self, step: Step) -> None:
         verb = VERBS[step.verb]
         if written := step.to or (step.value if verb.writes_file else None):
-            if self._known([written], step.place):
-                self._written.add(path := self._path(written, step.place))
-                check_writable(Path(path), written, step.place)
-            else:
-                self._writes_unknown_files = True
-                if folder := written.partition("${")[0].rpartition("/")[0]:
-                    check_writable(self._task.folder / folder, written, step.place, is_folder=True)
+            self._output(written, step.place)
         if not verb.reads_file or not step.value or not self._known([step.value], step.place):
             return
         file = self._task.folder / expand(step.value, self._scope, step.place)
         if not self._may_be_written(step.value, step.place) and not os.path.exists(file):  # noqa: PTH110 (never raises)
             raise missing_file(file, step.value, step.place, suggest_similar="${" not in step.value)
+
+    def _output(self, written: str, place: Place) -> None:
+        if self._known([written], place):
+            self._written.add(path := self._path(written, place))
+            check_writable(Path(path), written, place)
+        else:
+            self._writes_unknown_files = True
+            if folder := written.partition("${")[0].rpartition("/")[0]:
+                check_writable(self._task.folder / folder, written, place, is_folder=True)
 
     def _path(self, text: str, place: Place) -> str:
         return os.path.normpath(self._task.folder / expand(text, self._scope, place))

@@ -22,6 +22,7 @@ class Kind(Enum):
     KEY = auto()
     ROLE = auto()
     DIALOG = auto()
+    ON_ERROR = auto()
     REGEX = auto()
     OUTPUT = auto()
     SCROLL = auto()
@@ -207,6 +208,9 @@ VERBS: Mapping[str, Verb] = {
             "as": KeySpec(Kind.NAME, "name", "The variable that holds the item.", default="item"),
             "sheet": KeySpec(Kind.WORDS, "sheet", "The workbook's sheet, if it has several."),
             "encoding": KeySpec(Kind.ENCODING, "encoding", "The CSV file's encoding, such as cp1250."),
+            "key": KeySpec(Kind.WORDS, "key", "What identifies an item, which is then done once across runs."),
+            "on_error": KeySpec(Kind.ON_ERROR, "on_error", "Whether an item that fails stops the run."),
+            "results": KeySpec(Kind.OUTPUT, "results", "A .csv, .xlsx or .json file for each item's status."),
             "steps": _BODY,
         },
     ),
@@ -359,6 +363,7 @@ EXTENSION_PREFIX = "x-"
 ALLOWANCES = ("terms",)
 CHOICES: Mapping[Kind, tuple[str, ...]] = {
     Kind.DIALOG: ("accept", "dismiss"),
+    Kind.ON_ERROR: ("stop", "next"),
     Kind.BUTTON: ("left", "right", "middle"),
     Kind.MOTION: ("move", "down", "up"),
     Kind.BY: ("value", "index", "id"),

@@ -100,6 +100,17 @@ def write_output(path: str | Path, value: object, *, column: str = "value") -> N
     write_whole(path, text.encode("utf-8", "replace"))
 
 
+def result_cells(
+    row: Mapping[str, object], outputs: Mapping[str, object], summary: Mapping[str, object]
+) -> dict[str, object]:
+    """One row of a results file. A column whose name is already taken gets a suffix."""
+    cells: dict[str, object] = {}
+    for source, more in (("", row), ("output", outputs), ("result", summary)):
+        plain = {name: json.dumps(each) if isinstance(each, list | dict) else each for name, each in more.items()}
+        cells = cells | {f"{name} ({source})" if name in cells else name: plain[name] for name in plain}
+    return cells
+
+
 def _as_rows(value: object, column: str) -> list[list[object]]:
     items = value if isinstance(value, list | tuple) else [value]
     rows = [item if isinstance(item, Mapping) else {column: item} for item in items]

@@ -5,7 +5,7 @@ import os
 import pty
 
 from fixtures.site import Site
-from unstuck.batch.jobs import each_row
+from unstuck.batch.rows import JobRows
 from unstuck.batch.sites import Site as Limited
 from unstuck.core.incident import Result
 
@@ -117,7 +117,7 @@ def test_jobs_that_are_named_alike_are_not_taken_for_each_other(unstuck):
         assert unstuck("run", eu, us).returncode == 0
         assert [unstuck("run", *tasks, "--resume").returncode for tasks in ([eu], [eu, us])] == [2, 2]
     assert [each["n"] for each in site.writes] == ["eu", "us"]
-    masked = [each_row([{"KEY": key} for key in keys], {}, ["KEY"]) for keys in ("x", "xy")]
+    masked = [JobRows("rows.csv", [{"KEY": key} for key in keys]).variables({}, ["KEY"]) for keys in ("x", "xy")]
     assert len({each.get("copy of the row") for rows in masked for each in rows}) == 3
 
 

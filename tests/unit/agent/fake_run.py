@@ -12,6 +12,7 @@ from unstuck.engine.kept_login import KeptLogin
 from unstuck.job.lifecycle import run_job
 from unstuck.job.preparation import prepare
 from unstuck.options import Options
+from unstuck.recovery.storage.databases import Databases
 from unstuck.recovery.storage.store import Store
 
 OK = Reply()
@@ -54,7 +55,7 @@ def play(folder, site, steps, store=None, **options):
     async def run():
         session = FakeSession(prepared.policy, site if isinstance(site, dict) else {"/": site})
         await session.open_tab()
-        result = await run_job(prepared, store, session, KeptLogin(None))
+        result = await run_job(prepared, Databases(store), session, KeptLogin(None))
         return Played(result, session.received, session.page.page)
 
     # A database in memory has its locks in the working folder, which other test processes share.

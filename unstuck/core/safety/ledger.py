@@ -11,6 +11,7 @@ from unstuck.core.safety.write_states import IllegalTransition, WriteEvent, Writ
 
 UNSETTLED = (WriteState.ARMED, WriteState.SENT, WriteState.UNKNOWN)
 _LATE = ".late"
+_CUT_SHORT = "the run ended while it was under way"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,11 +34,22 @@ class Entry:
     @property
     def wrote(self) -> bool:
         """A login does not count."""
-        arrival = self.data.get("arrival", {})
-        return bool(arrival.get("wrote") and not arrival.get("signed_in"))
+        return bool(self.data.get("arrival", {}).get("wrote") and not self.signed_in)
+
+    @property
+    def signed_in(self) -> bool:
+        return bool(self.data.get("arrival", {}).get("signed_in"))
+
+    @property
+    def was_refused(self) -> bool:
+        return self.status is WriteState.FAILED
+
+    def __str__(self) -> str:
+        """Why it is in doubt."""
+        return str(self.data.get("reason") or f"step {self.step}, {self.action}: {_CUT_SHORT}")
 
     def as_doubt(self) -> dict[str, Any]:
-        reason = self.data.get("reason", "the run ended while it was under way")
+        reason = self.data.get("reason", _CUT_SHORT)
         details = {"item": self.data.get("item"), "values": self.data.get("values", {})}
         return {"step": self.step, "action": self.action, "reason": reason, **details}
 
@@ -67,19 +79,43 @@ class Ledger:
     def __init__(self, storage: LedgerStorage) -> None:
         self._storage = storage
         # What an earlier run of the job left. It is empty unless that run is being resumed.
-        self.earlier = {entry.path: entry for entry in storage.read()}
-        # Nobody saw how these ended, so only `confirm` or a person can settle them.
-        self._unsettled = {
-            path: replace(entry, status=WriteState.UNKNOWN) for path, entry in self.earlier.items() if entry.in_doubt
-        }
-        # An action that wrote nothing may be made again, so only a write stays done.
-        self._settled = {path: WriteState.DONE for path, entry in self.earlier.items() if entry.wrote}
+        self.earlier: dict[str, Entry] = {}
+        self._unsettled: dict[str, Entry] = {}
+        self._settled: dict[str, WriteState] = {}
+        # The paths of the items that the run has gone on without.
+        self._aside: set[str] = set()
+        self.take_up(storage.read())
+
+    def take_up(self, entries: Sequence[Entry]) -> None:
+        """Adds what an earlier run left, of the job or of one of its items."""
+        for entry in entries:
+            self.earlier[entry.path] = entry
+            if entry.in_doubt:
+                # Nobody saw how it ended, so only `confirm` or a person can settle it.
+                self._unsettled[entry.path] = replace(entry, status=WriteState.UNKNOWN)
+            elif entry.wrote:
+                # An action that wrote nothing may be made again, so only a write stays done.
+                self._settled[entry.path] = WriteState.DONE
+
+    def set_aside(self, path: str, *, is_done: bool) -> list[Entry]:
+        """The item at `path` has ended. Returns its writes in doubt, which from now on hold up only that item."""
+        for entry in [] if is_done else [each for each in self._unsettled.values() if self._is_own_late(each)]:
+            if entry.path.startswith(f"{path}/"):
+                self.doubt(entry.path, f"step {entry.step}, {entry.action}: its write came late")
+        doubts = [entry for entry in self.all_in_doubt() if entry.path.startswith(f"{path}/")]
+        if doubts or not is_done:
+            self._aside.add(path)
+        return doubts
 
     def state(self, path: str) -> WriteState:
         entry = self._unsettled.get(path)
         return entry.status if entry else self._settled.get(path, WriteState.IDLE)
 
     def in_doubt(self) -> list[Entry]:
+        """The writes in doubt that the run cannot go on without."""
+        return [entry for entry in self.all_in_doubt() if not self._is_aside(entry.path)]
+
+    def all_in_doubt(self) -> list[Entry]:
         return [entry for entry in self._unsettled.values() if entry.in_doubt and not self._is_own_late(entry)]
 
     def written(self) -> list[str]:
@@ -96,6 +132,10 @@ class Ledger:
 
     def send(self, path: str, action: str, step: int, **data: Any) -> None:
         """A write that comes after its step has ended gets an entry of its own, in case of a crash."""
+        if self._is_aside(path):
+            # No step is left to judge its reply.
+            self.doubt(path, f"step {step}, {action}: it sent a write after its item had failed", action, step, **data)
+            return
         is_late = self.state(path) not in UNSETTLED
         self.reopen(f"{path}{_LATE}" if is_late else path, action, step, **data)
 
@@ -118,6 +158,9 @@ class Ledger:
         """The late writes so far have been judged, and what follows from that is in their steps' entries."""
         for entry in [each for each in self._unsettled.values() if self._is_own_late(each)]:
             self._apply(WriteEvent.DISPROVE, entry)
+
+    def _is_aside(self, path: str) -> bool:
+        return any(path[:at] in self._aside for at, char in enumerate(path) if char == "/")
 
     def _is_own_late(self, entry: Entry) -> bool:
         return entry.path.endswith(_LATE) and entry.status is WriteState.SENT

@@ -2,56 +2,96 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from unstuck.agent.history import Arrival
 from unstuck.agent.verify.held import WriteHeld
 from unstuck.core.task import Step
+from unstuck.engine.control._item_loop import ItemLoop
 from unstuck.engine.interpreter import ControlVerb, Interpreter
-from unstuck.engine.run import Run
 from unstuck.engine.step_ids import Position, digest, row_segments
-from unstuck.tasks.tables import items_of
+from unstuck.tasks.keys import no_key_caution, seems_to_write, unkeyed_loops
+from unstuck.tasks.tables import Item, items_of
+
+
+class _ForEach:
+    def __init__(self, interpreter: Interpreter, step: Step, at: Position) -> None:
+        self._interpreter, self._run, self._step, self._at = interpreter, interpreter.run, step, at
+        self._name = step.name or "item"
+        # The address at which the last round began.
+        self._start = ""
+
+    async def run(self) -> None:
+        interpreter, run, step, at = self._interpreter, self._run, self._step, self._at
+        items, outer = list(items_of(step, run.names, interpreter.task.folder, run.warn)), run.names.get(self._name)
+        named, key = row_segments(items), interpreter.key_of(step)
+        if not at.in_loop:
+            run.loops[key] = at.path, named
+        # What an earlier run wrote before the loop had a key would not be recognised.
+        interpreter.resumption.check(at.path, [] if step.key else named)
+        done_before = {segment for loop, segment in run.rows_done if loop == digest(key)}
+        if step.key or step.on_error == "next" or step.results:
+            await ItemLoop(interpreter, step, at, items).run(named, done_before, self._round)
+        else:
+            await self._run_rounds(items, named, done_before)
+        run.names.pop(self._name, None)
+        if outer is not None:
+            run.names[self._name] = outer
+
+    async def _run_rounds(self, items: Sequence[Item], segments: Sequence[str], done_before: set[str]) -> None:
+        was_held = False
+        for done, (item, segment) in enumerate(zip(items, segments, strict=True)):
+            if segment in done_before:
+                continue
+            self._run.record.add("round", step=self._interpreter.number_of(self._step), done=done, of=len(items))
+            try:
+                await self._round(item, f"{self._at.path}/{segment}")
+            except WriteHeld:
+                was_held = True
+                self._interpreter.disown_writes()
+                self._return_to_start()
+        if was_held:
+            raise WriteHeld
+
+    async def _round(self, item: Item, path: str) -> None:
+        self._run.names[self._name] = item
+        self._note_start()
+        with self._interpreter.round():
+            await self._interpreter.block(self._step.steps, replace(self._at.round(""), path=path, item=item))
+        self._caution_if_it_wrote(path)
+
+    def _note_start(self) -> None:
+        """After a lost reply, a round begins where the last one did."""
+        history = self._run.world.history
+        if history.checkpoint.lost:
+            self._return_to_start()
+        if not (history.checkpoint.posted or history.checkpoint.lost):
+            self._start = history.checkpoint.url
+
+    def _return_to_start(self) -> None:
+        if self._start:
+            self._run.world.history.follow(Arrival("", self._start))
+            self._run.tracker.give_up([self._run.world.history.checkpoint.fact])
+
+    def _caution_if_it_wrote(self, path: str) -> None:
+        """A loop whose words gave it away has had its caution before the run began."""
+        run, step = self._run, self._step
+        if step.key or run.options.key or id(step) in run.cautioned:
+            return
+        run.cautioned.add(id(step))
+        is_bare = any(each is step for each in unkeyed_loops(self._interpreter.task.steps))
+        has_written = any(each.startswith(f"{path}/") for each in run.world.ledger.written())
+        if is_bare and has_written and not seems_to_write(step.steps) and not _says_repeatable(step):
+            run.record.add("note", text=no_key_caution(step))
+
+
+def _says_repeatable(step: Step) -> bool:
+    return step.repeatable or any(map(_says_repeatable, step.steps + step.otherwise))
 
 
 async def _for_each(interpreter: Interpreter, step: Step, at: Position) -> None:
-    run, name = interpreter.run, step.name or "item"
-    items, outer = list(items_of(step, run.names, interpreter.task.folder, run.warn)), run.names.get(name)
-    named, key = row_segments(items), interpreter.key_of(step)
-    if not at.in_loop:
-        run.loops[key] = at.path, named
-    interpreter.resumption.check(at.path, named)
-    start, was_held = "", False
-    for done, (item, segment) in enumerate(zip(items, named, strict=True)):
-        if (digest(key), segment) in run.rows_done:
-            continue
-        run.record.add("round", step=interpreter.number_of(step), done=done, of=len(items))
-        run.names[name], start = item, _start_of_round(run, start)
-        try:
-            with interpreter.round():
-                await interpreter.block(step.steps, replace(at.round(segment), item=item))
-        except WriteHeld:
-            was_held = True
-            interpreter.disown_writes()
-            _return_to(run, start)
-    run.names.pop(name, None)
-    if outer is not None:
-        run.names[name] = outer
-    if was_held:
-        raise WriteHeld
-
-
-def _start_of_round(run: Run, last_start: str) -> str:
-    """The address at which rounds begin. After a lost reply, the next one begins where the last one did."""
-    history = run.world.history
-    if history.checkpoint.lost and last_start:
-        _return_to(run, last_start)
-    return last_start if history.checkpoint.posted or history.checkpoint.lost else history.checkpoint.url
-
-
-def _return_to(run: Run, url: str) -> None:
-    if url:
-        run.world.history.follow(Arrival("", url))
-        run.tracker.give_up([run.world.history.checkpoint.fact])
+    await _ForEach(interpreter, step, at).run()
 
 
 VERB = ControlVerb(_for_each)
