@@ -29,6 +29,8 @@ class Trouble:
     working: bool = False
     # The fault is in unstuck, so no remedy applies.
     is_ours: bool = False
+    # Only a setting of the browser can mend it, so no remedy applies either.
+    needs_setting: bool = False
 
 
 NAVIGATING = Trouble(Symptom.BUSY, "a page is loading", in_transition=True, working=True)

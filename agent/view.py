@@ -78,6 +78,8 @@ class View:
     # How the document came: its status, and whether by POST.
     status: int = 200
     failure: str = ""
+    # The kind of HTTP authentication that its reply asked for.
+    challenge: str = ""
     posted: bool = False
     retry_after: float | None = None
     passwords: int = 0
@@ -203,6 +205,7 @@ def _arrival(document: Exchange) -> dict[str, Any]:
     return {
         "status": document.status,
         "failure": document.error,
+        "challenge": document.challenge,
         "posted": document.method != "GET",
         "retry_after": document.retry_after,
     }

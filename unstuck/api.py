@@ -35,6 +35,7 @@ class Settings(TypedDict, total=False):
     fresh: bool
     dry_run: bool
     policy: str | Path | None
+    browser: Mapping[str, object]
     # Called with each event of the run's trace.
     on_event: Listener | None
 
@@ -46,7 +47,8 @@ async def arun(task: str | Path, vars: Mapping[str, object] | None = None, **set
         task: Path to a task file (YAML or JSON), or to a Chrome Recorder or Selenium IDE recording.
         vars: Values for the task's `${name}` variables. They override the task's own `vars`.
         **settings: The same keyword arguments as `run`: `db`, `operator`, `watch`, `webhook`, `hold`, `keep_login`,
-            `model`, `shadow`, `headed`, `strict`, `without`, `resume`, `fresh`, `dry_run`, `policy` and `on_event`.
+            `model`, `shadow`, `headed`, `strict`, `without`, `resume`, `fresh`, `dry_run`, `policy`, `browser`
+            and `on_event`.
 
     Returns:
         The run's `Result`. A run that fails or needs a human returns too, so check `result.passed`.
@@ -108,6 +110,7 @@ def run(task: str | Path, vars: Mapping[str, object] | None = None, **settings: 
         fresh: Start over, even if the last run left a write in doubt. Cannot be combined with `resume`.
         dry_run: Hold every write but the login's, and list them in `Result.writes`.
         policy: TOML file that overrides the default rules and budgets.
+        browser: Settings that override the task's `browser` key, such as `{"locale": "de-DE"}`.
         on_event: Called with each event of the run's trace, a mapping with a `type` key.
 
     Returns:
@@ -174,4 +177,5 @@ def options_of(variables: Mapping[str, object], settings: Settings) -> Options:
         shadow=frozenset(settings.get("shadow", ())),
         keep_login=settings.get("keep_login"),
         dry_run=settings.get("dry_run", False),
+        browser=settings.get("browser", {}),
     )

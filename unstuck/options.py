@@ -51,6 +51,8 @@ class Options:
     keep_login: str | Path | None = None
     model: str | Path | None = None
     shadow: frozenset[str] = frozenset()
+    # Changes to the task's `browser` key.
+    browser: Mapping[str, object] = field(default_factory=dict)
     # Every write but the login's is held, and the stored ledger is left as it is.
     dry_run: bool = False
     # The row of `--rows` that the run is for, and its key.

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from playwright.async_api import BrowserContext, Request
+from playwright.async_api import Browser, BrowserContext, Error, Request
 
 from unstuck.agent.browser.relay import Relay
 from unstuck.agent.browser.relay_errors import with_true_cause
@@ -54,6 +54,19 @@ async def open_relayed(create: Callable[..., Awaitable[T]], context_of: Callable
     relay.requests.watch(context)
     context.on("close", close)
     return created
+
+
+async def reaches_relay(browser: Browser) -> bool:
+    """A browser on another machine, or in a container, has a 127.0.0.1 of its own."""
+    context = await open_relayed(browser.new_context, lambda made: made)
+    try:
+        # The relay ends a connection to itself, which is not a proxy's failure.
+        await (await context.new_page()).goto(_relays[context].proxy["server"].replace("socks5", "http"), timeout=5000)
+    except Error as error:
+        return not re.search("ERR_PROXY|ERR_SOCKS|Timeout", error.message)
+    finally:
+        await context.close()
+    return False
 
 
 def is_relayed(context: BrowserContext) -> bool:

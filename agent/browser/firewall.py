@@ -7,12 +7,14 @@ import contextlib
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
 
+from unstuck.agent.browser.credentials import Credentials
 from unstuck.agent.browser.network import Network
 from unstuck.core.errors import UnstuckError
 from unstuck.core.safety.ledger import Ledger
 from unstuck.core.safety.outgoing import SAFE_METHODS, SOCKET, Outgoing
 from unstuck.core.safety.permits import Permit, Scope
 from unstuck.core.safety.write_log import WriteLog
+from unstuck.core.task import BrowserSettings
 
 _ASK_PAGE_WITHIN = 0.5
 
@@ -30,6 +32,7 @@ class Firewall:
         self.network, self._ask_page = network, ask_page
         self.interception: Interception | None = None
         self.ledger: Ledger | None = None
+        self.credentials = Credentials(BrowserSettings())
         self.log = WriteLog()
         # Every write but the login's is held.
         self.dry_run = False

@@ -10,6 +10,7 @@ from typing import Any
 
 from playwright.async_api import Browser, BrowserContext, CDPSession, Error, Route
 
+from unstuck.agent.browser.credentials import Credentials
 from unstuck.agent.browser.firewall import Firewall
 from unstuck.agent.browser.network import is_top, outgoing
 from unstuck.core.safety.outgoing import SAFE_METHODS, Outgoing
@@ -22,38 +23,48 @@ _REPORTED_WITHIN = 1.0
 
 
 class BrowserInterceptor:
-    """For a browser that we launched. One CDP session sees every frame, pop-up, worker, beacon and redirect."""
+    """For contexts that we make. One CDP session sees every frame, pop-up, worker, beacon and redirect."""
 
-    def __init__(self, cdp: CDPSession) -> None:
-        self._cdp, self._patterns = cdp, _MAY_WRITE
+    def __init__(self, cdp: CDPSession, *, is_shared: bool) -> None:
+        """A browser that `is_shared` also has a person's tabs, whose requests are let through."""
+        self._cdp, self._is_shared = cdp, is_shared
+        self._enabled: dict[str, Any] = {"patterns": _MAY_WRITE, "handleAuthRequests": False}
         self._firewalls: dict[str, Firewall] = {}
         self._known_contexts: set[str] = set()
 
     @classmethod
-    async def start(cls, browser: Browser) -> BrowserInterceptor:
+    async def start(cls, browser: Browser, *, is_shared: bool = False) -> BrowserInterceptor:
         """Before any page is opened: a document that is loaded already would not be intercepted."""
-        interceptor = cls(cdp := await browser.new_browser_cdp_session())
+        interceptor = cls(cdp := await browser.new_browser_cdp_session(), is_shared=is_shared)
         cdp.on("Fetch.requestPaused", interceptor._on_paused)
-        await cdp.send("Fetch.enable", {"patterns": _MAY_WRITE})
+        cdp.on("Fetch.authRequired", interceptor._on_challenge)
+        await cdp.send("Fetch.enable", interceptor._enabled)
         return interceptor
+
+    async def note_contexts(self) -> set[str]:
+        self._known_contexts = set((await self._cdp.send("Target.getBrowserContexts"))["browserContextIds"])
+        return self._known_contexts
 
     async def adopt_newest_context(self, firewall: Firewall | None) -> None:
         """Playwright does not give a context's id. Contexts are made one at a time, so it is the new one."""
-        contexts = set((await self._cdp.send("Target.getBrowserContexts"))["browserContextIds"])
+        earlier = self._known_contexts
+        contexts = await self.note_contexts()
         self._firewalls = {each: known for each, known in self._firewalls.items() if each in contexts}
         if firewall:
-            self._firewalls |= dict.fromkeys(contexts - self._known_contexts, firewall)
+            self._firewalls |= dict.fromkeys(contexts - earlier, firewall)
             firewall.interception = self
-        self._known_contexts = contexts
+            await self.follow(firewall)
 
     async def follow(self, firewall: Firewall) -> None:
-        wanted = _EVERYTHING if any(each.permit.holds_reads for each in self._firewalls.values()) else _MAY_WRITE
-        if any(each.permit.downloads for each in self._firewalls.values()):
-            wanted = wanted + _DOCUMENT_REPLIES
-        if wanted != self._patterns:
-            self._patterns = wanted
+        firewalls = self._firewalls.values()
+        patterns = _EVERYTHING if any(each.permit.holds_reads or each.credentials for each in firewalls) else _MAY_WRITE
+        if any(each.permit.downloads for each in firewalls):
+            patterns = patterns + _DOCUMENT_REPLIES
+        wanted = {"patterns": patterns, "handleAuthRequests": any(each.credentials.has_logins for each in firewalls)}
+        if wanted != self._enabled:
+            self._enabled = wanted
             with contextlib.suppress(Error):
-                await self._cdp.send("Fetch.enable", {"patterns": wanted})
+                await self._cdp.send("Fetch.enable", wanted)
 
     async def _on_paused(self, event: dict[str, Any]) -> None:
         request, key = _outgoing(event), {"requestId": event["requestId"]}
@@ -61,12 +72,30 @@ class BrowserInterceptor:
             if "responseStatusCode" in event or "responseErrorReason" in event:
                 await self._on_reply(event, request)
             elif await self._passes(request, event["frameId"]):
-                await self._cdp.send("Fetch.continueRequest", key)
+                own = await self._credentials(request, event["frameId"])
+                headers = own and own.headers_for(request.url, event["request"]["headers"])
+                await self._cdp.send("Fetch.continueRequest", key | ({"headers": headers} if headers else {}))
             elif request.is_document:
                 # No Content leaves the page as it is, where a failed navigation would replace it.
                 await self._cdp.send("Fetch.fulfillRequest", {**key, "responseCode": 204})
             else:
                 await self._cdp.send("Fetch.failRequest", {**key, "errorReason": "BlockedByClient"})
+
+    async def _on_challenge(self, event: dict[str, Any]) -> None:
+        with contextlib.suppress(Error):
+            own = await self._credentials(_outgoing(event), event["frameId"])
+            answer = own.answer(event["requestId"], event["authChallenge"]) if own else {"response": "Default"}
+            await self._cdp.send(
+                "Fetch.continueWithAuth", {"requestId": event["requestId"], "authChallengeResponse": answer}
+            )
+
+    async def _credentials(self, request: Outgoing, frame: str) -> Credentials | None:
+        """Those of the job that sent it. Where that cannot be told, only ones that all candidates share."""
+        if not any(each.credentials for each in self._firewalls.values()):
+            return None
+        found = [each.credentials for each in await self._senders(request, frame)]
+        found = found or [each.credentials for each in self._firewalls.values() if not self._is_shared]
+        return found[0] if found and all(each == found[0] for each in found) else None
 
     async def _on_reply(self, event: dict[str, Any], request: Outgoing) -> None:
         """A `download` step keeps a file that the browser would only show. Asking again might repeat a write."""
@@ -85,15 +114,17 @@ class BrowserInterceptor:
         if is_safe and not any(firewall.restricts for firewall in self._firewalls.values()):
             return True
         if not (firewalls := await self._senders(request, frame)):
-            return is_safe
+            return is_safe or self._is_shared
         return all([await each.lets_through(request, partial(self._is_tab, frame)) for each in firewalls])
 
     async def _senders(self, request: Outgoing, frame: str) -> list[Firewall]:
         """Where it cannot be told which of a batch's jobs sent it, each of them must allow it."""
-        if len(self._firewalls) == 1:
+        if len(self._firewalls) == 1 and not self._is_shared:
             return list(self._firewalls.values())
-        if firewall := self._firewalls.get((await self._target(frame)).get("browserContextId", "")):
+        if firewall := self._firewalls.get(context := (await self._target(frame)).get("browserContextId", "")):
             return [firewall]
+        if context and self._is_shared:
+            return []
         # A frame that shares its parent's process is no target, but Playwright reports its request to the context.
         for _ in range(0 if request.method in SAFE_METHODS else int(_REPORTED_WITHIN / 0.01)):
             if found := self._reported(request):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from dataclasses import asdict
 from typing import Any
 
 from playwright.async_api import Error
 
 from unstuck.agent.browser.connections import keep_once_only
+from unstuck.agent.browser.credentials import Credentials
 from unstuck.agent.browser.launcher import Launcher
 from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
 from unstuck.core.policy import Policy
@@ -24,9 +24,11 @@ class OwnedSession(Session):
 
     async def open(self, state: Any = None) -> None:
         self.tabs, self.tabs_by_age, self._crashed = [], [], False
+        self.firewall.credentials = Credentials(self.settings)
         self.context = await self._launcher.new_context(
-            self.firewall, fresh_connections=self._policy.fresh_connections, state=state, **asdict(self.settings)
+            self.firewall, fresh_connections=self._policy.fresh_connections, state=state, settings=self.settings
         )
+        self.network.browser_may_resend = self.settings.cdp in self._launcher.may_resend
         keep_once_only(self.context, lambda: not self.firewall.permit.step.resend)
         self.context.on("page", self._on_tab)
         self.context.on("dialog", self._on_dialog)

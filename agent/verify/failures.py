@@ -5,6 +5,7 @@ from __future__ import annotations
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import LOGIN_PAGE, Trouble
 from unstuck.agent.verify import page_errors
+from unstuck.agent.verify.access import refused_connection
 from unstuck.agent.verify.readiness import error_page, signed_out
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
@@ -38,6 +39,8 @@ def _failed_write(world: World, progress: Progress) -> Trouble | None:
             return None
     if verdict.outcome is Outcome.UNKNOWN:
         return Trouble(Symptom.WRITE_UNKNOWN, verdict.reason, definite=True, outage=outage)
+    if verdict.ground == "unreachable" and (trouble := refused_connection(verdict.reason)):
+        return trouble
     if verdict.outcome is Outcome.RETRYABLE:
         # The page may renew its token and send the request again by itself.
         retrying = progress.on_same_page and (view.busy or view.has_timer_within(2999))

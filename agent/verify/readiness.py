@@ -8,6 +8,7 @@ from urllib.parse import urldefrag
 from unstuck.agent.history import Arrival, Login
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import LOGIN_PAGE, REQUEST_PENDING, STILL_LOADING, Trouble
+from unstuck.agent.verify.access import refused_page
 from unstuck.agent.view import View, without_counts
 from unstuck.agent.world import World
 from unstuck.core.element import Element
@@ -42,6 +43,8 @@ def error_page(world: World, progress: Progress) -> Trouble | None:
     names = (progress.name, world.last.name if world.last else "")
     if not view.error or (not failed and any(len(name) > 8 and name in view.words for name in names)):
         return None
+    if trouble := refused_page(view):
+        return trouble
     outage = bool(view.failure) or view.status in OUTAGE_STATUSES
     return Trouble(Symptom.ERROR_PAGE, view.error, definite=failed, quote=view.error_quote, outage=outage)
 

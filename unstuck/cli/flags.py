@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -30,6 +30,34 @@ Fresh = Annotated[bool, typer.Option("--fresh", help="Start over, even after a w
 Strict = Annotated[bool, typer.Option("--strict", help="Diagnose, and never recover.")]
 Without = Annotated[list[str] | None, typer.Option(metavar="PART", help="Switch a part off.")]
 PolicyFile = Annotated[str | None, typer.Option(metavar="FILE", help="Change the rules and budgets.")]
+
+
+def _setting(metavar: str, about: str) -> Any:
+    return typer.Option(metavar=metavar, help=about)
+
+
+Locale = Annotated[str | None, _setting("TAG", "The browser's language and formats, such as de-DE.")]
+Timezone = Annotated[str | None, _setting("NAME", "The browser's time zone, such as Europe/Berlin.")]
+UserAgent = Annotated[str | None, _setting("TEXT", "What the browser calls itself.")]
+Headers = Annotated[list[str] | None, _setting("'NAME: VALUE'", "A header for the task's sites.")]
+HttpAuth = Annotated[str | None, _setting("USER:PASSWORD", "For a site that asks by HTTP authentication.")]
+Proxy = Annotated[str | None, _setting("URL", "Connect through this proxy.")]
+ProxyAuth = Annotated[str | None, _setting("USER:PASSWORD", "The proxy's login.")]
+ProxyBypass = Annotated[list[str] | None, _setting("HOST", "Reach this host without the proxy.")]
+Authority = Annotated[str | None, _setting("FILE", "Trust the certificate authorities in this PEM file too.")]
+ClientCert = Annotated[str | None, _setting("FILE", "A client certificate, as PEM or .pfx.")]
+ClientKey = Annotated[str | None, _setting("FILE", "Its key, if that is in a file of its own.")]
+ClientPassphrase = Annotated[str | None, _setting("TEXT", "The passphrase of that key.")]
+Cdp = Annotated[str | None, _setting("URL", "Attach to the running browser at this CDP address.")]
+AnyCertificate = Annotated[bool, typer.Option("--ignore-https-errors", help="Accept any certificate.")]
+
+
+def browser_settings(header: list[str] | None, **settings: object) -> dict[str, object]:
+    """The flags that were given, as a task's `browser` key."""
+    if any(":" not in each for each in header or ()):
+        raise TaskError("it has no colon after its name", "Write it as --header 'X-Team: finance'", "--header")
+    headers = {name.strip(): value.strip() for name, _, value in (each.partition(":") for each in header or ())}
+    return {key: value for key, value in {**settings, "headers": headers}.items() if value}
 
 
 def parts(without: list[str] | None) -> frozenset[str]:

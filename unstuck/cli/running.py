@@ -53,6 +53,20 @@ def run(
     policy: flags.PolicyFile = None,
     model: flags.ModelFile = None,
     shadow: flags.Shadow = None,
+    locale: flags.Locale = None,
+    timezone: flags.Timezone = None,
+    user_agent: flags.UserAgent = None,
+    header: flags.Headers = None,
+    http_auth: flags.HttpAuth = None,
+    proxy: flags.Proxy = None,
+    proxy_auth: flags.ProxyAuth = None,
+    proxy_bypass: flags.ProxyBypass = None,
+    ca: flags.Authority = None,
+    client_cert: flags.ClientCert = None,
+    client_key: flags.ClientKey = None,
+    client_passphrase: flags.ClientPassphrase = None,
+    cdp: flags.Cdp = None,
+    ignore_https_errors: flags.AnyCertificate = False,
 ) -> None:
     """Run tasks. Exits 0 passed, 1 failed, 2 bad input or set-up, 3 needs a human."""
     import asyncio
@@ -72,6 +86,22 @@ def run(
     web = operator == "web" or (watch and operator is None and asker is not None)
     extra: dict[str, Any] = {"web": web, "hold": hold, "webhook": webhook, "keep_login": keep_login}
     extra |= {"model": model, "shadow": frozenset(shadow or ()), "dry_run": dry_run}
+    extra["browser"] = flags.browser_settings(
+        header,
+        locale=locale,
+        timezone=timezone,
+        user_agent=user_agent,
+        http_auth=http_auth,
+        proxy=proxy,
+        proxy_auth=proxy_auth,
+        proxy_bypass=proxy_bypass,
+        ca=ca,
+        client_cert=client_cert,
+        client_key=client_key,
+        client_passphrase=client_passphrase,
+        cdp=cdp,
+        ignore_https_errors=ignore_https_errors,
+    )
     options = Options(flags.variables(var), db, asker, headed, strict, parts, resume, fresh, policy, **extra)
     flags.check_output_paths(results, junit, inputs=[*tasks, rows])
     jobs = Jobs(tasks, read_rows(rows, sheet, encoding, key), options)

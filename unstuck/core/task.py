@@ -234,11 +234,29 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class BrowserSettings:
-    """A task's `browser` key. The fields are named as the options of Playwright's `new_context`."""
+    """A task's `browser` key. Its texts may hold `${name}` until the job is prepared."""
 
     ignore_https_errors: bool = False
     locale: str | None = None
     timezone_id: str | None = None
+    user_agent: str | None = None
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    # The two logins are USER:PASSWORD.
+    http_auth: str | None = field(default=None, repr=False)
+    proxy: str | None = None
+    proxy_auth: str | None = field(default=None, repr=False)
+    proxy_bypass: tuple[str, ...] = ()
+    ca: str | None = None
+    client_cert: str | None = None
+    client_key: str | None = None
+    client_passphrase: str | None = field(default=None, repr=False)
+    cdp: str | None = field(default=None, repr=False)
+    # Where the headers, the login and the client certificate are sent, besides the sites that the task opens.
+    origins: tuple[str, ...] = ()
+
+    @property
+    def is_pfx(self) -> bool:
+        return (self.client_cert or "").lower().endswith((".pfx", ".p12"))
 
 
 @dataclass(frozen=True, slots=True)

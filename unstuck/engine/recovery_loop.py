@@ -120,8 +120,8 @@ class RecoveryLoop:
         """Applies the next remedy. True when that completed the step. Raises Stuck when there is none."""
         run, progress = self._run, self._progress
         assert progress.trouble
-        if progress.trouble.is_ours:
-            raise Stuck(self.incident or self._report_own_fault())
+        if progress.trouble.is_ours or progress.trouble.needs_setting:
+            raise Stuck(self.incident or self._report_without_remedy())
         if run.before_remedy:
             await run.before_remedy(progress)
         if await self._review(progress.trouble.symptom):
@@ -159,9 +159,11 @@ class RecoveryLoop:
         incident.ruled_out = [each for each in incident.ruled_out if still & set(strategies()[each].rests_on)]
         self._run.record.add("restored", step=self._progress.goal.number, beliefs=listed, why=why)
 
-    def _report_own_fault(self) -> Incident:
+    def _report_without_remedy(self) -> Incident:
         assert self._progress.trouble
-        self._opened_at, diagnosis = time.monotonic(), no_diagnosis("the fault is in unstuck, and not in the site")
+        is_ours = self._progress.trouble.is_ours
+        why = "the fault is in unstuck, and not in the site" if is_ours else "the browser lacks a setting for this site"
+        self._opened_at, diagnosis = time.monotonic(), no_diagnosis(why)
         self.incident = new_incident(self._progress, self._progress.trouble, diagnosis, [])
         raise_alert(self._run, self.incident)
         return self.incident

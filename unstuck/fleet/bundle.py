@@ -51,7 +51,12 @@ def inputs_of(
 ) -> tuple[Path, dict[str, bytes]]:
     """Return the inputs' common folder and their contents by relative path. Absolute paths are left to the worker."""
     sources = {Path(step.place.file) for step in walk(task.steps)}
-    named = (task.folder / name for name in _files_read(task, task.steps, names) if not Path(name).is_absolute())
+    for key in ("client_cert", "client_key"):
+        if (file := getattr(task.browser, key)) and not Path(expand(file, names, task.place)).is_absolute():
+            cause = f"`{key}` would put a private key into Temporal's history"
+            raise TaskError(cause, "Name it by a full path that the workers have.", path)
+    read = [*_files_read(task, task.steps, names), expand(task.browser.ca or "", names, task.place)]
+    named = (task.folder / name for name in read if not Path(name).is_absolute())
     paths = {Path(os.path.abspath(each)) for each in (path, *sources, *more, *(one for one in named if one.is_file()))}  # noqa: PTH100 (links stay)
     root = Path(os.path.commonpath([each.parent for each in paths]))
     try:

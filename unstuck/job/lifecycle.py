@@ -30,6 +30,7 @@ from unstuck.runs.parking import park, take_over_parked
 from unstuck.tasks.keys import keyed_loops
 
 Work = Callable[[Interpreter], Awaitable[None]]
+_MAY_RESEND = "the attached browser may resend a write when a connection drops. Start it with --disable-http2"
 _RESOLVE_DOUBT = "Check whether it took effect. Then run with --resume to answer and continue, or --fresh to start over"
 
 
@@ -176,6 +177,8 @@ async def _close(parts: Parts, status: str, reason: str | None) -> Result:
         for difference in differences:
             run.warn(difference)
         await parts.questions.report_warnings(run.warnings)
+    if prepared.task.browser.cdp and run.world.session.network.browser_may_resend and run.world.ledger.written():
+        run.warn(_MAY_RESEND)
     result = _result(parts, status, reason)
     for write in result.writes if prepared.options.dry_run else ():
         if write["fate"] == "held":

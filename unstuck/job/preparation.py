@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -16,17 +15,16 @@ from unstuck.core.items import ItemScope
 from unstuck.core.language import lexicon
 from unstuck.core.policy import Policy, load_policy
 from unstuck.core.redaction import Redactor
-from unstuck.core.safety.gate import origin_of
 from unstuck.core.task import Task, walk
 from unstuck.engine.step_ids import digest, wording
 from unstuck.llm.client import configured_model
 from unstuck.options import Options
 from unstuck.recordings import load_whole
+from unstuck.tasks.browser_settings import origins_of, passwords_in, resolve_browser, with_browser
 from unstuck.tasks.check import check_seeds, check_task
 from unstuck.tasks.computed import DATE
-from unstuck.tasks.grammar import verb_named
 from unstuck.tasks.keys import ItemInputs, keyed_loops
-from unstuck.tasks.variables import expand, expand_url, resolve_names
+from unstuck.tasks.variables import expand, resolve_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,13 +58,14 @@ class Prepared:
 
 
 def prepare(source: str | Path | Task, options: Options) -> Prepared:
-    task = source if isinstance(source, Task) else load_whole(source)
+    task = with_browser(source if isinstance(source, Task) else load_whole(source), options.browser)
     policy = load_policy(options.policy)
     names, secrets = resolve_names(task, options.vars, os.environ)
     redactor = redactor_for(task, names, secrets)
     try:
         warnings = [*task.notes, *check_task(task, names, is_item=bool(options.key))]
         check_seeds(task, names)
+        resolve_browser(task, names)
     except UnstuckError as error:
         raise error.masked(redactor) from None
     return Prepared(
@@ -76,18 +75,15 @@ def prepare(source: str | Path | Task, options: Options) -> Prepared:
 
 def site_of(task: Task, names: Mapping[str, object]) -> str:
     """The origin of the first address that the task opens, if that is known before it runs."""
-    opened = (step.value for step in walk(task.steps) if verb_named(step.verb).opens_url)
-    first = task.start or next(opened, None) or ""
-    # Its path may hold a variable of a loop.
-    for text in (first, re.sub(r"(?<![:/])/(?!/).*", "", first)):
-        with contextlib.suppress(TaskError, ValueError):
-            return origin_of(expand_url(text, names, task.place)) if text else ""
-    return ""
+    return next(origins_of(task, names), "")
 
 
 def redactor_for(task: Task, names: Mapping[str, object], secrets: Mapping[str, str]) -> Redactor:
     """What is meant for a password field is masked from the start, in case the run stops before it finds the field."""
     redactor = Redactor(secrets)
+    with contextlib.suppress(TaskError):
+        for password in passwords_in(resolve_browser(task, names)):
+            redactor.add(password)
     for step in walk(task.steps):
         if step.verb in ("fill", "type") and step.target:
             with contextlib.suppress(TaskError):

@@ -17,6 +17,7 @@ from unstuck.core.incident import Result
 from unstuck.engine.kept_login import KeptLogin
 from unstuck.job.preparation import Prepared
 from unstuck.runs.archive import Archive
+from unstuck.tasks.browser_settings import resolve_browser
 
 if TYPE_CHECKING:
     from unstuck.recovery.storage.databases import Databases
@@ -53,7 +54,7 @@ class Runner:
         self, prepared: Prepared, storage: StoredLedger | None = None, fence: Callable[[], float] | None = None
     ) -> Result:
         session = OwnedSession(self._launcher, prepared.policy, follows_tabs=prepared.task.follow_tabs)
-        session.settings = prepared.task.browser
+        session.settings = resolve_browser(prepared.task, prepared.names)
         session.fence, kept_login = fence, KeptLogin(prepared.options.keep_login)
         fencing = asyncio.ensure_future(session.keep_fence())
         try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -36,8 +36,9 @@ def park(
     flags += [
         f"--{name}={value}" for name, value in paths.items() if value and not re.search(r"://[^/]*:[^/]*@", str(value))
     ]
+    flags += _browser_flags(options.browser)
     # A list or a mapping, given from Python, cannot be put on a command line.
-    plain = all(isinstance(value, str) for value in options.vars.values())
+    plain = all(isinstance(value, str) for value in options.vars.values()) and "origins" not in options.browser
     command = ["run", "--resume", f"--hold={options.hold}", *flags, "--", task]
     place = {"cwd": str(Path.cwd()), "home": str(options.home.absolute())}
     write_json(
@@ -49,6 +50,17 @@ def park(
             **place,
         },
     )
+
+
+def _browser_flags(settings: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in settings.items():
+        flag = f"--{key.replace('_', '-')}"
+        if key == "headers":
+            yield from (f"--header={name}: {text}" for name, text in value.items())
+        elif isinstance(value, bool):
+            yield from [flag] * value
+        else:
+            yield from (f"{flag}={each}" for each in (value if isinstance(value, list | tuple) else [value]))
 
 
 def leave_answers(run: StoredRun, lines: Sequence[str]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from weakref import WeakSet
 
 from unstuck.agent.browser.connections import NO_HTTP2, has_own_routes, machine_has_proxy, open_relayed, without_reuse
 from unstuck.agent.browser.discovery import installed_browser
-from unstuck.agent.browser.launcher import NO_TOOLBAR
+from unstuck.agent.browser.processes import NO_TOOLBAR
 from unstuck.agent.browser.relay_errors import with_true_cause
 from unstuck.scripts.bridge import awaitable
 from unstuck.scripts.calls import Call

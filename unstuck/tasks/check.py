@@ -11,6 +11,7 @@ from pathlib import Path
 from unstuck.core.errors import TaskError
 from unstuck.core.files import check_writable
 from unstuck.core.task import Code, Place, Step, Task, walk
+from unstuck.tasks.browser_settings import resolve_browser, texts_of
 from unstuck.tasks.computed import TOTP
 from unstuck.tasks.files import missing_file
 from unstuck.tasks.grammar import VERBS, Kind
@@ -39,6 +40,7 @@ def check_task(
     checker = _Checker(task, names, strict_names)
     checker.variables()
     checker.start()
+    checker.browser()
     checker.steps(task.steps)
     bare = () if is_item else unkeyed_loops(task.steps)
     return checker.warnings + [no_key_caution(step) for step in bare if seems_to_write(step.steps)]
@@ -92,6 +94,12 @@ class _Checker:
         if not valid:
             fix = "Write it in full, as in https://example.org/, http://localhost:8000/ or file:///folder/page.html."
             raise TaskError("`start` is not an http, https or file address", fix, place)
+
+    def browser(self) -> None:
+        texts, place = list(texts_in(texts_of(self._task.browser))), Place(self._task.place.file)
+        self._texts(texts, place)
+        if not self._strict and self._known(texts, place):
+            resolve_browser(self._task, {name: self._scope[name] for name in self._resolved})
 
     def steps(self, steps: Sequence[Step]) -> None:
         for step in steps:

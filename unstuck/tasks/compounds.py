@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -49,6 +50,13 @@ def browser(node: Node | None) -> BrowserSettings:
     if node is None or is_blank(node) or (isinstance(node, Map) and not node.values):
         return BrowserSettings()
     return BrowserSettings(**_parts(node, "browser", grammar.BROWSER_KEYS, "`browser`"))
+
+
+def changed_browser(settings: BrowserSettings, changes: Node) -> BrowserSettings:
+    """A header that is given adds to the task's, and any other setting replaces it."""
+    parts = _parts(changes, "browser", grammar.BROWSER_KEYS, "`browser`")
+    parts["headers"] = (*settings.headers, *parts.get("headers", ()))
+    return replace(settings, **parts)
 
 
 def using(node: Node, key: str) -> tuple[tuple[str, str], ...]:
@@ -187,4 +195,5 @@ READERS: Mapping[Kind, Callable[[Node, str], object]] = {
     Kind.CONFIRM: confirm,
     Kind.ITEMS: items,
     Kind.USING: using,
+    Kind.HEADERS: lambda node, key: _mapping(node, key, "{X-Team: finance}"),
 }

@@ -45,6 +45,7 @@ class Kind(Enum):
     READING = auto()
     READINGS = auto()
     NETWORK = auto()
+    HEADERS = auto()
     LOCALE = auto()
     TIMEZONE = auto()
     STEPS = auto()
@@ -341,6 +342,18 @@ BROWSER_KEYS: Mapping[str, KeySpec] = {
     "ignore_https_errors": KeySpec(Kind.FLAG, "ignore_https_errors", "With true, any certificate is accepted."),
     "locale": KeySpec(Kind.LOCALE, "locale", "The browser's language and formats, such as de-DE."),
     "timezone": KeySpec(Kind.TIMEZONE, "timezone_id", "The browser's time zone, such as Europe/Berlin."),
+    "user_agent": KeySpec(Kind.WORDS, "user_agent", "What the browser calls itself."),
+    "headers": KeySpec(Kind.HEADERS, "headers", "Headers for each request to the task's sites."),
+    "http_auth": KeySpec(Kind.WORDS, "http_auth", "USER:PASSWORD for a site that asks by HTTP authentication."),
+    "proxy": KeySpec(Kind.WORDS, "proxy", "The proxy's address, such as http://proxy.example:3128."),
+    "proxy_auth": KeySpec(Kind.WORDS, "proxy_auth", "USER:PASSWORD for the proxy."),
+    "proxy_bypass": KeySpec(Kind.LIST, "proxy_bypass", "Hosts to reach without the proxy, such as .example.org."),
+    "ca": KeySpec(Kind.WORDS, "ca", "A PEM file of certificate authorities to trust as well."),
+    "client_cert": KeySpec(Kind.WORDS, "client_cert", "A client certificate, as a PEM or a .pfx file."),
+    "client_key": KeySpec(Kind.WORDS, "client_key", "Its key, if that is in a PEM file of its own."),
+    "client_passphrase": KeySpec(Kind.WORDS, "client_passphrase", "The passphrase of that key."),
+    "origins": KeySpec(Kind.LIST, "origins", "More sites that get the headers, the login and the client certificate."),
+    "cdp": KeySpec(Kind.WORDS, "cdp", "The CDP address of a running browser, such as http://127.0.0.1:9222."),
 }
 
 TASK_KEYS: Mapping[str, str] = {
@@ -351,7 +364,7 @@ TASK_KEYS: Mapping[str, str] = {
     "secrets": "Environment variables to read and keep secret.",
     "allow": "What recovery may agree to.",
     "reads": "Requests that change nothing: a method and a path, in which * stands for anything.",
-    "browser": "The browser's locale and time zone, and whether it checks certificates.",
+    "browser": "The browser's locale, proxy, headers, logins and certificates.",
     "follow_tabs": "With false, only a `tab` step changes the current tab.",
     "keystrokes": "With true, `fill` presses each key.",
     "steps": "The steps, in order.",

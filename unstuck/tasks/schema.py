@@ -97,6 +97,7 @@ def _kinds() -> Mapping[Kind, Schema]:
             variable,
         ),
         Kind.USING: texts,
+        Kind.HEADERS: texts,
         Kind.STEPS: steps | {"minItems": 1},
         Kind.BRANCH: steps,
     }

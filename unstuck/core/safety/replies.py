@@ -77,6 +77,8 @@ class Exchange:
     # Where the reply sends the page, by HTTP or by a framework's own means.
     location: str = ""
     retry_after: float | None = None
+    # The kind of HTTP authentication that the reply asks for.
+    challenge: str = ""
     error: str = ""
     # The start of the body.
     reply: str = ""
@@ -116,6 +118,7 @@ class Exchange:
             redirects.resolve(self.url, redirects.location_in(status, headers)),
             time.monotonic(),
         )
+        self.challenge = "".join(headers.get("www-authenticate", "").lower().split()[:1])
         self.headers = headers if self.is_judged else {}
 
     def note_body(self, body: str) -> None:
