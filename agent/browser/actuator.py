@@ -35,6 +35,7 @@ class Actuator:
             await firewall.issue(self.permit)
             await self._announce(is_input=is_input)
         if is_input:
+            self.permit.has_input = True
             session.network.note_input()
         return session.page
 

@@ -18,7 +18,8 @@ T = TypeVar("T")
 # For a browser without the relay. HTTP/2 ignores `Connection: close`, and its connections count as reused.
 NO_HTTP2 = "--disable-http2"
 # With one of these, the browser decides for itself where a connection goes.
-_OWN_ROUTES = re.compile(r"(^|\s)--(proxy-|host-resolver-rules|host-rules|load-extension)")
+# Debian's wrapper always passes --load-extension, with no value if there is none.
+_OWN_ROUTES = re.compile(r"(^|\s)--(proxy-|host-resolver-rules|host-rules|load-extension=\S)")
 _NOT_CONNECTED = re.compile("CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE")
 _relays: WeakKeyDictionary[BrowserContext, Relay] = WeakKeyDictionary()
 
@@ -59,14 +60,16 @@ async def open_relayed(create: Callable[..., Awaitable[T]], context_of: Callable
 async def reaches_relay(browser: Browser) -> bool:
     """A browser on another machine, or in a container, has a 127.0.0.1 of its own."""
     context = await open_relayed(browser.new_context, lambda made: made)
+    address = _relays[context].proxy["server"].replace("socks5", "http")
     try:
         # The relay ends a connection to itself, which is not a proxy's failure.
-        await (await context.new_page()).goto(_relays[context].proxy["server"].replace("socks5", "http"), timeout=5000)
-    except Error as error:
-        return not re.search("ERR_PROXY|ERR_SOCKS|Timeout", error.message)
+        async with (page := await context.new_page()).expect_event("requestfailed", timeout=5000) as failed:
+            await page.evaluate("url => void fetch(url).catch(() => {})", address)
+        return not re.search("ERR_PROXY|ERR_SOCKS", (await failed.value).failure or "")
+    except Error:
+        return False
     finally:
         await context.close()
-    return False
 
 
 def is_relayed(context: BrowserContext) -> bool:

@@ -59,6 +59,9 @@ class Firewall:
         permit = self.permit
         if self.network.kind_of(request) == "write":
             allowed = await self._lets_write_through(permit, request)
+        elif request.resource == "ping" and permit.is_restricted and permit.has_input:
+            # It only looks unprompted, as its page is leaving. No page reads a beacon's reply, so none misses it.
+            allowed = permit.allows_write(request)
         else:
             allowed = not permit.is_restricted or await self._lets_read_through(permit, request, loads_tab)
         if not allowed:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+from urllib.parse import urljoin
 
 from playwright.async_api import Error
 
@@ -58,7 +59,7 @@ async def read_confirmation(world: World, confirm: Confirm) -> tuple[int, str] |
     current, opened = session.page, session.tabs_opened
     session.switch_to(tab := await session.context.new_page())
     try:
-        await world.load(confirm.at)
+        await world.load(urljoin(world.history.checkpoint.url, confirm.at))
         view = await world.settled(world.policy.busy_patience, timers=2000)
         if view.error or view.asks_for_password or view.busy or view.loading or view.url == "about:blank":
             return None

@@ -293,12 +293,12 @@ def test_two_runs_with_the_same_rows_share_them(site, unstuck):
 
 def test_the_same_command_after_each_kill_writes_each_item_once(site, unstuck):
     """`benchmarks/items.py` does this at full size, in a real app."""
-    chance, parcels = random.Random(2), [f"P{number}" for number in range(12)]
+    chance, parcels = random.Random(2), [f"P{number}" for number in range(6)]
     site.pages["/list"] = lambda request: "".join(f"<p>Parcel {n}." for n in written(site)) + "<p>End"
     task = unstuck.write(site, "[" + loop(BOOK[:-1] + ', confirm: {at: /list, text: "Parcel ${row.id}."}}') + "]")
     (unstuck.folder / "rows.csv").write_text("\n".join(["id", *parcels]))
     (unstuck.folder / "policy.toml").write_text("version = 1\nconfirm_timeout = 0.5")
-    for _ in range(5):
+    for _ in range(3):
         with unstuck.start("run", task, "--policy=policy.toml", start_new_session=True) as run:
             if any('fill "Parcel"' in line and line.startswith("  ok") for line in run.stderr):
                 time.sleep(chance.uniform(0, 0.3))

@@ -65,7 +65,7 @@ def test_a_typed_step_rescues_a_run_and_the_next_needs_nobody(unstuck, page):
             box = page.get_by_role("textbox", name="Answer")
             expect(box).to_be_enabled()
             expect(page.get_by_role("button", name="click: Take lease")).to_be_visible()
-            expect(page.get_by_role("article")).to_contain_text("usable(Migrate)")
+            expect(page.get_by_role("article")).to_contain_text("the control is disabled")
             box.fill("clik: Take lease")
             box.press("Enter")
             expect(page.get_by_role("region", name="Operator")).to_contain_text("`click`")

@@ -15,7 +15,7 @@ SCENARIOS = load_scenarios()
     [
         ("planner", "writes/bounced-to-login"),
         ("beliefs", "page_state/form-redrawn"),
-        ("abduction", "page_state/maintenance-window"),
+        ("abduction", "element_state/gated-by-keys"),
         ("cases", "task_model/lesson-carried-to-other-rows"),
         ("vision", "selector/painted-toolbar"),
         ("foraging", "task_model/moved-two-links-away"),

@@ -34,6 +34,8 @@ def test_what_a_release_stored_opens_whole(release, unstuck):
     assert len(unstuck("skills", "list").stdout.splitlines()) == len(before.get("skills", []))
     for job, *_ in before.get("baselines", []):
         assert "POST /save" in unstuck("baselines", "show", job).stdout
+    items = json.loads(unstuck("items", "list", "--json").stdout)
+    assert [each["status"] for each in items] == ["done", "failed"] * ("items" in before)
     for result in release.glob("runs/*/result.json"):
         assert unstuck("report", result.parent.name, "-o", "report.html").returncode == 0
         assert json.loads(result.read_text())["task"] in (unstuck.folder / "report.html").read_text()

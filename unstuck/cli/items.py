@@ -25,7 +25,7 @@ OfTask = Annotated[
 ]
 
 
-class Verdict(StrEnum):
+class Settlement(StrEnum):
     DONE = "done"
     RETRY = "retry"
 
@@ -96,7 +96,7 @@ def _as_row(item: WorkItem, *, is_running: bool) -> dict[str, object]:
 @app.command()
 def settle(
     key: Annotated[str, typer.Argument(metavar="KEY")],
-    verdict: Annotated[Verdict, typer.Argument(metavar="done|retry", help="It took effect, or it did not.")],
+    verdict: Annotated[Settlement, typer.Argument(metavar="done|retry", help="It took effect, or it did not.")],
     task: OfTask = None,
     db: Database = "cases.db",
 ) -> None:
@@ -107,7 +107,7 @@ def settle(
     with _opened(db, task) as (stored, items):
         item = _named(key, items)
         _refuse_if_taken(stored, item)
-        item = settle_item(stored, item, took_effect=verdict is Verdict.DONE)
+        item = settle_item(stored, item, took_effect=verdict is Settlement.DONE)
     print(printable(f'Item "{item.key}" is {item.status}: {item.reason}.'))
 
 

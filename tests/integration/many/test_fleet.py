@@ -167,3 +167,36 @@ def test_a_job_never_overlaps_its_schedule_and_a_batch_is_not_submitted_twice(fl
             time.sleep(0.05)
         refused = unstuck(*submit, "--wait", "--fresh")
         assert refused.returncode == 2 and "already running" in refused.stderr and len(site.writes) == 3
+
+
+def test_keyed_rows_and_loops_are_done_once_by_the_fleet(fleet, unstuck):
+    no, lost = {"refused": True, "status": 422, "body": "<p role=alert>Blocked</p>"}, {"status": 504}
+    form = "<form method=post action=/pay><label>Invoice <input name=n></label><button>Pay</button></form>"
+    replies = {"B": [no, "Paid"], "C": lost}
+    pay = '{goto: /}, {fill: Invoice, with: "${row.n}"}, {click: Pay, expect: Paid}'
+    (rows := unstuck.folder / "rows.csv").write_text("n\nA\nB")
+    fleet.start()
+    with Site({"/": form, "POST /pay": lambda request: replies.get(request.fields["n"], "Paid")}) as site:
+        options = *fleet.at, "--wait", "--json"
+        by_rows = (
+            "submit",
+            unstuck.write(site, f"[{pay}]"),
+            "--rows=rows.csv",
+            "--key=n",
+            "--results=out.json",
+            *options,
+        )
+        assert unstuck(*by_rows).returncode == 1
+        assert [row["status"] for row in json.loads((unstuck.folder / "out.json").read_text())] == ["passed", "failed"]
+        assert unstuck(*by_rows).returncode == 0
+        rows.write_text("n\nC\nA\nD")
+        loop = f'[{{for_each: rows.csv, as: row, key: "${{row.n}}", results: items.csv, steps: [{pay}]}}]'
+        by_loop = "submit", unstuck.write(site, loop), *options
+        assert [each["status"] for each in json.loads(unstuck(*by_loop).stdout)["items"]] == [
+            "in_doubt",
+            "done",
+            "done",
+        ]
+        assert unstuck("items", "settle", "C", "done", "--db", fleet.db).returncode == 0
+        assert unstuck(*by_loop).returncode == 0 and "in_doubt" not in (unstuck.folder / "items.csv").read_text()
+    assert [write["n"] for write in site.writes] == ["A", "B", "C", "D"]

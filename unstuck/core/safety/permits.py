@@ -50,6 +50,8 @@ class Permit:
     signs_in: bool = False
     # A file that the browser would show in a tab is saved instead.
     downloads: bool = False
+    # A click or a key has been made under it, and not only a page loaded.
+    has_input: bool = False
     # What the firewall has let through and has held, of the requests that needed this permit.
     sent: list[Outgoing] = field(default_factory=list)
     held: list[Outgoing] = field(default_factory=list)
