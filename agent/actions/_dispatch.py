@@ -88,12 +88,16 @@ def _arm(world: World, progress: Progress, permit: Permit) -> None:
     signs_in = may_be_login(world, progress) and progress.view.asks_for_password
     repeatable = step.resend and (step.repeatable or bool(goal.replays) or signs_in)
     follows_link = bool(element and element.href and not acts(element.name))
+    # A script's requests do not pass the firewall, which would enter a write that this step has never sent before.
+    only_shows = not (step.call or step.confirm or acts(progress.name)) and (
+        permits.remembered(world, progress, progress.view.url) == []
+    )
     world.ledger.arm(
         goal.path,
         str(step),
         goal.number,
         # After a crash, it is in doubt only if the firewall saw a write.
-        harmless=repeatable or (step.resend and (progress.traits.sets_value or follows_link)),
+        harmless=repeatable or (step.resend and (progress.traits.sets_value or follows_link or only_shows)),
         repeatable=repeatable,
         confirm_before=progress.confirm_before[0] if progress.confirm_before else None,
         item=goal.item,

@@ -145,7 +145,8 @@ def test_a_doubt_holds_its_item_until_a_person_settles_it(night, site, unstuck):
     site.pages = depot()
     without_them = night(loop(more=""), "id\nD")
     assert without_them.passed and len(without_them.warnings) == 2
-    assert night(loop(more=""), fresh=True).status == "needs_human"
+    again = night(loop(more=""), fresh=True)
+    assert again.status == "needs_human" and "504" in again.items[0]["reason"]
     assert "is done" in unstuck("items", "settle", "A", "done").stdout
     assert "is pending" in unstuck("items", "settle", "C", "retry", "--task", "task.yaml").stdout
     assert unstuck("items", "settle", "B", "retry").returncode == 2
@@ -243,6 +244,25 @@ def test_a_key_that_an_outer_loop_repeats_for_another_record_is_refused(night, s
     with pytest.raises(TaskError, match="that of two items"):
         night(f"{{for_each: [north, south], as: depot, steps: [{inner}]}}", "id\nA")
     assert written(site) == ["A"]
+
+
+def test_an_item_that_an_outer_loop_meets_twice_is_tried_once(night, site):
+    site.pages = depot(A=NO)
+    assert states(night(f"{{repeat: [{loop()}], times: 2}}", "id\nA")) == [("A", "failed")] * 2
+    assert sum(each.path == "/book" for each in site.requests) == 1
+
+
+def test_a_kill_during_a_click_that_has_never_written_leaves_no_doubt(site, unstuck):
+    form = FORM.replace("<form", "<form id=f hidden")
+    site.pages["/"] = f"<button onclick=\"fetch('/form').then(() => f.hidden = false)\">Details</button>{form}"
+    site.pages["/form"] = ["ok", {"delay": 5, "body": "ok"}, "ok"]
+    task = unstuck.write(site, f"[{loop(BOOK.replace('/}', '/}, {click: Details, expect: Rush}'))}]")
+    (unstuck.folder / "rows.csv").write_text("id\nA\nB")
+    with unstuck.start("run", task, start_new_session=True) as run:
+        while sum(each.path == "/form" for each in site.requests) < 2 and run.poll() is None:
+            time.sleep(0.02)
+        os.killpg(run.pid, signal.SIGKILL)
+    assert unstuck("run", task).returncode == 0 and written(site) == ["A", "B"]
 
 
 def test_a_task_file_is_one_job_from_any_folder(night, site, unstuck):

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 
 from unstuck.agent.verify.held import WriteHeld
-from unstuck.core.errors import AlreadyRunning, SetupError, TaskError
+from unstuck.core.errors import AlreadyRunning, TaskError
 from unstuck.core.incident import Stop
 from unstuck.core.items import ItemScope, ItemStatus, WorkItem, changes, root_path
 from unstuck.core.safety.write_states import WriteState
@@ -70,11 +69,12 @@ class ItemRunner:
     async def _claim(self, index: int) -> bool:
         run, item = self._run, self._run.items[index]
         deadline = time.monotonic() + run.world.policy.step_timeout
+        # Skipping thousands of items must not hold up the heartbeat.
+        await asyncio.sleep(0)
         while True:
             try:
                 self.earlier = run.stored_items.find(item.id)
-                is_done = self.earlier and self.earlier.status is ItemStatus.DONE
-                if not (is_done or run.options.dry_run):
+                if not (self._is_over(self.earlier) or run.options.dry_run):
                     self.earlier = run.stored_items.claim(item)
                 break
             except AlreadyRunning as busy:
@@ -83,12 +83,16 @@ class ItemRunner:
                     self.stop = Stop("failed", busy.cause)
                     return False
             await asyncio.sleep(_POLL)
-        if self.earlier and self.earlier.status is ItemStatus.DONE:
-            if warning := changed_since_done(self.earlier, run.world.redactor.clean_output(item.inputs)):
+        if self.earlier and self._is_over(self.earlier):
+            if warning := changed_since_done(self.earlier, self._masked(item.inputs)):
                 run.warn(warning)
             run.items[index] = replace(self.earlier, key=item.key, inputs=item.inputs)
             return False
         return True
+
+    def _is_over(self, item: WorkItem | None) -> bool:
+        """An outer loop may come to an item a second time, and one try is enough for a run."""
+        return bool(item and (item.status is ItemStatus.DONE or item.run == self._run.record.id))
 
     async def _take_up(self, item: WorkItem) -> None:
         """An item that has written goes on from its ledger. Any other starts from its first step."""
@@ -100,9 +104,15 @@ class ItemRunner:
             if not run.options.dry_run:
                 with ledger.transaction():
                     ledger.drop(WriteState.DONE)
+        elif self.earlier and entries and (changed := changes(self.earlier.inputs, self._masked(item.inputs))):
+            run.warn(f'item "{item.key}" goes on after a write that is not made again, though {changed[0]}')
         if any(entry.signed_in for entry in entries):
             await run.kept_login.drop_if_foreign(run.world, run.job)
         self._interpreter.resumption.take_up(entries)
+
+    def _masked(self, inputs: Mapping[str, str]) -> Mapping[str, str]:
+        """As they are stored."""
+        return dict(self._run.world.redactor.clean_output(inputs))
 
     async def _attempt(self, index: int, path: str, body: Callable[[str], Awaitable[None]]) -> None:
         run, interpreter = self._run, self._interpreter
@@ -131,14 +141,14 @@ class ItemRunner:
     def _conclude(self, index: int, path: str) -> None:
         run, item = self._run, self._run.items[index]
         if doubts := run.world.ledger.set_aside(path, is_done=item.status is ItemStatus.DONE):
-            reason = item.reason if self.stop else str(doubts[0])
-            item = run.items[index] = replace(item, status=ItemStatus.IN_DOUBT, reason=reason)
+            # A write that an earlier run left in doubt was made with that run's cells.
+            is_old = doubts[0].data == getattr(run.world.ledger.earlier.get(doubts[0].path), "data", None)
+            inputs = self.earlier.inputs if self.earlier and is_old else item.inputs
+            item = run.items[index] = replace(item, status=ItemStatus.IN_DOUBT, reason=str(doubts[0]), inputs=inputs)
         run.record.add("item", key=item.key, status=item.status.value, reason=item.reason)
         if item.id and not run.options.dry_run:
-            # If the database has failed, the error that says so is on its way. The ledger has what counts.
-            with contextlib.suppress(*[SetupError] * (item.status is ItemStatus.PENDING)):
-                run.stored_items.release(item)
-                self.close()
+            run.stored_items.release(item)
+            self.close()
             self._last_done = index if item.status is ItemStatus.DONE else None
 
 
