@@ -11,6 +11,7 @@ from unstuck.agent.traits import Traits
 from unstuck.agent.view import View
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
+from unstuck.core.one_time_code import OneTimeCode
 from unstuck.core.ports import Fact
 from unstuck.core.task import Step
 from unstuck.core.values import same_value
@@ -88,6 +89,8 @@ class Login:
     start: str
     url: str
     actions: tuple[ReplayableAction, ...]
+    # Those of a second page, which asks for a one-time code.
+    code_actions: tuple[ReplayableAction, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +122,8 @@ class History:
         self._other_tabs: dict[str, Checkpoint] = {}
         # The first page of a login in two, and its actions.
         self._lead_in: tuple[str, tuple[ReplayableAction, ...]] | None = None
+        # Nothing has been clicked or opened since the password was sent.
+        self._is_after_password = False
 
     @property
     def held(self) -> list[ReplayableAction]:
@@ -135,6 +140,12 @@ class History:
     @property
     def typed_password(self) -> bool:
         return any(action.element.type == "password" for action in self.unsubmitted)
+
+    @property
+    def typed_login_code(self) -> bool:
+        """A one-time code may authorise anything. It is the login's only if it is all that follows the password."""
+        typed = [each.step.value for each in self.unsubmitted if each.traits.fills]
+        return self._is_after_password and len(typed) == 1 and isinstance(typed[0], OneTimeCode)
 
     @property
     def has_lead_in(self) -> bool:
@@ -173,6 +184,8 @@ class History:
             checkpoint.actions.remove(action)
         if action.traits.triggers:
             self._note_login(action, arrival)
+        elif action.traits.navigates:
+            self._is_after_password = False
         if arrival.doc != checkpoint.doc:
             self._leave(action, arrival)
         elif arrival.wrote:
@@ -247,8 +260,12 @@ class History:
     def _note_login(self, action: ReplayableAction, arrival: Arrival) -> None:
         actions = (*(each for each in self.checkpoint.actions if not each.soft), action)
         typed = [each for each in actions if each.traits.fills]
+        is_code = self.typed_login_code
+        self._is_after_password = arrival.signed_in and not is_code
         if lexicon.says(action.element.name, "sign_out"):
             self.login = None
+        elif arrival.signed_in and is_code and self.login:
+            self.login = replace(self.login, code_actions=actions)
         elif arrival.signed_in and (not self.login or len(typed) > 1):
             start, lead_in = self._lead_in or (self.checkpoint.url, ())
             self.login = Login(start, self.checkpoint.url, (*lead_in, *actions))

@@ -106,7 +106,7 @@ def _may_act_by_get(progress: Progress) -> bool:
 def _signs_in(world: World, progress: Progress) -> bool:
     """The user's name on a page of its own, the password, or the code that follows it."""
     if may_be_login(world, progress):
-        return progress.view.asks_for_password
+        return progress.view.asks_for_password or world.history.typed_login_code
     typed = [f"{each.element.name} {each.element.key}" for each in world.history.unsubmitted]
     if len(typed) != 1:
         return False

@@ -85,7 +85,7 @@ def _dropped(first: Form, now: Form) -> list[str]:
 
 def _arm(world: World, progress: Progress, permit: Permit) -> None:
     goal, step, element = progress.goal, progress.step, progress.element
-    signs_in = may_be_login(world, progress) and progress.view.asks_for_password
+    signs_in = may_be_login(world, progress) and (progress.view.asks_for_password or world.history.typed_login_code)
     repeatable = step.resend and (step.repeatable or bool(goal.replays) or signs_in)
     follows_link = bool(element and element.href and not acts(element.name))
     # A script's requests do not pass the firewall, which would enter a write that this step has never sent before.

@@ -22,6 +22,8 @@ def may_be_login(world: World, progress: Progress) -> bool:
     """A password is also asked for to confirm a payment or a deletion."""
     name = progress.name
     is_risky = lexicon.says(name, "paying", "destructive") or re.match(r"send|approve|authori[sz]e", name, re.I)
+    if world.history.typed_login_code:
+        return not is_risky
     if not world.history.typed_password or is_risky:
         return False
     view = progress.dispatch.before if progress.dispatch else progress.view
@@ -45,7 +47,7 @@ def is_login(world: World, progress: Progress) -> bool:
     sent = " ".join(urlsplit(each.url).path for each in _requests(world, progress, "write"))
     by_address = lexicon.says(sent, "sign_in") and not lexicon.says(f"{sent} {progress.name}", "sign_up")
     on_login_form = dispatch.before.asks_for_password or (dispatch.before.passwords == 1 and by_address)
-    return on_login_form and _submits(progress, wrote=bool(sent))
+    return (on_login_form or world.history.typed_login_code) and _submits(progress, wrote=bool(sent))
 
 
 def _submits(progress: Progress, *, wrote: bool) -> bool:

@@ -265,6 +265,28 @@ def test_a_kill_during_a_click_that_has_never_written_leaves_no_doubt(site, unst
     assert unstuck("run", task).returncode == 0 and written(site) == ["A", "B"]
 
 
+def test_a_login_with_a_code_on_its_second_page_is_kept_renewed_and_let_through_a_dry_run(night, site, unstuck):
+    def private(reply):
+        return {"when": {"in": "2"}, **reply, "otherwise": {"write": False, "redirect": "/login"}}
+
+    def logins():
+        return [each.path for each in site.requests if each.method == "POST" and each.path != "/book"]
+
+    site.pages |= {
+        "/": private({"body": FORM}),
+        "/login": LOGIN,
+        "POST /login": {"write": False, "session": {"in": "1"}, "redirect": "/code"},
+        "/code": "<form method=post action=/code><label>Code <input name=c></label><button>Verify</button></form>",
+        "POST /code": {"write": False, "session": {"in": "2"}, "redirect": "/"},
+    }
+    steps = f'{SIGN_IN}, {{fill: Code, with: "${{totp:PASSWORD}}"}}, {{click: Verify}}, {loop()}'
+    options = {"vars": {"PASSWORD": "JBSWY3DPEHPK3PXP"}, "keep_login": unstuck.folder / "login.json"}
+    assert states(night(steps, "id\nA", dry_run=True, **options)) == [("A", "held")]
+    site.pages["POST /book"] = [{"write": False, "session": {"in": ""}, "redirect": "/login"}, depot()["POST /book"]]
+    assert night(steps, "id\nA", **options).passed and written(site) == ["A"]
+    assert logins() == ["/login", "/code"] * 2
+
+
 def test_a_task_file_is_one_job_from_any_folder(night, site, unstuck):
     site.pages = depot(A=LOST)
     assert night(loop(key="", more=""), "id\nA").status == "needs_human"

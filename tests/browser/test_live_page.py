@@ -168,6 +168,15 @@ def test_page_text_stays_text_on_the_page_at_phone_width_and_in_a_report(unstuck
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") not in colours
 
 
+def test_a_report_lists_the_items_that_are_not_done(unstuck, page):
+    with Site({"/": "Ada"}) as site:
+        loop = f'for_each: [Ada, "{MARKUP}"], key: "${{item}}", on_error: next'
+        unstuck("run", unstuck.write(site, f'[{{{loop}, steps: [{{expect: "${{item}}", timeout: 0.3}}]}}]'))
+    unstuck("report", "last", "-o", "report.html")
+    page.goto((unstuck.folder / "report.html").as_uri())
+    expect(page.get_by_role("region", name="Items")).to_contain_text(f"1 done in this run{MARKUP}, failed: step 2")
+
+
 def test_the_server_wants_its_token_its_host_and_its_origin(unstuck):
     with Site({"/": LEASE}) as site:
         task = unstuck.write(site, MIGRATE)

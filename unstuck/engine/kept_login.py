@@ -66,7 +66,9 @@ class KeptLogin:
             world.redactor.add(goal.step.value or "")
         self._skipped.append(ReplayableAction(goal.step, progress.traits, goal.path, memory_key=goal.key, row=goal.row))
         if len(self._skipped) == len(paths):
-            world.history.login = Login(self._kept["start"], self._kept["url"], tuple(self._skipped))
+            first = len(paths) - self._kept.get("code_steps", 0)
+            halves = tuple(self._skipped[:first]), tuple(self._skipped[first:])
+            world.history.login = Login(self._kept["start"], self._kept["url"], *halves)
         return True
 
     async def _is_signed_in(self, world: World, names: Mapping[str, object], progress: Progress, count: int) -> bool:
@@ -104,7 +106,8 @@ class KeptLogin:
             kept |= {
                 "start": login.start,
                 "url": login.url,
-                "paths": [within_item(action.key) for action in login.actions],
+                "paths": [within_item(action.key) for action in (*login.actions, *login.code_actions)],
+                "code_steps": len(login.code_actions),
                 "account": _fingerprint(_entered(steps), salt),
                 "values": len(_entered(steps)),
                 "salt": salt,

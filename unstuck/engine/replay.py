@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -163,8 +163,18 @@ def _own_history(run: Run, view: View) -> Iterator[None]:
 
 
 async def _redo_login(run: Run, progress: Progress, login: Login, run_step: RunStep) -> None:
-    for index, action in enumerate(login.actions):
-        rest = tuple(each.step for each in login.actions[index + 1 :])
+    await _redo_form(run, progress, login.actions, run_step)
+    if login.code_actions:
+        # A site that remembers the browser does not ask for a code again.
+        first = login.code_actions[0]
+        await run.world.settled(run.world.policy.busy_patience, timers=1000)
+        if await run.world.shown(first.step.target, first.traits.finds):
+            await _redo_form(run, progress, login.code_actions, run_step)
+
+
+async def _redo_form(run: Run, progress: Progress, actions: Sequence[ReplayableAction], run_step: RunStep) -> None:
+    for index, action in enumerate(actions):
+        rest = tuple(each.step for each in actions[index + 1 :])
         # This time the login may lead to another page than the one that its last step expects.
         step = action.step if rest else replace(action.step, expect=None)
         path, upcoming = login_path(action.key), rest or (progress.step,)

@@ -5,7 +5,7 @@ const MAX_READINGS = 240;
 class RunModel {
   constructor(id) {
     Object.assign(this, {id, task: '', outline: [], current: null, url: '', at: 0, done: 0, live: false, parked: null, ending: null});
-    Object.assign(this, {steps: new Map(), rounds: new Map(), reached: 0, readings: [], alerts: [], notes: [], taught: [], drifts: [], warnings: [], thoughts: [], subgoals: [], question: null, picture: null});
+    Object.assign(this, {steps: new Map(), rounds: new Map(), reached: 0, readings: [], alerts: [], notes: [], taught: [], drifts: [], warnings: [], items: [], thoughts: [], subgoals: [], question: null, picture: null});
   }
 
   get status() {
@@ -59,6 +59,7 @@ class RunModel {
         if (this.thoughts.push(entry.text) > MAX_READINGS) this.thoughts.shift();
         if (entry.residual !== null) this.mismatch = Math.abs(entry.residual) / 2;
         break;
+      case 'item': this.items.push(entry); break;
       case 'warning': this.warnings.push(entry.text); break;
       case 'drift': this.drifts.push(entry); break;
       case 'taught': this.taught.push(entry.action); break;

@@ -23,12 +23,18 @@ function endingCard({reason, in_doubt: doubts, outputs}, {drifts, warnings}) {
     hasOutputs && h('pre', {tabindex: 0}, JSON.stringify(outputs, null, 2).slice(0, 20000)));
 }
 
+function itemsCard(items) {
+  const open = items.filter(item => !['done', 'held'].includes(item.status));
+  return items.length > 0 && h('section.card', {'aria-label': 'Items'}, h('h2', {}, `Items: ${items.filter(item => item.status === 'done').length} done in this run`),
+    open.slice(-MAX_CARDS).map(({key, status, reason}) => h('p.warn', {}, `${key}, ${status.replace('_', ' ')}: ${reason}`)));
+}
+
 async function showRun(view, id, isShown) {
   const model = new RunModel(id), alerts = alertList(model);
   const [title, address, plan, progress, graphs] = [h('div.row'), h('span.address'), h('ol.plan', {tabindex: 0, 'aria-label': 'Plan'}), h('div'), h('div.plots')];
   const picture = h('img', {alt: 'The browser', hidden: true, draggable: 'false'}), blank = h('span.soft', {}, 'No picture yet');
   const screen = h('div.screen', {role: 'group', 'aria-label': 'The browser'}, picture, blank), asking = askingPanel(model, screen, picture);
-  const [ending, alertsTitle, noAlerts] = [h('div', {hidden: true}), h('h2'), h('p.card.empty', {}, 'No alerts.')];
+  const [ending, alertsTitle, noAlerts] = [h('div.stack', {hidden: true}), h('h2'), h('p.card.empty', {}, 'No alerts.')];
   const thoughts = h('section.card', {hidden: true});
   const browser = h('section.card', {}, h('div.row', {}, h('h2', {}, 'Browser'), address, !report && asking.takeOver), screen, !report && asking.extras);
   put(view, title, ending,
@@ -42,7 +48,7 @@ async function showRun(view, id, isShown) {
     document.title = `${model.status === 'asking' ? '● ' : ''}${model.task || 'Run'} · unstuck`;
     put(title, h('h1', {}, model.task || 'Starting'), pill(model.status),
       h('span.soft.end', {}, `${counted(model.done, 'step')} · ${counted(model.alerts.length, 'alert')} · ${duration(model.at)} · ${id}`));
-    put(ending, model.ending && endingCard(model.ending, model)).hidden = !ending.children.length;
+    put(ending, model.ending && endingCard(model.ending, model), itemsCard(model.items)).hidden = !ending.children.length;
     put(progress, meter(model.progress));
     put(plan, model.outline.map(line => planLine(model, line)));
     const now = plan.querySelector('[aria-current]');
