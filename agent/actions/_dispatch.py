@@ -101,5 +101,6 @@ def _arm(world: World, progress: Progress, permit: Permit) -> None:
         repeatable=repeatable,
         confirm_before=progress.confirm_before[0] if progress.confirm_before else None,
         item=goal.item,
+        **({"counted_at": time.time()} if progress.confirm_before else {}),
         values=dict(permit.step.values),
     )

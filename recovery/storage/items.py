@@ -50,12 +50,17 @@ class StoredItems:
     def held_by(self, job: str) -> list[WorkItem]:
         return self._where(items.c.holder == job)
 
-    def steps_of_loops(self, scope: ItemScope) -> dict[int, str]:
-        """For each keyed loop of the task, the digest of the steps that it was last run with."""
-        columns = items.c.loop, items.c.steps
+    def latest_of_loops(self, scope: ItemScope) -> dict[int, tuple[str, str]]:
+        """For each keyed loop of the task, the digest of the steps and the file that it was last run with."""
+        columns = items.c.loop, items.c.steps, items.c.file
         query = select(*columns, func.max(items.c.changed_at).label("at")).where(_in_task(scope)).group_by(*columns)
         rows = [row for store in self._databases.all() for row in store.read(query)]
-        return {row["loop"]: row["steps"] for row in sorted(rows, key=lambda row: row["at"])}
+        return {row["loop"]: (row["steps"], row["file"]) for row in sorted(rows, key=lambda row: row["at"])}
+
+    def others_wrote(self, item: WorkItem, since: float) -> bool:
+        has_written = items.c.status.in_([ItemStatus.DONE.value, ItemStatus.IN_DOUBT.value])
+        query = select(items.c.id).where(_in_task(item.scope), has_written, items.c.changed_at > since).limit(1)
+        return any(store.read(query.where(items.c.id != item.id)) for store in self._databases.all())
 
     def claim(self, item: WorkItem) -> WorkItem | None:
         """Takes the item unless it is done, and returns it as it was. Raises AlreadyRunning if another job has it."""

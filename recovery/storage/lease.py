@@ -34,6 +34,11 @@ class LeasedLedger(StoredLedger):
         query = select(leases.c.holder).where(leases.c.job.between(prefix, f"{prefix}g"), leases.c.job != self.job)
         return [row["holder"].partition(" ")[2] for row in self._store.read(query)]
 
+    def owner(self) -> str | None:
+        """Of the job's lease, whichever attempt holds it."""
+        rows = self._store.read(select(leases.c.holder).where(leases.c.job == self.job))
+        return rows[0]["holder"].partition(" ")[2] if rows else None
+
     def check(self) -> None:
         if not self._store.read(select(leases.c.job).where(self._ours)):
             raise LeaseLost
@@ -61,9 +66,12 @@ class LeasedLedger(StoredLedger):
     def files(self) -> dict[str, bytes]:
         return {row["name"]: row["content"] for row in self._store.read(select(files).where(files.c.job == self.job))}
 
+    def revoke(self) -> None:
+        self._store.execute(delete(leases).where(leases.c.job == self.job))
+
     def discard(self, *, even_doubts: bool = False) -> None:
         """Deletes the lease, so that no attempt can write. A write in doubt is kept, and blocks the job."""
-        self._store.execute(delete(leases).where(leases.c.job == self.job))
+        self.revoke()
         doubted = not even_doubts and any(entry.in_doubt for entry in self.read())
         with self._store.transaction() as connection:
             for table in (files, *[ledger] * (not doubted)):

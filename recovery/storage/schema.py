@@ -116,6 +116,7 @@ items = Table(
     Column("run", Text, nullable=False),
     Column("holder", Text, nullable=False),
     Column("steps", Text, nullable=False),
+    Column("file", SafeText, nullable=False),
     Column("last_step", Text, nullable=False),
     Column("inputs", JSON, nullable=False),
     Column("outputs", JSON, nullable=False),

@@ -13,10 +13,11 @@ from contextlib import closing
 import pytest
 
 from fixtures.inprocess import ScriptedOperator
+from fixtures.leaks import find_leak
 from fixtures.scenario import PASSWORD
 from fixtures.site import Site
 from unstuck.agent.browser.launcher import Launcher
-from unstuck.core.errors import TaskError
+from unstuck.core.errors import SetupError, TaskError
 from unstuck.job.preparation import prepare
 from unstuck.job.runner import run_task
 from unstuck.options import Options
@@ -211,9 +212,10 @@ def test_an_empty_cell_and_a_soft_failure_are_the_items_own(night, site):
 
 
 def test_a_write_that_is_put_off_is_awaited_before_its_item_counts_as_done(night, site):
-    later = "say('Booked'); setTimeout(n => send('book', 'Sent', {n}), 1500, n.value)"
+    later = "flash('Booked'); setTimeout(n => send('book', 'Sent', {n}), 1500, n.value)"
     site.pages = {"/": f'<label>Parcel <input id=n></label><button onclick="{later}">Book</button>', "POST /book": NO}
-    assert states(night(loop(), "id\nA")) == [("A", "failed")]
+    result = night(loop(), "id\nA")
+    assert states(result) == [("A", "failed")] and "422" in result.reason
 
 
 def test_without_a_key_resume_does_the_failed_items_and_reads_again(night, site):
@@ -285,6 +287,64 @@ def test_a_login_with_a_code_on_its_second_page_is_kept_renewed_and_let_through_
     site.pages["POST /book"] = [{"write": False, "session": {"in": ""}, "redirect": "/login"}, depot()["POST /book"]]
     assert night(steps, "id\nA", **options).passed and written(site) == ["A"]
     assert logins() == ["/login", "/code"] * 2
+
+
+def test_confirm_is_not_believed_of_an_accepted_write_nor_where_another_item_could_show(night, site):
+    steps = loop(BOOK[:-1] + ', confirm: {at: /list, text: "${row.firm}"}}')
+    site.pages = depot(A=NO, C="Thank you") | {"/list": lambda request: "Firms: " + "Acme " * ("B" in written(site))}
+    rows = "id,firm\nA,Acme\nB,Acme\nC,Zeta"
+    for _ in range(2):
+        assert states(night(steps, rows)) == [("A", "failed"), ("B", "done"), ("C", "in_doubt")]
+    assert written(site) == ["B", "C"]
+
+
+def test_a_link_that_acts_is_not_followed_again_for_a_later_failure(night, site):
+    site.pages = {
+        "/": "<a href=/approve?n=7>Approve</a>",
+        "/approve": {"write": True, "redirect": "/ok"},
+        "/ok": "Fine",
+    }
+    steps = loop("{goto: /}, {click: Approve}, {expect: Stamped, timeout: 0.3}")
+    assert not night(steps, "id\nA").passed
+    site.pages["/ok"] = "Stamped"
+    assert night(steps, "id\nA").passed and written(site, "approve") == ["7"]
+
+
+def test_a_write_that_a_kill_lost_in_its_delay_is_made_by_the_next_run(site, unstuck):
+    later = "flash('Signed. Undo'); setTimeout(() => send('sign', 'Sent', {n: 'A'}), 6000)"
+    site.pages["/ok"] = f'Booked <button onclick="{later}">Sign</button>'
+    task = unstuck.write(site, f"[{loop(f'{BOOK}, {SIGN}')}]")
+    (unstuck.folder / "rows.csv").write_text("id\nA")
+    with unstuck.start("run", task, start_new_session=True) as run:
+        assert any('click "Sign"' in line for line in run.stderr)
+        os.killpg(run.pid, signal.SIGKILL)
+    assert unstuck("run", task).returncode == 0
+    assert (written(site), written(site, "sign")) == (["A"], ["A"])
+
+
+def test_a_password_in_a_row_is_never_stored_or_reported(night, site, unstuck):
+    site.pages["/"] = FORM.replace("<button>", "<label>Password <input type=password></label><button>")
+    steps = loop(BOOK.replace("{click", '{fill: Password, with: "${row.pw}"}, {click'), "results: out.csv")
+    for _ in range(2):
+        result = night(steps, "id,pw\nA,Tr0ub4dor-xyz")
+        assert result.passed and not result.warnings, result.reason
+    (unstuck.folder / "rows.csv").unlink()
+    assert not find_leak("Tr0ub4dor-xyz", unstuck.folder, str(result))
+
+
+def test_a_key_that_is_added_after_a_doubt_does_not_send_it_again(night, site):
+    site.pages, options = depot(A=LOST), {"vars": {"row": {"id": "A"}}}
+    assert night(BOOK, **options).in_doubt
+    with pytest.raises(SetupError, match="changed since"):
+        night(BOOK, key="A", resume=True, **options)
+    assert written(site) == ["A"]
+
+
+def test_another_task_of_the_same_name_does_not_take_its_items_for_its_own(night, site, unstuck):
+    assert night(loop(), "id\nA").passed
+    (unstuck.folder / "sign").mkdir()
+    other = unstuck.write(site, f"[{loop(SIGN, file='../rows.csv')}]", "sign/task.yaml")
+    assert "a `name` of its own" in unstuck("run", other).stderr
 
 
 def test_a_task_file_is_one_job_from_any_folder(night, site, unstuck):

@@ -116,7 +116,9 @@ class Batch:
         from unstuck.job.lifecycle import job_ledger
 
         if job.prepared.has_keys:
-            result = result_if_done(job.prepared, databases) if job.prepared.options.key else None
+            result = (
+                result_if_done(job.prepared, databases, is_first=job.number == 1) if job.prepared.options.key else None
+            )
             return (result, False) if result else None
         entries = job_ledger(job.prepared, databases).read()
         done = finished_before(entries, job.prepared.task)

@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from unstuck.core.redaction import MASK
+
 _ITEM_ROOT = re.compile(r"@([0-9a-f]{32})")
 
 
@@ -58,7 +60,8 @@ class WorkItem:
     # Its cells and the variables that its steps use, as they were for that run.
     inputs: Mapping[str, str] = field(default_factory=dict)
     outputs: Mapping[str, Any] = field(default_factory=dict)
-    # A digest of its steps, and the path of the last one.
+    # The task's file, a digest of the item's steps, and the path of the last one.
+    file: str = ""
     steps: str = ""
     last_step: str = ""
     changed_at: float = 0.0
@@ -89,12 +92,18 @@ def within_item(path: str) -> str:
     return path.removeprefix(root_path(item_at(path) or ""))
 
 
+def masked_like(before: Mapping[str, str], now: Mapping[str, str]) -> dict[str, str]:
+    """A cell that held a secret when its item was done still does, though this run has not typed it."""
+    secret = {name.casefold(): value for name, value in before.items() if MASK in value}
+    return {name: secret.get(name.casefold(), value) for name, value in now.items()}
+
+
 def changes(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
     """A column that was added or removed is no change, nor is a header in other case."""
     old = {name.casefold(): value for name, value in before.items()}
     return [
         f'{name} was "{was}" and is "{value}"'
-        for name, value in now.items()
+        for name, value in masked_like(before, now).items()
         if (was := old.get(name.casefold(), value)).strip() != value.strip()
     ]
 

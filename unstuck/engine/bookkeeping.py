@@ -25,6 +25,7 @@ _ELEMENT_FIELDS = ("role", "name", "type", "key", "expanded", "in_modal")
 def record_step(run: Run, progress: Progress, *, skipped: bool = False) -> None:
     world, goal, view = run.world, progress.goal, progress.view
     began_at = {"doc": world.history.checkpoint.doc, "url": world.history.checkpoint.url}
+    by_get = bool(progress.dispatch) and not progress.wrote and may_write_by_get(world, progress)
     made = complete(world, progress)
     run.tracker.catch_up()
     if goal.replays:
@@ -35,6 +36,7 @@ def record_step(run: Run, progress: Progress, *, skipped: bool = False) -> None:
     else:
         data = {"value": progress.value, "skipped": skipped, "content": view.content, "url": view.url}
         data |= {"warnings": list(progress.warnings)} if progress.warnings else {}
+        data |= {"may_have_written": True} if by_get else {}
         way_back = {"began_at": began_at, **_for_resuming(*made)} if made else {}
         world.ledger.done(goal.path, str(progress.step), goal.number, **data, **way_back)
     if not skipped:
@@ -78,7 +80,9 @@ def record_failure(world: World, progress: Progress, reason: str) -> bool:
 
 def record_doubt(world: World, progress: Progress, reason: str) -> None:
     goal, values = progress.goal, dict(progress.made.permit.step.values) if progress.dispatch else {}
-    world.ledger.doubt(goal.path, reason, str(progress.step), goal.number, item=goal.item, values=values)
+    was_accepted = bool(progress.dispatch and progress.made.verdict.outcome is Outcome.ACCEPTED)
+    details = {"item": goal.item, "values": values, "was_accepted": was_accepted}
+    world.ledger.doubt(goal.path, reason, str(progress.step), goal.number, **details)
     _conclude(world, progress, "unknown")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from urllib.parse import unquote_plus
 
 from unstuck.agent.history import SIGNED_IN, Arrival, ReplayableAction
 from unstuck.agent.progress import Progress
@@ -14,7 +15,8 @@ from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.errors import SetupError
 from unstuck.core.incident import Stop
-from unstuck.core.items import item_at
+from unstuck.core.items import WorkItem, item_at
+from unstuck.core.language.words import count_whole
 from unstuck.core.safety.ledger import Entry
 from unstuck.core.safety.write_states import WriteEvent, WriteState
 from unstuck.core.task import Confirm
@@ -34,11 +36,16 @@ class Resumption:
         self._writes = [entry for entry in run.world.ledger.earlier.values() if entry.in_doubt or entry.wrote]
         # Whether this run has done any step itself, and any item that the earlier one had not.
         self._has_acted = self._has_done_item = False
+        # The steps of the current item that have written, and have not been come to yet.
+        self._writes_ahead: set[str] = set()
+        # The item under way, and the values of its key.
+        self.item: tuple[WorkItem, Sequence[str]] | None = None
 
     def take_up(self, entries: Sequence[Entry]) -> None:
         """What earlier runs did of the item that begins now."""
         self._run.world.ledger.take_up(entries)
         self._writes += [entry for entry in entries if entry.in_doubt or entry.wrote]
+        self._writes_ahead = {re.sub(r"[.~][^/]*$", "", each.path) for each in entries if each.may_have_written}
         self._signed_in |= bool(self._run.world.history.login) and not self._is_ahead
 
     def note_item_done(self) -> None:
@@ -57,32 +64,48 @@ class Resumption:
 
     async def recall(self, progress: Progress) -> Entry | None:
         """The earlier run's entry if the step is done. Otherwise None, and the planner will find the page again."""
-        await self._settle_taught(progress)
+        is_owed = await self._settle_taught(progress)
         entry = self._run.world.ledger.earlier.get(progress.goal.path)
+        entry = None if is_owed and entry and not entry.may_have_written else entry
         if entry and entry.in_doubt:
             entry = await self._settle(progress, entry)
         elif entry and entry.status in (WriteState.FAILED, WriteState.RETRYABLE):
-            landed = await self._read_confirm(progress, entry.data.get("confirm_before"), shows_now)
+            landed = await self._read_confirm(progress, entry, shows_now)
             entry = self._enter_as_done(progress, entry) if landed else entry
         elif entry and entry.data.get("is_settled"):
             entry = self._enter_as_done(progress, entry)
-        # What the earlier run read after its loop does not show the items that have been done since.
-        is_stale = self._has_done_item and progress.traits.outputs and not progress.goal.in_loop
-        if entry and entry.status is WriteState.DONE and not is_stale:
+        self._note_reached(progress.goal.path)
+        # What the earlier run did after its loop does not cover the items that have been done since.
+        is_stale = self._has_done_item and not progress.goal.in_loop
+        if entry and entry.status is WriteState.DONE and not (is_stale and progress.traits.outputs):
+            if is_stale and entry.wrote:
+                step = f"step {progress.goal.number}, {progress.step},"
+                self._run.warn(f"{step} was done before this run's items, and is not done again for them")
             self._retrace(progress, entry)
             return entry
         self._has_acted = True
         self._lose_place()
         return None
 
-    async def _settle_taught(self, progress: Progress) -> None:
-        """Writes that a person made for this step, or that the page sent after it."""
-        ledger, goal = self._run.world.ledger, progress.goal
+    def _note_reached(self, path: str) -> None:
+        """An item does again what follows its last write, since a write that the page had put off was lost."""
+        if self._writes_ahead == {path}:
+            earlier = self._run.world.ledger.earlier
+            for entry in [each for each in earlier.values() if item_at(each.path) == item_at(path)]:
+                if entry.status is WriteState.DONE and not entry.may_have_written:
+                    del earlier[entry.path]
+        self._writes_ahead.discard(path)
+
+    async def _settle_taught(self, progress: Progress) -> bool:
+        """Writes that a person made for this step, or that the page sent after it. True if a late one did not land."""
+        ledger, goal, is_owed = self._run.world.ledger, progress.goal, False
         for entry in [each for each in ledger.in_doubt() if each.path.startswith(f"{goal.path}.")]:
             if entry.path in ledger.earlier and await self._ask(entry.path, f"step {goal.number}, {entry.action}"):
                 ledger.done(entry.path, entry.action, goal.number, arrival={"wrote": True})
             else:
                 ledger.settle(entry.path, WriteEvent.DISPROVE)
+                is_owed |= entry.is_late
+        return is_owed
 
     def _retrace(self, progress: Progress, entry: Entry) -> None:
         world, goal, data = self._run.world, progress.goal, entry.data
@@ -122,7 +145,7 @@ class Resumption:
 
     async def _settle(self, progress: Progress, entry: Entry) -> Entry | None:
         world, goal = self._run.world, progress.goal
-        landed = await self._read_confirm(progress, entry.data.get("confirm_before"), has_landed)
+        landed = await self._read_confirm(progress, entry, has_landed)
         if landed is None:
             landed = await self._ask(goal.path, f"step {goal.number}, {progress.step}")
         if not landed:
@@ -140,8 +163,8 @@ class Resumption:
         world.ledger.done(goal.path, entry.action, goal.number, **data)
         return Entry(goal.path, entry.action, WriteState.DONE, goal.number, data)
 
-    async def _read_confirm(self, progress: Progress, count_before: int | None, read: _ConfirmReader) -> bool | None:
-        run, confirm = self._run, progress.step.confirm
+    async def _read_confirm(self, progress: Progress, entry: Entry, read: _ConfirmReader) -> bool | None:
+        run, confirm, count_before = self._run, progress.step.confirm, entry.data.get("confirm_before")
         if not confirm or count_before is None:
             return None
         self._lose_place()
@@ -150,7 +173,21 @@ class Resumption:
         except Stuck as stuck:
             raise Stop("needs_human", escalation.reason_for(stuck.incident)) from None
         run.world.gate.admit(confirm.at)
-        return await read(run.world, confirm, count_before)
+        landed = await read(run.world, confirm, count_before)
+        # A write that the site accepted is not lost, whatever another page shows.
+        if landed is None or (not landed and entry.data.get("was_accepted")):
+            return None
+        return landed if self._speaks_of_this_item(confirm, entry, landed=landed) else None
+
+    def _speaks_of_this_item(self, confirm: Confirm, entry: Entry, *, landed: bool) -> bool:
+        """Items that wrote since may have added the same text to the page, or pushed this one's off a list."""
+        if not self.item:
+            return True
+        item, key_values = self.item
+        if item.id and not self._run.stored_items.others_wrote(item, since=entry.data.get("counted_at", 0)):
+            return True
+        named = unquote_plus(confirm.at) + f" {confirm.text}" * landed
+        return all(count_whole(value, named) for value in key_values)
 
     async def _ask(self, path: str, action: str) -> bool:
         """Whether a person says that it took effect."""

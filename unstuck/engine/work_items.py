@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 
 from unstuck.agent.verify.held import WriteHeld
 from unstuck.core.errors import AlreadyRunning, TaskError
 from unstuck.core.incident import Stop
-from unstuck.core.items import ItemScope, ItemStatus, WorkItem, changes, root_path
+from unstuck.core.items import ItemScope, ItemStatus, WorkItem, changes, masked_like, root_path
 from unstuck.core.safety.write_states import WriteState
 from unstuck.core.task import Step
 from unstuck.engine.interpreter import Interpreter
@@ -26,6 +27,7 @@ class ItemRunner:
     def __init__(self, interpreter: Interpreter, steps: tuple[Step, ...], scope: ItemScope) -> None:
         self._interpreter, self._run, self._scope = interpreter, interpreter.run, scope
         self._steps, self._last_segment = steps_digest(steps), segments(map(wording, steps))[-1]
+        self._file = "" if self._run.options.in_fleet else os.path.realpath(interpreter.task.place.file)
         # The place in the result of the last item that was done. A late write may still undo it.
         self._last_done: int | None = None
         # What ended the latest item, and how that item stood before this run.
@@ -36,11 +38,15 @@ class ItemRunner:
         """Enters an item in the result, and returns its place there."""
         item_id = self._scope.id_of(key) if is_keyed else ""
         last_step = f"{root_path(item_id)}/{self._last_segment}"
-        item = WorkItem(item_id, key, self._scope, inputs=inputs, steps=self._steps, last_step=last_step)
+        item = WorkItem(
+            item_id, key, self._scope, inputs=inputs, steps=self._steps, last_step=last_step, file=self._file
+        )
         self._run.items.append(replace(item, reason="it was not started"))
         return len(self._run.items) - 1
 
-    async def work_on(self, index: int, path: str, body: Callable[[str], Awaitable[None]]) -> bool:
+    async def work_on(
+        self, index: int, key_values: Sequence[str], path: str, body: Callable[[str], Awaitable[None]]
+    ) -> bool:
         """False if an earlier run did the item, or another has it. `body` takes the path under which its steps lie."""
         run, self.stop, self.earlier = self._run, None, None
         item = run.items[index] = replace(run.items[index], run=run.record.id, reason="it was cut short")
@@ -49,9 +55,12 @@ class ItemRunner:
                 return False
             path = root_path(item.id)
             await self._take_up(item)
+        resumption = self._interpreter.resumption
+        outer, resumption.item = resumption.item, (item, key_values)
         try:
             await self._attempt(index, path, body)
         finally:
+            resumption.item = outer
             self._conclude(index, path)
         return True
 
@@ -86,7 +95,7 @@ class ItemRunner:
         if self.earlier and self._is_over(self.earlier):
             if warning := changed_since_done(self.earlier, self._masked(item.inputs)):
                 run.warn(warning)
-            run.items[index] = replace(self.earlier, key=item.key, inputs=item.inputs)
+            run.items[index] = replace(self.earlier, key=item.key, inputs=masked_like(self.earlier.inputs, item.inputs))
             return False
         return True
 
@@ -98,7 +107,7 @@ class ItemRunner:
         """An item that has written goes on from its ledger. Any other starts from its first step."""
         run, ledger = self._run, self._run.stored_items.ledger_of(item.id)
         entries = ledger.read() if self.earlier else []
-        if entries and not any(entry.wrote or entry.in_doubt for entry in entries):
+        if entries and not any(entry.may_have_written for entry in entries):
             # A refused write stays, since its `confirm` is read before it is sent again.
             entries = [entry for entry in entries if entry.status is not WriteState.DONE]
             if not run.options.dry_run:
@@ -157,8 +166,10 @@ async def run_as_item(interpreter: Interpreter) -> None:
     run = interpreter.run
     runner = ItemRunner(interpreter, interpreter.task.steps, run.scope)
     index = runner.add(run.options.key or "", run.inputs.of(run.options.item, run.names), is_keyed=True)
+    # What an earlier run wrote before the row had a key would not be recognised.
+    interpreter.resumption.check("", [])
     try:
-        if not await runner.work_on(index, "", interpreter.run_steps):
+        if not await runner.work_on(index, [run.options.key or ""], "", interpreter.run_steps):
             run.outputs = dict(run.items[index].outputs)
     finally:
         runner.close()

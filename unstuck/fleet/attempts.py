@@ -31,7 +31,8 @@ from unstuck.job.items import result_if_done
 from unstuck.job.preparation import Prepared, prepare
 from unstuck.job.runner import Runner
 from unstuck.options import Options
-from unstuck.recovery.storage.items import doubts_of_job
+from unstuck.recovery.storage.databases import Databases
+from unstuck.recovery.storage.items import StoredItems, doubts_of_job
 from unstuck.recovery.storage.lease import LeasedLedger, LeaseLost
 from unstuck.recovery.storage.ledger import unsettled_jobs
 from unstuck.recovery.storage.store import Store
@@ -76,6 +77,18 @@ class JobActivities:
 def _ledger_id(job: str) -> str:
     """A ledger id for this workflow run. It shares a prefix with other runs of the same task and variables."""
     return job[:24] + digest(activity.info().workflow_run_id or "")
+
+
+async def _is_running(owner: str) -> bool:
+    """`owner` is that of a lease: a workflow's run id and its own."""
+    run, _, job = owner.partition(" ")
+    try:
+        status = (await activity.client().get_workflow_handle(job, run_id=run).describe()).status
+    except RPCError as error:
+        if error.status is not RPCStatusCode.NOT_FOUND:
+            raise
+        return False
+    return status is WorkflowExecutionStatus.RUNNING
 
 
 class _AttemptRunner:
@@ -138,17 +151,19 @@ class _AttemptRunner:
     async def _check_not_running(self) -> None:
         """Refuse to overlap another run of this job. Workflow ids do not prevent that for scheduled jobs."""
         for owner in self._ledger.rivals(self._order.job[:24]):
-            run, _, job = owner.partition(" ")
-            try:
-                status = (await activity.client().get_workflow_handle(job, run_id=run).describe()).status
-            except RPCError as error:
-                if error.status is not RPCStatusCode.NOT_FOUND:
-                    raise
-                continue
-            if status is WorkflowExecutionStatus.RUNNING:
-                raise TaskError(
-                    f"this task is already running with the same variables, as {job}", "Wait for it to end."
-                )
+            if await _is_running(owner):
+                cause = f"this task is already running with the same variables, as {owner.partition(' ')[2]}"
+                raise TaskError(cause, "Wait for it to end.")
+
+    async def _free_abandoned_items(self, prepared: Prepared) -> bool:
+        """A job that was terminated never gave up its lease, and so still holds the item that it was working on."""
+        items, freed = StoredItems(Databases(self._store), self._ledger, prepared.redactor), False
+        for holder in {item.holder for item in items.unfinished(prepared.scope)} - {"", prepared.job}:
+            lease = LeasedLedger(self._store, holder, Redactor())
+            if (owner := lease.owner()) and not await _is_running(owner):
+                lease.revoke()
+                freed = True
+        return freed
 
     def _blocking_reason(self, order: Order) -> str:
         """Return why an earlier job's write in doubt blocks this one, or "" if none does."""
@@ -162,7 +177,8 @@ class _AttemptRunner:
         return ""
 
     async def _run(self, runner: Runner, prepared: Prepared) -> Result:
-        if self._number > 1 and doubts_of_job(self._store, prepared.job):
+        has_freed = prepared.has_keys and await self._free_abandoned_items(prepared)
+        if has_freed or (self._number > 1 and doubts_of_job(self._store, prepared.job)):
             # Wait out the previous attempt's lease, since it may still send its write.
             await asyncio.sleep(_LEASE)
         if prepared.options.key and (done := result_if_done(prepared, await runner.databases(prepared))):

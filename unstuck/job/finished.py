@@ -58,8 +58,12 @@ def has_new_rows(finished: Entry, prepared: Prepared) -> bool:
     """Raises SetupError if it has, and they cannot be done without the risk of repeating a write."""
     before, now = finished.data.get("rows", {}), _rows_now(prepared)
     loops = [(set(before[key]), rows) for key, rows in now.items() if key in before]
-    if all(rows <= old for old, rows in loops):
+    # A keyed loop may go through a list that the run reads from the site.
+    if all(rows <= old for old, rows in loops) and not (prepared.has_keys and before.keys() - now.keys()):
         return False
+    if prepared.has_keys and finished.data["wrote_outside"]:
+        cause = f"there may be new items since run {finished.action} passed, which also wrote outside its loop"
+        raise SetupError(cause, "Run without --resume, to do those steps again and the new items.", "--resume")
     run, fix = (
         finished.action,
         "Leave only the rows that are still to do, give the loop a `key`, and run without --resume.",

@@ -19,7 +19,7 @@ from unstuck.engine.work_items import run_as_item, unfinished_items
 from unstuck.job.assembly import Parts, assemble
 from unstuck.job.baselines import judge_and_keep
 from unstuck.job.finished import finished_before, finished_entry, has_new_rows, must_resume, rows_done
-from unstuck.job.items import check_loop_order, warn_of_other_doubts
+from unstuck.job.items import check_item_history, warn_of_other_doubts
 from unstuck.job.preparation import Prepared
 from unstuck.metacog.sentinel.learned import Learned
 from unstuck.recovery.storage.databases import Databases
@@ -48,9 +48,10 @@ async def run_job(
     with contextlib.nullcontext() if storage else databases.lock_job(prepared.job):
         storage = storage or job_ledger(prepared, databases)
         items = StoredItems(databases, storage, prepared.redactor)
-        if prepared.has_keys and databases.unreadable:
-            raise databases.unreadable[0]
-        check_loop_order(task, prepared.scope, items)
+        if prepared.has_keys:
+            if databases.unreadable:
+                raise databases.unreadable[0]
+            check_item_history(prepared, items)
         resumes = options.resume and (not prepared.has_keys or must_resume(storage.read()))
         left_in_doubt = not (options.fresh or options.resume) and any(entry.in_doubt for entry in storage.read())
         repeated = [] if options.resume or options.dry_run or left_in_doubt else [e for e in storage.read() if e.wrote]

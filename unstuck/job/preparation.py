@@ -12,7 +12,6 @@ from pathlib import Path
 
 from unstuck.core.errors import TaskError, UnstuckError
 from unstuck.core.items import ItemScope
-from unstuck.core.language import lexicon
 from unstuck.core.policy import Policy, load_policy
 from unstuck.core.redaction import Redactor
 from unstuck.core.task import Task, walk
@@ -23,7 +22,7 @@ from unstuck.recordings import load_whole
 from unstuck.tasks.browser_settings import origins_of, passwords_in, resolve_browser, with_browser
 from unstuck.tasks.check import check_seeds, check_task
 from unstuck.tasks.computed import DATE
-from unstuck.tasks.keys import ItemInputs, keyed_loops
+from unstuck.tasks.keys import ItemInputs, asks_password, keyed_loops
 from unstuck.tasks.variables import expand, resolve_names
 
 
@@ -88,7 +87,7 @@ def redactor_for(task: Task, names: Mapping[str, object], secrets: Mapping[str, 
         if step.verb in ("fill", "type") and step.target:
             with contextlib.suppress(TaskError):
                 redactor.name(digest(wording(step)), value := expand(step.value or "", names, step.place))
-                if lexicon.is_just(step.target.words, "password"):
+                if asks_password(step):
                     redactor.add(value)
     return redactor
 

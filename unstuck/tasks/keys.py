@@ -8,6 +8,8 @@ from dataclasses import replace
 
 from unstuck.core.errors import TaskError
 from unstuck.core.items import identity
+from unstuck.core.language import lexicon
+from unstuck.core.redaction import MASK
 from unstuck.core.safety.gate import acts
 from unstuck.core.task import Place, Step, Task, walk
 from unstuck.tasks.grammar import VERBS
@@ -23,11 +25,15 @@ def keys_of(step: Step, items: Sequence[object], names: Mapping[str, object]) ->
     name, template = step.name or "item", step.key or ""
     keys = [expand(template, {**names, name: item}, step.place) for item in items]
     # Without its cells, a key such as "pay ${row.id}" is only its fixed words.
-    own = [each for each in references(template, step.place) if each.partition(".")[0] == name]
-    for number, item in enumerate(items):
-        if own and not any(expand(f"${{{each}}}", {name: item}, step.place).strip() for each in own):
-            keys[number] = ""
+    keys = [key if any(key_cells(step, item)) else "" for key, item in zip(keys, items, strict=True)]
     return checked(keys, step.value if step.items is None else "the list", step.place)
+
+
+def key_cells(step: Step, item: object) -> list[str]:
+    """The item's own values in its key."""
+    name = step.name or "item"
+    own = [each for each in references(step.key or "", step.place) if each.partition(".")[0] == name]
+    return [expand(f"${{{each}}}", {name: item}, step.place).strip() for each in own]
 
 
 def keys_in_column(rows: Sequence[Mapping[str, str]], column: str, file: str | None) -> list[str]:
@@ -67,6 +73,10 @@ def seems_to_write(steps: tuple[Step, ...]) -> bool:
     )
 
 
+def asks_password(step: Step) -> bool:
+    return step.verb in ("fill", "type") and bool(step.target and lexicon.is_just(step.target.words, "password"))
+
+
 def unkeyed_loops(steps: tuple[Step, ...]) -> Iterator[Step]:
     """The outermost loops over items that neither have a key nor hold one."""
     for step in (each for each in steps if not each.key):
@@ -85,7 +95,7 @@ def no_key_caution(step: Step) -> str:
 
 def _references_used(task: Task) -> set[str]:
     """What the steps take from variables, apart from the names of the files that they go through or make."""
-    found = set[str]()
+    found = set(references(task.start or "", task.place))
     for step in walk(task.steps):
         verb = VERBS[step.verb]
         own = replace(step, to=None, value=None if verb.writes_file else step.value)
@@ -100,15 +110,25 @@ class ItemInputs:
     def __init__(self, task: Task, names: Mapping[str, object], undated: Mapping[str, object]) -> None:
         """A variable that differs in `undated` follows the calendar, and so changes by itself."""
         self._place, self._used = task.place, sorted(_references_used(task))
+        self._for_passwords = [step.value or "" for step in walk(task.steps) if asks_password(step)]
         steady = {name for name in names if name not in task.secrets and names[name] == undated.get(name)}
         self._roots = steady | {step.name or "item" for step in walk(task.steps) if VERBS[step.verb].iterates}
 
     def of(self, item: object, names: Mapping[str, object], name: str = ROW) -> dict[str, str]:
         cells = item if isinstance(item, Mapping) else {name: item}
         found = {str(column): str(cell) for column, cell in cells.items()}
+        passwords = self.passwords({**names, name: item})
         for reference in self._used:
             root = root_of(reference, names)
             if root in self._roots and root != name and reference not in found:
                 with contextlib.suppress(TaskError):
                     found[f"${{{reference}}}"] = expand(f"${{{reference}}}", names, self._place)
-        return found
+        return {label: MASK if value in passwords else value for label, value in found.items()}
+
+    def passwords(self, names: Mapping[str, object]) -> set[str]:
+        """The values that are meant for a password field, as far as they are known."""
+        found = set[str]()
+        for text in self._for_passwords:
+            with contextlib.suppress(TaskError):
+                found.add(expand(text, names, self._place))
+        return found - {""}

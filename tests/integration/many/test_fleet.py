@@ -175,7 +175,7 @@ def test_keyed_rows_and_loops_are_done_once_by_the_fleet(fleet, unstuck):
     replies = {"B": [no, "Paid"], "C": lost}
     pay = '{goto: /}, {fill: Invoice, with: "${row.n}"}, {click: Pay, expect: Paid}'
     (rows := unstuck.folder / "rows.csv").write_text("n\nA\nB")
-    fleet.start()
+    worker = fleet.start()
     with Site({"/": form, "POST /pay": lambda request: replies.get(request.fields["n"], "Paid")}) as site:
         options = *fleet.at, "--wait", "--json"
         by_rows = (
@@ -199,4 +199,14 @@ def test_keyed_rows_and_loops_are_done_once_by_the_fleet(fleet, unstuck):
         ]
         assert unstuck("items", "settle", "C", "done", "--db", fleet.db).returncode == 0
         assert unstuck(*by_loop).returncode == 0 and "in_doubt" not in (unstuck.folder / "items.csv").read_text()
-    assert [write["n"] for write in site.writes] == ["A", "B", "C", "D"]
+        rows.write_text("n\nE")
+        replies["E"] = {"delay": 60}
+        job = json.loads(unstuck(*(each for each in by_loop if each != "--wait")).stdout)["job"]
+        deadline = time.monotonic() + 90
+        while len(site.writes) < 5 and time.monotonic() < deadline:
+            time.sleep(0.05)
+        worker.kill()
+        fleet.ask("workflow", "terminate", "-w", job)
+        fleet.start()
+        assert json.loads(unstuck(*by_loop).stdout)["items"][0]["status"] == "in_doubt"
+    assert [write["n"] for write in site.writes] == ["A", "B", "C", "D", "E"]

@@ -37,6 +37,15 @@ class Entry:
         return bool(self.data.get("arrival", {}).get("wrote") and not self.signed_in)
 
     @property
+    def may_have_written(self) -> bool:
+        """Also by a link that is named for an action."""
+        return self.wrote or self.in_doubt or bool(self.data.get("may_have_written"))
+
+    @property
+    def is_late(self) -> bool:
+        return self.path.endswith(_LATE)
+
+    @property
     def signed_in(self) -> bool:
         return bool(self.data.get("arrival", {}).get("signed_in"))
 
@@ -163,7 +172,7 @@ class Ledger:
         return any(path[:at] in self._aside for at, char in enumerate(path) if char == "/")
 
     def _is_own_late(self, entry: Entry) -> bool:
-        return entry.path.endswith(_LATE) and entry.status is WriteState.SENT
+        return entry.is_late and entry.status is WriteState.SENT
 
     def _entry(self, path: str, action: str, step: int, data: dict[str, Any]) -> Entry:
         known = self._unsettled.get(path) or Entry(path, action, self.state(path), step)

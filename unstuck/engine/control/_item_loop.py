@@ -12,6 +12,7 @@ from unstuck.agent.verify.writes import is_login
 from unstuck.core.errors import TaskError
 from unstuck.core.incident import Stop
 from unstuck.core.items import ItemStatus, WorkItem, changes
+from unstuck.core.redaction import MASK
 from unstuck.core.task import Step, walk
 from unstuck.core.trace import Symptom
 from unstuck.engine.interpreter import Interpreter
@@ -20,7 +21,7 @@ from unstuck.engine.run import Stuck
 from unstuck.engine.step_ids import Position
 from unstuck.engine.step_runner import run_step
 from unstuck.engine.work_items import ItemRunner
-from unstuck.tasks.keys import keyed_loops, keys_of
+from unstuck.tasks.keys import key_cells, keyed_loops, keys_of
 from unstuck.tasks.tables import Item, result_cells, write_output
 from unstuck.tasks.variables import expand
 
@@ -72,9 +73,10 @@ class ItemLoop:
 
     async def _work_on(self, item: Item, index: int, path: str, run_round: Round) -> None:
         run, runner, incidents = self._run, self._runner, len(self._run.incidents)
+        key_values = key_cells(self._step, item) if self._step.key else [run.items[index].key]
         try:
             with run.questions.about_an_item():
-                was_run = await runner.work_on(index, path, lambda root: run_round(item, root))
+                was_run = await runner.work_on(index, key_values, path, lambda root: run_round(item, root))
         except TaskError:
             # Such as an empty cell that a step looks for.
             if self._step.on_error != "next":
@@ -110,7 +112,7 @@ class ItemLoop:
     def _is_locked_out(self, first_incident: int) -> bool:
         """The next item would only try a rejected password again, or meet the same CAPTCHA."""
         run, failed = self._run, self._interpreter.last_failed
-        if failed and is_login(run.world, failed):
+        if failed and (is_login(run.world, failed) or (failed.trouble and failed.trouble.needs_setting)):
             return True
         if run.world.history.login and not run.tracker.beliefs.believes(SIGNED_IN):
             return True
@@ -142,6 +144,7 @@ class ItemLoop:
         rows = run.item_results.setdefault(self._results, {})
         for item, index in zip(self._items, self._places, strict=True):
             cells = dict(item) if isinstance(item, Mapping) else {self._step.name or "item": item}
+            cells |= {name: value for name, value in run.items[index].inputs.items() if name in cells and MASK in value}
             summary = run.world.redactor.clean(run.items[index].as_row())
             del summary["key"]
             rows[index] = result_cells(clean(cells), clean(run.items[index].outputs), summary)

@@ -56,6 +56,8 @@ class _ForEach:
 
     async def _round(self, item: Item, path: str) -> None:
         self._run.names[self._name] = item
+        for password in self._run.inputs.passwords(self._run.names):
+            self._run.world.redactor.add(password)
         self._note_start()
         with self._interpreter.round():
             await self._interpreter.block(self._step.steps, replace(self._at.round(""), path=path, item=item))

@@ -20,6 +20,7 @@ def upgrade() -> None:
         Column("run", Text, nullable=False),
         Column("holder", Text, nullable=False),
         Column("steps", Text, nullable=False),
+        Column("file", Text, nullable=False),
         Column("last_step", Text, nullable=False),
         Column("inputs", JSON, nullable=False),
         Column("outputs", JSON, nullable=False),
