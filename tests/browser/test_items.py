@@ -311,12 +311,12 @@ def test_a_link_that_acts_is_not_followed_again_for_a_later_failure(night, site)
 
 
 def test_a_write_that_a_kill_lost_in_its_delay_is_made_by_the_next_run(site, unstuck):
-    later = "flash('Signed. Undo'); setTimeout(() => send('sign', 'Sent', {n: 'A'}), 6000)"
-    site.pages["/ok"] = f'Booked <button onclick="{later}">Sign</button>'
-    task = unstuck.write(site, f"[{loop(f'{BOOK}, {SIGN}')}]")
+    autosave = "clearTimeout(this.t); this.t = setTimeout(() => post('sign', {n: value}), 3000)"
+    site.pages["/ok"] = f'Booked <label>Initials <input oninput="{autosave}"></label>'
+    task = unstuck.write(site, f"[{loop(BOOK + ', {fill: Initials, with: A}')}]")
     (unstuck.folder / "rows.csv").write_text("id\nA")
     with unstuck.start("run", task, start_new_session=True) as run:
-        assert any('click "Sign"' in line for line in run.stderr)
+        assert any('fill "Initials"' in line for line in run.stderr)
         os.killpg(run.pid, signal.SIGKILL)
     assert unstuck("run", task).returncode == 0
     assert (written(site), written(site, "sign")) == (["A"], ["A"])
