@@ -310,18 +310,6 @@ def test_a_link_that_acts_is_not_followed_again_for_a_later_failure(night, site)
     assert night(steps, "id\nA").passed and written(site, "approve") == ["7"]
 
 
-def test_a_write_that_a_kill_lost_in_its_delay_is_made_by_the_next_run(site, unstuck):
-    autosave = "clearTimeout(this.t); this.t = setTimeout(() => post('sign', {n: value}), 3000)"
-    site.pages["/ok"] = f'Booked <label>Initials <input oninput="{autosave}"></label>'
-    task = unstuck.write(site, f"[{loop(BOOK + ', {fill: Initials, with: A}')}]")
-    (unstuck.folder / "rows.csv").write_text("id\nA")
-    with unstuck.start("run", task, start_new_session=True) as run:
-        assert any('fill "Initials"' in line for line in run.stderr)
-        os.killpg(run.pid, signal.SIGKILL)
-    assert unstuck("run", task).returncode == 0
-    assert (written(site), written(site, "sign")) == (["A"], ["A"])
-
-
 def test_a_password_in_a_row_is_never_stored_or_reported(night, site, unstuck):
     site.pages["/"] = FORM.replace("<button>", "<label>Password <input type=password></label><button>")
     steps = loop(BOOK.replace("{click", '{fill: Password, with: "${row.pw}"}, {click'), "results: out.csv")

@@ -46,3 +46,12 @@ def test_a_run_says_that_it_repeats_the_writes_of_an_unfinished_one(pay):
     events = []
     assert pay(["A1", "A2"], resume=False, listeners=[events.append]) == ("passed", ["A1", "A2"])
     assert any("makes again" in each["text"] for each in events if each["type"] == "note")
+
+
+def test_a_keyed_task_that_wrote_outside_its_loop_is_not_passed_off_as_finished(pay):
+    steps = LOOP.replace("steps:", 'key: "${item}", steps:') + ", {click: Post batch}"
+    assert pay(["A1"], steps) == ("passed", ["A1", "A1"])
+    assert pay(["A1"], steps) == ("passed", [])
+    with pytest.raises(SetupError, match="without --resume"):
+        pay(["A1", "B7"], steps)
+    assert pay(["A1", "B7"], steps, resume=False) == ("passed", ["B7", "B7"])
