@@ -63,9 +63,9 @@ def kill_later(run: subprocess.Popen[str], items: int, chance: random.Random) ->
     return False
 
 
-def has_doubt(folder: Path) -> bool:
+def keys_in_doubt(folder: Path) -> set[str]:
     command = [sys.executable, "-m", "unstuck", "items", "list", "--json", "--status=in_doubt"]
-    return bool(json.loads(subprocess.check_output(command, cwd=folder)))
+    return {item["key"] for item in json.loads(subprocess.check_output(command, cwd=folder))}
 
 
 def lapse_at_next_write(relay: Relay) -> None:
@@ -84,6 +84,7 @@ def main() -> int:
         (folder := options.keep or Path(name)).mkdir(exist_ok=True)
         shutil.copy(TASK, folder)
         titles = write_workbook(folder / "findings.xlsx", options.rows, chance)
+        doubted = set[str]()
         per_run = max(1, round(0.75 * options.rows / max(1, options.kills)))
         for number in range(options.kills + 2):
             if number % LAPSE_EVERY == 1:
@@ -92,11 +93,12 @@ def main() -> int:
                 killed = number < options.kills and kill_later(run, chance.randint(1, 2 * per_run - 1), chance)
                 run.stderr.read()
             tally.update(runs=1, kills=killed, lapses=number % LAPSE_EVERY == 1 and relay.fired)
-            tally["kills that left a write in doubt"] += killed and has_doubt(folder)
+            doubted |= keys_in_doubt(folder)
         result = json.loads((folder / "result.json").read_text())
         query = "select _title from _issue where _title like 'F0%'"
         written = read_rows(stage.instance.data / roundup.APP.database, [query])
     reported = {item["key"]: item["status"] for item in result["items"]}
+    tally["rows that a kill left in doubt"] = len(doubted)
     tally["good rows"] = sum(titles.values())
     tally["good rows written once"] = sum(written[title] == 1 for title in titles if titles[title])
     tally["written twice, or wrongly"] = sum(count - titles.get(title, False) for title, count in written.items())

@@ -11,8 +11,9 @@ from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.browser.pointer import Aim
 from unstuck.agent.progress import Dispatch, Form, Progress
 from unstuck.agent.trouble import Trouble
-from unstuck.agent.verify.writes import may_be_login
+from unstuck.agent.verify.writes import may_be_login, names_record
 from unstuck.agent.world import World
+from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.permits import Permit
 from unstuck.core.trace import Symptom
@@ -88,10 +89,8 @@ def _arm(world: World, progress: Progress, permit: Permit) -> None:
     signs_in = may_be_login(world, progress) and (progress.view.asks_for_password or world.history.typed_login_code)
     repeatable = step.resend and (step.repeatable or bool(goal.replays) or signs_in)
     follows_link = bool(element and element.href and not acts(element.name))
-    # A script's requests do not pass the firewall, which would enter a write that this step has never sent before.
-    only_shows = not (step.call or step.confirm or acts(progress.name)) and (
-        permits.remembered(world, progress, progress.view.url) == []
-    )
+    may_only_show = _may_only_show(progress)
+    only_shows = may_only_show and permits.remembered(world, progress, progress.view.url) == []
     world.ledger.arm(
         goal.path,
         str(step),
@@ -99,8 +98,22 @@ def _arm(world: World, progress: Progress, permit: Permit) -> None:
         # After a crash, it is in doubt only if the firewall saw a write.
         harmless=repeatable or (step.resend and (progress.traits.sets_value or follows_link or only_shows)),
         repeatable=repeatable,
+        may_only_show=may_only_show,
         confirm_before=progress.confirm_before[0] if progress.confirm_before else None,
         item=goal.item,
         **({"counted_at": time.time()} if progress.confirm_before else {}),
         values=dict(permit.step.values),
     )
+
+
+def _may_only_show(progress: Progress) -> bool:
+    """Whether it is enough that the step has been seen to send nothing. The firewall would enter a new write.
+
+    It sees no script's requests, and no write by GET. So a control that names an action must lead to a field.
+    """
+    step, name, href = progress.step, progress.name, progress.element.href if progress.element else ""
+    if step.call or step.confirm or not step.resend:
+        return False
+    opens_form = any(each.verb in ("fill", "type", "select") for each in progress.goal.upcoming[:1])
+    is_risky = lexicon.says(name, "destructive", "paying") or names_record(href)
+    return not acts(name) or (opens_form and not is_risky)

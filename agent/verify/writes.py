@@ -105,6 +105,10 @@ def what_was_sent(world: World, progress: Progress) -> Sent:
     return Sent(outcome, unexplained, harmless, dispatch.disproved)
 
 
+def names_record(url: str) -> bool:
+    return bool(_NAMES_A_RECORD.search(urlsplit(url).query))
+
+
 def may_write_by_get(world: World, progress: Progress) -> bool:
     """A link can write too, when it is named for an action."""
     reads = [each for each in _requests(world, progress, "read") if not each.is_hop]
@@ -115,7 +119,6 @@ def may_write_by_get(world: World, progress: Progress) -> bool:
         return False
     query = urlsplit(first.url).query
     is_page = first.document and not query and not world.gate.check_visit(first.url)
-    names_record = bool(_NAMES_A_RECORD.search(query))
     if may_act(world, progress, first.url) and first.document and not 0 < first.status < 400:
         return True
-    return (acts(name) and names_record) or (lexicon.says(name, "destructive", "paying") and not is_page)
+    return (acts(name) and names_record(first.url)) or (lexicon.says(name, "destructive", "paying") and not is_page)

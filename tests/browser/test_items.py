@@ -254,17 +254,19 @@ def test_an_item_that_an_outer_loop_meets_twice_is_tried_once(night, site):
     assert sum(each.path == "/book" for each in site.requests) == 1
 
 
-def test_a_kill_during_a_click_that_has_never_written_leaves_no_doubt(site, unstuck):
+def test_a_kill_during_a_click_that_only_opens_a_form_needs_no_person(site, unstuck):
     form = FORM.replace("<form", "<form id=f hidden")
-    site.pages["/"] = f"<button onclick=\"fetch('/form').then(() => f.hidden = false)\">Details</button>{form}"
-    site.pages["/form"] = ["ok", {"delay": 5, "body": "ok"}, "ok"]
-    task = unstuck.write(site, f"[{loop(BOOK.replace('/}', '/}, {click: Details, expect: Rush}'))}]")
-    (unstuck.folder / "rows.csv").write_text("id\nA\nB")
-    with unstuck.start("run", task, start_new_session=True) as run:
-        while sum(each.path == "/form" for each in site.requests) < 2 and run.poll() is None:
-            time.sleep(0.02)
-        os.killpg(run.pid, signal.SIGKILL)
-    assert unstuck("run", task).returncode == 0 and written(site) == ["A", "B"]
+    site.pages["/"] = f"<button onclick=\"fetch('/form').then(() => f.hidden = false)\">Create new</button>{form}"
+    site.pages["/form"] = [{"delay": 5, "body": "ok"}, "ok", {"delay": 5, "body": "ok"}, "ok"]
+    task = unstuck.write(site, f"[{loop(BOOK.replace('/}', '/}, {click: Create new, expect: Rush}'))}]")
+    (unstuck.folder / "rows.csv").write_text("id\nA\nB\nC")
+    # The first kill comes before the step has ever been verified, and the second after.
+    for clicks in (1, 3):
+        with unstuck.start("run", task, start_new_session=True) as run:
+            while sum(each.path == "/form" for each in site.requests) < clicks and run.poll() is None:
+                time.sleep(0.02)
+            os.killpg(run.pid, signal.SIGKILL)
+    assert unstuck("run", task).returncode == 0 and written(site) == ["B", "A", "C"]
 
 
 def test_a_login_with_a_code_on_its_second_page_is_kept_renewed_and_let_through_a_dry_run(night, site, unstuck):

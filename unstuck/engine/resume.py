@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from urllib.parse import unquote_plus
 
 from unstuck.agent.history import SIGNED_IN, Arrival, ReplayableAction
+from unstuck.agent.permits import remembered
 from unstuck.agent.progress import Progress
 from unstuck.agent.tactics.writes import has_landed, shows_now
 from unstuck.agent.verify.remembered import forget_replies
@@ -146,6 +147,10 @@ class Resumption:
     async def _settle(self, progress: Progress, entry: Entry) -> Entry | None:
         world, goal = self._run.world, progress.goal
         landed = await self._read_confirm(progress, entry, has_landed)
+        # The step may have been seen to send nothing since, as in a later item.
+        is_unsent = entry.status is WriteState.ARMED and entry.data.get("may_only_show")
+        if is_unsent and remembered(world, progress, world.history.checkpoint.url) == []:
+            landed = False
         if landed is None:
             landed = await self._ask(goal.path, f"step {goal.number}, {progress.step}")
         if not landed:
