@@ -97,13 +97,11 @@ class NightRecorder:
         amounts: dict[str, float] = {"requests": len(requests), "loads": len(loads)}
         if not progress.traits.pauses:
             amounts["seconds"] = seconds
-        if view.doc:
-            amounts["styles"] = view.styles
-        # A step may end while its page is still fetching what it will show.
-        if view.doc and not view.busy:
-            amounts["text"] = view.size
-        if progress.dispatch and progress.made.before.doc and not (view.busy or progress.made.before.busy):
-            amounts["change"] = 1 - overlap(progress.made.before.state, view.state)
+        # Any other step may end at a moment of chance, while its page is still fetching what it will show.
+        if view.doc and (progress.step.expect or progress.traits.outputs or progress.traits.pictures):
+            amounts |= {"text": view.size, "styles": view.styles}
+            if progress.dispatch and progress.made.before.doc and not progress.made.before.busy:
+                amounts["change"] = 1 - overlap(progress.made.before.state, view.state)
         pages = {_pattern(url) for url in (*loads, view.url) if url.startswith("http")}
         totals.add(amounts, {"page": pages, "lost": self._lost})
 

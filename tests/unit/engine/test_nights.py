@@ -33,6 +33,13 @@ def test_some_runs_teach_nothing(nights, options):
     assert nights(ALSO_MAILS)[0].result.warnings == []
 
 
+def test_a_page_that_fills_in_late_is_measured_once_it_has(nights):
+    rows = show("Parcel " * 100)
+    nights(Page("Invoice", [PAY_BUTTON], on_load=rows), 6)
+    slow = Page("Invoice", on_load=after(0.4, together(rows, add(PAY_BUTTON))))
+    assert nights(slow)[0].result.warnings == []
+
+
 def test_a_recovery_is_not_reported_a_second_time(nights):
     nights(INVOICE, 6)
     (played,) = nights(Page("Invoice", [PAY_BUTTON], on_load=cover("A survey", Control("Not now", uncover))))
