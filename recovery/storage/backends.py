@@ -41,8 +41,11 @@ class Backend(ABC):
     name: str
     # What opens it again from any folder, without its password. It is empty for one in memory.
     address: str
-    # Databases with the same one share their jobs' locks.
-    lock_scope: str
+
+    @property
+    def lock_scope(self) -> str:
+        """Databases with the same one share their jobs' locks."""
+        return self.address
 
     @abstractmethod
     def engine(self) -> Engine: ...
@@ -70,11 +73,11 @@ class Sqlite(Backend):
 
     def __init__(self, url: URL) -> None:
         self._url, self.name = url, url.database or ":memory:"
-        path = Path(self.name).absolute()
-        self.address, self.lock_scope = (
-            "" if self.name == ":memory:" else str(path.resolve()),
-            str(path.parent.resolve()),
-        )
+        self.address = "" if self.name == ":memory:" else str(Path(self.name).resolve())
+
+    @property
+    def lock_scope(self) -> str:
+        return str(Path(self.name).absolute().parent.resolve())
 
     def engine(self) -> Engine:
         Path(self.name).parent.mkdir(parents=True, exist_ok=True)
@@ -128,7 +131,7 @@ class Postgres(Backend):
         self.name, self._jobs = url.set(query={}).render_as_string(hide_password=True), set[str]()
         query = {name: value for name, value in url.query.items() if "password" not in name}
         bare = URL.create("postgresql", url.username, None, url.host, url.port, url.database, query)
-        self.address = self.lock_scope = bare.render_as_string()
+        self.address = bare.render_as_string()
 
     def engine(self) -> Engine:
         # A worker that is frozen within a transaction must not hold up the others.
