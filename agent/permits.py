@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from unstuck.agent.locate.recall import recall
 from unstuck.agent.progress import Form, Progress
-from unstuck.agent.verify.writes import may_be_login
+from unstuck.agent.verify.writes import may_be_login, sends_credentials
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import acts, origin_of
@@ -106,7 +106,7 @@ def _may_act_by_get(progress: Progress) -> bool:
 def _signs_in(world: World, progress: Progress) -> bool:
     """The user's name on a page of its own, the password, or the code that follows it."""
     if may_be_login(world, progress):
-        return progress.view.asks_for_password or world.history.typed_login_code
+        return sends_credentials(world, progress)
     typed = [f"{each.element.name} {each.element.key}" for each in world.history.unsubmitted]
     if len(typed) != 1:
         return False

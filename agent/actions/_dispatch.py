@@ -11,7 +11,7 @@ from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.browser.pointer import Aim
 from unstuck.agent.progress import Dispatch, Form, Progress
 from unstuck.agent.trouble import Trouble
-from unstuck.agent.verify.writes import may_be_login, names_record
+from unstuck.agent.verify.writes import names_record, sends_credentials
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import acts
@@ -86,7 +86,7 @@ def _dropped(first: Form, now: Form) -> list[str]:
 
 def _arm(world: World, progress: Progress, permit: Permit) -> None:
     goal, step, element = progress.goal, progress.step, progress.element
-    signs_in = may_be_login(world, progress) and (progress.view.asks_for_password or world.history.typed_login_code)
+    signs_in = sends_credentials(world, progress)
     repeatable = step.resend and (step.repeatable or bool(goal.replays) or signs_in)
     follows_link = bool(element and element.href and not acts(element.name))
     may_only_show = _may_only_show(progress)

@@ -31,6 +31,11 @@ def may_be_login(world: World, progress: Progress) -> bool:
     return any(lexicon.says(each, "sign_in") for each in labels) or _names_account(world.history)
 
 
+def sends_credentials(world: World, progress: Progress) -> bool:
+    """Before the action: it may be a login, and its page asks for the password or for the code after it."""
+    return may_be_login(world, progress) and (progress.view.asks_for_password or world.history.typed_login_code)
+
+
 def _names_account(history: History) -> bool:
     """A login says who signs in, on its page or the one before. A password alone may authorise anything."""
     typed = [each for each in history.unsubmitted if each.traits.fills and each.element.type != "password"]

@@ -125,7 +125,7 @@ class StoredItems:
         entries = self.ledger_of(item.id).read()
         if item.status is not ItemStatus.IN_DOUBT and (doubts := [each for each in entries if each.in_doubt]):
             return replace(item, status=ItemStatus.IN_DOUBT, reason=str(doubts[0]))
-        if item.status is ItemStatus.DONE and (late := [each for each in entries if each.status is WriteState.FAILED]):
+        if item.status is ItemStatus.DONE and (late := [each for each in entries if each.was_refused]):
             reason = f"step {late[0].step}, {late[0].action}: its write came late, and was refused"
             return replace(item, status=ItemStatus.FAILED, reason=reason)
         return item

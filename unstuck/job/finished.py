@@ -64,10 +64,8 @@ def has_new_rows(finished: Entry, prepared: Prepared) -> bool:
     if prepared.has_keys and finished.data["wrote_outside"]:
         cause = f"there may be new items since run {finished.action} passed, which also wrote outside its loop"
         raise SetupError(cause, "Run without --resume, to do those steps again and the new items.", "--resume")
-    run, fix = (
-        finished.action,
-        "Leave only the rows that are still to do, give the loop a `key`, and run without --resume.",
-    )
+    run = finished.action
+    fix = "Leave only the rows that are still to do, give the loop a `key`, and run without --resume."
     if not all(old <= rows for old, rows in loops):
         cause = f"some rows are new since run {run} passed, and others have changed or gone, so one might be done twice"
         raise SetupError(cause, fix, "--resume")

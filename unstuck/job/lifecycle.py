@@ -52,9 +52,12 @@ async def run_job(
             if databases.unreadable:
                 raise databases.unreadable[0]
             check_item_history(prepared, items)
-        resumes = options.resume and (not prepared.has_keys or must_resume(storage.read()))
-        left_in_doubt = not (options.fresh or options.resume) and any(entry.in_doubt for entry in storage.read())
-        repeated = [] if options.resume or options.dry_run or left_in_doubt else [e for e in storage.read() if e.wrote]
+        earlier = storage.read()
+        resumes = options.resume and (not prepared.has_keys or must_resume(earlier))
+        left_in_doubt = not (options.fresh or options.resume) and any(entry.in_doubt for entry in earlier)
+        repeated = (
+            [] if options.resume or options.dry_run or left_in_doubt else [each for each in earlier if each.wrote]
+        )
         ledger = _open_ledger(storage, items, goes_on=resumes or left_in_doubt, dry_run=options.dry_run)
         parts = assemble(prepared, databases.own, session, ledger, items, kept_login, learned)
         _begin(parts, [str(each) for each in databases.unreadable], left_in_doubt=left_in_doubt)

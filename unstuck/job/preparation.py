@@ -81,7 +81,7 @@ def redactor_for(task: Task, names: Mapping[str, object], secrets: Mapping[str, 
     """What is meant for a password field is masked from the start, in case the run stops before it finds the field."""
     redactor = Redactor(secrets)
     with contextlib.suppress(TaskError):
-        for password in passwords_in(resolve_browser(task, names)):
+        for password in passwords_in(task, names):
             redactor.add(password)
     for step in walk(task.steps):
         if step.verb in ("fill", "type") and step.target:

@@ -42,28 +42,31 @@ def texts_of(settings: BrowserSettings) -> tuple[object, ...]:
 
 def resolve_browser(task: Task, names: Mapping[str, object]) -> BrowserSettings:
     """No message holds a value, since any of them may be a secret."""
-    place = Place(task.place.file)
+    place, settings = Place(task.place.file), _expanded(task, names)
+    files: dict[str, Any] = {}
+    for key in (each for each in FILES if getattr(settings, each)):
+        if not (file := task.folder / getattr(settings, key)).is_file():
+            raise missing_file(file, getattr(task.browser, key), place)
+        files[key] = str(file)
+    _check(settings := replace(settings, **files), place)
+    origins = [*origins_of(task, names), *map(origin_of, settings.origins)]
+    return replace(settings, origins=tuple(dict.fromkeys(origins)))
 
+
+def passwords_in(task: Task, names: Mapping[str, object]) -> list[str]:
+    settings = _expanded(task, names)
+    logins = (each.partition(":")[2] for each in (settings.http_auth, settings.proxy_auth) if each)
+    return [*logins, *filter(None, [settings.client_passphrase])]
+
+
+def _expanded(task: Task, names: Mapping[str, object]) -> BrowserSettings:
     def filled(value: Any) -> Any:
         if isinstance(value, tuple):
             return tuple(map(filled, value))
-        return expand(value, names, place) if isinstance(value, str) else value
+        return expand(value, names, Place(task.place.file)) if isinstance(value, str) else value
 
     values = {key.attribute: filled(getattr(task.browser, key.attribute)) for key in BROWSER_KEYS.values()}
-    for key in (each for each in FILES if values[each]):
-        if not (file := task.folder / values[key]).is_file():
-            raise missing_file(file, getattr(task.browser, key), place)
-        values[key] = str(file)
-    settings = _with_proxy_login(BrowserSettings(**values))
-    _check(settings, place)
-    return replace(
-        settings, origins=tuple(dict.fromkeys([*origins_of(task, names), *map(origin_of, settings.origins)]))
-    )
-
-
-def passwords_in(settings: BrowserSettings) -> list[str]:
-    logins = (each.partition(":")[2] for each in (settings.http_auth, settings.proxy_auth) if each)
-    return [*logins, *filter(None, [settings.client_passphrase])]
+    return _with_proxy_login(BrowserSettings(**values))
 
 
 def origins_of(task: Task, names: Mapping[str, object]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from unstuck.agent.history import SIGNED_IN
 from unstuck.agent.verify.held import WriteHeld
 from unstuck.agent.verify.writes import is_login
 from unstuck.core.errors import TaskError
-from unstuck.core.incident import Stop
+from unstuck.core.incident import Incident, Stop
 from unstuck.core.items import ItemStatus, WorkItem, changes
 from unstuck.core.redaction import MASK
 from unstuck.core.task import Step, walk
@@ -98,10 +98,12 @@ class ItemLoop:
         """Raises Stop, unless the trouble is this item's alone and the loop may go on past it."""
         run, stop, earlier = self._run, self._runner.stop, self._runner.earlier
         reason, in_doubt = f'item "{item.key}": {item.reason}', item.status is ItemStatus.IN_DOUBT
+        # The item's last incident, if it is still open.
+        unresolved = next((each for each in run.incidents[first_incident:][-1:] if not each.resolved), None)
         goes_on = self._step.on_error == "next" or (in_doubt and bool(self._step.key))
-        if stop and (stop.final or not goes_on or self._is_locked_out(first_incident)):
+        if stop and (stop.final or not goes_on or self._is_locked_out(unresolved)):
             raise Stop(stop.status, reason, final=stop.final, incident=stop.incident)
-        if not in_doubt and any(each.outage and not each.resolved for each in run.incidents[first_incident:][-1:]):
+        if not in_doubt and unresolved and unresolved.outage:
             raise Stop("failed", f"the site is down, so the other items were left; {reason}", final=True)
         # Items that fail every night must not keep the new ones after them from being tried.
         self._failures += not earlier or earlier.status is ItemStatus.PENDING
@@ -109,15 +111,14 @@ class ItemLoop:
             reason = f"{self._failures} items in a row were not done, so the others were left. The last was {reason}"
             raise Stop("failed", reason, final=True)
 
-    def _is_locked_out(self, first_incident: int) -> bool:
+    def _is_locked_out(self, unresolved: Incident | None) -> bool:
         """The next item would only try a rejected password again, or meet the same CAPTCHA."""
         run, failed = self._run, self._interpreter.last_failed
         if failed and (is_login(run.world, failed) or (failed.trouble and failed.trouble.needs_setting)):
             return True
         if run.world.history.login and not run.tracker.beliefs.believes(SIGNED_IN):
             return True
-        last = [each for each in run.incidents[first_incident:][-1:] if not each.resolved]
-        return any(each.symptom == Symptom.LOGIN_PAGE or each.cause == "human_check" for each in last)
+        return bool(unresolved and (unresolved.symptom == Symptom.LOGIN_PAGE or unresolved.cause == "human_check"))
 
     async def _return_to_start(self) -> None:
         """Loads the page on which the loop began, so that nothing of this item is left in the next one's form."""

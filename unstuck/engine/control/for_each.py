@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from unstuck.agent.history import Arrival
 from unstuck.agent.verify.held import WriteHeld
-from unstuck.core.task import Step
+from unstuck.core.task import Step, walk
 from unstuck.engine.control._item_loop import ItemLoop
 from unstuck.engine.interpreter import ControlVerb, Interpreter
 from unstuck.engine.step_ids import Position, digest, row_segments
@@ -84,12 +84,9 @@ class _ForEach:
         run.cautioned.add(id(step))
         is_bare = any(each is step for each in unkeyed_loops(self._interpreter.task.steps))
         has_written = any(each.startswith(f"{path}/") for each in run.world.ledger.written())
-        if is_bare and has_written and not seems_to_write(step.steps) and not _says_repeatable(step):
+        says_repeatable = any(each.repeatable for each in walk((step,)))
+        if is_bare and has_written and not seems_to_write(step.steps) and not says_repeatable:
             run.record.add("note", text=no_key_caution(step))
-
-
-def _says_repeatable(step: Step) -> bool:
-    return step.repeatable or any(map(_says_repeatable, step.steps + step.otherwise))
 
 
 async def _for_each(interpreter: Interpreter, step: Step, at: Position) -> None:
