@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.browser.session import Interrupted
-from unstuck.agent.locate.naming import name_of
+from unstuck.agent.locate.catalog import verb_for
+from unstuck.agent.locate.naming import Namer, name_of
 from unstuck.agent.verbs import traits_of
 from unstuck.agent.world import World
 from unstuck.core.element import Element
@@ -25,91 +26,154 @@ class ManualAction:
     element: Element | None = None
 
 
+@dataclass(slots=True)
+class _Typing:
+    field: Element
+    target: Target | None
+    value: str = ""
+    # For a code in boxes of one character each, their refs.
+    boxes: tuple[int, ...] = ()
+
+    def is_in(self, field: Element) -> bool:
+        return field.ref in (self.field.ref, *self.boxes)
+
+
 class GestureReader:
     def __init__(self, world: World) -> None:
         self._world, self._session = world, world.session
-        self._field: Element | None = None
-        self._value = ""
+        self._typing: _Typing | None = None
+        # The browser draws a `<select>`'s options outside the page, so the viewer has to show them.
+        self.open_list: Element | None = None
+        self._has_typed_password = False
+
+    @property
+    def is_at_password(self) -> bool:
+        return self._has_typed_password or bool(self._typing and self._typing.field.type == "password")
 
     async def make(self, gesture: Gesture, actuator: Actuator) -> list[ManualAction]:
-        spot = {"x": gesture.x, "y": gesture.y}
-        if gesture.kind == "scroll":
-            await actuator.wheel(spot, gesture.by)
+        spot, chosen_from, self.open_list = {"x": gesture.x, "y": gesture.y}, self.open_list, None
+        match gesture.kind:
+            case "scroll":
+                await actuator.wheel(spot, gesture.by)
+                return []
+            case "choose":
+                return await self._choose(chosen_from, gesture.text, actuator) if chosen_from else []
+            case "type" | "key" | "paste":
+                return await self._use_keyboard(gesture, actuator)
+            case "tab":
+                return [*self.finish_typing(), *self._switch_tab(int(gesture.by))]
+            case "drag":
+                return [*self.finish_typing(), await self._drag(gesture, actuator)]
+        return await self._click(gesture, actuator)
+
+    async def _click(self, gesture: Gesture, actuator: Actuator) -> list[ManualAction]:
+        element = await self._control_at(gesture.x, gesture.y)
+        made = [] if element and self._typing and self._typing.is_in(element) else self.finish_typing()
+        if element and element.tag == "select" and element.enabled:
+            self.open_list = element
+            await actuator.focus(element)
+            return made
+        if element and element.enabled and not element.is_field:
+            made.append(await self._as_manual(element))
+        await actuator.press_at({"x": gesture.x, "y": gesture.y})
+        return made
+
+    async def _choose(self, field: Element, option: str, actuator: Actuator) -> list[ManualAction]:
+        target = await self._target_of(field, "select")
+        await actuator.choose(field, option, None, remove=False)
+        return [ManualAction(Step("select", target, option) if target else None, field)]
+
+    def _switch_tab(self, number: int) -> list[ManualAction]:
+        if not 0 < number <= len(self._session.tabs_by_age):
             return []
-        if gesture.kind == "click":
-            manual_actions = await self.finish_typing()
-            clicked = await self._about_to_click(gesture)
-            await actuator.press_at(spot)
-            return manual_actions + clicked
-        return await self._use_keyboard(gesture, actuator)
+        self._session.switch_to(self._session.tabs_by_age[number - 1])
+        return [ManualAction(Step("tab", value=str(number)))]
+
+    async def _drag(self, gesture: Gesture, actuator: Actuator) -> ManualAction:
+        """Where it ends on the page is more than a step could say."""
+        await actuator.drag_between({"x": gesture.x, "y": gesture.y}, {"x": gesture.to_x, "y": gesture.to_y})
+        return ManualAction(None)
 
     async def _use_keyboard(self, gesture: Gesture, actuator: Actuator) -> list[ManualAction]:
         focused = await self._focused()
         leaves = gesture.kind == "key" and gesture.text in (*_KEYS_THAT_ACT, "Tab", "Shift+Tab")
-        moved = focused and self._field and focused.ref != self._field.ref
-        manual_actions = await self.finish_typing() if leaves or moved else []
+        has_moved = focused and self._typing and not self._typing.is_in(focused)
+        is_in_code = self._typing and self._typing.boxes and gesture.text not in _KEYS_THAT_ACT
+        made = self.finish_typing() if (leaves and not is_in_code) or has_moved else []
+        is_entry = bool(focused and focused.is_field and not leaves)
+        if focused and is_entry and not self._typing:
+            await self._start_typing(focused)
+        presses = focused and not focused.is_field and gesture.text in ("Enter", " ") and await self._as_manual(focused)
         with contextlib.suppress(Interrupted):
-            await (actuator.type_keys(gesture.text) if gesture.kind == "type" else actuator.press_key(gesture.text))
-        return manual_actions + await self._record_keys(gesture, focused, leaves_field=leaves)
-
-    async def _record_keys(
-        self, gesture: Gesture, focused: Element | None, *, leaves_field: bool
-    ) -> list[ManualAction]:
-        """Typing in a field becomes a step only in `finish_typing`."""
-        if focused and focused.is_field and not leaves_field:
-            with contextlib.suppress(Interrupted):
-                reading = await self._session.call(focused.frame, "reading", ref=focused.ref)
-                self._field, self._value = focused, reading or self._value
-            return []
-        if gesture.text in ("Enter", " ") and focused and not focused.is_field:
-            return [await self._as_manual(focused)]
+            await self._send_keys(gesture, actuator)
+        if is_entry:
+            await self._read_typing()
+            return made
+        if presses:
+            return [*made, presses]
         if gesture.kind == "key" and gesture.text in _KEYS_THAT_ACT:
-            return [ManualAction(Step("press", value=gesture.text))]
-        return [] if leaves_field else [ManualAction(None)]
+            return [*made, ManualAction(Step("press", value=gesture.text))]
+        return made if leaves else [*made, ManualAction(None)]
 
-    async def finish_typing(self) -> list[ManualAction]:
-        field, value, self._field, self._value = self._field, self._value, None, ""
-        if not field:
+    async def _send_keys(self, gesture: Gesture, actuator: Actuator) -> None:
+        """A pasted line break must not press Enter. Boxes move the focus on only for keys."""
+        if gesture.kind == "key":
+            await actuator.press_key(gesture.text)
+        elif self._typing and self._typing.boxes:
+            await actuator.type_keys("".join(gesture.text.split()), delay_ms=20)
+        else:
+            await (actuator.insert_text if gesture.kind == "paste" else actuator.type_keys)(gesture.text)
+
+    async def _start_typing(self, field: Element) -> None:
+        boxes = tuple(await self._session.call(field.frame, "boxesOf", ref=field.ref))
+        self._typing = _Typing(field, await self._target_of(field, verb_for(field)), boxes=boxes)
+        self._world.has_typed_code |= bool(boxes)
+
+    async def _read_typing(self) -> None:
+        """Now, since the last key may take the page away."""
+        typing = self._typing
+        assert typing
+        with contextlib.suppress(Interrupted):
+            refs = typing.boxes or (typing.field.ref,)
+            parts = [await self._session.call(typing.field.frame, "reading", ref=ref) for ref in refs]
+            typing.value = typing.value if None in parts else "".join(parts)
+
+    def finish_typing(self) -> list[ManualAction]:
+        """Typing in a field becomes a step only here."""
+        typing, self._typing = self._typing, None
+        if not typing:
             return []
+        field, value = typing.field, typing.value
+        self._has_typed_password = field.type == "password"
         if field.type == "password":
             self._world.redactor.add(value)
-            return [ManualAction(None, field)]
-        target = Target(text=field.name, within=field.record or None)
-        return [
-            ManualAction(
-                Step("select" if field.tag == "select" else "fill", target, value) if field.name else None, field
-            )
-        ]
+        if typing.boxes:
+            self._world.redactor.add_code(value)
+        verb = "select" if field.tag == "select" else "fill"
+        return [ManualAction(Step(verb, typing.target, value) if typing.target and not typing.boxes else None, field)]
 
     async def _focused(self) -> Element | None:
         found = await self._session.call_all("focusedElement")
         return next((Element.from_json({**each, "frame": frame}) for frame, each in reversed(found) if each), None)
 
-    async def _about_to_click(self, gesture: Gesture) -> list[ManualAction]:
-        frame, x, y = self._session.page.main_frame, gesture.x, gesture.y
-        for child in self._session.frames()[1:]:
-            box = await self._session.bounded((await self._session.bounded(child.frame_element())).bounding_box())
-            inside = box and 0 <= gesture.x - box["x"] < box["width"] and 0 <= gesture.y - box["y"] < box["height"]
-            if (
-                box
-                and inside
-                and (await self._session.call(frame, "whatIsAt", x=x, y=y) or {}).get("tag") in ("iframe", "frame")
-            ):
-                frame, x, y = child, gesture.x - box["x"], gesture.y - box["y"]
-        found = await self._session.call(frame, "controlAt", x=x, y=y)
-        if not found:
-            return []
-        element = Element.from_json({**found, "frame": self._session.id_of(frame)})
-        if element.tag == "select":
-            self._field = element
-        return [] if element.is_field or not element.enabled else [await self._as_manual(element)]
+    async def _control_at(self, left: float, top: float) -> Element | None:
+        session, frame, x, y = self._session, self._session.page.main_frame, left, top
+        for child in session.frames()[1:]:
+            box = await session.bounded((await session.bounded(child.frame_element())).bounding_box())
+            if not (box and 0 <= left - box["x"] < box["width"] and 0 <= top - box["y"] < box["height"]):
+                continue
+            if (await session.call(frame, "whatIsAt", x=x, y=y) or {}).get("tag") in ("iframe", "frame"):
+                frame, x, y = child, left - box["x"], top - box["y"]
+        found = await session.call(frame, "controlAt", x=x, y=y)
+        return Element.from_json({**found, "frame": session.id_of(frame)}) if found else None
 
     async def _as_manual(self, element: Element) -> ManualAction:
-        """The step for a click on the element, with the shortest target that matches nothing else."""
-        verb = (
-            "click" if not element.is_toggle else "uncheck" if element.checked and element.role != "radio" else "check"
-        )
-        if not element.name or not self._world.is_ours(element.frame) or lexicon.says(element.name, "challenge"):
+        if not self._world.is_ours(element.frame) or lexicon.says(element.name, "challenge"):
             return ManualAction(None, element)
-        target = await name_of(self._world, element, traits_of(verb).finds)
+        target = await self._target_of(element, verb := verb_for(element))
         return ManualAction(Step(verb, target) if target else None, element)
+
+    async def _target_of(self, element: Element, verb: str) -> Target | None:
+        """With its row if it has one, since there may be more rows next time."""
+        kind = traits_of(verb).finds
+        return await name_of(self._world, element, kind) or await Namer(self._world).shortest(element, kind)

@@ -49,3 +49,7 @@ class Goal:
     # The click of `paginate`, for which no effect means the last page.
     may_be_inert: bool = False
     listing: Listing | None = None
+    # The steps that follow in its own list, with their paths.
+    rest: Sequence[tuple[Step, str]] = ()
+    # A person gave it just now, and sees for themselves whether the page is a login.
+    is_typed: bool = False

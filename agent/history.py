@@ -164,6 +164,14 @@ class History:
         else:
             self.checkpoint = Checkpoint(arrival.url, arrival.doc, arrival.heading, arrival.posted, lost=arrival.lost)
 
+    def adopt(self, arrival: Arrival, *, has_gestures: bool) -> None:
+        """A person has been at the page. If they only loaded it again, what the task had entered is still owed."""
+        checkpoint = self.checkpoint
+        has_moved = arrival.url != checkpoint.url and (arrival.doc != checkpoint.doc or has_gestures)
+        if arrival.wrote or has_moved or (arrival.posted and arrival.doc != checkpoint.doc):
+            self.checkpoint, self.previous = Checkpoint(arrival.url, arrival.doc, arrival.heading, arrival.posted), None
+        self.checkpoint.doc, self.checkpoint.lost = arrival.doc, False
+
     def return_to(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.previous = checkpoint.copy(), None
 

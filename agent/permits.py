@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from urllib.parse import urljoin
 
 from unstuck.agent.locate.recall import recall
 from unstuck.agent.progress import Form, Progress
 from unstuck.agent.verify.writes import may_be_login, sends_credentials
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
+from unstuck.core.safety.addresses import may_name_operation
 from unstuck.core.safety.gate import acts, origin_of
+from unstuck.core.safety.manual_writes import TAUGHT
 from unstuck.core.safety.outgoing import SOCKET
 from unstuck.core.safety.patterns import Sources, WritePattern
 from unstuck.core.safety.permits import Permit, Scope, StepInfo
@@ -17,8 +20,11 @@ from unstuck.core.safety.permits import Permit, Scope, StepInfo
 _MASK = "••••••"
 
 
-def for_step(world: World, progress: Progress, form: Form) -> Permit:
-    return replace(_for_step(world, progress, form), downloads=progress.traits.downloads)
+def for_step(world: World, progress: Progress, form: Form, picture: str | None = None) -> Permit:
+    permit = _for_step(world, progress, form)
+    is_tasks_own = TAUGHT not in progress.goal.path and not progress.step.repeatable
+    permit.minds_manual = is_tasks_own and progress.traits.triggers and not permit.signs_in
+    return replace(permit, step=replace(permit.step, picture=picture), downloads=progress.traits.downloads)
 
 
 def _for_step(world: World, progress: Progress, form: Form) -> Permit:
@@ -45,8 +51,9 @@ def for_recovery(world: World, progress: Progress, *, consent: bool = False) -> 
     return Permit(scope, step, _sources(world, progress, ()), may_load=may_load)
 
 
-def for_operator(world: World, progress: Progress, path: str) -> Permit:
-    return Permit(Scope.ANYTHING, _info(world, progress, path))
+def for_operator(world: World, progress: Progress, path: str, action: str, picture: str | None) -> Permit:
+    """The person may have changed what the task had entered, so only the picture shows the values."""
+    return Permit(Scope.ANYTHING, replace(_info(world, progress, path), action=action, values={}, picture=picture))
 
 
 def remembered(world: World, progress: Progress, url: str) -> list[WritePattern] | None:
@@ -68,10 +75,18 @@ def entered_values(world: World, progress: Progress) -> dict[str, str]:
 
 
 def _info(world: World, progress: Progress, path: str) -> StepInfo:
-    goal = progress.goal
-    return StepInfo(
-        goal.number, str(progress.step), path, goal.item, entered_values(world, progress), progress.step.resend
-    )
+    goal, step = progress.goal, progress.step
+    link = _place_to_look(world, progress) if progress.traits.triggers else ""
+    return StepInfo(goal.number, str(step), path, goal.item, entered_values(world, progress), step.resend, link=link)
+
+
+def _place_to_look(world: World, progress: Progress) -> str:
+    """A person will follow the link, so it must not be an address that may act."""
+    here = progress.view.url
+    if progress.step.confirm:
+        return urljoin(here, progress.step.confirm.at)
+    may_act = progress.view.posted or may_name_operation(here) or here in world.session.firewall.spent
+    return origin_of(here) if may_act else here
 
 
 def _sources(world: World, progress: Progress, form: Form) -> Sources:

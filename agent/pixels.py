@@ -38,13 +38,13 @@ async def capture(world: World, *, exact: bool = False) -> Image.Image:
 
 
 async def _secret_boxes(world: World) -> list[Box]:
-    if not world.redactor:
+    if not (world.redactor or world.has_typed_code):
         return []
     session, boxes = world.session, []
     answers = dict(await session.call_all("textBoxes"))
     for frame in session.frames():
         texts = answers.get(session.id_of(frame))
-        secret = [(box[0], box[1], box[2], box[3]) for text, *box in texts or () if world.redactor.holds_secret(text)]
+        secret = [tuple(box) for text, *box in texts or () if text is None or world.redactor.holds_secret(text)]
         if frame.parent_frame is None:
             boxes += secret
         elif texts is None or secret:
@@ -72,22 +72,25 @@ async def _box_of(world: World, element: Element) -> Box | None:
             frame = world.session.frame(element.frame)
             if not (found := await world.session.call(frame, "boxOf", ref=element.ref)):
                 return None
-            owner = await (await frame.frame_element()).bounding_box() if frame.parent_frame else None
+            left, top = await world.session.corner_of(frame)
         except Interrupted:
             return None
         x, y, width, height = found
-        x, y = (x + owner["x"], y + owner["y"]) if owner else (x, y)
+        x, y = x + left, y + top
     return x - 5, y - 5, x + width + 5, y + height + 5
 
 
 async def save_picture(world: World, path: Path) -> Image.Image:
-    image = await capture(world, exact=True)
+    write_picture(image := await capture(world, exact=True), path)
+    return image
+
+
+def write_picture(image: Image.Image, path: Path) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         image.save(path, format=None if path.suffix.lower() in (".png", ".jpg", ".jpeg", ".webp") else "PNG")
     except OSError as error:
         raise SetupError(f"cannot write {path}: {error.strerror}", "Check that the folder can be written to.") from None
-    return image
 
 
 def measure_picture(image: Image.Image) -> dict[str, float]:

@@ -194,7 +194,8 @@ class Progress:
     def near_password(self) -> bool:
         """Whether the task itself expects a password form about now."""
         targets = (each.target for each in (self.step, *self.upcoming[:4]) if each.verb == "fill")
-        return any(target and lexicon.says(f"{target.words} {target.selector}", "password") for target in targets)
+        is_named = any(target and lexicon.says(f"{target.words} {target.selector}", "password") for target in targets)
+        return is_named or self.goal.is_typed
 
     @property
     def next_asserts(self) -> str:

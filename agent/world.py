@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from playwright.async_api import Page
 
@@ -44,6 +45,13 @@ def _sift_near_matches(replies: list[Any]) -> None:
         ]
 
 
+class StepPictures(Protocol):
+    def request(self, progress: Progress) -> dict[str, Any] | None:
+        """How the page is to be drawn before the step's action, if at all."""
+
+    async def keep(self, progress: Progress, frames: Sequence[tuple[int, Any]]) -> str | None: ...
+
+
 @dataclass(slots=True)
 class World:
     session: Session
@@ -68,6 +76,9 @@ class World:
     keystrokes: bool = False
     # The current step's `frame`.
     frame: tuple[str, ...] = ()
+    step_pictures: StepPictures | None = None
+    # A person has put a code into boxes of one character each, which screenshots must then cover.
+    has_typed_code: bool = False
 
     def look_options(self, condition: Condition | None = None, *extra_keys: str) -> dict[str, Any]:
         keys = [*(action.key for action in self.history.held), *extra_keys]

@@ -14,7 +14,7 @@ from typing import TypedDict, Unpack
 from unstuck.core.incident import Result
 from unstuck.core.ports import Listener, Operator
 from unstuck.job.preparation import prepare
-from unstuck.options import DEFAULT_DB, DEFAULT_HOLD, Options
+from unstuck.options import DEFAULT_DB, DEFAULT_HOLD, DEFAULT_NOTICES, Options
 
 
 class Settings(TypedDict, total=False):
@@ -36,6 +36,8 @@ class Settings(TypedDict, total=False):
     dry_run: bool
     policy: str | Path | None
     browser: Mapping[str, object]
+    notify: str | Iterable[str]
+    trace: str | Path | None
     # Called with each event of the run's trace.
     on_event: Listener | None
 
@@ -47,8 +49,8 @@ async def arun(task: str | Path, vars: Mapping[str, object] | None = None, **set
         task: Path to a task file (YAML or JSON), or to a Chrome Recorder or Selenium IDE recording.
         vars: Values for the task's `${name}` variables. They override the task's own `vars`.
         **settings: The same keyword arguments as `run`: `db`, `operator`, `watch`, `webhook`, `hold`, `keep_login`,
-            `model`, `shadow`, `headed`, `strict`, `without`, `resume`, `fresh`, `dry_run`, `policy`, `browser`
-            and `on_event`.
+            `model`, `shadow`, `headed`, `strict`, `without`, `resume`, `fresh`, `dry_run`, `policy`, `browser`,
+            `notify`, `trace` and `on_event`.
 
     Returns:
         The run's `Result`. A run that fails or needs a human returns too, so check `result.passed`.
@@ -98,7 +100,9 @@ def run(task: str | Path, vars: Mapping[str, object] | None = None, **settings: 
         operator: Whom to ask when recovery fails: `"none"` (the default), `"prompt"` for the terminal, `"web"` for
             the live page, or an object that implements `Operator`.
         watch: Serve a live page of the run, and print its URL on standard error.
-        webhook: URL to POST to when the run needs a person, or passes and is unlike its earlier runs.
+        webhook: Where to send calls for help and warnings: a webhook's URL, or a `mailto://` or other Apprise URL.
+        notify: What to send there: any of `"help"`, `"failure"` and `"warning"`. Defaults to help and warning.
+        trace: File for Playwright's own trace of the run. Secrets are not masked in it.
         hold: Seconds to keep the browser open for an answer on the live page. Defaults to 900.
         keep_login: File in which to keep the login between runs.
         model: Detector model file, as written by `unstuck train`.
@@ -159,6 +163,7 @@ def options_of(variables: Mapping[str, object], settings: Settings) -> Options:
     if unknown := sorted(set(settings) - set(Settings.__annotations__)):
         raise TypeError(f"there is no setting `{unknown[0]}`; there are {', '.join(Settings.__annotations__)}")
     operator, without, listener = settings.get("operator"), settings.get("without", ()), settings.get("on_event")
+    notify = settings.get("notify", DEFAULT_NOTICES)
     return Options(
         variables,
         settings.get("db", DEFAULT_DB),
@@ -178,4 +183,6 @@ def options_of(variables: Mapping[str, object], settings: Settings) -> Options:
         keep_login=settings.get("keep_login"),
         dry_run=settings.get("dry_run", False),
         browser=settings.get("browser", {}),
+        notify=frozenset([notify] if isinstance(notify, str) else notify),
+        trace=settings.get("trace"),
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,8 @@ from unstuck.core.policy import PARTS
 from unstuck.core.ports import Listener, Operator
 from unstuck.core.shared_operator import SharedOperator
 
+NOTICES = ("help", "failure", "warning")
+DEFAULT_NOTICES = frozenset({"help", "warning"})
 DEFAULT_DB = "cases.db"
 DEFAULT_HOLD = 900.0
 _SHADOWABLE = ("state_invariance", "repetition", "progress", "z_score", "lstm", "isolation_forest")
@@ -22,6 +24,20 @@ _SHADOWABLE = ("state_invariance", "repetition", "progress", "z_score", "lstm", 
 def home() -> Path:
     """The folder for run records."""
     return Path(os.environ.get("UNSTUCK_HOME") or ".unstuck")
+
+
+@dataclass(frozen=True, slots=True)
+class Pauses:
+    """Where a run enters the shell."""
+
+    before: frozenset[int] = frozenset()
+    on_failure: bool = False
+    # The run is only the way to a shell, so it pauses at a held write and at its end too.
+    is_rehearsal: bool = False
+    # For a shell without a task: whether it starts with writes held.
+    holds: bool = False
+    # Takes the shell's place. It gets the `World`, and why that is not the one asked for. The run then ends.
+    visit: Callable[[Any, str], Awaitable[None]] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,10 +80,19 @@ class Options:
     # Shared by the jobs of a batch.
     shared_operator: SharedOperator | None = None
     home: Path = field(default_factory=home)
+    # What the webhook is called for.
+    notify: frozenset[str] = DEFAULT_NOTICES
+    pauses: Pauses | None = None
+    # A file for Playwright's own trace.
+    trace: str | Path | None = None
 
     @property
     def takes_answers(self) -> bool:
-        return self.web or bool(self.webhook)
+        return self.web or bool(self.webhook and "help" in self.notify)
+
+    @property
+    def is_rehearsal(self) -> bool:
+        return bool(self.pauses and self.pauses.is_rehearsal)
 
     def anchored(self) -> Options:
         """Return a copy with absolute paths, since a script or a test may change the working directory."""
@@ -75,8 +100,12 @@ class Options:
         return replace(self, db=db, home=self.home.absolute())
 
     def __post_init__(self) -> None:
-        if self.webhook and not self.webhook.startswith(("http://", "https://")):
-            raise SetupError("it is not a web address", "Start it with https://.", "--webhook")
+        for address in (self.webhook or "").split():
+            from unstuck.webhook import check_address
+
+            check_address(address)
+        for kind in sorted(self.notify - set(NOTICES)):
+            raise SetupError(f"`{kind}` is nothing to be told of", f"Give any of: {', '.join(NOTICES)}.", "--notify")
         if not self.hold >= 0:
             raise SetupError("it is not a number of seconds", "Give 0 or more.", "--hold")
         for part in sorted(self.without - set(PARTS)):

@@ -22,6 +22,14 @@ def operator_named(name: str) -> Operator | None:
     return PromptOperator() if name == "prompt" else None
 
 
+def print_question(question: Question) -> None:
+    details = (*question.details, *([("Look at", question.link)] if question.link else ()))
+    lines = [f"? {question.text}", *(f"  {label.lower()}: {text}" for label, text in details)]
+    lines += [f"  tried: {each}" for each in question.tried]
+    lines += [f"    {answer:28} {meaning}" for answer, meaning in question.choices]
+    print("", *map(printable, lines), sep="\n", file=sys.stderr)
+
+
 class PromptOperator:
     def __init__(self) -> None:
         self._lines: deque[str] = deque()
@@ -37,10 +45,9 @@ class PromptOperator:
         if is_typed and (question.key != self._last_key or question.kind == "doubt"):
             self._drop_early_lines()
         self._last_key = question.key
-        lines = [f"\n? {question.text}", *(f"  tried: {each}" for each in question.tried)]
-        lines += [f"    {answer:28} {meaning}" for answer, meaning in question.choices]
-        print("\n".join(map(printable, lines)), file=sys.stderr)
-        print("> ", end="" if is_typed else "\n", file=sys.stderr, flush=True)
+        if question.kind != "shell":
+            print_question(question)
+            print("> ", end="" if is_typed else "\n", file=sys.stderr, flush=True)
         if not self._reader:
             self._reader = threading.Thread(target=self._read, daemon=True)
             self._reader.start()

@@ -17,6 +17,7 @@ from unstuck.metacog.explain import diagnosis_words, given_up_words
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {"good": "32", "warn": "1;33", "bad": "1;31", "dim": "2", "bold": "1"}
+_OF_ALERTS = ("alert", "trying", "tried", "closed", "restored")
 _MARKS = {"passed": ("ok", "good"), "recovered": ("ok", "warn"), "failed": ("no", "bad")}
 
 
@@ -37,9 +38,10 @@ def print_table(headers: Sequence[str], rows: Iterable[Iterable[object]]) -> Non
 
 
 class Terminal:
-    def __init__(self, stream: TextIO | None = None, *, alerts_only: bool = False) -> None:
+    def __init__(self, stream: TextIO | None = None, *, alerts_only: bool = False, is_shell: bool = False) -> None:
         """With `alerts_only`, a healthy run prints nothing."""
-        self._hidden_events = ("started", "began", "event", "step", "ended", "drift") if alerts_only else ()
+        self._hidden_events = ("started", "began", "event", "step", "ended", "drift", "paused") if alerts_only else ()
+        self._is_shell, self._is_paused, self.has_paused = is_shell, False, False
         self._stream = stream or sys.stderr
         self._live = self._stream.isatty() and os.environ.get("TERM") != "dumb"
         self._colours = self._live and not os.environ.get("NO_COLOR")
@@ -49,13 +51,31 @@ class Terminal:
     def __call__(self, event: Mapping[str, Any]) -> None:
         # A closed pipe must not stop the run.
         with contextlib.suppress(OSError):
-            if event["type"] not in self._hidden_events and (handler := getattr(self, f"_on_{event['type']}", None)):
+            # The shell says for itself why a line failed.
+            is_hidden = event["type"] in self._hidden_events or (self._is_paused and event["type"] in _OF_ALERTS)
+            if not is_hidden and (handler := getattr(self, f"_on_{event['type']}", None)):
                 handler(event)
 
     def _on_started(self, event: Mapping[str, Any]) -> None:
         self._steps = self._alerts = 0
         self._items.clear()
         self._print(self._colour(event["task"], "bold") + self._colour(f"  run {event['run']}", "dim"))
+
+    def _on_paused(self, event: Mapping[str, Any]) -> None:
+        hint = "" if self.has_paused or "`help`" in event["text"] else " Type a step, or `help`."
+        self._is_paused = self.has_paused = True
+        self._print(self._colour(event["text"] + hint, "bold"))
+
+    def _on_unpaused(self, event: Mapping[str, Any]) -> None:
+        self._is_paused = False
+
+    def _on_shell(self, event: Mapping[str, Any]) -> None:
+        for line in event["lines"]:
+            self._print(printable(line))
+
+    def _on_refused(self, event: Mapping[str, Any]) -> None:
+        for line in event["text"].splitlines():
+            self._print(self._colour(f"     {line}", "warn"))
 
     def _on_began(self, event: Mapping[str, Any]) -> None:
         self._action = f"  .. {event['step'] or '':>3} {printable(event['action'])}"
@@ -68,7 +88,11 @@ class Terminal:
     def _on_step(self, event: Mapping[str, Any]) -> None:
         self._steps += bool(event["step"])
         mark, colour = _MARKS.get(event["status"], ("--", "dim"))
-        note = f"{event['seconds']:.1f} s" if event["status"] in ("passed", "failed") else event["status"]
+        note = (
+            f"{event['seconds']:.1f} s"
+            if event["status"] in ("passed", "failed")
+            else event["status"].replace("_", " ")
+        )
         words = printable(event["action"])[:160]
         self._print(
             f"  {self._colour(mark, colour)} {event['step'] or '':>3} {words}{self._colour(f'  {note}', 'dim')}"
@@ -102,7 +126,7 @@ class Terminal:
 
     def _on_question(self, event: Mapping[str, Any]) -> None:
         self._stream.write("\r\x1b[K" * self._live)
-        if event["on_page"]:
+        if event["on_page"] and event["question"]["kind"] != "shell":
             self._print(self._colour(f"  ?  waiting for an answer on the page: {event['question']['text']}", "warn"))
 
     def _on_drift(self, event: Mapping[str, Any]) -> None:
@@ -124,6 +148,8 @@ class Terminal:
             self._print(f"     {printable(line)}")
 
     def _on_ended(self, event: Mapping[str, Any]) -> None:
+        if self._is_shell and self._is_paused and not event["in_doubt"]:
+            return
         status, colour = in_words(event["status"]), "good" if event["status"] == "passed" else "bad"
         counts = f"{counted(self._steps, 'step')}, {counted(self._alerts, 'alert')}, {event['at']:.1f} s"
         self._print(f"{self._colour(status, colour)}: {counts}")

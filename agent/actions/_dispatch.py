@@ -27,15 +27,17 @@ async def begin(
     """With `guarded`, the page swallows a click that lands on any other element."""
     step, session, aim = progress.step, world.session, aim or {}
     was_visible = bool(step.expect and step.expect.visible and await world.is_visible(step.expect.visible))
-    frames = await _start_watching(world, progress, number := next(_ids), submits=submits, guarded=guarded)
-    if not frames:
+    started = await _start_watching(world, progress, number := next(_ids), submits=submits, guarded=guarded)
+    if not (frames := [each for _, each in started]):
         return Trouble(Symptom.BUSY, f"{progress.element} was redrawn")
     form = tuple(tuple(field) for each in frames for field in each["form"])
     if progress.earlier and (missing := _dropped(progress.earlier[0].form, form)):
         await world.look(after_action=True)
         seen = f"the form no longer holds what it first sent in: {', '.join(missing)}"
         return Trouble(Symptom.VALUE_LOST, seen, definite=True)
-    permit = permits.for_step(world, progress, form)
+    drawings = [(frame, each.get("drawing")) for frame, each in started]
+    picture = await world.step_pictures.keep(progress, drawings) if world.step_pictures else None
+    permit = permits.for_step(world, progress, form, picture)
     if progress.traits.may_write or not step.resend:
         _arm(world, progress, permit)
     await Actuator(session, permit).claim()
@@ -62,7 +64,9 @@ async def begin(
     return None
 
 
-async def _start_watching(world: World, progress: Progress, number: int, *, submits: bool, guarded: bool) -> list[Any]:
+async def _start_watching(
+    world: World, progress: Progress, number: int, *, submits: bool, guarded: bool
+) -> list[tuple[int, Any]]:
     """Each frame's reply from `start` in calls.js. There are none when the element has left the page."""
     element, expect, sets_value = progress.element, progress.step.expect, progress.traits.sets_value
     ref = element.ref if element and (guarded or sets_value) else None
@@ -75,8 +79,9 @@ async def _start_watching(world: World, progress: Progress, number: int, *, subm
         ref=ref,
         guarded=guarded,
         key=progress.goal.path if sets_value else None,
+        drawing=world.step_pictures and not progress.traits.navigates and world.step_pictures.request(progress),
     )
-    return [each for _, each in started] if not ref or any(each["ready"] for _, each in started) else []
+    return started if not ref or any(each["ready"] for _, each in started) else []
 
 
 def _dropped(first: Form, now: Form) -> list[str]:
@@ -100,9 +105,8 @@ def _arm(world: World, progress: Progress, permit: Permit) -> None:
         repeatable=repeatable,
         may_only_show=may_only_show,
         confirm_before=progress.confirm_before[0] if progress.confirm_before else None,
-        item=goal.item,
         **({"counted_at": time.time()} if progress.confirm_before else {}),
-        values=dict(permit.step.values),
+        **permit.step.details,
     )
 
 

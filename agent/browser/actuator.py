@@ -100,20 +100,28 @@ class Actuator:
         await self.session.bounded(self.session.page.mouse.wheel(0, by))
 
     async def drag(self, start: Aim, destination: Element) -> bool:
-        await self.move_to(start, then="down")
-        mouse, bounded = self.session.page.mouse, self.session.bounded
-        # A drag starts only after the pointer has moved a little.
-        await bounded(mouse.move(start["x"] + 6, start["y"] + 6, steps=2))
-        await asyncio.sleep(_DRAG_PAUSE)
+        await self._pick_up(start)
         end = await aim(self.session, destination, "hover")
-        arrived = end.get("x") is not None
-        x, y = (end["x"], end["y"]) if arrived else (start["x"], start["y"])
+        await self._drop(end if (arrived := end.get("x") is not None) else start)
+        return arrived
+
+    async def drag_between(self, start: Aim, end: Aim) -> None:
+        await self._pick_up(start)
+        await self._drop(end)
+
+    async def _pick_up(self, start: Aim) -> None:
+        await self.move_to(start, then="down")
+        # A drag starts only after the pointer has moved a little.
+        await self.session.bounded(self.session.page.mouse.move(start["x"] + 6, start["y"] + 6, steps=2))
+        await asyncio.sleep(_DRAG_PAUSE)
+
+    async def _drop(self, end: Aim) -> None:
+        mouse, bounded, x, y = self.session.page.mouse, self.session.bounded, end["x"], end["y"]
         await bounded(mouse.move(x, y, steps=6))
         for nudge in (1, 0):
             await asyncio.sleep(_DRAG_PAUSE)
             await bounded(mouse.move(x + nudge, y + nudge))
         await bounded(mouse.up())
-        return arrived
 
     async def press_key(self, key: str) -> None:
         await self.session.bounded((await self.claim()).keyboard.press(key))

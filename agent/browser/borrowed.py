@@ -44,6 +44,7 @@ class BorrowedSession(Session):
         _sessions[self.context] -= 1
         for tab in self.tabs:
             tab.remove_listener("popup", self._on_tab)
+            tab.remove_listener("console", self._on_console)
 
     async def renew(self, *, keep_state: bool = True, state: Any = None) -> Any:
         """The script holds on to its context, which may be a person's profile, so only this site's state is changed."""

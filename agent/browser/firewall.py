@@ -11,6 +11,7 @@ from unstuck.agent.browser.credentials import Credentials
 from unstuck.agent.browser.network import Network
 from unstuck.core.errors import UnstuckError
 from unstuck.core.safety.ledger import Ledger
+from unstuck.core.safety.manual_writes import TAUGHT, ManualWrite
 from unstuck.core.safety.outgoing import SAFE_METHODS, SOCKET, Outgoing
 from unstuck.core.safety.permits import Permit, Scope
 from unstuck.core.safety.write_log import WriteLog
@@ -103,8 +104,12 @@ class Firewall:
                 if sender != "background" or is_steps:
                     self.note_held(permit, request)
                 return False
+        if permit.minds_manual and self.ledger and (twin := self.ledger.manual.twin_of(request, permit.step)):
+            permit.twin = twin.path
+            self.note_held(permit, request)
+            return False
         try:
-            self._enter_in_ledger(permit)
+            self._enter_in_ledger(permit, request)
         except UnstuckError:
             self.note_held(permit, request)
             return False
@@ -115,10 +120,15 @@ class Firewall:
     def _allows(self, permit: Permit, request: Outgoing) -> bool:
         return (permit.signs_in or not self.dry_run) and permit.allows_write(request)
 
-    def _enter_in_ledger(self, permit: Permit) -> None:
-        step = permit.step
-        if self.ledger and step.path:
-            self.ledger.send(step.path, step.action, step.number, item=step.item, values=dict(step.values))
+    def _enter_in_ledger(self, permit: Permit, request: Outgoing) -> None:
+        step, first = permit.step, next(iter(permit.sent), request)
+        if not (self.ledger and step.path):
+            return
+        details = {**step.details, "request": f"{first.method} {first.url[:300]}"}
+        if TAUGHT in step.path and not permit.signs_in:
+            self.ledger.manual.add(write := ManualWrite.of(step, request))
+            details["by_hand"] = write.stored
+        self.ledger.send(step.path, step.action, step.number, **details)
 
     async def _sender(self, request: Outgoing) -> str:
         # A page that waits in a synchronous XHR cannot answer.

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from playwright.async_api import Error
@@ -21,6 +23,8 @@ class OwnedSession(Session):
         super().__init__(policy, follows_tabs=follows_tabs)
         self._launcher = launcher
         self.settings = BrowserSettings()
+        # Gives a file for Playwright's own trace of each context.
+        self.trace_files: Iterator[Path] | None = None
 
     async def open(self, state: Any = None) -> None:
         self.tabs, self.tabs_by_age, self._crashed = [], [], False
@@ -33,12 +37,15 @@ class OwnedSession(Session):
         self.context.on("page", self._on_tab)
         self.context.on("dialog", self._on_dialog)
         self.network.watch(self.context)
+        if self.trace_files:
+            await self.context.tracing.start(screenshots=True, snapshots=True)
         page = await self.context.new_page()
         if self.viewport:
             await page.set_viewport_size(self.viewport)
 
     async def renew(self, *, keep_state: bool = True, state: Any = None) -> Any:
         """Replaces the context, and the browser too if that hangs."""
+        await self._save_trace()
         try:
             async with asyncio.timeout(8):
                 for tab in list(self.tabs):
@@ -59,4 +66,11 @@ class OwnedSession(Session):
 
     async def close(self) -> None:
         if hasattr(self, "context"):
+            await self._save_trace()
             await self._launcher.release(self.context)
+
+    async def _save_trace(self) -> None:
+        if self.trace_files:
+            with contextlib.suppress(Error, TimeoutError, OSError):
+                await asyncio.wait_for(self.context.tracing.stop(path=(file := next(self.trace_files))), 120)
+                file.chmod(0o600)

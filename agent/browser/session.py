@@ -9,13 +9,14 @@ import json
 import re
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame, Page, ViewportSize
+from playwright.async_api import BrowserContext, ConsoleMessage, Dialog, Download, Error, Frame, Page, ViewportSize
 
 from unstuck.agent.browser.firewall import Firewall
 from unstuck.agent.browser.network import Network
@@ -71,12 +72,16 @@ class Session(ABC):
         self.viewport: ViewportSize | None = None
         self.dialogs: list[NativeDialog] = []
         self.downloads: list[Download] = []
+        self.console_errors: deque[str] = deque(maxlen=10)
         self.accept_dialogs = False
         # Gives the time after which a page may take no input and send no write, as its job may then be another's.
         self.fence: Callable[[], float] | None = None
         # For a person at the window to answer.
         self.leaves_dialogs = False
         self.dialog_answer: str | None = None
+        # For a person on the live page. Given a dialog and its default text, it returns None to dismiss it.
+        self.ask_about_dialog: Callable[[NativeDialog, str], Awaitable[str | None]] | None = None
+        self._awaits_person = False
         self._frame_ids: WeakKeyDictionary[Frame, int] = WeakKeyDictionary()
         self._documents: WeakKeyDictionary[Frame, str] = WeakKeyDictionary()
         self._ids = itertools.count(1)
@@ -117,6 +122,12 @@ class Session(ABC):
             if known == number and not frame.is_detached():
                 return frame
         raise Interrupted
+
+    async def corner_of(self, frame: Frame) -> tuple[float, float]:
+        """Its top left corner, in the tab's window."""
+        owner = await self.bounded(frame.frame_element()) if frame.parent_frame else None
+        box = await self.bounded(owner.bounding_box()) if owner else None
+        return (box["x"], box["y"]) if box else (0, 0)
 
     async def frame_at(self, way: tuple[str, ...]) -> Frame | None:
         """Each level is an index or a CSS selector."""
@@ -197,7 +208,9 @@ class Session(ABC):
         deadline = time.monotonic() + max(self._unresponsive_after, self._step_timeout)
         try:
             while not (await asyncio.wait([task], timeout=0.25))[0]:
-                if self.network.navigating:
+                if self._awaits_person:
+                    deadline = time.monotonic() + self._unresponsive_after
+                elif self.network.navigating:
                     raise Interrupted
                 if self._crashed or time.monotonic() > deadline:
                     raise Unresponsive("the page does not answer")
@@ -259,6 +272,12 @@ class Session(ABC):
         tab.on("crash", self._on_crash)
         tab.on("download", lambda download: self.downloads.append(download))
         tab.on("framenavigated", self.network.navigated)
+        tab.on("console", self._on_console)
+        tab.on("pageerror", lambda error: self.console_errors.append(f"{error.name}: {error.message}"[:300]))
+
+    def _on_console(self, message: ConsoleMessage) -> None:
+        if message.type == "error":
+            self.console_errors.append(message.text[:300])
 
     def _on_close(self, tab: Page) -> None:
         if tab in self.tabs:
@@ -276,5 +295,9 @@ class Session(ABC):
         if dialog.type != "beforeunload":
             self.dialogs.append(NativeDialog(dialog.type, dialog.message))
         answer = dialog.default_value if self.dialog_answer is None else self.dialog_answer
+        if self.ask_about_dialog and dialog.type != "beforeunload":
+            self._awaits_person = True
+            given = await self.ask_about_dialog(self.dialogs[-1], dialog.default_value)
+            accept, answer, self._awaits_person = given is not None, given or "", False
         with contextlib.suppress(Error):
             await (dialog.accept(answer) if accept else dialog.dismiss())

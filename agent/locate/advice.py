@@ -33,7 +33,7 @@ async def nearest_targets(world: World, progress: Progress) -> str:
     nearest = sorted(fitting, key=likeness, reverse=True)[: 2 * _MOST]
     named = [await name_of(world, each, progress.traits.finds, row) for each in nearest]
     offers = list(dict.fromkeys(_as_yaml(each) for each in named if each))[:_MOST]
-    is_new = not recall(world.memory, progress)
+    is_new = progress.goal.key and not recall(world.memory, progress)
     typo = "; it has never matched in this task, so check its spelling" if is_new else ""
     return typo + (f"; the nearest targets are {', '.join(offers)}" if offers else "")
 

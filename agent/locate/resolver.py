@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urldefrag
 
 from playwright.async_api import Page
 
-from unstuck.agent.browser.pointer import through_frames
 from unstuck.agent.locate.advice import telling_apart
 from unstuck.agent.locate.drift import drifted, numbered_otherwise
+from unstuck.agent.locate.naming import across_frames
 from unstuck.agent.locate.recall import recall
 from unstuck.agent.locate.unseen import bring_into_view
 from unstuck.agent.progress import Progress
@@ -105,8 +105,7 @@ async def _search(world: World, progress: Progress, target: Target, tab: Page | 
 async def _candidates(world: World, progress: Progress, target: Target, replies: Replies) -> list[Element]:
     shown = [each for frame, reply in replies for each in elements(frame, reply["shown"])]
     shown = [each for each in shown if each.ref not in progress.passed_over]
-    if len({each.frame for each in shown}) > 1:
-        shown = await _across_frames(world, shown)
+    shown = await across_frames(world, shown)
     only_text = progress.traits.clicks and shown and all(each.role == "text" for each in shown)
     return [] if only_text and await _is_caption(world, progress, target, shown) else shown
 
@@ -120,17 +119,6 @@ def _not_shown(target: Target, replies: Replies) -> Trouble:
 def _ambiguous(target: Target, shown: list[Element]) -> Trouble:
     seen = f"{len(shown)} different elements match {target}: add {telling_apart(shown)}"
     return Trouble(Symptom.AMBIGUOUS, seen, elements=tuple(shown))
-
-
-async def _across_frames(world: World, shown: list[Element]) -> list[Element]:
-    shown = [each for each in shown if each.role != "text"] or shown
-    shown = [each for each in shown if world.is_ours(each.frame)] or shown
-    placed = []
-    for each in shown:
-        outer = await through_frames(world.session, each.frame, {"state": "ready", "x": 2, "y": 2})
-        if outer["state"] != "hidden":
-            placed.append(replace(each, in_modal=outer.get("modal", each.in_modal and outer["state"] == "ready")))
-    return placed
 
 
 async def _is_caption(world: World, progress: Progress, target: Target, shown: list[Element]) -> bool:

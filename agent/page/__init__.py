@@ -29,6 +29,8 @@ _PARTS = (
     "evidence",
     "adopt",
     "recorder",
+    "drawing",
+    "contents",
     "calls",
 )
 

@@ -8,20 +8,20 @@ function locate({target, verb, ...options}) {
 }
 
 // Every frame gets this call, and only the element's own frame knows its ref.
-function start({id, text, ref, guarded, key, submits, lines} = {}) {
+function start({id, text, ref, guarded, key, submits, lines, drawing} = {}) {
   begin({text, id});
   const isHere = Boolean(deref(ref));
   if (isHere && key) hold({ref, key});
   return {
     ready: isHere && (!guarded || arm({ref, submits})), form: submits ? formValues() : [], fields: shownFields().map(fieldKey),
-    lines: lines && baseline.lines.length < 500 ? baseline.lines.map(hash) : null,
+    lines: lines && baseline.lines.length < 500 ? baseline.lines.map(hash) : null, drawing: drawing && drawSafely(drawing),
   };
 }
 
 const CALLS = {
-  adopt, aim, arm, bareSpot, blocker, blur, boxOf, boxesOf, calendar, choose, chosenText, controlAt, controls, dateHints, deref, disarm, endPermit, evidence, extract,
-  find, focusedElement, handlers, hoverables, inside, inspect, keepEnterLocal, locate, look, lookAfter, marked, nextChange, nextFrames, noteDrawn, noteTooltips,
-  openBranch, openOptions, openedEditor, openedPopup, original, passThrough, paste, placeOf, readGrid, readTooltip, reading, recordWords, refOf, refocus, saveBlob, scrollAcross, scrollList,
+  adopt, aim, arm, bareSpot, blocker, blur, boxOf, boxesOf, calendar, choose, chosenText, contents, controlAt, controls, dateHints, deref, disarm, drawSafely, endPermit, evidence, extract,
+  fieldFacts, find, focusedElement, handlers, hoverables, inside, inspect, keepEnterLocal, layoutDigest, locate, look, lookAfter, marked, nextChange, nextFrames, noteDrawn, noteTooltips,
+  openBranch, openOptions, openedEditor, openedPopup, original, pageHeight, passThrough, paste, placeOf, readGrid, readTooltip, reading, recordWords, refOf, refocus, saveBlob, scrollAcross, scrollList,
   scrollListTo, scrollOffset, scrollPage, segments, senderOf, setPermit, setValue, spotBeside, start, startRecording, staysOpen, surroundings, survey, takeFocus,
   textBoxes, textIn, throughFrame, unlabelled, unmarkedMessages, virtualLists, volatileBoxes, waysTo, whatIsAt, wholeText,
 };

@@ -114,7 +114,8 @@ const wholeText = () => pageText();
 function textBoxes() {
   const boxes = [];
   const add = (text, box) => box.width && box.bottom > 0 && box.top < innerHeight && boxes.push([text, box.left, box.top, box.right, box.bottom]);
-  all('input:not([type=password]),textarea,select').forEach(field => add(field.value, field.getBoundingClientRect()));
+  // A null stands for what is to be masked whatever it says.
+  all('input:not([type=password]),textarea,select').forEach(field => add(field.value && isPrivateField(field) ? null : field.value, field.getBoundingClientRect()));
   all('[placeholder]').forEach(field => add(field.getAttribute('placeholder'), field.getBoundingClientRect()));
   for (const root of roots()) {
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT), blocks = new Set();

@@ -18,6 +18,14 @@ class WriteHeld(Exception):
     """A dry run has come to a write. What the task does next would depend on it."""
 
 
+class SentByHand(Exception):
+    """The firewall has held the step's write, because a person has made one like it."""
+
+    def __init__(self, path: str, request: Outgoing) -> None:
+        super().__init__(path)
+        self.path, self.request = path, request
+
+
 def held_back(world: World, progress: Progress) -> Trouble | None:
     """Whatever the page shows now proves nothing, since it may not have noticed."""
     dispatch, permit = progress.made, progress.made.permit
@@ -28,6 +36,9 @@ def held_back(world: World, progress: Progress) -> Trouble | None:
     if held and world.session.firewall.dry_run and _is_own_write(progress, held):
         world.cancel_dispatch(progress)
         raise WriteHeld
+    if permit.twin and not dispatch.wrote:
+        world.cancel_dispatch(progress)
+        raise SentByHand(permit.twin, permit.held[0])
     if held and dispatch.wrote:
         seen = f"{progress.element} sent only a part: {held[0]} was held, as this step never sent that before"
         return Trouble(Symptom.WRITE_UNKNOWN, seen, definite=True)

@@ -47,6 +47,10 @@ class StoredItems:
     def unfinished(self, scope: ItemScope) -> list[WorkItem]:
         return self._where(_in_task(scope) & (items.c.status != ItemStatus.DONE.value))
 
+    def of_task(self, name: str) -> list[WorkItem]:
+        """As their rows have them, without a look at each one's ledger."""
+        return [self._from_row(row) for row in self._databases.own.read(select(items).where(items.c.task == name))]
+
     def held_by(self, job: str) -> list[WorkItem]:
         return self._where(items.c.holder == job)
 
@@ -117,11 +121,14 @@ class StoredItems:
                     found[row["id"]] = self._item(row)
         return list(found.values())
 
-    def _item(self, row: dict[str, Any]) -> WorkItem:
-        """Its ledger outweighs its row, which a crash or a late write may have left behind."""
+    def _from_row(self, row: dict[str, Any]) -> WorkItem:
         scope = ItemScope(row.pop("task"), row.pop("site"), row.pop("loop"))
         row |= {"status": ItemStatus(row["status"]), "outputs": self._redactor.unseal(row["outputs"])}
-        item = WorkItem(**row, scope=scope)
+        return WorkItem(**row, scope=scope)
+
+    def _item(self, row: dict[str, Any]) -> WorkItem:
+        """Its ledger outweighs its row, which a crash or a late write may have left behind."""
+        item = self._from_row(row)
         entries = self.ledger_of(item.id).read()
         if item.status is not ItemStatus.IN_DOUBT and (doubts := [each for each in entries if each.in_doubt]):
             return replace(item, status=ItemStatus.IN_DOUBT, reason=str(doubts[0]))

@@ -155,8 +155,8 @@ def test_page_text_stays_text_on_the_page_at_phone_width_and_in_a_report(unstuck
     assert PASSWORD not in report.read_text()
     page.set_viewport_size({"width": 360, "height": 740})
     with running(unstuck, "serve", "--port", "0") as (_, address):
-        page.goto(address)
-        page.get_by_role("link", name="task").press("Enter")
+        page.goto(f"{address}#/runs")
+        page.get_by_role("table").get_by_role("link").press("Enter")
         expect(page.get_by_role("article")).to_contain_text(MARKUP)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.goto(report.as_uri())

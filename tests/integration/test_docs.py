@@ -1,12 +1,15 @@
 import ast
 import os
 import re
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 import typer.main
 
+from fixtures.services import free_port
 from unstuck.cli import app
 from unstuck.tasks.loader import load_task
 
@@ -26,19 +29,27 @@ def flags_of(command):
 
 
 def test_the_tutorial_can_be_followed(unstuck):
-    environment = {**os.environ, "PATH": f"{Path(unstuck.program).parent}{os.pathsep}{os.environ['PATH']}"}
-    told = []
+    programs = f"{Path(unstuck.program).parent}{os.pathsep}{os.environ['PATH']}"
+    # One shell runs it all, so that its variables last, and stops the tutorial's server as it exits.
+    script = "trap 'kill $!' EXIT\n"
     for name, language, text in re.findall(
-        r"(?:`(\S+)`:\n\n)?```(\w+)\n(.*?)```", PAGES[ROOT / "docs/tutorial.md"], re.DOTALL
+        r"(?:`(\S+)`:\n\n)?```(\w*)\n(.*?)```", PAGES[ROOT / "docs/tutorial.md"], re.S
     ):
-        if language != "sh":
-            (unstuck.folder / name).write_text(text)
-            continue
-        done = subprocess.run(["sh", "-ec", text], cwd=unstuck.folder, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        told.append(done.stdout + done.stderr)
-    assert ["stuck:" in each for each in told] == [False, True, False, False, True]
-    assert "Reject" in told[1] and "Save changes" in (unstuck.folder / "ship.yaml").read_text()
+        script += f"cat > {name} <<'FILE'\n{text}FILE\n" if name else f"{text}echo ===\n" if language == "sh" else ""
+    done = subprocess.run(
+        ["sh", "-ec", f"exec 2>&1\n{script}"],
+        cwd=unstuck.folder,
+        env={**os.environ, "PATH": programs, "PORT": str(free_port()), "no_proxy": "127.0.0.1"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+    _, listed, tried, mended, ran, _ = done.stdout.split("===\n")
+    assert "click: Log in" in listed and "Kept: click: Save, expect: was added successfully" in tried
+    assert "+      - fill: Name" in mended and 'with Name: "Auditors"' in mended and "stuck:" not in ran
+    with closing(sqlite3.connect(unstuck.folder / "shop" / "db.sqlite3")) as database:
+        groups = [name for (name,) in database.execute("select name from auth_group order by id")]
+    assert groups == ["Trial", "Night shift", "Auditors", "Packers"]
 
 
 @each_page

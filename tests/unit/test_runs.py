@@ -2,11 +2,8 @@ import json
 
 import pytest
 
-from fixtures.site import Site
-from unstuck import webhook
 from unstuck.core.errors import SetupError, TaskError
 from unstuck.core.incident import Result
-from unstuck.core.ports import Question
 from unstuck.core.redaction import Redactor
 from unstuck.runs.archive import Archive
 from unstuck.runs.record import Record
@@ -50,13 +47,3 @@ def test_an_unknown_or_newer_run_is_explained(tmp_path):
     (folder / "trace.jsonl").write_text(json.dumps({"type": "started", "version": 99}) + "\n")
     with pytest.raises(SetupError, match="newer"):
         Archive(tmp_path).find(folder.name[-6:]).entries()
-
-
-def test_page_text_cannot_mention_or_link_in_a_webhook():
-    text = webhook.message("t", "r", Question("<!channel> <http://x|click> @here"), "http://127.0.0.1/a", 5)["text"]
-    assert text.count("<") == 1 and "@here" not in text and text.endswith("<http://127.0.0.1/a|Open the run>")
-
-
-def test_a_webhook_that_fails_is_reported_without_its_address():
-    with Site({"POST /T0K3N": {"status": 500}}) as chat:
-        assert webhook.call(f"{chat.url}/T0K3N", {"text": "x"}) == "500"

@@ -68,7 +68,8 @@ class ProgressReporter:
                     f"{job.label} asks{' on the page: ' + event['question']['text'] if event['on_page'] else ':'}"
                 )
             elif (
-                event["type"] == "note" and event["text"] not in job.prepared.warnings[: None if job.number > 1 else 0]
+                event["type"] in ("note", "refused")
+                and event["text"] not in job.prepared.warnings[: None if job.number > 1 else 0]
             ):
                 self.note(f"{job.label}: {event['text']}")
             if event["type"] == "question" and not event["on_page"]:

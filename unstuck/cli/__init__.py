@@ -8,7 +8,20 @@ from typing import Annotated
 
 import typer
 
-from unstuck.cli import baselines, cases, existing, flags, fleet, items, running, sentinel, setup, skills, watching
+from unstuck.cli import (
+    authoring,
+    baselines,
+    cases,
+    existing,
+    flags,
+    fleet,
+    items,
+    running,
+    sentinel,
+    setup,
+    skills,
+    watching,
+)
 from unstuck.core.errors import UnstuckError
 
 app = typer.Typer(
@@ -19,7 +32,17 @@ app = typer.Typer(
     # A traceback with locals would show secrets.
     pretty_exceptions_enable=False,
 )
-for command in (running.run, running.check, watching.serve, watching.report, watching.answer, setup.demo, setup.doctor):
+for command in (
+    running.run,
+    running.check,
+    authoring.inspect,
+    authoring.shell,
+    watching.serve,
+    watching.report,
+    watching.answer,
+    setup.demo,
+    setup.doctor,
+):
     app.command()(command)
 app.command("exec", context_settings={"allow_interspersed_args": False})(existing.execute)
 for tool in (

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -119,16 +118,15 @@ def record(url: Annotated[str, typer.Argument(metavar="URL")], output: Output = 
 def heal(run: Run = "last", apply: Annotated[bool, typer.Option("--apply", help="Make the edits.")] = False) -> None:
     """Show the edits that would make a run's recoveries permanent."""
     from unstuck.core.files import read_json
-    from unstuck.heals import changes
+    from unstuck.heals import changes, diff_of
     from unstuck.options import home
     from unstuck.runs.archive import Archive
 
     result = read_json(Archive(home()).find(run).folder / "result.json") or {}
-    for change in (found := changes(result.get("heals", []))):
-        print(change.diff)
+    skipped: list[str] = []
+    for change in (found := changes(result.get("heals", []), skipped.append)):
+        print(diff_of(change))
         if apply:
             change.apply()
-    nothing = "There is no edit to make."
-    if result.get("heals"):
-        nothing += " Its steps have been edited since, or are computed, or are in a recording, which must be converted."
-    print(nothing if not found else "Applied." if apply else "To make these edits, add --apply.", file=sys.stderr)
+    ending = "There is no edit to make." if not found else "Applied." if apply else "To make these edits, add --apply."
+    flags.print_lines([*(f"{reason}." for reason in dict.fromkeys(skipped)), ending])

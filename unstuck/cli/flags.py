@@ -26,6 +26,7 @@ Results = Annotated[
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet that --rows reads.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The encoding of --rows, such as cp1250.")]
 Watch = Annotated[bool, typer.Option("--watch", help="Serve a live page of the run.")]
+Headed = Annotated[bool, typer.Option("--headed", help="Show the browser's window.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Start over, even after a write in doubt.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Diagnose, and never recover.")]
 Without = Annotated[list[str] | None, typer.Option(metavar="PART", help="Switch a part off.")]

@@ -101,13 +101,18 @@ def settle(
     db: Database = "cases.db",
 ) -> None:
     """Say what became of an item's write in doubt. With `done`, a failed item counts as done by hand."""
-    from unstuck.job.settling import settle_item
+    from unstuck.options import home
+    from unstuck.recovery.storage.settling import settle_item
+    from unstuck.runs.archive import Archive
+    from unstuck.runs.parking import mark_settled
     from unstuck.terminal import printable
 
     with _opened(db, task) as (stored, items):
         item = _named(key, items)
         _refuse_if_taken(stored, item)
         item = settle_item(stored, item, took_effect=verdict is Settlement.DONE)
+    if run := Archive(home()).get(item.run):
+        mark_settled(run, verdict)
     print(printable(f'Item "{item.key}" is {item.status}: {item.reason}.'))
 
 

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from unstuck.cli import flags
-from unstuck.core.errors import UnstuckError
+from unstuck.cli.authoring import shell_operator
+from unstuck.core.errors import TaskError, UnstuckError
 
 if TYPE_CHECKING:
     from unstuck.batch.running import Batch
     from unstuck.heartbeat import Heartbeat
+    from unstuck.options import Pauses
 
 Tasks = Annotated[list[str], typer.Argument(metavar="TASK...", help="Task files, in YAML or JSON.")]
 
@@ -39,12 +41,22 @@ def run(
     ] = 0,
     watch: flags.Watch = False,
     webhook: Annotated[
-        str | None, typer.Option(metavar="URL", envvar="UNSTUCK_WEBHOOK", help="Call this for help, or an unusual run.")
+        str | None, typer.Option(metavar="URL", envvar="UNSTUCK_WEBHOOK", help="A chat, e-mail or webhook address.")
+    ] = None,
+    notify: Annotated[
+        str, typer.Option(metavar="help,failure,warning", envvar="UNSTUCK_NOTIFY", help="What --webhook is told of.")
+    ] = "help,warning",
+    pause_at: Annotated[
+        list[str] | None, typer.Option(metavar="STEP", help="Enter the shell before this step.")
+    ] = None,
+    pause_on_failure: Annotated[bool, typer.Option("--pause-on-failure", help="Enter the shell at a failure.")] = False,
+    trace: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write Playwright's trace, in which secrets are not masked.")
     ] = None,
     hold: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait for a web answer.")] = 900,
     keep_login: Annotated[str | None, typer.Option(metavar="FILE", help="Keep the login between runs.")] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the results as JUnit XML.")] = None,
-    headed: Annotated[bool, typer.Option("--headed", help="Show the browser's window.")] = False,
+    headed: flags.Headed = False,
     resume: Annotated[bool, typer.Option("--resume", help="Continue from where the last run stopped.")] = False,
     fresh: flags.Fresh = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Hold every write, and list what would be sent.")] = False,
@@ -81,11 +93,15 @@ def run(
     from unstuck.prompt import operator_named
 
     asker = operator_named(operator or _default_operator())
-    parts = flags.parts(without)
+    parts, pauses = flags.parts(without), None
+    if pause_at or pause_on_failure:
+        pauses = _pauses(tasks, pause_at or [], on_failure=pause_on_failure, is_batch=bool(rows) or workers > 1)
+        asker = None if operator == "web" else shell_operator()
     # With --watch at a terminal, both the prompt and the live page take answers.
     web = operator == "web" or (watch and operator is None and asker is not None)
     extra: dict[str, Any] = {"web": web, "hold": hold, "webhook": webhook, "keep_login": keep_login}
     extra |= {"model": model, "shadow": frozenset(shadow or ()), "dry_run": dry_run}
+    extra |= {"notify": flags.parts([notify]), "pauses": pauses, "trace": trace}
     extra["browser"] = flags.browser_settings(
         header,
         locale=locale,
@@ -124,6 +140,17 @@ def run(
     raise typer.Exit(reporter.exit_code)
 
 
+def _pauses(tasks: list[str], steps: list[str], *, on_failure: bool, is_batch: bool) -> Pauses:
+    from unstuck.job.rehearsal import step_number
+    from unstuck.options import Pauses
+    from unstuck.recordings import load_whole
+
+    if is_batch or len(tasks) > 1:
+        raise TaskError("a pause is for one run of one task", "Give one task, and a row's values with --var.")
+    task = load_whole(tasks[0])
+    return Pauses(frozenset(step_number(task, each, "--pause-at") for each in steps), on_failure)
+
+
 def _default_operator() -> str:
     return "prompt" if sys.stdin and sys.stdin.isatty() else "none"
 
@@ -147,10 +174,12 @@ def check(
     sheet: flags.Sheet = None,
     encoding: flags.Encoding = None,
     key: flags.Key = None,
+    steps: Annotated[bool, typer.Option("--steps", help="List the steps with their numbers.")] = False,
 ) -> None:
     """Find the mistakes in tasks, without a browser."""
     from unstuck.batch.rows import read_rows
     from unstuck.core.task import walk
+    from unstuck.engine.step_ids import outline
     from unstuck.recordings import load_whole
     from unstuck.tasks.check import check_task
     from unstuck.terminal import counted, printable
@@ -164,6 +193,8 @@ def check(
             for warning in check_task(task, variables, strict_names=False, is_item=bool(key)) + table.cautions(task):
                 print(f"warning: {printable(warning)}", file=sys.stderr)
             print(f"{printable(path)}: ok, {counted(sum(1 for _ in walk(task.steps)), 'step')}")
+            for line in outline(task) if steps else ():
+                print(f"{line['step']:>4}  {'  ' * int(str(line['depth']))}{printable(line['action'])}")
         except UnstuckError as error:
             flags.report(error)
             valid = False

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from unstuck.cli import flags
 from unstuck.cli.flags import Database
 from unstuck.cli.fleet import require_fleet_extra
 
@@ -51,13 +52,13 @@ def answer(
 ) -> None:
     """Answer a live run's question, or answer a parked run and resume it here."""
     import asyncio
-    import os
     import subprocess
 
     from unstuck.core.errors import TaskError
     from unstuck.core.files import read_json
     from unstuck.options import home
     from unstuck.runs import parking
+    from unstuck.runs.answers import answer_live, only_answerer
     from unstuck.runs.archive import Archive
     from unstuck.runs.inbox import Inbox
 
@@ -72,12 +73,14 @@ def answer(
     if stored.is_live and (asking := read_json(stored.folder / "question.json")):
         if len(lines) > 1:
             raise TaskError("a live run takes one answer at a time", "Give the first, and the next if it asks again.")
-        Inbox(stored.folder).put({"serial": asking["serial"], "text": lines[0]})
+        answer_live(stored, asking, lines[0])
         return
-    Inbox(stored.folder).take_all()
-    parked = parking.leave_answers(stored, lines)
-    if not (command := parking.resume_command(parked, *["--json"] * as_json)):
-        print("The answer is kept. Run the task again as before, with --resume or resume=True.")
-        return
-    environment = {**os.environ, "UNSTUCK_HOME": parked["home"]}
-    raise typer.Exit(subprocess.run(command, cwd=parked["cwd"], env=environment, check=False).returncode)
+    with only_answerer(stored):
+        parked, environment = parking.leave_answers(stored, lines)
+        if not (command := parking.resume_command(parked, *["--json"] * as_json)):
+            print("The answer is kept. Run the task again as before, with --resume or resume=True.")
+            return
+        code = subprocess.run(command, cwd=parked["cwd"], env=environment, check=False).returncode
+        if Inbox(stored.folder).take_all():
+            flags.print_lines(["The answer was not carried out, and has been dropped. The run is still parked."])
+    raise typer.Exit(code)

@@ -183,7 +183,7 @@ class Result:
         in_doubt: The writes that may or may not have taken effect. Each has `step`, `action`, `reason`, `item`
             and `values`.
         steps: The steps as they ran. Each has `step`, `action`, `place`, `seconds` and `status`, which is `"passed"`,
-            `"recovered"`, `"skipped"`, `"resumed"`, `"held"` (in a dry run) or `"failed"`.
+            `"recovered"`, `"skipped"`, `"resumed"`, `"by_hand"`, `"held"` (in a dry run) or `"failed"`.
         incidents: An `Incident` for each time that a step got stuck.
         seconds: How long the run took.
         folder: The folder that holds the run's trace.

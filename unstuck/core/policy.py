@@ -42,6 +42,7 @@ class Policy:
         fit_every: After how many passed runs a job's learned detectors are fitted again. 0 disables this.
         keep_runs: How many run records are kept.
         keep_days: How many days a run record is kept.
+        picture_megabytes: The disk space for the pictures of one run's steps. 0 takes none.
         ask_below: The confidence below which a diagnosis allows only strategies that cannot lose anything.
         case_half_life: The days after which an unused case has half its weight.
         fresh_connections: Stop Chromium from resending a POST by reusing no connection, instead of by the relay.
@@ -100,6 +101,7 @@ class Policy:
     put_off_limit: float = 30.0
     fit_every: int = 20
     failed_items: int = 5
+    picture_megabytes: float = 5.0
 
 
 def load_policy(path: str | Path | None = None) -> Policy:

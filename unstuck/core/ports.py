@@ -10,6 +10,8 @@ from typing import Any, Protocol
 from unstuck.core.element import Element
 from unstuck.core.safety.patterns import WritePattern
 
+_GESTURES = ("click", "drag", "scroll", "type", "paste", "key", "choose", "tab", "dialog")
+
 
 @dataclass(frozen=True, slots=True)
 class Fact:
@@ -53,11 +55,14 @@ class Question:
     Attributes:
         text: The question, with the step and what went wrong.
         kind: `"stuck"` for a step that recovery could not complete, `"doubt"` for a write whose outcome is unknown,
-            or `"value"` for the task's own `ask` step.
+            `"value"` for the task's own `ask` step, or `"shell"` for the next line of a shell.
         tried: What recovery has tried, in words.
         choices: Suggested answers, as pairs of the answer and what it would do. A stuck step also takes any action in
             task syntax, such as `click: Save`.
         key: Identifies the question. It is the same when a resumed run asks again.
+        details: For a write, pairs of a label and a text: its item, values, time and request.
+        link: An address on the site at which to look for the write's effect.
+        picture: Names the picture of the form as it was sent, for the live page.
 
     Example:
         ```python
@@ -73,24 +78,33 @@ class Question:
     tried: tuple[str, ...] = ()
     choices: tuple[tuple[str, str], ...] = ()
     key: str = ""
+    details: tuple[tuple[str, str], ...] = ()
+    link: str = ""
+    picture: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Gesture:
-    """A "click", "scroll", "type" or "key" by an operator on the live page. Positions are in screenshot pixels."""
+    """Something that an operator does on the live page. Positions are in screenshot pixels.
+
+    `by` is how far to "scroll", the number of a "tab", or 1 to accept a "dialog".
+    """
 
     kind: str
     x: float = 0
     y: float = 0
     by: float = 0
     text: str = ""
+    to_x: float = 0
+    to_y: float = 0
 
     @classmethod
     def checked(cls, data: Mapping[str, Any]) -> dict[str, Any]:
         """Raises ValueError or TypeError for anything that is not a gesture."""
         gesture = cls(**data)
-        placed = all(type(each) in (int, float) and abs(each) < 1e5 for each in (gesture.x, gesture.y, gesture.by))
-        if gesture.kind not in ("click", "scroll", "type", "key") or not placed or not isinstance(gesture.text, str):
+        numbers = gesture.x, gesture.y, gesture.by, gesture.to_x, gesture.to_y
+        placed = all(type(each) in (int, float) and abs(each) < 1e5 for each in numbers)
+        if gesture.kind not in _GESTURES or not placed or not isinstance(gesture.text, str):
             raise ValueError(data)
         return dict(data)
 

@@ -15,6 +15,7 @@ Span = tuple[int, int]
 MASK = "•••"
 # Our messages cut no text shorter than this, so in a shorter one the start of a secret is only a word like it.
 _SHORTEST_CUT = 40
+_SHORTEST_CODE = 3
 _ELLIPSES = ("…", "...")
 # Private-use characters, which mark where a secret stood in what a later run reads back.
 _OPEN, _CLOSE = "\ue000", "\ue001"
@@ -64,6 +65,7 @@ class Redactor:
     def __init__(self, secrets: Mapping[str, str] | None = None) -> None:
         self._declared = {name: secret for name, secret in (secrets or {}).items() if secret.strip()}
         self._named, self._secrets = dict(self._declared), dict[str, _Secret]()
+        self.on_new_secret: Callable[[], None] = lambda: None
         for secret in self._declared.values():
             self.add(secret)
 
@@ -73,6 +75,12 @@ class Redactor:
     def add(self, secret: str) -> None:
         if secret.strip() and secret not in self._secrets:
             self._secrets[secret] = _Secret(secret)
+            self.on_new_secret()
+
+    def add_code(self, code: str) -> None:
+        """A digit or two, as from one of a code's boxes, would be found in every number."""
+        if len(code.strip()) >= _SHORTEST_CODE:
+            self.add(code)
 
     def name(self, name: str, value: str) -> None:
         """For a value that every run knows from its start, and that may turn out to be a secret."""
@@ -80,6 +88,9 @@ class Redactor:
 
     def holds_secret(self, text: str) -> bool:
         return any(any(secret.in_message(text)) for secret in self._secrets.values())
+
+    def spans(self, text: str) -> list[Span]:
+        return [span for secret in self._secrets.values() for span in secret.in_message(text)]
 
     def clean(self, value: T) -> T:
         """A copy of a message, or of JSON-like data that holds messages, with every secret masked."""

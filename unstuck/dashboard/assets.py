@@ -11,7 +11,10 @@ from pathlib import Path
 
 from unstuck.runs.archive import StoredRun
 
-_SCRIPTS = ("dom", "model", "plots", "alerts", "asking", "run", "lists", "fleet", "main")
+_SCRIPTS = (
+    *("dom", "model", "plots", "alerts", "drawing", "replay", "question", "screen", "asking", "run"),
+    *("lists", "jobs", "inbox", "fleet", "main"),
+)
 
 
 def _read(name: str) -> str:

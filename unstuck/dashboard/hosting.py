@@ -7,7 +7,6 @@ import os
 import secrets
 import socket
 import threading
-import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +22,8 @@ from unstuck.dashboard.server import Dashboard
 from unstuck.options import Options
 from unstuck.runs.archive import Archive
 
-_LAST_POLL = 0.9
+# Seconds in which an open page takes the ended run's pictures.
+_LAST_POLL = 4
 
 
 def _listen(port: int) -> socket.socket:
@@ -69,7 +69,7 @@ def serve(home: Path, db: str, port: int, fleet: FleetQuestions | None = None) -
                 f"cannot write here: {error.strerror}", "Set UNSTUCK_HOME to a writable folder.", home
             ) from None
         with _serve_lock(home), contextlib.suppress(KeyboardInterrupt):
-            print(f"Runs and cases: {address}", flush=True)
+            print(f"Inbox and runs: {address}", flush=True)
             _server(Dashboard(home, db, token, fleet)).run([listener])
 
 
@@ -97,7 +97,7 @@ def serve_during_run(options: Options) -> Iterator[tuple[Options, str]]:
             yield replace(options, link=served or address, listeners=[follow, *options.listeners]), address
             last = Archive(options.home).get(dashboard.own_run or "")
             if last and last.is_watched:
-                time.sleep(_LAST_POLL)
+                dashboard.handed_over.wait(_LAST_POLL)
         finally:
             server.should_exit = server.force_exit = True
             thread.join(1)

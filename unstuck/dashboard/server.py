@@ -1,19 +1,21 @@
-"""Serves the live page on loopback, behind a token. It reads run records, and writes only to their inboxes."""
+"""Serves the live page on loopback, behind a token. It reads run records, and takes answers."""
 
 from __future__ import annotations
 
 import contextlib
 import hmac
 import json
-import os
 import re
-import subprocess
+import threading
+import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from starlette.applications import Starlette
+from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
@@ -24,8 +26,15 @@ from starlette.routing import Mount, Route
 from unstuck.core.errors import UnstuckError
 from unstuck.core.files import read_json
 from unstuck.core.ports import FleetQuestions, Gesture
-from unstuck.dashboard import assets
-from unstuck.runs import parking
+from unstuck.dashboard import assets, overview
+from unstuck.dashboard.case_words import case_row
+from unstuck.dashboard.report import pictures_of
+from unstuck.dashboard.resuming import Resumer
+from unstuck.dashboard.waiting import Waiting, runs_in_doubt
+from unstuck.recovery.cases import CaseBase
+from unstuck.recovery.storage.settling import Doubt
+from unstuck.recovery.storage.store import open_to_read
+from unstuck.runs.answers import answer_live
 from unstuck.runs.archive import Archive, StoredRun
 from unstuck.runs.inbox import Inbox
 
@@ -35,20 +44,6 @@ _MAX_ANSWER_BYTES = 100_000
 _HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "same-origin", "X-Content-Type-Options": "nosniff"}
 
 
-@dataclass(slots=True)
-class _Resumption:
-    """A process that was started to resume a parked run."""
-
-    process: subprocess.Popen[bytes]
-    job: str
-    earlier_runs: set[str]
-    next_run: str | None = None
-
-    @property
-    def is_running(self) -> bool:
-        return self.process.poll() is None
-
-
 class Dashboard:
     def __init__(self, home: Path, db: str | Path, token: str, fleet: FleetQuestions | None = None) -> None:
         self._fleet = fleet
@@ -56,12 +51,23 @@ class Dashboard:
         # The run that the page opens on, when the server was started by a run.
         self.own_run: str | None = None
         self.follows_own = False
-        self._resumed: dict[str, _Resumption] = {}
+        # Set when a page has taken all of a run's pictures, and no longer needs this server.
+        self.handed_over = threading.Event()
+        self._waiting, self._resumer = Waiting(self._archive, self._db), Resumer(self._archive)
         routes = [
             Route("/", lambda request: HTMLResponse(assets.page())),
             Route("/api/runs", self._runs),
             Route("/api/runs/{run}", self._run),
             Route("/api/runs/{run}/pictures/{name}", self._picture),
+            Route("/api/runs/{run}/pictures", self._pictures),
+            Route("/api/runs/{run}/drawings/{name}", self._drawing),
+            Route("/api/runs/{run}/controls", self._controls),
+            Route("/api/runs/{run}/outcome", self._outcome),
+            Route("/api/runs/{run}/finish", self._finish, methods=["POST"]),
+            Route("/api/jobs", self._jobs),
+            Route("/api/job", self._job),
+            Route("/api/inbox", self._inbox),
+            Route("/api/inbox/settle", self._settle, methods=["POST"]),
             Route("/api/runs/{run}/answer", self._answer, methods=["POST"]),
             Route("/api/fleet", self._questions, methods=["GET", "POST"]),
             Route("/api/cases", self._cases),
@@ -89,11 +95,48 @@ class Dashboard:
             raise HTTPException(404, "There is no such run. It may have been pruned.")
         return run
 
+    def _overview(self) -> tuple[list[overview.Summary], list[Doubt]]:
+        runs = [run.summary() for run in self._archive.runs()]
+        doubts = self._waiting.doubts(runs)
+        return overview.with_outcomes(runs, runs_in_doubt(doubts, runs)), doubts
+
     def _runs(self, request: Request) -> Response:
-        only_own = "own" in request.query_params
-        runs = [] if only_own else [run.summary() for run in self._archive.runs()[:300]]
-        rows = [{**each, "troubles": len(each["troubles"])} for each in runs]
-        return _json({"own": self.own_run, "follows": self.follows_own, "fleet": bool(self._fleet), "runs": rows})
+        query, about = (
+            request.query_params,
+            {"own": self.own_run, "follows": self.follows_own, "fleet": bool(self._fleet)},
+        )
+        runs, pages = overview.paged([] if "own" in query else overview.matching(self._overview()[0], query), query)
+        return _json({**about, "runs": [overview.as_row(each) for each in runs], **pages})
+
+    def _jobs(self, request: Request) -> Response:
+        query = request.query_params
+        jobs, pages = overview.paged(overview.by_job(overview.matching(self._overview()[0], query)), query, 20)
+        return _json({"jobs": jobs, **pages})
+
+    def _job(self, request: Request) -> Response:
+        task, runs = request.query_params.get("task", ""), self._overview()[0]
+        own, items = overview.matching(runs, {"task": task}), self._waiting.items_of(task, runs)
+        counts = Counter(item["status"] for item in items)
+        nights = [overview.as_row(each) for each in own if not each["mode"]][:90]
+        return _json(
+            {
+                "nights": nights,
+                "items": items[:200],
+                "counts": counts,
+                **overview.writes_and_warnings(self._archive, own),
+            }
+        )
+
+    def _inbox(self, request: Request) -> Response:
+        cards, pages = overview.paged(self._waiting.cards(*self._overview()), request.query_params, 20)
+        runs = ((card, self._archive.get(card["run"] or "")) for card in cards)
+        return _json({"cards": [card | (self._resumer.state(run) if run else {}) for card, run in runs], **pages})
+
+    async def _settle(self, request: Request) -> Response:
+        sent, answer = await _read_answer(request)
+        word = str(answer.get("text")).lower()
+        await run_in_threadpool(lambda: self._waiting.settle(self._overview()[0], str(sent.get("id")), word))
+        return _json({})
 
     def _run(self, request: Request) -> Response:
         run, start = self._stored(request), request.query_params.get("from", "0")
@@ -104,34 +147,42 @@ class Dashboard:
         entries, offset = run.entries(int(start) if start.isascii() and start.isdigit() and len(start) < 15 else 0)
         for entry in entries:
             entry.pop("sketch", None)
-        parked, resumed = run.parked, self._resumed.get(run.id)
+        parked = run.parked
         state = {"live": live, "parked": parked and parked["question"], "own": self.own_run}
-        return _json({"entries": entries, "offset": offset, **state, **self._resume_state(run, resumed)})
+        return _json({"entries": entries, "offset": offset, **state, **self._resumer.state(run)})
 
-    def _resume_state(self, run: StoredRun, resumed: _Resumption | None) -> dict[str, Any]:
-        if not resumed:
-            return {}
-        exit_code = resumed.process.poll()
-        if not resumed.next_run:
-            new_runs = (each for each in reversed(self._archive.runs()) if each.id not in resumed.earlier_runs)
-            resumed.next_run = next((each.id for each in new_runs if each.job == resumed.job), None)
-        # Exit code 2 is bad input or set-up, which only the log explains.
-        problem = (run.folder / "resumed.log").read_text("utf-8", "replace")[-600:] if exit_code == 2 else None
-        return {"next_run": resumed.next_run, "problem": problem, "resuming": exit_code is None}
+    def _outcome(self, request: Request) -> Response:
+        """What has become of a run that stopped."""
+        run, (runs, doubts) = self._stored(request), self._overview()
+        summary = next((each for each in runs if each["run"] == run.id), {})
+        outcome = {name: summary.get(name) for name in ("status", "finished_by", "settled")}
+        return _json({**outcome, "in_inbox": any(card["run"] == run.id for card in self._waiting.cards(runs, doubts))})
+
+    def _pictures(self, request: Request) -> Response:
+        return Response(
+            json.dumps(pictures_of(self._stored(request))),
+            media_type="application/json",
+            background=BackgroundTask(self.handed_over.set),
+        )
+
+    def _drawing(self, request: Request) -> Response:
+        return _json(self._stored(request).drawings.read(request.path_params["name"]))
+
+    def _controls(self, request: Request) -> Response:
+        return _json(read_json(self._stored(request).folder / "controls.json"))
 
     def _picture(self, request: Request) -> Response:
         run, name = self._stored(request), request.path_params["name"]
         with contextlib.suppress(OSError):
             if _PICTURE.fullmatch(name):
-                return Response(assets.picture_path(run, name).read_bytes(), media_type=assets.media_type(name))
+                file = assets.picture_path(run, name)
+                age = {"Age": str(max(0, int(time.time() - file.stat().st_mtime)))}
+                return Response(file.read_bytes(), headers=age, media_type=assets.media_type(name))
         return Response(status_code=204)
 
     def _cases(self, request: Request) -> Response:
-        from unstuck.recovery.cases import CaseBase
-        from unstuck.recovery.storage.store import open_to_read
-
         with contextlib.closing(open_to_read(self._db)) as store:
-            return _json([case.to_row() for case in CaseBase(store).all(500)])
+            return _json([case_row(case) for case in CaseBase(store).all(500)])
 
     async def _questions(self, request: Request) -> Response:
         if not self._fleet:
@@ -145,32 +196,22 @@ class Dashboard:
     async def _answer(self, request: Request) -> Response:
         run, (sent, answer) = self._stored(request), await _read_answer(request)
         asking = read_json(run.folder / "question.json") if run.is_live else None
-        if asking and sent.get("serial") == asking["serial"]:
+        if asking and sent.get("serial") == asking["serial"] and "text" in answer:
+            answer_live(run, asking, answer["text"])
+        elif asking and sent.get("serial") == asking["serial"]:
             Inbox(run.folder).put({"serial": asking["serial"], **answer})
-        elif run.parked and "text" in answer and not ((earlier := self._resumed.get(run.id)) and earlier.is_running):
-            Inbox(run.folder).take_all()
-            self._resume(run, parking.leave_answers(run, [str(answer["text"])]))
+        elif run.parked and "text" in answer:
+            self._resumer.answer(run, answer["text"])
         else:
-            raise HTTPException(409, "That question is no longer open.")
+            raise HTTPException(
+                409, "That question is no longer open: someone else has answered it, or the run has gone on."
+            )
         return _json({})
 
-    def _resume(self, run: StoredRun, parked: dict[str, Any]) -> None:
-        if not (command := parking.resume_command(parked, "--operator=web")):
-            raise HTTPException(409, "The answer is kept. Run the task again as before, with --resume or resume=True.")
-        earlier_runs = {each.id for each in self._archive.runs()}
-        with (run.folder / "resumed.log").open("wb") as log:
-            environment = {**os.environ, "UNSTUCK_HOME": parked["home"], "UNSTUCK_SERVED": "1"}
-            quiet = subprocess.DEVNULL
-            process = subprocess.Popen(
-                command,
-                cwd=parked["cwd"],
-                env=environment,
-                stdin=quiet,
-                stdout=quiet,
-                stderr=log,
-                start_new_session=True,
-            )
-        self._resumed[run.id] = _Resumption(process, parked["job"], earlier_runs)
+    async def _finish(self, request: Request) -> Response:
+        await _read_answer(request)
+        await run_in_threadpool(self._resumer.finish, self._stored(request))
+        return _json({})
 
 
 async def _read_answer(request: Request) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -12,7 +12,7 @@ from unstuck.agent.tactics.remedy import Remedy
 from unstuck.core.task import Step
 from unstuck.core.templates import as_written
 from unstuck.engine.run import Run
-from unstuck.tasks.data import step_to_data
+from unstuck.tasks.data import step_to_data, target_key
 
 
 def note_heal(run: Run, progress: Progress, remedies: Sequence[Remedy]) -> None:
@@ -36,10 +36,11 @@ def _describe(progress: Progress, written: Step, remedies: Sequence[Remedy], wor
         "file": str(Path(place.file).absolute()),
         "line": place.line,
         "verb": written.verb,
-        "target": locator.source if locator else step_to_data(written).get(written.verb),
+        "key": (key := written.verb if locator else target_key(written)),
+        "target": locator.source if locator else step_to_data(written).get(key),
         "lead_in": as_written([step_to_data(each) for remedy in remedies for each in remedy.lead_in], words),
     }
     if target := next((each.new_target for each in reversed(remedies) if each.new_target), None):
-        heal["new_target"] = as_written(step_to_data(replace(written, target=target)).get(written.verb), words)
+        heal["new_target"] = as_written(step_to_data(replace(written, target=target)).get(key), words)
         heal["role"] = progress.element.role if progress.element else ""
     return heal

@@ -30,6 +30,7 @@ def raise_alert(run: Run, incident: Incident, doing: str = "") -> None:
     """`doing` is what recovery is about to try."""
     incident.headline = headline(incident, doing)
     run.incidents.append(incident)
+    run.step_log.note_alert()
     incident.number = len(run.incidents)
     _report(run, "alert", incident)
 

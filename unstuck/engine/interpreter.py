@@ -6,7 +6,7 @@ import contextlib
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 from unstuck.agent.goal import Goal
 from unstuck.agent.progress import Progress
@@ -16,6 +16,7 @@ from unstuck.core.incident import Stop
 from unstuck.core.redaction import MASK
 from unstuck.core.task import Step, Task
 from unstuck.core.templates import flatten
+from unstuck.engine.by_hand import record_done_by_hand
 from unstuck.engine.late_writes import LateWrites
 from unstuck.engine.put_off import PutOffWrites
 from unstuck.engine.replay import meet_preconditions
@@ -27,6 +28,8 @@ from unstuck.tasks.tables import write_output
 from unstuck.tasks.variables import expand_step
 
 LOOK_AHEAD = 5
+# How far past a stuck step a person may be seen to have gone.
+_MOST_BY_HAND = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +41,21 @@ class ControlVerb:
     expects_afterwards: bool = True
 
 
+class StepHooks(Protocol):
+    """A debugger's."""
+
+    def edited(self, steps: tuple[Step, ...]) -> tuple[Step, ...]:
+        """A list of steps, with the changes that were written to the task's file during this run."""
+
+    async def step(self, step: Step, at: Position) -> None:
+        """Stands in for `Interpreter.step`."""
+
+    async def at_end(self) -> None: ...
+
+
 class Interpreter:
     def __init__(self, run: Run, task: Task, control_verbs: Mapping[str, ControlVerb]) -> None:
-        self.run, self.task, self._outline, self._control_verbs = run, task, Outline(task), control_verbs
+        self.run, self.task, self.outline, self._control_verbs = run, task, Outline(task), control_verbs
         self.resumption, self._late_writes = Resumption(run), LateWrites(run)
         self._put_off = PutOffWrites(run.world, run.warn)
         run.before_remedy = self._before_remedy
@@ -50,6 +65,7 @@ class Interpreter:
         self._item_outputs: list[dict[str, Any]] = []
         self.soft_failures: list[str] = []
         self.last_failed: Progress | None = None
+        self.debugger: StepHooks | None = None
 
     async def run_task(self) -> None:
         await self.run_steps()
@@ -59,16 +75,22 @@ class Interpreter:
         task = self.task
         if task.start:
             first, path = Step("goto", value=task.start, place=task.place), f"{root}/start" if root else "start"
-            await self.achieve(self.start(first, Position(path, task.steps[:LOOK_AHEAD])))
+            goal = self.goal(first, Position(path, task.steps[:LOOK_AHEAD]))
+            await self.achieve(start(replace(goal, is_typed=bool(self.debugger))))
         await self.block(task.steps, Position(root))
+        if self.debugger:
+            await self.debugger.at_end()
 
     async def block(self, steps: tuple[Step, ...], outer: Position) -> None:
+        steps = self.debugger.edited(steps) if self.debugger else steps
         named = segments(map(wording, steps))
         self.resumption.check(outer.path, named)
-        for index, (step, segment) in enumerate(zip(steps, named, strict=True)):
-            upcoming = (*steps[index + 1 : index + 1 + LOOK_AHEAD], *outer.upcoming)[:LOOK_AHEAD]
+        placed = [(step, f"{outer.path}/{segment}") for step, segment in zip(steps, named, strict=True)]
+        for index, (step, path) in enumerate(placed, 1):
+            upcoming = (*steps[index : index + LOOK_AHEAD], *outer.upcoming)[:LOOK_AHEAD]
+            at = replace(outer, path=path, upcoming=upcoming, rest=placed[index : index + _MOST_BY_HAND])
             try:
-                await self._step(step, replace(outer.child(segment), upcoming=upcoming))
+                await (self.debugger.step(step, at) if self.debugger else self.step(step, at))
             except Stop as stop:
                 if not (step.optional or step.soft) or self.run.world.ledger.in_doubt() or stop.final:
                     raise
@@ -79,35 +101,35 @@ class Interpreter:
         if failures := self.soft_failures:
             raise Stop("failed", failures[0] + f"; and {len(failures) - 1} more" * (len(failures) > 1))
 
-    async def _step(self, step: Step, at: Position) -> None:
+    async def step(self, step: Step, at: Position) -> None:
         control, traits = self._control_verbs.get(step.verb), traits_of(step.verb)
         if control:
             await control.run(self, step, at)
         else:
             progress = self.start(step, at, replace(step, expect=None) if traits.expects_afterwards else None)
-            self._keep_value(progress, done=await self.achieve(progress))
+            self.keep_value(progress, done=await self.achieve(progress))
         if step.expect and (control or traits).expects_afterwards:
             check = Step("expect", expect=step.expect, timeout=step.timeout, frame=step.frame, place=step.place)
             await self.achieve(self.start(step, at.child("expect"), check))
 
     def goal(self, written: Step, at: Position, part: Step | None = None) -> Goal:
         """The goal of a written step, or of a `part` of it."""
-        number, key = self._outline.of(written)
+        number, key = self.outline.of(written)
         redactor = self.run.world.redactor
         row = {name: value for name, value in flatten(self.run.names).items() if not redactor.holds_secret(value)}
         step = expand_step(part or written, self.run.names)
         item = self.run.options.item if at.item is None else at.item
-        goal = Goal(step, at.path, number, key, row, at.in_loop, at.upcoming, item, listing=at.listing)
+        goal = Goal(step, at.path, number, key, row, at.in_loop, at.upcoming, item, listing=at.listing, rest=at.rest)
         return goal if part else replace(goal, written=written)
 
     def start(self, written: Step, at: Position, part: Step | None = None) -> Progress:
         return start(self.goal(written, at, part))
 
     def number_of(self, written: Step) -> int:
-        return self._outline.of(written)[0]
+        return self.outline.of(written)[0]
 
     def key_of(self, written: Step) -> str:
-        return self._outline.of(written)[1]
+        return self.outline.of(written)[1]
 
     async def achieve(self, progress: Progress, *, listed: bool = True) -> bool:
         """False when the step was skipped. One that is not `listed` shows in the result only if it had trouble."""
@@ -116,6 +138,11 @@ class Interpreter:
             self.report(progress, "resumed", listed=listed)
             self._warn(progress, entry.data.get("warnings", ()))
             return not entry.data.get("skipped")
+        if progress.goal.path in run.done_by_hand:
+            record_done_by_hand(run, progress, wrote=run.done_by_hand[progress.goal.path])
+            del run.done_by_hand[progress.goal.path]
+            self.report(progress, "by_hand", listed=listed)
+            return True
         if await self._is_done_by_kept_login(progress):
             self.report(progress, "skipped", listed=listed)
             return False
@@ -163,6 +190,12 @@ class Interpreter:
         except WriteHeld:
             status = "held"
             raise
+        except Stop:
+            await run.step_log.draw_unless_drawn(progress)
+            raise
+        else:
+            if listed:
+                await run.step_log.draw_unless_drawn(progress)
         finally:
             self.last_failed = progress if status == "failed" else None
             await run.world.lift_restrictions()
@@ -186,7 +219,8 @@ class Interpreter:
             "seconds": round(seconds, 3),
         }
         self.run.steps += [row] if number or status == "failed" else []
-        self.run.record.add("step", **row, verb=step.verb)
+        details = self.run.step_log.details(progress, is_failed=status == "failed")
+        self.run.record.add("step", **row, verb=step.verb, **details)
 
     async def test(self, step: Step, at: Position) -> Progress:
         """Reads the step's condition. The answer is the returned `value`."""
@@ -224,7 +258,7 @@ class Interpreter:
         for name, value in outputs.items():
             self._output(name, value, None)
 
-    def _keep_value(self, progress: Progress, *, done: bool) -> None:
+    def keep_value(self, progress: Progress, *, done: bool) -> None:
         step, value = progress.step, progress.value
         if not step.name:
             return

@@ -85,7 +85,7 @@ class Resumption:
             self._retrace(progress, entry)
             return entry
         self._has_acted = True
-        self._lose_place()
+        self.lose_place()
         return None
 
     def _note_reached(self, path: str) -> None:
@@ -101,10 +101,11 @@ class Resumption:
         """Writes that a person made for this step, or that the page sent after it. True if a late one did not land."""
         ledger, goal, is_owed = self._run.world.ledger, progress.goal, False
         for entry in [each for each in ledger.in_doubt() if each.path.startswith(f"{goal.path}.")]:
-            if entry.path in ledger.earlier and await self._ask(entry.path, f"step {goal.number}, {entry.action}"):
+            if entry.path in ledger.earlier and await self._ask(entry, f"step {goal.number}, {entry.action}"):
                 ledger.done(entry.path, entry.action, goal.number, arrival={"wrote": True})
             else:
                 ledger.settle(entry.path, WriteEvent.DISPROVE)
+                ledger.manual.drop(entry.path)
                 is_owed |= entry.is_late
         return is_owed
 
@@ -137,7 +138,8 @@ class Resumption:
         world.gate.admit(arrival.url)
         self._is_ahead = True
 
-    def _lose_place(self) -> None:
+    def lose_place(self) -> None:
+        """If the history is ahead of the browser, the planner has to find the page again."""
         if self._is_ahead:
             history = self._run.world.history
             must_sign_in = history.login and not (self._signed_in or self._run.kept_login.was_used)
@@ -152,7 +154,7 @@ class Resumption:
         if is_unsent and remembered(world, progress, world.history.checkpoint.url) == []:
             landed = False
         if landed is None:
-            landed = await self._ask(goal.path, f"step {goal.number}, {progress.step}")
+            landed = await self._ask(entry, f"step {goal.number}, {progress.step}")
         if not landed:
             world.ledger.settle(goal.path, WriteEvent.DISPROVE)
             return None
@@ -172,7 +174,7 @@ class Resumption:
         run, confirm, count_before = self._run, progress.step.confirm, entry.data.get("confirm_before")
         if not confirm or count_before is None:
             return None
-        self._lose_place()
+        self.lose_place()
         try:
             await meet_preconditions(run, progress, run_step)
         except Stuck as stuck:
@@ -194,13 +196,12 @@ class Resumption:
         named = unquote_plus(confirm.at) + f" {confirm.text}" * landed
         return all(count_whole(value, named) for value in key_values)
 
-    async def _ask(self, path: str, action: str) -> bool:
+    async def _ask(self, entry: Entry, action: str) -> bool:
         """Whether a person says that it took effect."""
         questions, reason = self._run.questions, f"{action}, was left in doubt by the earlier run"
-        while (answer := await questions.ask(escalation.doubt_question(path, reason))) is not None:
+        if (answer := await questions.ask(escalation.doubt_question(entry.path, reason, entry))) is not None:
             if (word := answer.strip().lower()) == "abort":
                 raise Stop("failed", reason, final=True)
-            if word in ("done", "skip", "retry"):
-                return word != "retry"
-        says_how = not (questions.unanswered or item_at(path))
+            return word != "retry"
+        says_how = not (questions.unanswered or item_at(entry.path))
         raise Stop("needs_human", reason + "; settle it with --resume --operator prompt" * says_how)

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from unstuck.agent.progress import Progress
 from unstuck.agent.tactics.remedy import Tactic
+from unstuck.agent.verify.held import SentByHand
 from unstuck.agent.world import World
 from unstuck.core.incident import Incident
 from unstuck.core.items import ItemScope, WorkItem
@@ -17,6 +18,7 @@ from unstuck.engine.belief_tracker import BeliefTracker
 from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.night_recorder import NightRecorder
 from unstuck.engine.screenshots import Screenshots
+from unstuck.engine.step_log import StepLog
 from unstuck.engine.timings import Timings
 from unstuck.metacog.baseline.normal import Baseline
 from unstuck.metacog.monitor import StepMonitor
@@ -51,13 +53,16 @@ class QuestionChannel(Protocol):
 
 
 class Escalation(Protocol):
-    """Where a step goes when recovery has nothing left. Both methods raise Stop when nobody gets it done."""
+    """Where a step goes when recovery has nothing left. Its methods raise Stop when nobody gets it done."""
 
     async def resolve(self, run: Run, progress: Progress, incident: Incident) -> bool:
         """True when the step is done, and False when it is skipped."""
 
     async def delegate(self, run: Run, progress: Progress, incident: Incident) -> None:
         """For an outcome that only a person can now bring about."""
+
+    async def is_done_by_hand(self, run: Run, progress: Progress, sent: SentByHand) -> bool:
+        """Whether the person's write was this step's."""
 
 
 @dataclass(slots=True)
@@ -73,6 +78,7 @@ class Run:
     questions: QuestionChannel
     escalation: Escalation
     screenshots: Screenshots
+    step_log: StepLog
     kept_login: KeptLogin
     baseline: Baseline
     night: NightRecorder
@@ -96,6 +102,8 @@ class Run:
     item_results: dict[str, dict[int, dict[str, object]]] = field(default_factory=dict)
     # The ids of the loops that have been checked for writing without a key.
     cautioned: set[int] = field(default_factory=set)
+    # The paths of the steps ahead that a person has done, and whether each wrote.
+    done_by_hand: dict[str, bool] = field(default_factory=dict)
     # How many steps are running for the sake of another.
     depth: int = 0
     # Called before recovery sends any request of its own.

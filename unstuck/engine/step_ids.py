@@ -5,11 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 from unstuck.agent.goal import Listing
+from unstuck.core.safety.manual_writes import TAUGHT
 from unstuck.core.task import Step, Task, walk
 
 _MAX_SHOWN = 500
@@ -39,11 +40,11 @@ def row_segments(items: Iterable[object]) -> list[str]:
 
 def taught_path(path: str, number: int) -> str:
     """The path of the operator's numbered action for the step at `path`."""
-    return f"{path}.{number}~taught"
+    return f"{path}.{number}{TAUGHT}"
 
 
 def is_taught(path: str) -> bool:
-    return path.endswith("~taught")
+    return path.endswith(TAUGHT)
 
 
 def redo_path(path: str) -> str:
@@ -85,11 +86,18 @@ class Outline:
 
     def __init__(self, task: Task) -> None:
         self._known: dict[int, tuple[int, str]] = {}
+        # Kept alive, so that no other step gets one's id.
+        self._added: list[Step] = []
         seen: Counter[str] = Counter()
         for number, step in enumerate(walk(task.steps), 1):
             words = wording(step)
             self._known.setdefault(id(step), (number, f"{words} #{seen[words] + 1}" if seen[words] else words))
             seen[words] += 1
+
+    def add(self, step: Step, number: int, *, is_remembered: bool) -> None:
+        """For a step that a person gave during the run."""
+        self._added.append(step)
+        self._known |= {id(each): (number, wording(each) * is_remembered) for each in walk((step,))}
 
     def of(self, step: Step) -> tuple[int, str]:
         return self._known.get(id(step), (0, "start"))
@@ -103,9 +111,10 @@ class Position:
     # The item of the innermost `for_each`.
     item: object = None
     listing: Listing | None = None
+    rest: Sequence[tuple[Step, str]] = ()
 
     def child(self, segment: object) -> Position:
-        return replace(self, path=f"{self.path}/{segment}")
+        return replace(self, path=f"{self.path}/{segment}", rest=())
 
     def round(self, segment: object) -> Position:
         """The steps of an inner loop are about that loop's items, and no longer about the page of a list."""

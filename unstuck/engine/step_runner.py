@@ -7,9 +7,11 @@ from dataclasses import replace
 
 from unstuck.agent.attempt import attempt
 from unstuck.agent.progress import Progress
+from unstuck.agent.verify.held import SentByHand
 from unstuck.core.incident import Alarm
 from unstuck.core.trace import Event, Symptom
 from unstuck.engine.bookkeeping import record_step
+from unstuck.engine.by_hand import record_done_by_hand
 from unstuck.engine.recovery_loop import SHORT_PATIENCE, RecoveryLoop
 from unstuck.engine.replay import meet_preconditions
 from unstuck.engine.run import Run, Stuck
@@ -22,6 +24,21 @@ _ABSENT = (Symptom.MISSING, Symptom.HIDDEN, Symptom.DISABLED, Symptom.UNMET, Sym
 
 async def achieve(run: Run, progress: Progress) -> bool:
     """True when the step is done, with a person's help if need be, and False when it is skipped. Raises Stop."""
+    while True:
+        try:
+            return await _achieve(run, progress)
+        except SentByHand as sent:
+            is_done = await run.escalation.is_done_by_hand(run, progress, sent)
+            run.world.ledger.manual.drop(sent.path)
+        if is_done:
+            record_done_by_hand(run, progress, wrote=True, is_lost=True)
+            return True
+        # The page may take the held write for one that failed, or went through.
+        progress.note_page_spoiled()
+        progress.start_over()
+
+
+async def _achieve(run: Run, progress: Progress) -> bool:
     told_to_skip = run.options.resume and run.questions.was_told_to_skip(stuck_key(progress.goal.path))
     try:
         if not told_to_skip and await run_step(run, progress):

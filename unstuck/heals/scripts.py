@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from unstuck.heals.tasks import Edit
+from unstuck.tasks.editing import Edit
 from unstuck.tasks.grammar import ROLES
 
 _LOCATORS = (

@@ -27,16 +27,11 @@ from unstuck.tasks.data import step_from_data, step_to_data
 from unstuck.tasks.variables import expand_step
 
 
-async def run_taught_step(run: Run, progress: Progress, step: Step, number: int, *, timeout: float = 10) -> Progress:
-    """Runs a step that the operator gave, now or in an earlier run, with the same ledger and checks as any other."""
+def taught_progress(run: Run, progress: Progress, step: Step, path: str, *, timeout: float = 10) -> Progress:
+    """For a step that the operator gave, now or in an earlier run."""
     step = replace(expand_step(step, run.names), timeout=step.timeout or timeout, place=progress.step.place)
     goal = progress.goal
-    taught = start(
-        Goal(step, taught_path(goal.path, number), goal.number, row=goal.row, upcoming=(progress.step,), item=goal.item)
-    )
-    with nested(run):
-        await run_step(run, taught)
-    return taught
+    return start(Goal(step, path, goal.number, row=goal.row, upcoming=(progress.step,), item=goal.item))
 
 
 async def replay_lesson(run: Run, scene: Scene, advice: Advice) -> Remedy | None:
@@ -52,6 +47,9 @@ async def replay_lesson(run: Run, scene: Scene, advice: Advice) -> Remedy | None
     detail = f"as a person did before: {'; '.join(map(str, steps))}"
     if not await _run_lesson_steps(run, progress, steps):
         return Remedy(detail, hopeful=False)
+    # In place of the step, the lesson's write is the step's own.
+    for number in range(len(steps) if instead else 0):
+        run.world.ledger.manual.drop(taught_path(progress.goal.path, number))
     return Remedy(detail, meets_goal=instead, lead_in=() if instead else tuple(steps))
 
 
@@ -59,10 +57,11 @@ async def _run_lesson_steps(run: Run, progress: Progress, steps: Sequence[Step])
     """False if a step gets stuck. Raises Stuck instead if that leaves a write in doubt."""
     for number, step in enumerate(steps):
         # An interrupted run may already have done this step, and its write must not be repeated.
-        earlier = run.world.ledger.earlier.get(taught_path(progress.goal.path, number))
+        earlier = run.world.ledger.earlier.get(path := taught_path(progress.goal.path, number))
         try:
             if not (earlier and earlier.data.get("arrival")):
-                await run_taught_step(run, progress, step, number)
+                with nested(run):
+                    await run_step(run, taught_progress(run, progress, step, path))
         except Stuck:
             if any(is_taught(entry.path) for entry in run.world.ledger.in_doubt()):
                 raise
@@ -119,4 +118,4 @@ def _types_code(step: Step) -> bool:
 
 def mask_codes(run: Run, step: Step) -> None:
     if _types_code(step) and step.value and "${" not in step.value:
-        run.world.redactor.add(step.value)
+        run.world.redactor.add_code(step.value)

@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import time
-from collections.abc import Awaitable, Callable, Iterator
+import math
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
+from unstuck.core.errors import TaskError
 from unstuck.core.files import write_json
-from unstuck.core.ports import Gesture, Question
+from unstuck.core.ports import Question
 from unstuck.core.redaction import Redactor
+from unstuck.human.answer_wait import AnswerWait, Remote
+from unstuck.human.calls import Calls
 from unstuck.options import Options
-from unstuck.runs.inbox import Inbox
+from unstuck.runs.answers import check_answer
 from unstuck.runs.record import Record
-
-OnGesture = Callable[[Gesture], Awaitable[None]]
-_POLL = 0.04
 
 
 class QuestionRouter:
     def __init__(self, options: Options, record: Record, redactor: Redactor, task: str) -> None:
-        self._options, self._record, self._redactor, self._task = options, record, redactor, task
-        self._inbox, self._serial, self._notified = Inbox(record.folder), 0, set[str]()
+        self._options, self._record, self._redactor = options, record, redactor
+        self.calls = Calls(options, record, redactor, task)
+        self._serial, self._notified = 0, set[str]()
         self._answered_from_queue = self._holds_operator = False
         # Answers that were given to a parked run of the same job.
         self.queued: list[dict[str, Any]] = []
@@ -81,90 +82,69 @@ class QuestionRouter:
             self._options.shared_operator.line.release()
         self._holds_operator = False
 
-    async def ask(self, question: Question, on_gesture: OnGesture | None = None) -> str | None:
+    async def ask(self, question: Question, remote: Remote | None = None) -> str | None:
+        """The answer is one that fits the question. With a `remote`, the person can work the browser meanwhile."""
         if self._asks_nobody or not (self.is_staffed or self._answered_from_queue):
             return None
         acquired = await self.acquire_operator()
         try:
-            return await self._ask(question, on_gesture)
+            while (answer := await self._ask(question, remote)) is not None:
+                try:
+                    check_answer(question.kind, answer, has_browser=bool(remote))
+                except TaskError as error:
+                    self._record.add("refused", text=str(error))
+                else:
+                    return answer
+            return None
         finally:
             if acquired:
                 self.release_operator()
 
-    async def _ask(self, question: Question, on_gesture: OnGesture | None) -> str | None:
-        clean = self._redactor.clean
-        choices = tuple((clean(answer), meaning) for answer, meaning in question.choices)
-        question = replace(question, text=clean(question.text), tried=tuple(clean(question.tried)), choices=choices)
+    async def _ask(self, question: Question, remote: Remote | None) -> str | None:
+        question = _masked(question, self._redactor)
         self._serial += 1
         entry = {"question": asdict(question), "serial": self._serial, "on_page": self._options.takes_answers}
-        self._record.add("question", **entry, may_take_over=bool(on_gesture))
+        self._record.add("question", **entry, may_take_over=bool(remote))
         # A queued answer applies only to the question that it was given for.
         self.queued = [each for each in self.queued if each.get("key") == question.key]
         was_from_queue, self._answered_from_queue = self._answered_from_queue, bool(self.queued)
-        answer = str(self.queued.pop(0).get("text", "")) if self.queued else await self._wait(question, on_gesture)
-        parks = answer is None and (self._options.takes_answers or was_from_queue)
+        answer = str(self.queued.pop(0).get("text", "")) if self.queued else await self._wait(question, remote)
+        parks = answer is None and (self._options.takes_answers or was_from_queue) and question.kind != "shell"
         self.unanswered = question if parks else None
         self._record.add("answered", answered=answer is not None)
         return answer
 
-    async def _wait(self, question: Question, on_gesture: OnGesture | None) -> str | None:
+    async def _wait(self, question: Question, remote: Remote | None) -> str | None:
         operator = self._options.operator
         if not self._options.takes_answers:
             return await operator.ask(question) if operator else None
         marker = self._record.folder / "question.json"
-        write_json(marker, {"serial": self._serial, "key": question.key})
+        write_json(marker, {**asdict(question), "serial": self._serial, "may_take_over": bool(remote)})
         calling = asyncio.create_task(self._call_webhook(question))
         typed = asyncio.create_task(operator.ask(question)) if operator else None
+        hold = math.inf if question.kind == "shell" else self._options.hold
         try:
-            return await self._poll(question, on_gesture, typed)
+            return await AnswerWait(self._record, self._serial, remote, typed, hold).answer()
         finally:
             marker.unlink(missing_ok=True)
             if typed:
                 typed.cancel()
+                await asyncio.wait([typed])
             await calling
 
-    async def _poll(
-        self, question: Question, on_gesture: OnGesture | None, typed: asyncio.Task[str | None] | None
-    ) -> str | None:
-        deadline = time.monotonic() + self._options.hold
-        while True:
-            if typed and typed.done() and typed.result() is not None:
-                return typed.result()
-            if not (message := self._inbox.take()):
-                if time.monotonic() > deadline:
-                    return None
-                await asyncio.sleep(_POLL)
-            # A second press of Enter must not answer the next question.
-            elif message.get("serial") == self._serial and "text" in message:
-                return str(message["text"])
-            elif message.get("serial") == self._serial and on_gesture:
-                await on_gesture(Gesture(**message["gesture"]))
-                deadline = max(deadline, time.monotonic() + min(self._options.hold, 300))
-
     async def _call_webhook(self, question: Question) -> None:
-        if not (url := self._options.webhook) or question.key in self._notified:
-            return
-        from unstuck import webhook
+        if question.key not in self._notified and question.kind != "shell":
+            self._notified.add(question.key)
+            await self.calls.ask_for_help(question)
 
-        self._notified.add(question.key)
-        task = self._redactor.clean(self._task)
-        await self._post(url, webhook.message(task, self._record.id, question, self._link, self._options.hold))
 
-    async def report_warnings(self, warnings: list[str]) -> None:
-        if url := self._options.webhook:
-            from unstuck import webhook
-
-            clean = self._redactor.clean
-            await self._post(url, webhook.warning(clean(self._task), self._record.id, clean(warnings), self._link))
-
-    @property
-    def _link(self) -> str:
-        return f"{self._options.link}#/run/{self._record.id}" if self._options.link else ""
-
-    async def _post(self, url: str, body: dict[str, str]) -> None:
-        from unstuck import webhook
-
-        problem = await asyncio.to_thread(webhook.call, url, body)
-        self._record.add(
-            "note", text=f"The webhook could not be called: {problem}" if problem else "The webhook was called."
-        )
+def _masked(question: Question, redactor: Redactor) -> Question:
+    clean = redactor.clean
+    return replace(
+        question,
+        text=clean(question.text),
+        tried=tuple(clean(question.tried)),
+        choices=tuple((clean(answer), meaning) for answer, meaning in question.choices),
+        details=tuple((label, clean(text)) for label, text in question.details),
+        link=clean(question.link),
+    )

@@ -1,8 +1,7 @@
-"""`unstuck mcp`: the monitoring tools, and tools that check and run a task, over standard input and output."""
+"""`unstuck mcp`: the monitoring tools, and tools that write, check and run a task, over standard input and output."""
 
 from __future__ import annotations
 
-import asyncio
 import functools
 import json
 import threading
@@ -11,10 +10,10 @@ from importlib.metadata import version
 
 import anyio
 from mcp.server import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from unstuck.core.errors import UnstuckError
+from unstuck.integrations.mcp_authoring import add_authoring_tools, shielded
 from unstuck.integrations.reasoner import Reasoner
 from unstuck.recovery.experiences import Experiences
 from unstuck.recovery.storage.store import Store
@@ -28,7 +27,11 @@ _STATEFUL_TOOLS = (
     "stop_monitoring",
     "reset_engine",
 )
-_INSTRUCTIONS = "Call start_monitoring, then process_trace_update after each action. Change course when it asks you to."
+_INSTRUCTIONS = (
+    "To write a browser job that then runs with no model: open_session, session_step for each step, then the line "
+    "`save FILE`, and run_task with dry_run. To have your own actions watched for loops: call start_monitoring, then "
+    "process_trace_update after each action, and change course when it asks you to."
+)
 
 
 def serve(db: str) -> None:
@@ -65,19 +68,23 @@ def serve(db: str) -> None:
             return json.dumps({"ok": False, "place": error.place, "cause": error.cause, "mend": error.fix})
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True, open_world_hint=True), structured_output=False)
-    async def run_task(path: str, vars: dict[str, str] | None = None, resume: bool = False) -> str:
-        """Run a task file in a headless browser and return its result. A write in doubt is left for a person."""
+    async def run_task(
+        path: str, vars: dict[str, str] | None = None, resume: bool = False, dry_run: bool = False
+    ) -> str:
+        """Run a task file in a headless browser and return its result. A write in doubt is left for a person.
+
+        With dry_run, every write but the login's is held, and listed under `writes`.
+        """
         from unstuck.api import arun
 
-        running = asyncio.ensure_future(arun(path, vars, db=db, resume=resume))
-        try:
-            return json.dumps((await asyncio.shield(running)).to_dict())
-        except UnstuckError as error:
-            raise ToolError(str(error)) from None
-        finally:
-            # Unshielded, the SDK would also cancel the run's clean-up and leave the browser running.
-            if running.cancel():
-                with anyio.CancelScope(shield=True):
-                    await asyncio.wait([running])
+        return json.dumps((await shielded(arun(path, vars, db=db, resume=resume, dry_run=dry_run))).to_dict())
 
-    server.run("stdio")
+    sessions = add_authoring_tools(server, db)
+
+    async def main() -> None:
+        try:
+            await server.run_stdio_async()
+        finally:
+            await sessions.close_all()
+
+    anyio.run(main)

@@ -17,8 +17,9 @@ from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.night_recorder import NightRecorder
 from unstuck.engine.run import Run
 from unstuck.engine.screenshots import Screenshots
+from unstuck.engine.step_log import StepLog
 from unstuck.engine.verbs import CONTROL_VERBS
-from unstuck.human.handover import OperatorEscalation
+from unstuck.human.escalating import OperatorEscalation
 from unstuck.human.lessons import replay_lesson
 from unstuck.human.questions import QuestionRouter
 from unstuck.job.baselines import open_baseline
@@ -50,7 +51,12 @@ class Parts:
         task = self.prepared.task
         if not self.model:
             require_skills(self.run, task)
-        return Interpreter(self.run, task, {**CONTROL_VERBS, "do": do_verb(self.model)})
+        interpreter = Interpreter(self.run, task, {**CONTROL_VERBS, "do": do_verb(self.model)})
+        if pauses := self.prepared.options.pauses:
+            from unstuck.shell.debugger import Debugger
+
+            interpreter.debugger = self.run.escalation = Debugger(interpreter, self.questions, pauses)
+        return interpreter
 
 
 def assemble(
@@ -69,6 +75,8 @@ def assemble(
     world = World(session, gate, ledger, memory, writes, policy, redactor, task.folder, options.without)
     world.keystrokes = task.keystrokes
     record = Record(options.home, redactor, [Journal(options.home / "journal.jsonl"), *options.listeners])
+    ledger.run = record.id
+    world.step_pictures = step_log = StepLog(world, record)
     questions = QuestionRouter(options, record, redactor, task.name)
     run = Run(
         world,
@@ -82,6 +90,7 @@ def assemble(
         questions,
         OperatorEscalation(questions),
         Screenshots(world, record),
+        step_log,
         kept_login,
         open_baseline(prepared, store),
         NightRecorder(world),

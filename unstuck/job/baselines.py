@@ -22,7 +22,7 @@ from unstuck.tasks.variables import expand_step
 
 def baseline_id(prepared: Prepared) -> str | None:
     """Unlike the ledger's key, it is the same for any variables. None for a script, which has no steps to compare."""
-    if not prepared.task.steps or prepared.options.without & {"cases", "baseline"}:
+    if not prepared.task.steps or prepared.options.pauses or prepared.options.without & {"cases", "baseline"}:
         return None
     return digest(json.dumps([prepared.task.name, _site(prepared)]), 8)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
 from unstuck.agent.verify.held import WriteHeld
@@ -26,11 +27,12 @@ from unstuck.recovery.storage.databases import Databases
 from unstuck.recovery.storage.items import StoredItems
 from unstuck.recovery.storage.ledger import FINISHED, StoredLedger
 from unstuck.runs.archive import VERSION
-from unstuck.runs.parking import park, take_over_parked
+from unstuck.runs.parking import keep_command, park, take_over_parked
 from unstuck.tasks.keys import keyed_loops
 
 Work = Callable[[Interpreter], Awaitable[None]]
 _MAY_RESEND = "the attached browser may resend a write when a connection drops. Start it with --disable-http2"
+_GOES_ON = "A person has settled the last run's write, so this run goes on from there."
 _RESOLVE_DOUBT = "Check whether it took effect. Then run with --resume to answer and continue, or --fresh to start over"
 
 
@@ -53,6 +55,9 @@ async def run_job(
                 raise databases.unreadable[0]
             check_item_history(prepared, items)
         earlier = storage.read()
+        if is_settled := not options.fresh and any(entry.data.get("is_settled") for entry in earlier):
+            # From the top, the run would repeat the very write that a person has said took effect.
+            prepared = replace(prepared, options=(options := replace(options, resume=True)))
         resumes = options.resume and (not prepared.has_keys or must_resume(earlier))
         left_in_doubt = not (options.fresh or options.resume) and any(entry.in_doubt for entry in earlier)
         repeated = (
@@ -60,7 +65,7 @@ async def run_job(
         )
         ledger = _open_ledger(storage, items, goes_on=resumes or left_in_doubt, dry_run=options.dry_run)
         parts = assemble(prepared, databases.own, session, ledger, items, kept_login, learned)
-        _begin(parts, [str(each) for each in databases.unreadable], left_in_doubt=left_in_doubt)
+        _begin(parts, [*map(str, databases.unreadable), *[_GOES_ON] * is_settled], left_in_doubt=left_in_doubt)
         if repeated and not options.fresh:
             note = f"The last run stopped after {len(repeated)} of its writes, which this run makes again from the top."
             parts.run.record.add("note", text=f"{note} To go on where a run stopped, give --resume.")
@@ -94,9 +99,12 @@ def _open_ledger(storage: StoredLedger, items: StoredItems, *, goes_on: bool, dr
 def _begin(parts: Parts, notes: list[str], *, left_in_doubt: bool) -> None:
     prepared, record = parts.prepared, parts.run.record
     task, options, job = prepared.task, prepared.options, prepared.job
-    record.add(
-        "started", version=VERSION, run=record.id, job=job, task=task.name, file=task.place.file, outline=outline(task)
-    )
+    kind = "shell" if options.is_rehearsal else "dry run" if options.dry_run else ""
+    about = {"job": job, "task": task.name, "file": task.place.file, "outline": outline(task)}
+    record.add("started", version=VERSION, run=record.id, **about, **({"mode": kind} if kind else {}))
+    if not (options.dry_run or options.in_fleet) and task.steps:
+        keep_command(record.stored, job, task, options, prepared.redactor)
+    notes += [f"Playwright's trace goes to {options.trace}. Secrets are not masked in it."] * bool(options.trace)
     for warning in (*prepared.warnings, *notes):
         record.add("note", text=warning)
     parked = [] if left_in_doubt or options.dry_run else take_over_parked(options.home, job)
@@ -162,29 +170,20 @@ async def _run_to_result(parts: Parts, work: Work, *, left_in_doubt: bool) -> Re
 async def _close(parts: Parts, status: str, reason: str | None) -> Result:
     run, prepared = parts.run, parts.prepared
     if (question := run.questions.unanswered) and not (prepared.options.in_fleet or prepared.options.dry_run):
-        task = prepared.task
-        park(
-            run.record.stored,
-            prepared.job,
-            question,
-            task.place.file,
-            prepared.options,
-            task.secrets,
-            prepared.redactor,
-        )
+        park(run.record.stored, prepared.job, question, prepared.task, prepared.options, prepared.redactor)
         reason = f"{reason}. Parked: go on with `unstuck answer {run.record.id} ANSWER`"
     if not run.world.session.network.awaits_write:
         run.world.ledger.settle_late()
     await run.kept_login.save(run.world, run.record, prepared.job)
     await run.screenshots.keep_last()
-    if status == "passed" and (differences := judge_and_keep(prepared, run)):
-        for difference in differences:
-            run.warn(difference)
-        await parts.questions.report_warnings(run.warnings)
+    differences = judge_and_keep(prepared, run) if status == "passed" else []
+    for difference in differences:
+        run.warn(difference)
     if prepared.task.browser.cdp and run.world.session.network.browser_may_resend and run.world.ledger.written():
         run.warn(_MAY_RESEND)
+    await parts.questions.calls.report_end(status, reason, run.warnings, is_unusual=bool(differences))
     result = _result(parts, status, reason)
-    for write in result.writes if prepared.options.dry_run else ():
+    for write in result.writes if prepared.options.dry_run and not prepared.options.is_rehearsal else ():
         if write["fate"] == "held":
             run.record.add("note", text=f"would send {write['method']} {write['address']}{with_values(write)}")
     result.drift, result.heals = run.timings.update_charts(run.store) if run.learns else [], run.heals

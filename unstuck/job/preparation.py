@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from unstuck.core.errors import TaskError, UnstuckError
+from unstuck.core.files import check_writable
 from unstuck.core.items import ItemScope
 from unstuck.core.policy import Policy, load_policy
 from unstuck.core.redaction import Redactor
@@ -59,6 +60,8 @@ class Prepared:
 def prepare(source: str | Path | Task, options: Options) -> Prepared:
     task = with_browser(source if isinstance(source, Task) else load_whole(source), options.browser)
     policy = load_policy(options.policy)
+    if options.trace:
+        check_writable(Path(options.trace), str(options.trace), "--trace")
     names, secrets = resolve_names(task, options.vars, os.environ)
     redactor = redactor_for(task, names, secrets)
     try:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import importlib
+import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,7 @@ class Runner:
         self._opening: asyncio.Future[Store] | None = None
         self._passed, self._fitted_at = dict[str, int](), time.monotonic()
         self._databases: dict[str | None, Databases] = {}
+        self._trace_files: Iterator[Path] | None = None
 
     async def databases(self, prepared: Prepared) -> Databases:
         """The runner's own, and the others that the task's file has been run with."""
@@ -55,6 +57,8 @@ class Runner:
     ) -> Result:
         session = OwnedSession(self._launcher, prepared.policy, follows_tabs=prepared.task.follow_tabs)
         session.settings = resolve_browser(prepared.task, prepared.names)
+        if trace := prepared.options.trace:
+            session.trace_files = self._trace_files = self._trace_files or _numbered(Path(trace))
         session.fence, kept_login = fence, KeptLogin(prepared.options.keep_login)
         fencing = asyncio.ensure_future(session.keep_fence())
         try:
@@ -105,6 +109,12 @@ class Runner:
 
         importlib.import_module("unstuck.job.lifecycle")
         return Store(self._db)
+
+
+def _numbered(file: Path) -> Iterator[Path]:
+    """For a batch, and for a run whose browser is restarted."""
+    yield file
+    yield from (file.with_stem(f"{file.stem}-{number}") for number in itertools.count(2))
 
 
 async def run_task(prepared: Prepared, launcher: Launcher) -> Result:

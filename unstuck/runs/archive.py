@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from unstuck.core.errors import SetupError, TaskError
 from unstuck.core.files import read_json
+from unstuck.runs.drawings import DrawingFolder
 
 VERSION = 1
 _ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{6}")
@@ -53,6 +54,10 @@ class StoredRun:
         """The question that was open when the run closed its browser, until a later run of the job takes over."""
         return read_json(self.folder / "parked.json")
 
+    @property
+    def drawings(self) -> DrawingFolder:
+        return DrawingFolder(self.folder)
+
     def mark_watched(self) -> None:
         with contextlib.suppress(OSError):
             (self.folder / "watched").touch()
@@ -86,31 +91,35 @@ class StoredRun:
         return first[0].get("job") if first else None
 
     def summary(self) -> dict[str, Any]:
-        began = time.strftime("%Y-%m-%d %H:%M:%S", time.strptime(self.id[:15], "%Y%m%d-%H%M%S"))
-        if (self.folder / "result.json").exists() and (ended := _result_summary(self.folder / "result.json")):
-            return {**ended, "run": self.id, "began": began, **({"status": "parked"} if self.parked else {})}
-        first = self.entries(size=1)[0]
-        live = "asking" if (self.folder / "question.json").exists() else "running"
-        task = first[0].get("task", "") if first else ""
-        return {
-            "run": self.id,
-            "began": began,
-            "task": task,
-            "status": live if self.is_live else "killed",
-            "troubles": [],
-        }
+        if not (self.folder / "result.json").exists() or not (summary := _ended_summary(self)):
+            live = "asking" if (self.folder / "question.json").exists() else "running"
+            summary = {**_head(self), "status": live if self.is_live else "killed", "troubles": [], "warnings": []}
+        if summary["status"] == "passed":
+            return {**summary, "settled": None}
+        settled = (read_json(self.folder / "settled.json") or {}).get("answer")
+        return {**summary, "settled": settled, **({"status": "parked"} if self.parked else {})}
 
 
-@lru_cache(maxsize=2000)
-def _result_summary(path: Path) -> dict[str, Any] | None:
-    result = read_json(path)
+def _head(run: StoredRun) -> dict[str, Any]:
+    first = next(iter(run.entries(size=1)[0]), {})
+    began = time.strftime("%Y-%m-%d %H:%M:%S", time.strptime(run.id[:15], "%Y%m%d-%H%M%S"))
+    db = (read_json(run.folder / "command.json") or {}).get("db")
+    return {"run": run.id, "began": began, "db": db, **{name: first.get(name, "") for name in ("task", "job", "mode")}}
+
+
+@lru_cache(maxsize=10_000)
+def _ended_summary(run: StoredRun) -> dict[str, Any] | None:
+    result = read_json(run.folder / "result.json")
     if not result or result.get("version") != VERSION:
         return None
     troubles = [
         (each["step"], each["action"], each["cause"], each["resolved"], each["seconds"]) for each in result["incidents"]
     ]
     kept = {name: result[name] for name in ("task", "status", "reason", "seconds")}
-    return {**kept, "in_doubt": len(result["in_doubt"]), "troubles": troubles}
+    summary = {**_head(run), **kept, "troubles": troubles, "warnings": result.get("warnings", [])[:20]}
+    if summary["mode"] == "shell" and not result["in_doubt"]:
+        summary |= {"status": "closed", "reason": None, "troubles": []}
+    return summary | {name: len(result.get(name, ())) for name in ("in_doubt", "writes")}
 
 
 class Archive:
@@ -145,7 +154,7 @@ class Archive:
         """The steps that needed recovery, ordered by the number of runs affected."""
         tasks: dict[str, list[dict[str, Any]]] = {}
         for summary in (run.summary() for run in self.runs()):
-            if "seconds" in summary:
+            if "seconds" in summary and summary["mode"] != "shell":
                 tasks.setdefault(summary["task"], []).append(summary)
         rows = []
         for task, runs in tasks.items():
@@ -173,7 +182,9 @@ class Archive:
         """A run that is live, parked, or holds a write in doubt is kept whatever its age."""
         oldest = time.strftime("%Y%m%d-%H%M%S", time.localtime(max(0.0, time.time() - keep_days * 86400)))
         for number, run in enumerate(self.runs()):
-            if (number >= keep_runs or run.id < oldest) and not (
-                run.is_live or run.parked or run.summary().get("in_doubt")
+            if number < keep_runs and run.id >= oldest:
+                continue
+            if not (
+                run.is_live or run.parked or ((summary := run.summary()).get("in_doubt") and not summary["settled"])
             ):
                 shutil.rmtree(run.folder, ignore_errors=True)

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
+import os
 import time
 from pathlib import Path
 from typing import Any
 
 from unstuck.core.files import read_json, write_json
+
+# A clock may give two messages the same time.
+_COUNT = itertools.count()
 
 
 class Inbox:
@@ -15,7 +20,7 @@ class Inbox:
         self._folder = run_folder / "inbox"
 
     def put(self, message: dict[str, Any]) -> None:
-        write_json(self._folder / f"{time.time_ns():020}.json", message)
+        write_json(self._folder / f"{time.time_ns():020}-{next(_COUNT):09}-{os.getpid()}.json", message)
 
     def take(self) -> dict[str, Any] | None:
         for file in sorted(self._folder.glob("*.json")):

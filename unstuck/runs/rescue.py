@@ -20,7 +20,7 @@ def close_record(folder: str, db: str, reason: str) -> dict[str, Any]:
     entries, valid_length = run.entries(size=-1)
     result = Result("failed", reason, run.id, entries[0]["task"], seconds=entries[-1]["at"], folder=str(run.folder))
     result.steps = [
-        {k: v for k, v in each.items() if k not in ("type", "at")}
+        {name: each[name] for name in ("step", "action", "place", "status", "seconds", "verb") if name in each}
         for each in entries
         if each["type"] == "step" and each["step"]
     ]

@@ -32,6 +32,12 @@ def step_to_data(step: Step) -> dict[str, Any]:
     return data
 
 
+def target_key(step: Step) -> str:
+    """The key under which the step's target is written."""
+    keys = (word for word, key in VERBS[step.verb].keys.items() if key.attribute == "target")
+    return step.shape or next(keys, step.verb)
+
+
 def _argument(step: Step, key: KeySpec) -> object:
     if key.kind is Kind.SCROLL and step.target:
         # Never the short form, in which a target named "Top" would read back as a direction.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,8 @@ from unstuck.tasks.suggest import shown
 ANSWER = "answer"
 _STEP_KEYS = sorted({*VERBS, *COMMON_KEYS, *(key for verb in VERBS.values() for key in verb.keys)})
 _NEXT_KEY = re.compile(rf",\s*(?=(?:{'|'.join(_STEP_KEYS)}):(?:\s|$))")
-_OPENS_STRUCTURE = re.compile(r"""(?:^|:\s+)["'\[{]""")
+_OPENS_STRUCTURE = re.compile(r"""\w+:\s+["'\[{]""")
+_MOST_KEYS = 200
 
 
 def load_task(path: str | Path, root: Node | None = None) -> Task:
@@ -43,11 +45,23 @@ def parse_answer(line: str) -> Step:
 
 
 def _answer_as_yaml(text: str) -> str:
-    entries = _NEXT_KEY.split(text)
-    if len(entries) == 1 or text.startswith("{"):
+    """One key a line lets plain values hold commas and `${name}`, which braces would not."""
+    if text.startswith("{"):
         return text
-    # One key a line lets plain values hold commas and `${name}`, which braces would not.
-    return f"{{{text}\n}}" if _OPENS_STRUCTURE.search(text) else "\n".join(entries)
+    lines, start = [], 0
+    for comma in islice(_NEXT_KEY.finditer(text), _MOST_KEYS):
+        if _is_closed(entry := text[start : comma.start()]):
+            lines.append(entry)
+            start = comma.end()
+    return "\n".join([*lines, text[start:]])
+
+
+def _is_closed(entry: str) -> bool:
+    """False while a quote or a bracket of its value is still open."""
+    try:
+        return not _OPENS_STRUCTURE.match(entry) or bool(parse_document(entry, ANSWER))
+    except TaskError:
+        return False
 
 
 def _refuse_include(file: str, place: Place, depth: int) -> tuple[Step, ...]:

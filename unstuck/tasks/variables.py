@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from unstuck.core.errors import TaskError
 from unstuck.core.one_time_code import OneTimeCode
-from unstuck.core.task import VALUES_END, Code, Condition, Confirm, Place, Step, Target, Task
+from unstuck.core.task import VALUES_END, Code, Condition, Confirm, Place, Step, Target, Task, walk
 from unstuck.tasks import limits
 from unstuck.tasks.computed import DATE
 from unstuck.tasks.escaping import Parts, join_css, join_regex, join_text, join_url, join_xpath
@@ -69,6 +69,13 @@ def own_texts(step: Step) -> Iterator[str]:
     """Every text that `expand_step` would expand."""
     for field in _STEP_FIELDS:
         yield from texts_in(getattr(step, field))
+
+
+def names_used(steps: tuple[Step, ...], *others: object) -> set[str]:
+    """The variables that the steps, and any `others`, refer to."""
+    texts = [*(text for step in walk(steps) for text in own_texts(step)), *texts_in(others)]
+    used = (each for text in texts if "${" in text for each in references(text, Place()))
+    return {each.removeprefix("totp:").partition(".")[0] for each in used}
 
 
 def texts_in(value: object) -> Iterator[str]:

@@ -52,7 +52,7 @@ def _mapping(mapping: Mapping[str, Any]) -> Iterator[str]:
         line = f"{inline(key)}: {inline(value, in_braces=False)}"
         if key in _STEP_LISTS and isinstance(value, list) and value:
             yield f"{key}:"
-            yield from (f"  {each}" for step in value for each in _step(step))
+            yield from (f"  {each}" for step in value for each in step_lines(step))
         elif isinstance(value, Mapping) and len(line) > _WIDTH:
             yield f"{inline(key)}:"
             yield from (f"  {each}" for each in _mapping(value))
@@ -63,7 +63,7 @@ def _mapping(mapping: Mapping[str, Any]) -> Iterator[str]:
             yield line
 
 
-def _step(step: Mapping[str, Any]) -> Iterator[str]:
+def step_lines(step: Mapping[str, Any]) -> Iterator[str]:
     yield from _comment(getattr(step, "comment", ""))
     verb = next(iter(step))
     if len(step) == 1 and not step[verb] and VERBS[verb].bare:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any, Protocol
 
 from unstuck.core.incident import Stop
+from unstuck.core.safety.manual_writes import ManualWrite, ManualWrites
 from unstuck.core.safety.write_states import IllegalTransition, WriteEvent, WriteState, after
 
 UNSETTLED = (WriteState.ARMED, WriteState.SENT, WriteState.UNKNOWN)
@@ -57,10 +60,26 @@ class Entry:
         """Why it is in doubt."""
         return str(self.data.get("reason") or f"step {self.step}, {self.action}: {_CUT_SHORT}")
 
+    @property
+    def details(self) -> tuple[tuple[str, str], ...]:
+        """What a person needs in order to look for the write, as labels and texts."""
+        data, item = self.data, self.data.get("item")
+        found = {
+            "Item": _pairs(item) if isinstance(item, Mapping) else item,
+            "Values": _pairs(data.get("values") or {}),
+            "Time": "time" in data and datetime.fromtimestamp(data["time"]).astimezone().isoformat(" ", "seconds"),
+            "Request": data.get("request"),
+        }
+        return tuple((label, str(text)) for label, text in found.items() if text)
+
     def as_doubt(self) -> dict[str, Any]:
         reason = self.data.get("reason", _CUT_SHORT)
         details = {"item": self.data.get("item"), "values": self.data.get("values", {})}
         return {"step": self.step, "action": self.action, "reason": reason, **details}
+
+
+def _pairs(values: Mapping[str, object]) -> str:
+    return "; ".join(f"{name}: {value}" for name, value in values.items())
 
 
 class LedgerStorage(Protocol):
@@ -93,12 +112,17 @@ class Ledger:
         self._settled: dict[str, WriteState] = {}
         # The paths of the items that the run has gone on without.
         self._aside: set[str] = set()
+        self.manual = ManualWrites()
+        # The id of the run, with which an unsettled entry is stamped.
+        self.run = ""
         self.take_up(storage.read())
 
     def take_up(self, entries: Sequence[Entry]) -> None:
         """Adds what an earlier run left, of the job or of one of its items."""
         for entry in entries:
             self.earlier[entry.path] = entry
+            if "by_hand" in entry.data and (entry.in_doubt or entry.wrote):
+                self.manual.add(ManualWrite.from_stored(entry.path, entry.data))
             if entry.in_doubt:
                 # Nobody saw how it ended, so only `confirm` or a person can settle it.
                 self._unsettled[entry.path] = replace(entry, status=WriteState.UNKNOWN)
@@ -123,6 +147,9 @@ class Ledger:
     def in_doubt(self) -> list[Entry]:
         """The writes in doubt that the run cannot go on without."""
         return [entry for entry in self.all_in_doubt() if not self._is_aside(entry.path)]
+
+    def unsettled(self, path: str) -> Entry | None:
+        return self._unsettled.get(path)
 
     def all_in_doubt(self) -> list[Entry]:
         return [entry for entry in self._unsettled.values() if entry.in_doubt and not self._is_own_late(entry)]
@@ -153,6 +180,8 @@ class Ledger:
         self._apply(WriteEvent.SEND, self._entry(path, action, step, data))
 
     def done(self, path: str, action: str, step: int, **data: Any) -> None:
+        if (known := self._unsettled.get(path)) and "by_hand" in known.data:
+            data |= {name: known.data.get(name) for name in ("by_hand", "item")}
         self._apply(WriteEvent.VERIFY, Entry(path, action, self.state(path), step, data))
 
     def doubt(self, path: str, reason: str, action: str = "", step: int = 0, **data: Any) -> None:
@@ -180,6 +209,8 @@ class Ledger:
 
     def _apply(self, event: WriteEvent, entry: Entry) -> None:
         entry = replace(entry, status=after(entry.status, event))
+        if self.run and entry.status in UNSETTLED and "run" not in entry.data:
+            entry = replace(entry, data={**entry.data, "run": self.run, "time": time.time()})
         if entry == self._unsettled.get(entry.path):
             return
         # Stored first: if that fails, the action is not made and the write is not let through.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
 from unstuck.core.safety.outgoing import Outgoing
 from unstuck.core.safety.patterns import Sources, WritePattern
@@ -34,6 +35,15 @@ class StepInfo:
     values: Mapping[str, str] = field(default_factory=dict)
     # With False, the browser must not resend even a read.
     resend: bool = True
+    # The picture of the page just before the action, as RUN/NAME.
+    picture: str | None = None
+    # Where a person could look for the write's effect.
+    link: str = ""
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """What the ledger keeps for a person who may have to settle the write."""
+        return {"item": self.item, "values": dict(self.values), "picture": self.picture, "link": self.link}
 
 
 @dataclass(eq=False, slots=True)
@@ -50,6 +60,9 @@ class Permit:
     signs_in: bool = False
     # A file that the browser would show in a tab is saved instead.
     downloads: bool = False
+    # A write like one that a person has made is held. `twin` is then the ledger's path of theirs.
+    minds_manual: bool = False
+    twin: str = ""
     # A click or a key has been made under it, and not only a page loaded.
     has_input: bool = False
     # What the firewall has let through and has held, of the requests that needed this permit.

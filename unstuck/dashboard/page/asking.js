@@ -1,91 +1,77 @@
-// The open question, its answer box, and manual control through the live screenshot.
+// The open question and its answer box. In a shell, each line is an answer.
 
-const PASSED_KEYS = ['Enter', 'Backspace', 'Delete', 'Tab', 'Escape', 'ArrowLeft', 'ArrowRight', 'ArrowUp', 'ArrowDown', 'Home', 'End', 'PageUp', 'PageDown'];
-
-function askingPanel(model, screen, picture) {
-  let taken = false, sentFor = null, drawnFor, queue = Promise.resolve(), remark = '';
+function askingPanel(model) {
+  let sentFor = null, drawnFor, queue = Promise.resolve(), remark = '', lastText = '', lastRefusal = null, listed, recalled = 0;
   const open = () => model.parked || (model.live && model.question?.on_page ? model.question.question : null);
   const serial = () => model.parked ? 'parked' : model.question?.serial;
+  const history = [];
 
   // One at a time, so that keys arrive in the order they were pressed.
   function send(body) {
     const message = {serial: serial(), ...body};
-    queue = queue.then(() => api(`runs/${model.id}/answer`, message)).then(() => { remark = ''; }, error => { [remark, sentFor] = [error.message, null]; draw(); });
+    queue = queue.then(() => api(`runs/${model.id}/answer`, message)).then(() => { remark = ''; }, error => {
+      [remark, sentFor] = [error.message, null];
+      if ('text' in body) box.value ||= lastText;
+      draw();
+    });
   }
   function answer(text) {
     if (!text.trim() || box.disabled) return;
     send({text});
-    [sentFor, taken, box.value] = [serial(), false, ''];
+    [sentFor, lastText, box.value, model.problem] = [serial(), text === box.value ? text : '', '', null];
+    recalled = lastText ? history.push(lastText) : history.length;
     draw();
   }
-  function choose(text) {
-    if (!text.endsWith('…')) return answer(text);
-    box.value = text.slice(0, -1);
-    box.focus();
+  function offer(text) {
+    box.value = text;
+    setTimeout(() => box.focus());
+  }
+  function onKey(event) {
+    if (event.key === 'Enter' && !event.isComposing) answer(box.value);
+    if (event.key === 'ArrowUp' && recalled > 0 && (!box.value || box.value === history[recalled])) box.value = history[--recalled];
   }
 
-  const box = h('input', {type: 'text', 'aria-label': 'Answer', autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false', disabled: true,
-    onkeydown: event => event.key === 'Enter' && !event.isComposing && answer(box.value)});
+  const screen = screenPanel(model, {gesture: gesture => send({gesture}), offer, handBack: () => answer('hand back')}), steps = h('datalist', {id: 'steps'});
+  const box = h('input', {type: 'text', 'aria-label': 'Answer', autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false', disabled: true, onkeydown: onKey});
   const submit = h('button.main', {type: 'button', onclick: () => answer(box.value)}, 'Send');
-  const keys = h('input', {type: 'text', 'aria-label': 'Keys for the page', placeholder: 'Type here to type on the page', autocomplete: 'off', autocapitalize: 'off',
-    oninput: event => { if (!event.isComposing) { send({gesture: {kind: 'type', text: keys.value}}); keys.value = ''; } },
-    onkeydown: event => event.key !== 'Tab' && passKey(event)});
-  const takeOver = h('button', {type: 'button', onclick() {
-    if (taken) return answer('hand back');
-    taken = true;
-    draw();
-    screen.focus();
-  }});
-  const [heading, words, tried, choices, statusLine] = [h('h2'), h('p.question', {'aria-live': 'assertive'}), h('p.soft'), h('div.row.choices'), h('div', {role: 'status'})];
-  const hint = h('p.soft', {}, 'Click and type on the picture. Shift+Esc leaves it. To choose in a list, click it and type the option.');
-  const panel = h('section.card', {'aria-label': 'Operator'}, heading, words, tried, choices, statusLine, h('div.entry', {}, box, submit));
+  const [heading, words, facts, choices, form, statusLine] = [h('h2'), h('p.question', {'aria-live': 'assertive'}), h('div'), h('div'), h('div'), h('div', {role: 'status'})];
+  const transcript = h('pre.transcript', {role: 'log', tabindex: 0, hidden: true});
+  const panel = h('section.card', {'aria-label': 'Operator'}, heading, words, facts, transcript, choices, statusLine, h('div.entry', {}, box, submit, steps), form);
 
-  function pointAt(event) {
-    const {left, top, width} = picture.getBoundingClientRect(), scale = picture.naturalWidth / width;
-    return {x: (event.clientX - left) * scale, y: (event.clientY - top) * scale};
+  function drawShell(isShell) {
+    if (transcript.textContent !== model.transcript.join('\n')) {
+      put(transcript, model.transcript.join('\n')).hidden = !model.transcript.length;
+      transcript.scrollTop = transcript.scrollHeight;
+    }
+    const offers = isShell ? screen.controls.flatMap(({step, verb, options}) => verb === 'select' && options ? options.slice(0, 20).map(option => step + JSON.stringify(option)) : [step]) : [];
+    if (listed === (listed = offers.join('\n'))) return;
+    put(steps, offers.map(value => h('option', {value})));
+    // With a list, the box would be a combobox to a screen reader.
+    if (offers.length) fill(box, {list: 'steps', role: 'textbox'}, []); else box.removeAttribute('list');
   }
-  function passKey(event) {
-    const selectsAll = (event.ctrlKey || event.metaKey) && event.key === 'a';
-    if (!selectsAll && !PASSED_KEYS.includes(event.key)) return;
-    event.preventDefault();
-    if (event.key === 'Escape' && event.shiftKey) takeOver.focus();
-    else send({gesture: {kind: 'key', text: selectsAll ? 'ControlOrMeta+A' : (event.shiftKey && event.key === 'Tab' ? 'Shift+' : '') + event.key}});
-  }
-  picture.addEventListener('click', event => taken && send({gesture: {kind: 'click', ...pointAt(event)}}));
-  picture.addEventListener('wheel', event => {
-    if (!taken) return;
-    event.preventDefault();
-    send({gesture: {kind: 'scroll', by: event.deltaY, ...pointAt(event)}});
-  }, {passive: false});
-  screen.addEventListener('keydown', event => {
-    if (!taken) return;
-    if ([...event.key].length > 1 || event.metaKey || (event.ctrlKey && !event.altKey)) return passKey(event);
-    event.preventDefault();
-    send({gesture: {kind: 'type', text: event.key}});
-  });
-  screen.addEventListener('paste', event => taken && send({gesture: {kind: 'type', text: event.clipboardData.getData('text')}}));
 
   function draw() {
-    if (model.problem) sentFor = null;
-    const question = sentFor === serial() || model.resuming ? null : open(), mayTake = Boolean(question && !model.parked && model.question.may_take_over);
-    taken &&= mayTake;
+    if (model.problem && !model.resuming) sentFor = null;
+    const question = sentFor === serial() || model.resuming ? null : open(), isShell = model.isPaused && model.live;
+    screen.draw(Boolean(question && !model.parked && model.question.may_take_over));
     box.disabled = submit.disabled = !question;
-    box.placeholder = !question ? 'No question is open' : question.kind === 'value' ? 'The value' : 'A step, such as click: Save';
+    box.placeholder = question ? placeholderFor(question) : 'No question is open';
+    // A typo can be mended where it stands.
+    if (lastRefusal !== (lastRefusal = model.refusal) && model.refusal) box.value ||= lastText;
     panel.classList.toggle('asking', Boolean(question));
-    heading.textContent = model.parked ? 'Parked: an answer resumes it' : question ? 'The run needs you' : 'Operator';
-    [takeOver.hidden, takeOver.textContent, keys.hidden, hint.hidden] = [!mayTake, taken ? 'Hand back' : 'Take over', !taken, !taken];
-    takeOver.classList.toggle('main', taken);
-    screen.classList.toggle('taken', taken);
-    if (taken) screen.tabIndex = 0; else screen.removeAttribute('tabindex');
-    const remarks = [...model.taught.map(step => `Done: ${step}`), ...model.notes, remark, model.problem, model.resuming && 'Resuming…'].filter(Boolean);
+    heading.textContent = model.parked ? 'Parked: an answer resumes it' : isShell ? 'Shell' : question ? 'The run needs you' : 'Operator';
+    const own = isShell ? [] : [...model.taught.map(step => `Done: ${step}`), model.refusal && sentence(model.refusal.text)];
+    const remarks = [...own, ...model.notes, remark, model.problem, model.resuming && 'Resuming…'].filter(Boolean);
     if (statusLine.textContent !== remarks.join('')) put(statusLine, remarks.map(text => h('p.warn', {}, text)));
     statusLine.hidden = !remarks.length;
-    if (drawnFor === (drawnFor = question ? serial() : null)) return;
+    panel.hidden = !model.live && !question && !remarks.length && !model.transcript.length && drawnFor === undefined;
+    drawShell(isShell);
+    if (panel.hidden || drawnFor === (drawnFor = question ? serial() : null) || (isShell && !question)) return;
     put(words, question?.text).hidden = !question;
-    put(tried, `Tried: ${question?.tried.join('; ')}`).hidden = !question?.tried.length;
-    put(choices, (question?.choices || []).map(([text, meaning]) => h('button', {type: 'button', title: meaning, onclick: () => choose(text)},
-      text, question.kind === 'doubt' && h('span.soft', {}, ` · ${meaning}`)))).hidden = !question?.choices.length;
+    put(choices, question && choiceButtons(question, text => text.endsWith('…') ? offer(text.slice(0, -1)) : answer(text))).hidden = !question?.choices.length;
+    put(facts, question && questionFacts(question)).hidden = !facts.firstChild;
+    put(form, question && formAsSent(question)).hidden = !form.firstChild;
     if (question) box.focus({preventScroll: true});
   }
-  return {panel, takeOver, extras: [hint, keys], draw};
+  return {panel, screen, draw};
 }

@@ -24,11 +24,20 @@ const spaced = name => String(name).replaceAll('_', ' ');
 const percent = share => `${Math.round(share * 100)}%`;
 const counted = (count, thing) => `${count} ${thing}${count === 1 ? '' : 's'}`;
 const duration = seconds => seconds < 60 ? `${seconds.toFixed(1)} s` : `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`;
+const shortened = (text, most) => text.length <= most ? text : `${text.slice(0, most + 1).replace(/\s+\S*$/, '')} …`;
+const sentence = text => text.slice(0, 1).toUpperCase() + text.slice(1);
+const pairs = values => Object.entries(values || {}).map(([name, value]) => `${name}: ${value}`);
+const moment = time => new Date(time).toLocaleString([], {dateStyle: 'medium', timeStyle: 'short'});
+// One line of a `dl`, if it has anything to say.
+const fact = (name, ...lines) => lines.flat().some(Boolean) && [h('dt', {}, name), h('dd', {}, ...lines)];
+const spans = texts => texts.map(text => h('span', {}, text));
+const runLink = (run, words = run) => report ? words : h('a', {href: `#/run/${run}`}, words);
 const sleep = ms => new Promise(resolve => setTimeout(resolve, ms));
 
 const STATUSES = {
   running: ['Running', 'accent'], asking: ['Needs you', 'warn'], parked: ['Parked', 'warn'], passed: ['Passed', 'good'],
-  failed: ['Failed', 'bad'], needs_human: ['Needs a human', 'warn'], killed: ['Cut off', 'bad'],
+  failed: ['Failed', 'bad'], needs_human: ['Needs a human', 'warn'], killed: ['Cut off', 'bad'], settled: ['Settled', 'good'], closed: ['Shell', 'soft'],
+  done: ['Done', 'good'], in_doubt: ['In doubt', 'warn'], unknown: ['Unknown', 'warn'], pending: ['Pending', 'soft'], held: ['Held', 'soft'], retryable: ['Turned away', 'soft'],
 };
 function pill(status) {
   const [words, tone] = STATUSES[status] || [status, 'soft'];
@@ -48,7 +57,10 @@ function showProblem(words) {
 async function api(path, body) {
   const options = body ? {method: 'POST', headers: {'Content-Type': 'application/json'}, body: JSON.stringify(body)} : {};
   const reply = await fetch(`api/${path}`, options).catch(() => { throw new Error('The server has gone. `unstuck serve` shows runs that have ended.'); });
-  if (!reply.ok) throw new Error(await reply.text());
+  if (!reply.ok) throw new Error(sentence(await reply.text()).replace(/\.?\n +/, '. '));
   return reply.json();
 }
-const pictureAddress = (run, name) => report ? report.pictures[name] : `api/runs/${run}/pictures/${name}`;
+
+// The pictures of a report, or those taken from a run's own server before it stopped.
+let kept = report;
+const pictureAddress = (run, name) => kept?.run === run ? kept.pictures[name] : `api/runs/${run}/pictures/${name}`;

@@ -3,7 +3,8 @@
 let visit = 0;
 
 async function route() {
-  const mine = ++visit, isShown = () => mine === visit, [, kind, id] = location.hash.split('/');
+  const mine = ++visit, isShown = () => mine === visit, [path, search] = location.hash.split('?'), [, kind, id] = path.split('/');
+  const query = new URLSearchParams(search);
   const view = h('main', {id: 'view'});
   document.getElementById('view').replaceWith(view);
   if (report) return showRun(view, report.run, isShown);
@@ -12,16 +13,18 @@ async function route() {
     let {own, follows, fleet} = await api('runs?own');
     document.getElementById('to-fleet').hidden = !fleet;
     document.getElementById('to-live').hidden = !follows;
-    for (const link of document.querySelectorAll('nav a')) link.ariaCurrent = link.hash === `#/${kind || (follows ? '' : fleet ? 'fleet' : 'runs')}` ? 'page' : null;
+    for (const link of document.querySelectorAll('nav a')) link.ariaCurrent = link.hash === `#/${kind === 'job' ? 'runs' : kind || (follows ? '' : fleet ? 'fleet' : 'inbox')}` ? 'page' : null;
     document.title = 'unstuck';
-    if (kind === 'run' && /^[\w-]+$/.test(id)) return await showRun(view, id, isShown);
+    if (kind === 'run' && /^[\w-]+$/.test(id)) return await showRun(view, id, isShown, follows);
     if (fleet && (kind || 'fleet') === 'fleet') return await showFleet(view, isShown);
     if (kind === 'cases') return await showCases(view, id);
     if (kind === 'trouble') return await showTrouble(view);
-    if (kind || !follows) return await showRuns(view, isShown);
+    if (kind === 'runs') return await showJobs(view, query, isShown);
+    if (kind === 'job') return await showJob(view, query, isShown);
+    if (kind || !follows) return await showInbox(view, query, isShown);
     put(view, h('p.card.empty', {}, 'Starting the browser…'), h('input', {type: 'text', 'aria-label': 'Answer', placeholder: 'No question is open', disabled: true}));
     for (; !own && isShown(); await sleep(150)) ({own} = await api('runs?own'));
-    if (isShown()) await showRun(view, own, isShown);
+    if (isShown()) await showRun(view, own, isShown, follows);
   } catch (error) {
     showProblem(error.message);
   }

@@ -6,10 +6,13 @@ class RunModel {
   constructor(id) {
     Object.assign(this, {id, task: '', outline: [], current: null, url: '', at: 0, done: 0, live: false, parked: null, ending: null});
     Object.assign(this, {steps: new Map(), rounds: new Map(), reached: 0, readings: [], alerts: [], notes: [], taught: [], drifts: [], warnings: [], items: [], thoughts: [], subgoals: [], question: null, picture: null});
+    // `played` has each step as it ran. `prompt` is a browser dialog or a list that the page has opened for the operator.
+    Object.assign(this, {played: [], transcript: [], refusal: null, prompt: null, outcome: null, mode: ''});
   }
 
   get status() {
     if (this.parked) return 'parked';
+    if (this.outcome?.status === 'settled' || (this.mode === 'shell' && this.ending)) return this.outcome?.status === 'settled' ? 'settled' : 'closed';
     return this.ending?.status || (!this.live ? 'killed' : this.question ? 'asking' : 'running');
   }
 
@@ -27,11 +30,15 @@ class RunModel {
     this.at = entry.at;
     const open = this.alerts.findLast(alert => alert && !alert.closed);
     switch (entry.type) {
-      case 'started': [this.task, this.outline] = [entry.task, entry.outline]; break;
+      case 'started': [this.task, this.outline, this.mode] = [entry.task, entry.outline, entry.mode || '']; break;
       case 'began': [this.current, this.reached] = [entry, entry.step]; break;
       case 'round': this.rounds.set(entry.step, entry); break;
       case 'plan': this.subgoals = entry.operators; break;
       case 'step':
+        this.played.push(entry);
+        // A line of the shell that comes after the task's last step.
+        if (entry.step > this.outline.length && this.mode === 'shell') this.outline.push({step: entry.step, action: entry.action});
+        if (this.isPaused) this.say(`${entry.status === 'passed' ? 'ok' : entry.status}  ${entry.action}`);
         this.steps.set(entry.step, {action: entry.action, status: entry.status, times: (this.steps.get(entry.step)?.times || 0) + 1});
         this.done += entry.step > 0 && entry.status !== 'failed';
         [this.current, this.subgoals, this.taught, this.notes] = [null, [], [], []];
@@ -54,7 +61,12 @@ class RunModel {
         this.change(this.alerts[entry.number], {pictures: {...this.alerts[entry.number]?.pictures, [entry.moment]: entry.name}});
         break;
       case 'question': this.question = entry; break;
-      case 'answered': [this.question, this.notes] = [null, []]; break;
+      case 'answered': [this.question, this.notes, this.refusal, this.prompt] = [null, [], null, null]; break;
+      case 'refused': this.refusal = entry; if (this.isPaused) this.say(entry.text); break;
+      case 'paused': case 'unpaused': this.isPaused = entry.type === 'paused'; break;
+      case 'shell': this.say(...entry.lines); break;
+      case 'dialog': this.prompt = entry.style ? entry : null; break;
+      case 'options': this.prompt = entry; break;
       case 'thought':
         if (this.thoughts.push(entry.text) > MAX_READINGS) this.thoughts.shift();
         if (entry.residual !== null) this.mismatch = Math.abs(entry.residual) / 2;
@@ -68,6 +80,10 @@ class RunModel {
         [this.ending, this.current, this.question] = [entry, null, null];
         if (entry.screenshot) this.picture = 'failure.png';
     }
+  }
+
+  say(...lines) {
+    this.transcript = [...this.transcript, ...lines.map(line => line.replace(/^ {9}/, '    '))].slice(-MAX_READINGS * 2);
   }
 
   change(alert, facts) {

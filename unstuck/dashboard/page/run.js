@@ -1,26 +1,38 @@
 // One run: its screenshot, plan, detectors and alerts.
 
-const SIGNS = {passed: ['✓', 'good'], recovered: ['✓', 'warn'], resumed: ['↷', 'soft'], skipped: ['–', 'soft'], held: ['‖', 'soft'], failed: ['✕', 'bad']};
+const SIGNS = {passed: ['✓', 'good'], recovered: ['✓', 'warn'], by_hand: ['✓', 'accent'], resumed: ['↷', 'soft'], skipped: ['–', 'soft'], held: ['‖', 'soft'], failed: ['✕', 'bad']};
 const POLL_MS = 300;
 
-function planLine(model, {step, action, depth, group}) {
+// A step that has run is shown with the values of its last time.
+function planLine(model, {step, action, depth, group}, replay) {
   const seen = model.steps.get(step), now = model.current?.step === step, round = model.rounds.get(step);
   const [sign, tone] = now ? ['▸', 'accent'] : SIGNS[seen?.status] || [group ? '' : '·', 'soft'];
-  const words = h(seen || now ? 'span.words' : 'span.words.soft', {}, now ? model.current.action : seen?.times === 1 && !group ? seen.action : action,
+  const words = h(seen || now ? 'span.words' : 'span.words.soft', {}, now ? model.current.action : seen && !group ? seen.action : action,
     now && model.subgoals.map(subgoal => h('div.soft', {}, `↳ ${subgoal}`)));
   words.style.paddingLeft = `${(depth || 0) * 14}px`;
-  return h('li', {'aria-current': now && 'step'}, h(`span.sign.${tone}`, {role: 'img', 'aria-label': now ? 'now' : seen?.status || 'to do'}, sign),
-    h('span.number', {}, step), words, seen?.times > 1 && h('span.soft', {}, `×${seen.times}`),
-    round && h('span.soft', {}, `${round.done + 1} of ${round.of}`));
+  return h('li', {'aria-current': now && 'step'}, h('button', {type: 'button', disabled: !seen, 'aria-pressed': String(replay.step === step), 'data-step': step},
+    h(`span.sign.${tone}`, {role: 'img', 'aria-label': now ? 'now' : spaced(seen?.status || 'to do')}, sign),
+    h('span.number', {}, step), words, seen?.status === 'by_hand' && h('span.soft', {}, 'by hand'), seen?.times > 1 && h('span.soft', {}, `×${seen.times}`),
+    round && h('span.soft', {}, `${round.done + 1} of ${round.of}`)));
 }
 
-function endingCard({reason, in_doubt: doubts, outputs}, {drifts, warnings}) {
-  const hasOutputs = Object.keys(outputs || {}).length > 0;
-  return (reason || hasOutputs || drifts.length + warnings.length > 0) && h('section.card', {}, h('h2', {}, 'Result'), reason && h('p', {}, reason),
-    warnings.map(text => h('p.warn', {}, `Warning: ${text}`)),
-    drifts.map(each => h('p.warn', {}, `Drifting: step ${each.step}, ${each.action}: ${each.drift}.`)),
-    doubts.map(doubt => h('p.warn', {}, `In doubt: step ${doubt.step}, ${doubt.action}. It may have taken effect.`)),
-    hasOutputs && h('pre', {tabindex: 0}, JSON.stringify(outputs, null, 2).slice(0, 20000)));
+function outputsOf(outputs) {
+  const rows = value => {
+    const names = Object.keys(value[0]);
+    return [table(names, value.slice(0, 50).map(row => names.map(name => String(row[name] ?? '')))).firstChild, value.length > 50 && h('span.soft', {}, `and ${value.length - 50} more rows`)];
+  };
+  const shown = value => !Array.isArray(value) ? (typeof value === 'string' ? value : JSON.stringify(value)) : value[0] && typeof value[0] === 'object' ? rows(value) : shortened(value.join(', '), 2000);
+  return h('dl.outputs', {tabindex: 0}, Object.entries(outputs).map(([name, value]) => fact(name, shown(value) || '(empty)')));
+}
+
+function endingCard({ending, drifts, warnings, outcome, status}) {
+  const {reason, in_doubt: doubts = [], outputs} = ending || {}, hasOutputs = Object.keys(outputs || {}).length > 0, isSettled = status === 'settled';
+  const settled = [outcome?.settled && `A person settled its write as “${outcome.settled}”. `, outcome?.finished_by && ['The job was finished by run ', runLink(outcome.finished_by), '.']].filter(Boolean);
+  const lines = [settled.length > 0 && h('p.good', {}, settled), reason && status !== 'closed' && h(isSettled ? 'p.soft' : 'p', {}, sentence(isSettled ? reason.replace(/\. Parked: .*/, '') : reason)),
+    ...warnings.map(text => h('p.warn', {}, `Warning: ${text}`)), ...drifts.map(each => h('p.warn', {}, `Drifting: step ${each.step}, ${each.action}: ${each.drift}.`)),
+    ...(isSettled ? [] : doubts).map(doubt => h('p.warn', {}, `In doubt: step ${doubt.step}, ${[doubt.action, ...pairs(doubt.values)].join(', ')}. It may have taken effect.`)),
+    outcome?.in_inbox && status !== 'parked' && h('p', {}, h('a', {href: '#/inbox'}, 'Deal with it in the inbox')), hasOutputs && outputsOf(outputs)].filter(Boolean);
+  return lines.length > 0 && h('section.card', {'aria-label': 'Result'}, h('h2', {}, 'Result'), lines);
 }
 
 function itemsCard(items) {
@@ -29,70 +41,83 @@ function itemsCard(items) {
     open.slice(-MAX_CARDS).map(({key, status, reason}) => h('p.warn', {}, `${key}, ${status.replace('_', ' ')}: ${reason}`)));
 }
 
-async function showRun(view, id, isShown) {
-  const model = new RunModel(id), alerts = alertList(model);
-  const [title, address, plan, progress, graphs] = [h('div.row'), h('span.address'), h('ol.plan', {tabindex: 0, 'aria-label': 'Plan'}), h('div'), h('div.plots')];
-  const picture = h('img', {alt: 'The browser', hidden: true, draggable: 'false'}), blank = h('span.soft', {}, 'No picture yet');
-  const screen = h('div.screen', {role: 'group', 'aria-label': 'The browser'}, picture, blank), asking = askingPanel(model, screen, picture);
-  const [ending, alertsTitle, noAlerts] = [h('div.stack', {hidden: true}), h('h2'), h('p.card.empty', {}, 'No alerts.')];
-  const thoughts = h('section.card', {hidden: true});
-  const browser = h('section.card', {}, h('div.row', {}, h('h2', {}, 'Browser'), address, !report && asking.takeOver), screen, !report && asking.extras);
-  put(view, title, ending,
+function runView(view, model) {
+  const alerts = alertList(model), asking = askingPanel(model), {screen} = asking, replay = replayPanel(model, draw);
+  const [title, progress, graphs, newest] = [h('div.row'), h('div'), h('div.plots'), h('section.card.newest', {'aria-label': 'Newest alert', hidden: true})];
+  // The lines are redrawn while a run goes on, and a click that spans that would be lost.
+  const choose = event => event.target.closest('button:enabled') && replay.showStep(Number(event.target.closest('button').dataset.step));
+  const plan = h('ol.plan', {'aria-label': 'Plan', onpointerdown: event => event.pointerType === 'mouse' && choose(event), onclick: choose});
+  const [ending, alertsTitle, noAlerts, thoughts] = [h('div.stack', {hidden: true}), h('h2'), h('p.card.empty', {}, 'No alerts.'), h('section.card', {hidden: true})];
+  put(view, title, newest, ending,
     h('div.columns', {},
-      h('div.stack', {}, browser, h('section.card.later', {}, h('h2', {}, 'Detectors'), graphs)),
-      h('div.stack', {}, !report && asking.panel, h('section.card', {}, h('h2', {}, 'Plan'), progress, plan), thoughts)),
+      h('div.stack', {}, replay.panel, screen.panel, h('section.card.later', {}, h('h2', {}, 'Detectors'), graphs)),
+      h('div.stack', {}, !report && asking.panel, h('section.card', {}, h('div.row', {}, h('h2', {}, 'Plan'), h('span.soft.end', {}, 'Click a step to see it')), progress, plan), thoughts)),
     alertsTitle, noAlerts, alerts.list);
+  let shownAlert, hasOpenedLast = false;
 
-  const showPicture = source => { [picture.src, picture.hidden, blank.hidden] = [source, false, true]; };
   function draw() {
+    const focused = plan.contains(document.activeElement) && document.activeElement.dataset.step, alert = model.alerts.at(-1);
     document.title = `${model.status === 'asking' ? '● ' : ''}${model.task || 'Run'} · unstuck`;
-    put(title, h('h1', {}, model.task || 'Starting'), pill(model.status),
-      h('span.soft.end', {}, `${counted(model.done, 'step')} · ${counted(model.alerts.length, 'alert')} · ${duration(model.at)} · ${id}`));
-    put(ending, model.ending && endingCard(model.ending, model), itemsCard(model.items)).hidden = !ending.children.length;
+    put(title, h('h1', {}, report || kept || !model.task ? model.task || 'Starting' : jobLink(model.task)), pill(model.status), model.mode === 'dry run' && h('span.pill.soft', {}, 'Dry run'),
+      h('span.soft.end', {}, `${counted(model.done, 'step')} · ${counted(model.alerts.length, 'alert')} · ${duration(model.at)} · ${model.id}`));
+    if (alert && shownAlert !== (shownAlert = `${alert.number} ${alert.version}`)) put(newest, alertLine(alert, () => alertsTitle.scrollIntoView())).hidden = false;
+    put(ending, !model.live && endingCard(model), itemsCard(model.items)).hidden = !ending.children.length;
     put(progress, meter(model.progress));
-    put(plan, model.outline.map(line => planLine(model, line)));
+    put(plan, model.outline.map(line => planLine(model, line, replay)));
+    if (focused) plan.querySelector(`[data-step="${focused}"]`).focus({preventScroll: true});
     const now = plan.querySelector('[aria-current]');
-    if (now && !plan.matches(':hover,:focus')) plan.scrollTop = now.offsetTop - plan.clientHeight / 2;
+    if (now && !plan.matches(':hover,:focus-within')) plan.scrollTop = now.offsetTop - plan.clientHeight / 2;
     put(thoughts, h('h2', {}, 'Model and skills'), model.thoughts.slice(-12).map(text => h('p.soft', {}, text))).hidden = !model.thoughts.length;
     put(graphs, plots(model.readings));
     put(alertsTitle, `Alerts${model.alerts.length > MAX_CARDS ? `, the latest ${MAX_CARDS} of ${model.alerts.length}` : ''}`);
-    [address.textContent, noAlerts.hidden] = [model.url, model.alerts.length > 0];
-    if ((!model.live || report) && model.picture) showPicture(pictureAddress(id, model.picture));
-    browser.hidden = (!model.live || Boolean(report)) && picture.hidden;
+    noAlerts.hidden = model.alerts.length > 0;
+    const isOver = !model.live || Boolean(report);
+    if (isOver) screen.showLast();
+    screen.panel.hidden = !replay.panel.hidden || (isOver && screen.isBlank);
     alerts.draw();
+    asking.draw();
+    if (isOver && screen.isBlank && !hasOpenedLast && model.played.some(entry => entry.picture)) {
+      hasOpenedLast = true;
+      replay.show(model.played.findLastIndex(entry => entry.picture));
+    }
   }
+  return {draw, asking, screen, redrawAlerts: () => model.alerts.forEach(alert => model.change(alert, {}))};
+}
 
-  async function renewPicture() {
-    const blob = await fetch(pictureAddress(id, 'live.jpg')).then(reply => reply.blob(), () => null), old = picture.src;
-    if (!blob?.size || !model.live) return;
-    const next = Object.assign(new Image(), {src: URL.createObjectURL(blob)});
-    await next.decode().then(() => showPicture(next.src), () => {});
-    URL.revokeObjectURL(old);
-  }
-
+// With `isOwn`, the server is the run's own and stops with it, so the page takes what it will need.
+async function showRun(view, id, isShown, isOwn) {
+  const model = new RunModel(id), {draw, asking, screen, redrawAlerts} = runView(view, model);
   if (report) {
     report.entries.forEach(entry => model.take(entry));
-    model.live = report.live;
+    Object.assign(model, {live: report.live, outcome: report.outcome});
     return draw();
   }
-  for (let offset = 0, first = true; isShown(); first = false) {
+  for (let offset = 0, polls = 0; isShown(); polls++) {
     const news = await api(`runs/${id}?from=${offset}`).catch(error => model.ending || showProblem(error.message));
     if (!isShown()) return;
-    if (news?.entries) {
-      const before = model.status;
-      showProblem('');
-      news.entries.forEach(entry => model.take(entry));
-      Object.assign(model, {live: news.live, parked: news.parked, problem: news.problem, resuming: news.resuming});
-      offset = news.offset;
-      if (news.next_run && model.wasResuming) return void (location.hash = `#/run/${news.next_run}`);
-      model.wasResuming ||= Boolean(news.parked);
-      if (first || news.entries.length || before !== model.status) draw();
-      if (news.own && news.own !== id && !location.hash.startsWith('#/run/')) return route();
-    } else {
+    if (!news?.entries) {
       [model.question, model.parked] = [null, null];
+      document.querySelector('nav').hidden = Boolean(model.ending && isOwn);
+      asking.draw();
+      await sleep(1000);
+      continue;
     }
-    asking.draw();
-    if (model.live && news?.entries) await renewPicture();
-    if (!(news?.entries?.length > 1000)) await sleep(model.live || model.resuming ? POLL_MS : 1000);
+    const before = JSON.stringify([model.status, model.outcome]);
+    showProblem('');
+    document.querySelector('nav').hidden = false;
+    news.entries.forEach(entry => model.take(entry));
+    Object.assign(model, {live: news.live, parked: news.parked, problem: news.problem, resuming: news.resuming});
+    offset = news.offset;
+    if (news.next_run && model.wasResuming) return void (location.hash = `#/run/${news.next_run}`);
+    model.wasResuming ||= Boolean(news.parked);
+    if (news.own && news.own !== id && !location.hash.startsWith('#/run/')) return route();
+    if (isOwn && model.ending && kept?.run !== id) {
+      await api(`runs/${id}/pictures`).then(pictures => { kept = {...pictures, run: id}; redrawAlerts(); }, () => {});
+    } else if (!model.live && model.status !== 'passed' && polls % 3 === 0) {
+      model.outcome = await api(`runs/${id}/outcome`).catch(() => model.outcome);
+    }
+    if (!polls || news.entries.length || before !== JSON.stringify([model.status, model.outcome])) draw(); else asking.draw();
+    if (model.live) await screen.renew();
+    if (news.entries.length <= 1000) await sleep(model.live || model.resuming ? POLL_MS : 1000);
   }
 }
