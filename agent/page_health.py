@@ -18,7 +18,9 @@ async def signs_of_stalling(scene: Scene) -> str:
         return "the page has not finished loading"
     survey = await scene.survey()
     lines = "\n".join(line for line in survey["text"].splitlines() if len(line) < 50)
-    if said := lexicon.quote(lines, "loading"):
+    said = lexicon.quote(lines, "loading")
+    # A field's label is always there, whatever it says.
+    if said and not any(each.is_field and said in each.name for each in await scene.controls()):
         return f'the page says "{said}"'
     if survey["spinner"]:
         return "a spinner is showing"

@@ -13,7 +13,7 @@ from unstuck.core.language import lexicon
 from unstuck.core.safety.addresses import may_name_operation
 from unstuck.core.safety.gate import acts, origin_of
 from unstuck.core.safety.manual_writes import TAUGHT
-from unstuck.core.safety.outgoing import SOCKET
+from unstuck.core.safety.outgoing import SOCKET, Outgoing
 from unstuck.core.safety.patterns import Sources, WritePattern
 from unstuck.core.safety.permits import Permit, Scope, StepInfo
 
@@ -34,7 +34,7 @@ def _for_step(world: World, progress: Progress, form: Form) -> Permit:
     patterns = remembered(world, progress, progress.view.url) if progress.uses_substitute else None
     if patterns is not None and not _is_same_socket_control(world, progress, patterns):
         return Permit(Scope.REMEMBERED, step, sources, patterns, holds_reads=progress.is_guess)
-    if world.session.firewall.dry_run and _may_act_by_get(progress):
+    if world.session.firewall.dry_run and _may_act_by_get(world, progress):
         return Permit(Scope.NOTHING, step, sources, may_load=lambda url: False, holds_reads=True)
     return Permit(Scope.ANYTHING, step, sources, signs_in=_signs_in(world, progress))
 
@@ -113,9 +113,10 @@ def _is_same_socket_control(world: World, progress: Progress, patterns: list[Wri
     return any(name and likeness(name, progress.element.name) >= ALIKE for name in names)
 
 
-def _may_act_by_get(progress: Progress) -> bool:
+def _may_act_by_get(world: World, progress: Progress) -> bool:
     link = progress.element.href if progress.element else ""
-    return not progress.step.resend or ("?" in link and acts(progress.name))
+    is_read = world.session.network.detector.is_declared(Outgoing("GET", link))
+    return not progress.step.resend or ("?" in link and acts(progress.name) and not is_read)
 
 
 def _signs_in(world: World, progress: Progress) -> bool:

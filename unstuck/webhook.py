@@ -26,6 +26,7 @@ _ATTEMPTS = 2
 _LONGEST = 1500
 # Other web addresses are plain webhooks, even where Apprise knows the service.
 _CHAT_HOSTS = re.compile(r"hooks\.slack(-gov)?\.com|discord(app)?\.com|.*\.(logic\.azure|powerplatform)(\.[\w-]+)+")
+_SLACK = ("slack:", "https://hooks.slack")
 # A mention, a tag such as Teams' <at>, and a Markdown link.
 _MARKUP = re.compile(r"(?<=@)|(?<=<)|(?<=\])(?=\()")
 
@@ -63,10 +64,15 @@ def send(address: str, notice: Notice) -> str:
     service, is_mail = _service(address), address.startswith("mailto")
     # Text from a page must not mention everyone or fake a link.
     title, *lines = (each if is_mail else _MARKUP.sub("\u200b", each) for each in (notice.title, *notice.body))
-    body = "\n".join(filter(None, [*lines, notice.link or f"Run {notice.run}"]))
+    link, style = notice.link, "text"
+    if service and service[0].notify_format == "markdown" and link and not address.startswith(_SLACK):
+        # Apprise would escape the link along with the rest. Markdown needs an empty line to start a new one.
+        lines = [re.sub(r"[\\`*_\[\]~|]", r"\\\g<0>", each) + "\n" for each in lines if each]
+        link, style = f"[Open the run]({link})", "markdown"
+    body = "\n".join(filter(None, [*lines, link or f"Run {notice.run}"]))
     level = "warning" if notice.kind == "warning" else "failure"
     title = shorten(title, 200, placeholder=" …")
-    is_sent = service and any(service.notify(body, title, level, body_format="text") for _ in range(_ATTEMPTS))
+    is_sent = service and any(service.notify(body, title, level, body_format=style) for _ in range(_ATTEMPTS))
     return "" if is_sent else "the service did not take the message"
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 
 from unstuck.agent.locate.naming import name_of
@@ -31,7 +32,13 @@ async def nearest_targets(world: World, progress: Progress) -> str:
         return in_row + each.in_modal / 2 + max(_likeness(target.words, name) for name in (each.name, *each.aliases))
 
     nearest = sorted(fitting, key=likeness, reverse=True)[: 2 * _MOST]
-    named = [await name_of(world, each, progress.traits.finds, row) for each in nearest]
+    # Where the task names no row, a name that is unique needs none.
+    unplaced = (
+        nearest
+        if target.within
+        else [replace(each, record="", section=each.record or each.section) for each in nearest]
+    )
+    named = [await name_of(world, each, progress.traits.finds, row) for each in unplaced]
     offers = list(dict.fromkeys(_as_yaml(each) for each in named if each))[:_MOST]
     is_new = progress.goal.key and not recall(world.memory, progress)
     typo = "; it has never matched in this task, so check its spelling" if is_new else ""

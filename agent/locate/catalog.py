@@ -46,7 +46,8 @@ async def list_page(world: World, words: str = "", *, folds_rows: bool = False) 
         tables = [(elements(frame, [each.pop("element")])[0], each) for each in contents["tables"]]
         found += [("table", table, facts) for table, facts in tables if _has(table, words)]
     rows = list(dict.fromkeys(each.record for kind, each, _ in found if kind == "control" and _is_in_list(each)))
-    left_out = set(rows[_FIRST_ROWS:]) if folds_rows and len(rows) > _MANY_ROWS else set()
+    is_form = len({each.record for _, each, _ in found if each.is_field and each.record}) > len(rows) / 4
+    left_out = set(rows[_FIRST_ROWS:]) if folds_rows and len(rows) > _MANY_ROWS and not is_form else set()
     found = [each for each in found if not (_is_in_list(each[1]) and each[1].record in left_out)]
     namer, entries = Namer(world), []
     for (kind, element, own), facts in zip(found, await _facts(world, [each[1] for each in found]), strict=True):
@@ -80,13 +81,18 @@ def _has(element: Element, words: str) -> bool:
     return any(normal(words) in normal(each) for each in (element.name, *element.aliases))
 
 
+def _has_section(element: Element, words: str) -> bool:
+    return normal(words) in normal(element.section)
+
+
 async def _controls(world: World, words: str) -> list[Element]:
     async def controls(within: str | None) -> list[Element]:
         replies = await world.session.call_all("controls", words=within)
         return [each for frame, records in replies for each in elements(frame, records)]
 
     named = [each for each in await controls(None) if _has(each, words)]
-    return list({each.ref: each for each in (*named, *(await controls(words) if words else ()))}.values())
+    beside = [each for each in (await controls(words) if words else ()) if each.record or _has_section(each, words)]
+    return list({each.ref: each for each in (*named, *beside)}.values())
 
 
 async def _facts(world: World, found: Sequence[Element]) -> list[Mapping[str, Any]]:

@@ -4,11 +4,13 @@
 function dataTables() {
   const tables = new Set(all(TABLES).filter(table => isRendered(table) && !table.querySelector(TABLES)).map(withItsBody));
   return [...tables].slice(0, 30).flatMap(table => {
-    const lines = table.rows ? tableLines(table) : ariaLines(table), head = lines.findLast(line => line.isHead);
+    const lines = table.rows ? tableLines(table) : ariaLines(table), texts = line => line.cells.map(cell => tidy(visibleText(cell))).filter(Boolean);
+    // Another row of the header may hold a title, or boxes to filter by.
+    const head = lines.filter(line => line.isHead).reverse().sort((a, b) => texts(b).length - texts(a).length)[0];
     if (!head?.cells.some(cell => cell.matches('th,thead td,[role=columnheader]'))) return [];
-    const columns = head.cells.map(cell => tidy(visibleText(cell))).filter(Boolean);
+    const columns = texts(head);
     const titles = [table.ariaLabel, ...textOfIds(table, 'aria-labelledby'), table.caption?.textContent, sectionOf(table)].map(tidy).filter(Boolean);
-    return [{element: {...describe(table), role: 'table', name: titles[0] || '', aliases: [...titles.slice(1), ...columns]}, columns, rows: lines.filter(line => !line.isHead).length}];
+    return [{element: {...describe(table), role: 'table', name: titles[0] || '', aliases: [...titles.slice(1), ...columns]}, columns, rows: lines.filter(line => !line.isHead && line.cells.length > columns.length / 2).length}];
   });
 }
 

@@ -130,6 +130,9 @@ function namesOf(element) {
     const uncounted = isPill && tidy(shown).endsWith(count) ? tidy(shown).slice(0, -count.length) : '';
     names = [.../[\p{L}\p{N}]/u.test(shown) ? [shown, ...ariaNames] : [...ariaNames, shown], bare, uncounted, attribute('alt'), attribute('title'), attribute('data-tooltip')];
     if (!names.some(name => /[\p{L}\p{N}]/u.test(name || ''))) names.push(element.querySelector('[aria-label]')?.ariaLabel, iconName(element));
+    // A tooltip may end with the element's access key, as in "Edit [e]".
+    const key = attribute('accesskey');
+    if (key) names = names.flatMap(name => [tidy(name).toLowerCase().endsWith(` [${key.toLowerCase()}]`) && tidy(name).slice(0, -key.length - 3), name].filter(Boolean).reverse());
     if (element.matches('button[id],label button')) names.push(...[...element.labels].map(label => wordsIn(label, LABEL_EXTRAS)));
   }
   return [...new Set(names.map(name => tidy(name).slice(0, 200)).filter(Boolean))];

@@ -1,60 +1,20 @@
 import http.client
 import json
-import re
-from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from fixtures.scenario import PASSWORD
 from fixtures.site import Site
-from unstuck.agent.browser.discovery import installed_browser
+from fixtures.viewer import result_of, running, take_over
 
-expect.set_options(timeout=45_000)
 LEASE = """<button style="position:fixed;left:100px;top:100px;width:200px;height:60px"
     onclick="post('lease').then(()=>go.disabled=false)">Take lease</button>
     <button id=go disabled onclick="send('migrate','Migrated')">Migrate</button>"""
 MIGRATE = "[{click: Migrate, expect: Migrated}]"
 BOTH = [{"to": "lease"}, {"to": "migrate"}]
 MARKUP = "<img src=x onerror=alert(1)></script>"
-
-
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=installed_browser())
-        page, complaints = browser.new_page(), []
-        page.on("pageerror", lambda error: complaints.append(error.message))
-        page.on("dialog", lambda dialog: complaints.append(dialog.message) or dialog.dismiss())
-        page.on("request", lambda r: re.match(r"http://127|blob:|file:|data:", r.url) or complaints.append(r.url))
-        yield page
-        assert complaints == []
-
-
-@contextmanager
-def running(unstuck, *args):
-    """The process, and the address that it printed."""
-    with unstuck.start(*args) as process:
-        try:
-            stream = process.stdout if args[0] == "serve" else process.stderr
-            yield process, next(found[0] for line in stream if (found := re.search(r"http://\S+", line)))
-        finally:
-            process.terminate()
-
-
-def result_of(process):
-    out, err = process.communicate(timeout=90)
-    assert "Traceback" not in err and PASSWORD not in out + err, err
-    return json.loads(out)
-
-
-def take_over(page):
-    page.get_by_role("button", name="Take over").click()
-    picture = page.get_by_role("img", name="The browser")
-    expect(picture).to_be_visible()
-    scale = picture.bounding_box()["width"] / 1280
-    return lambda x, y: picture.click(position={"x": x * scale, "y": y * scale})
 
 
 def test_a_typed_step_rescues_a_run_and_the_next_needs_nobody(unstuck, page):

@@ -101,6 +101,9 @@ class ItemRunner:
 
     def _is_over(self, item: WorkItem | None) -> bool:
         """An outer loop may come to an item a second time, and one try is enough for a run."""
+        if self._run.options.is_rehearsal and self._run.options.dry_run:
+            # The page that a person wants to see is in the loop.
+            return False
         return bool(item and (item.status is ItemStatus.DONE or item.run == self._run.record.id))
 
     async def _take_up(self, item: WorkItem) -> None:

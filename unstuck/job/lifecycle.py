@@ -10,7 +10,7 @@ from dataclasses import replace
 from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
 from unstuck.agent.verify.held import WriteHeld
 from unstuck.core.errors import SetupError, UnstuckError
-from unstuck.core.incident import Result, Stop, with_values
+from unstuck.core.incident import Result, Stop
 from unstuck.core.items import ItemStatus
 from unstuck.core.safety.ledger import Ledger, UnstoredLedger
 from unstuck.engine.interpreter import Interpreter
@@ -19,6 +19,7 @@ from unstuck.engine.step_ids import outline
 from unstuck.engine.work_items import run_as_item, unfinished_items
 from unstuck.job.assembly import Parts, assemble
 from unstuck.job.baselines import judge_and_keep
+from unstuck.job.dry_runs import dry_run_notes
 from unstuck.job.finished import finished_before, finished_entry, has_new_rows, must_resume, rows_done
 from unstuck.job.items import check_item_history, warn_of_other_doubts
 from unstuck.job.preparation import Prepared
@@ -183,9 +184,10 @@ async def _close(parts: Parts, status: str, reason: str | None) -> Result:
         run.warn(_MAY_RESEND)
     await parts.questions.calls.report_end(status, reason, run.warnings, is_unusual=bool(differences))
     result = _result(parts, status, reason)
-    for write in result.writes if prepared.options.dry_run and not prepared.options.is_rehearsal else ():
-        if write["fate"] == "held":
-            run.record.add("note", text=f"would send {write['method']} {write['address']}{with_values(write)}")
+    for line in (
+        dry_run_notes(prepared.task, result) if prepared.options.dry_run and not prepared.options.is_rehearsal else ()
+    ):
+        run.record.add("note", text=line)
     result.drift, result.heals = run.timings.update_charts(run.store) if run.learns else [], run.heals
     for drift in result.drift:
         run.record.add("drift", **drift)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import shorten
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from unstuck.agent.verify.conditions import holds_now
 from unstuck.agent.view import View
@@ -69,7 +69,8 @@ class LineEffect:
         for write in self.writes:
             label = "held" if write["fate"] == "held" else "sent"
             fate = {"held": "", "done": ", accepted", "unknown": ", outcome unknown"}.get(write["fate"], ", refused")
-            yield label, f"{write['method']} {urlsplit(write['address']).path}{with_values(write)}{fate}"
+            address = urlsplit(write["address"])._replace(scheme="", netloc="").geturl()
+            yield label, f"{write['method']} {address[:120]}{with_values(write)}{fate}"
         view, messages = self.after.view, [str(each) for each in self.after.view.messages]
         if view.url != self.before.view.url:
             yield "page", f"{view.heading or view.title}  {view.url}".strip()
@@ -82,10 +83,17 @@ class LineEffect:
 
     async def proposal(self, world: World, entered: Iterable[str]) -> Condition | None:
         """Words that the action brought about, and that do not depend on the record or on the values `entered`."""
-        varies = re.compile("|".join([_VARIES, *(re.escape(each) for each in entered if len(each) > 1)]), re.IGNORECASE)
         view, messages = self.after.view, self._messages
-        for line in (*messages, view.heading, *self.added[:40]):
-            for part in sorted((each.strip(" .,:;!?-–—()") for each in varies.split(line)), key=len, reverse=True):
+        values = {*entered, *(value for _, value in parse_qsl(urlsplit(view.url).query))}
+        own = (rf"(?<!\w){re.escape(each)}(?!\w)" for each in values if len(each) > 1)
+        varies = re.compile("|".join([_VARIES, *own]), re.IGNORECASE)
+        headings = [each for each in view.subject.split(" | ") if each not in self.before.view.subject.split(" | ")]
+        # The first heading may be that of a sidebar, so the one that the page's title has comes first.
+        headings.sort(key=lambda each: each.casefold() not in view.title.casefold())
+        for line in (*messages, *headings, *self.added[:40]):
+            parts = sorted((each.strip(" .,:;!?-–—()•»›") for each in varies.split(line)), key=len, reverse=True)
+            # One word of a line that varies is mostly a label.
+            for part in (each for each in parts if len(parts) == 1 or " " in each or line in messages):
                 part = shorten(part, _LONGEST, placeholder="")
                 is_new = line in messages or not self.before.shows(part)
                 is_usable = len(part) >= _SHORTEST and is_new and not world.redactor.holds_secret(part)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,8 +21,8 @@ _BY_HAND = "`list` shows the lines, to be put in by hand."
 class TaskFiles:
     def __init__(self, task: Task) -> None:
         self._task, self._secrets = task, list(task.secrets)
-        # For each file, the line of each edit in the text as it was loaded, and how many lines that added.
-        self._shifts: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        # The lines that were added at the end.
+        self._added: list[Step] = []
         # By the id of a step, what now stands in its place.
         self._edits: dict[int, tuple[Step, ...]] = {}
 
@@ -41,7 +40,7 @@ class TaskFiles:
         self, step: Step | None, lines: Sequence[Step], secrets: Sequence[str], *, replaces: bool = False
     ) -> tuple[list[Step], list[str]]:
         """Puts the lines before the step, in its place, or with None at the end. Returns them with the diff."""
-        place = step.place if step else Place(self._task.place.file, 10**9)
+        place = step.place if step else Place(self._task.place.file)
         change, data = _open(place.file), [step_to_data(each) for each in lines]
         text = TaskText(change.before)
         if step:
@@ -51,37 +50,42 @@ class TaskFiles:
             edit = text.insert_after(last, data)
         else:
             raise TaskError("its steps cannot be found", _BY_HAND, place.file)
-        diff = self._apply(change.edited([edit]), place.line + replaces)
+        diff = _apply(change.edited([edit]))
         if new := [name for name in secrets if name not in self._secrets]:
             self._secrets += new
             main = _open(self._task.place.file)
-            start, *_ = edit = TaskText(main.before).set_secrets(self._secrets)
-            diff += self._apply(main.edited([edit]), main.before.count("\n", 0, start))
+            diff += _apply(main.edited([TaskText(main.before).set_secrets(self._secrets)]))
         placed = [replace(each, place=place) for each in lines]
         if step:
             earlier = self._edits.get(id(step), (step,))[:-1]
             self._edits[id(step)] = (*earlier, *placed, *(() if replaces else (step,)))
+        else:
+            self._added += placed
         return placed, diff
 
-    def _apply(self, change: Change, line: int) -> list[str]:
-        if not TaskText(change.after).is_valid:
-            raise TaskError("the edit would break the file, so it was not made", _BY_HAND, change.path)
-        change.apply()
-        self._shifts[str(change.path)].append((line, change.after.count("\n") - change.before.count("\n")))
-        return change.diff_lines
+    def _walk(self, steps: tuple[Step, ...]) -> Iterator[Step]:
+        for step in self.edited(steps):
+            yield step
+            yield from self._walk(step.steps + step.otherwise)
 
     def _find(self, text: TaskText, step: Step) -> WrittenStep:
-        shifts = self._shifts[str(Path(step.place.file))]
-        line = step.place.line + sum(added for at, added in shifts if at <= step.place.line)
-        steps = text.steps(step.verb)
-        alike = [each for each in steps if _is_written_as(each, step)]
-        on_line = [each for each in (steps if step.steps else alike) if each.line == line]
-        if len(found := on_line or alike) != 1:
-            cause = (
-                "several steps are written like this one" if found else "the step is not written there as it was loaded"
-            )
-            raise TaskError(cause, _BY_HAND, step.place)
-        return found[0]
+        """Lines shift with each edit, so equal steps are told apart by their order."""
+        in_file = (each for each in (*self._walk(self._task.steps), *self._added) if each.place.file == step.place.file)
+        loaded = [each for each in in_file if (each.verb == step.verb if step.steps else each == step)]
+        written = [each for each in text.steps(step.verb) if step.steps or _is_written_as(each, step)]
+        if len(written) == len(loaded):
+            return written[[id(each) for each in loaded].index(id(step))]
+        # A file may be included twice.
+        if len(written) == 1 and len({each.place for each in loaded}) == 1:
+            return written[0]
+        raise TaskError("the step cannot be found for certain in the file as it is now", _BY_HAND, step.place)
+
+
+def _apply(change: Change) -> list[str]:
+    if not TaskText(change.after).is_valid:
+        raise TaskError("the edit would break the file, so it was not made", _BY_HAND, change.path)
+    change.apply()
+    return change.diff_lines
 
 
 def _open(file: str) -> Change:

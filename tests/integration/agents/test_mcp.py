@@ -89,3 +89,23 @@ def test_checking_and_running_a_task(unstuck):
     with Site({"/": "<button onclick=\"send('save','Saved')\">Save</button>"}) as site:
         converse(unstuck, talk)
     assert site.writes == [{"to": "save"}]
+
+
+def test_an_assistant_writes_a_task_that_then_runs_by_itself(unstuck):
+    async def talk(call, session):
+        (control,) = (await call("inspect", source=site.url))["controls"]
+        name = (await call("open_session", source=site.url))["session"]
+        assert "held" in (await call("session_step", session=name, line=control["step"]))["output"]
+        assert site.writes == []
+        for line in ("undo", "hold off", control["step"], "expect", "save job.yaml"):
+            assert (await call("session_step", session=name, line=line))["open"]
+        assert not (await call("close_session", session=name))["open"]
+        assert (await session.call_tool("session_step", {"session": "9", "line": "help"})).is_error
+        assert [each["fate"] for each in (await call("run_task", path="job.yaml", dry_run=True))["writes"]] == ["held"]
+        await call("open_session", source="job.yaml", at=1)
+
+    with Site({"/": "<button onclick=\"send('save','Saved')\">Save</button>"}) as site:
+        converse(unstuck, talk)
+        assert "expect: Saved" in (unstuck.folder / "job.yaml").read_text()
+        assert unstuck("run", "job.yaml").returncode == 0
+    assert site.writes == [{"to": "save"}] * 2

@@ -47,9 +47,9 @@ class ManualWrite:
             return False
         entered = {name: value for name, value in request.fields if any(_holds(value, v) for v in step.values.values())}
         is_same_item, is_same_path = step.item == self.item, request.path == self.address
-        if entered and is_same_item:
-            return _pattern(request.path) == _pattern(self.address) and any(name in self.fields for name in entered)
-        if entered:
+        if is_same_item and _pattern(request.path) == _pattern(self.address) and entered.keys() & self.fields.keys():
+            return True
+        if entered and not is_same_item:
             return is_same_path and all(self.fields.get(name) == value for name, value in entered.items())
         known = [(own, value) for name, value in request.fields if (own := self.fields.get(name)) is not None]
         differs = any(own != value and (len(value) <= _LONGEST_ID or not is_same_item) for own, value in known)

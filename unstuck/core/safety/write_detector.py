@@ -34,7 +34,7 @@ class WriteDetector:
             return "read"
         if request.method in SAFE_METHODS or request.resource == "cspviolationreport" or self._is_tracker(request):
             return "noise"
-        if self._is_declared(request) or _is_graphql_read(request):
+        if self.is_declared(request) or _is_graphql_read(request):
             return "read"
         if on_load and not request.is_document and not _may_act_on_load(request):
             self.note_unprompted(request)
@@ -50,7 +50,7 @@ class WriteDetector:
     def is_poll(self, request: Outgoing) -> bool:
         return self._unprompted.get(request.identity, False)
 
-    def _is_declared(self, request: Outgoing) -> bool:
+    def is_declared(self, request: Outgoing) -> bool:
         query = urlsplit(request.url).query
         return any(
             method.upper() in (request.method, "*")

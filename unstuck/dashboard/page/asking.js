@@ -55,6 +55,7 @@ function askingPanel(model) {
     const question = sentFor === serial() || model.resuming ? null : open(), isShell = model.isPaused && model.live;
     screen.draw(Boolean(question && !model.parked && model.question.may_take_over));
     box.disabled = submit.disabled = !question;
+    for (const button of choices.querySelectorAll('button')) button.disabled = !question;
     box.placeholder = question ? placeholderFor(question) : 'No question is open';
     // A typo can be mended where it stands.
     if (lastRefusal !== (lastRefusal = model.refusal) && model.refusal) box.value ||= lastText;

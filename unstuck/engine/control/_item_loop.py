@@ -140,7 +140,7 @@ class ItemLoop:
                 with contextlib.suppress(TaskError):
                     file = folder / expand(step.to, run.names, step.place)
                     write_output(file, clean(run.outputs[step.name]), column=step.name)
-        if not self._results:
+        if not self._results or (self._run.options.is_rehearsal and self._run.options.dry_run):
             return
         rows = run.item_results.setdefault(self._results, {})
         for item, index in zip(self._items, self._places, strict=True):
