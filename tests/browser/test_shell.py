@@ -80,7 +80,8 @@ def test_inspecting_a_task_holds_its_writes_unless_told_otherwise(unstuck):
 
 
 def test_a_dry_run_says_why_it_held_a_link_and_what_it_left_untried(unstuck):
-    link = '<p>Use <b>Create this page</b>.</p><a href="/edit?id=1" accesskey=e title="Create this page [e]">✎</a>'
+    link = '<p>Use <b>Create this page</b>.</p><a href="/edit?id=1" accesskey=e title="Create this page [e]">'
+    link += '<i style="padding:9px"></i></a>'
     with Site({"/": link, "/edit": "<h1>Editor</h1>"}) as site:
         task = unstuck.write(site, "[{click: Create this page}, {expect: Editor}]")
         held = unstuck("run", task, "--dry-run").stderr

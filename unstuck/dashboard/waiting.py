@@ -120,7 +120,8 @@ def _doubt_card(doubt: Doubt, runs: Sequence[Summary]) -> dict[str, Any]:
         question["text"] = f"Step {entry.step}, {entry.action}, will be sent again when the job goes on."
         question["choices"] = [("done", "it did take effect after all")]
     if doubt.item:
-        question["details"] = [("Key", doubt.item.key), *question["details"]]
+        key = [("Key", doubt.item.key)] * (entry.data.get("item") != doubt.item.key)
+        question["details"] = [*key, *question["details"]]
         head["task"] = doubt.item.scope.task
     since = entry.data.get("time") or head["since"]
     card = {**head, "job": doubt.job, "since": since, "kind": "doubt", "id": doubt.id, "question": question}

@@ -20,4 +20,5 @@ def dry_run_notes(task: Task, result: Result) -> Iterator[str]:
     if left := [
         number for number, step in numbered if first and number > first and number not in tried and not step.steps
     ]:
-        yield f"Not tried, since they follow a held write: step{'s' * (len(left) > 1)} {', '.join(map(str, left[:20]))}."
+        numbers = ", ".join(map(str, left[:20]))
+        yield f"Not tried, since they follow a held write: step{'s' * (len(left) > 1)} {numbers}."

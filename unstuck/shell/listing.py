@@ -100,7 +100,8 @@ async def _save_labelled(world: World, offers: Sequence[Offer], path: Path) -> N
 
     image = await capture(world, exact=True)
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(11)
-    boxes = {number: offer["box"] for number, offer in enumerate(offers, 1) if offer.get("box", [0] * 4)[2]}
+    boxes = {number: offer["box"] for number, offer in enumerate(offers, 1) if "box" in offer}
+    boxes = {number: box for number, box in boxes.items() if box[2] and box[0] + box[2] > 0 and box[1] + box[3] > 0}
     for x, y, width, height in boxes.values():
         draw.rectangle((x, y, x + width, y + height), outline=_COLOUR)
     for number, (x, y, _, _) in boxes.items():

@@ -14,7 +14,8 @@ function outcomePill(alert) {
 
 // The newest alert in a line or two, for the top of the page.
 function alertLine(alert, showAll) {
-  return [outcomePill(alert), h('p', {}, h('b', {}, `Step ${alert.step}, ${alert.action}. `), alert.headline || '', ' ', h('span.soft', {}, sentence(shortened(alert.seen, 200)))),
+  const isSaid = alert.headline?.toLowerCase().includes(alert.seen.split(';')[0].toLowerCase());
+  return [outcomePill(alert), h('p', {}, h('b', {}, `Step ${alert.step}, ${alert.action}. `), alert.headline || '', ' ', !isSaid && h('span.soft', {}, sentence(shortened(alert.seen, 200)))),
     h('button', {type: 'button', onclick: showAll}, 'Details')];
 }
 

@@ -30,6 +30,8 @@ const pairs = values => Object.entries(values || {}).map(([name, value]) => `${n
 const moment = time => new Date(time).toLocaleString([], {dateStyle: 'medium', timeStyle: 'short'});
 // One line of a `dl`, if it has anything to say.
 const fact = (name, ...lines) => lines.flat().some(Boolean) && [h('dt', {}, name), h('dd', {}, ...lines)];
+// An address may go on in the next line after a slash, and not within a word.
+const breakable = address => address.split(/(?<=[/?&])/).flatMap(part => [part, h('wbr')]);
 const spans = texts => texts.map(text => h('span', {}, text));
 const runLink = (run, words = run) => report ? words : h('a', {href: `#/run/${run}`}, words);
 const sleep = ms => new Promise(resolve => setTimeout(resolve, ms));

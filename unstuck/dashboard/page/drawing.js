@@ -34,7 +34,9 @@ function paintText(pen, styles, [x, y, width, height, words, font, colour, isUpp
 }
 
 function paintLayers(layers, label) {
-  const [width, height] = layers[0].size.map(Math.ceil), scale = Math.min(2, devicePixelRatio);
+  // A small form on an empty page is shown without the emptiness.
+  const extent = axis => Math.max(axis ? 240 : 560, ...layers.flatMap(({at, shapes}) => shapes.map(shape => at[axis] + shape[axis] + shape[axis + 2] + 24)));
+  const [width, height] = layers[0].size.map((size, axis) => Math.ceil(Math.min(size, extent(axis)))), scale = Math.min(2, devicePixelRatio);
   const canvas = h('canvas', {width: width * scale, height: height * scale, role: 'img', 'aria-label': label}), pen = canvas.getContext('2d');
   for (const {at, size, background, styles, shapes, target} of layers) {
     pen.setTransform(scale, 0, 0, scale, at[0] * scale, at[1] * scale);
@@ -55,7 +57,7 @@ function drawingOf(run, name, label, size = '') {
   loadDrawing(run, name).then(layers => {
     put(frame, layers ? paintLayers(layers, label) : h('p.soft', {}, 'The picture is no longer kept.'));
     const marked = layers?.findLast(layer => layer.target);
-    if (marked) frame.scrollTop = (marked.at[1] + marked.target[1]) / layers[0].size[1] * frame.scrollHeight - frame.clientHeight * 0.8;
+    if (marked) frame.scrollTop = (marked.at[1] + marked.target[1]) * Math.min(2, devicePixelRatio) / frame.firstChild.height * frame.scrollHeight - frame.clientHeight * 0.8;
   });
   return frame;
 }

@@ -67,7 +67,7 @@ function showJob(view, query, isShown) {
   const [task, runs, nights, rest] = [query.get('task') || '', h('div.stack'), h('div'), h('div.stack')];
   query.set('task', task);
   const refresh = following(() => `runs?${query}`, data => put(runs, runsTable(data.runs, 'No run matches.'), pager(data, 'job', query)), isShown);
-  const sent = write => [h('span.request', {}, `${write.method} ${write.address}`), h('div.soft', {}, pairs(write.values).join('; '))];
+  const sent = write => [h('span.request', {}, breakable(`${write.method} ${write.address}`)), h('div.soft', {}, pairs(write.values).join('; '))];
   const part = (title, content, isOpen) => h('details', {open: isOpen}, h('summary', {}, title), content);
   following(() => `job?${new URLSearchParams({task})}`, job => {
     const wasOpen = [...rest.children].map(each => each.open), total = Object.values(job.counts).reduce((sum, count) => sum + count, 0);

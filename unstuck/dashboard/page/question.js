@@ -1,8 +1,8 @@
 // The parts of a question, wherever it is shown.
 
 function questionFacts({details = [], link, tried = []}) {
-  const look = /^https?:\/\//.test(link) && h('a.request', {href: link, target: '_blank', rel: 'noreferrer'}, link);
-  const lines = [...details.map(([label, text]) => fact(label, label === 'Request' ? h('span.request', {}, text) : text)), fact('Look at', look), fact('Tried', tried.join('; '))];
+  const look = /^https?:\/\//.test(link) && h('a.request', {href: link, target: '_blank', rel: 'noreferrer'}, breakable(link));
+  const lines = [...details.map(([label, text]) => fact(label, label === 'Request' ? h('span.request', {}, breakable(text)) : text)), fact('Look at', look), fact('Tried', tried.join('; '))];
   return lines.some(Boolean) && h('dl', {}, lines);
 }
 
@@ -16,7 +16,7 @@ function choiceButtons({choices, kind}, choose) {
     text, kind === 'doubt' && h('span.soft', {}, ` · ${meaning}`))));
 }
 
-const placeholderFor = ({kind}) => ({value: 'The value', doubt: 'done or retry'})[kind] || 'A step, such as click: Save';
+const placeholderFor = ({kind}) => ({value: 'The value', doubt: 'done or retry'})[kind] || (innerWidth < 500 ? 'click: Save' : 'A step, such as click: Save');
 
 // A question with its answers, for a list of them. `send` rejects an answer that is refused, whose text then stays.
 function questionBody(question, send) {

@@ -2,7 +2,7 @@
 
 function requestLine([method, address, status, isWrite], page) {
   const origin = page?.match(/^https?:\/\/[^/]+/)?.[0], tone = status === 'held' || status < 400 ? 'span.soft' : 'b.bad';
-  return h('span.request', {}, h(isWrite ? 'b' : 'span', {}, `${method} ${origin && address.startsWith(`${origin}/`) ? address.slice(origin.length) : address} `), h(tone, {}, status));
+  return h('span.request', {}, h(isWrite ? 'b' : 'span', {}, breakable(`${method} ${origin && address.startsWith(`${origin}/`) ? address.slice(origin.length) : address} `)), h(tone, {}, status));
 }
 
 function replayPanel(model, onChange) {
@@ -29,7 +29,7 @@ function replayPanel(model, onChange) {
       h('div.row.steps', {}, h('h3', {}, `Step ${entry.step}: ${entry.action}`), h('span.soft', {}, `${spaced(entry.status)}, ${duration(entry.seconds)}`),
         h('span.row.end', {}, picker, move('←', 'The step before', shown - 1), move('→', 'The step after', shown + 1), h('button', {type: 'button', onclick: () => show(null)}, 'Close'))),
       entry.picture ? drawingOf(model.id, entry.picture, `The page at step ${entry.step}`) : h('p.soft', {}, 'This step has no picture.'),
-      h('dl', {}, fact('Page', entry.url && h('span.request', {}, entry.url)), fact('Target', entry.target), fact('Values', spans(pairs(entry.values))),
+      h('dl', {}, fact('Page', entry.url && h('span.request', {}, breakable(entry.url))), fact('Target', entry.target), fact('Values', spans(pairs(entry.values))),
         fact('Requests', (entry.requests || []).map(request => requestLine(request, entry.url))), fact('Console', (entry.console || []).map(text => h('span.request.bad', {}, text)))));
   }
   function showStep(number) {

@@ -58,8 +58,8 @@ function runView(view, model) {
   function draw() {
     const focused = plan.contains(document.activeElement) && document.activeElement.dataset.step, alert = model.alerts.at(-1);
     document.title = `${model.status === 'asking' ? '● ' : ''}${model.task || 'Run'} · unstuck`;
-    put(title, h('h1', {}, report || kept || !model.task ? model.task || 'Starting' : jobLink(model.task)), pill(model.status), model.mode === 'dry run' && h('span.pill.soft', {}, 'Dry run'),
-      h('span.soft.end', {}, `${counted(model.done, 'step')} · ${counted(model.alerts.length, 'alert')} · ${duration(model.at)} · ${model.id}`));
+    put(title, h('h1', {}, report || kept || !model.task ? model.task || 'Starting' : jobLink(model.task)), pill(model.isPaused && model.live ? 'closed' : model.status), model.mode === 'dry run' && h('span.pill.soft', {}, 'Dry run'),
+      h('span.soft.end', {}, `${counted(model.done, 'step')} · ${counted(model.alerts.length, 'alert')} · ${duration(model.at)} · `, h('span.id', {}, model.id)));
     if (alert && shownAlert !== (shownAlert = `${alert.number} ${alert.version}`)) put(newest, alertLine(alert, () => alertsTitle.scrollIntoView())).hidden = false;
     put(ending, !model.live && endingCard(model), itemsCard(model.items)).hidden = !ending.children.length;
     put(progress, meter(model.progress));

@@ -17,6 +17,7 @@ function screenPanel(model, operator) {
     if (taken) return operator.handBack();
     taken = true;
     draw(true);
+    showAim(null);
     screen.focus();
   }});
   const zoomIn = h('button', {type: 'button', onclick() {
