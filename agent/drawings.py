@@ -35,7 +35,9 @@ class Drawings:
             x, y = await self._session.corner_of(self._session.frame(frame))
             at = [x, y + each["top"] - drawn[0][1]["top"]]
             kept = {name: each[name] for name in ("size", "background", "styles", "target")}
-            layers.append({**kept, "at": at, "shapes": mask_shapes(shapes, self._redactor)})
+            layers.append(
+                {**kept, "at": at, "shapes": [each for each in mask_shapes(shapes, self._redactor) if each[2]]}
+            )
         return layers
 
 

@@ -9,11 +9,13 @@ from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.locate.catalog import verb_for
 from unstuck.agent.locate.naming import Namer, name_of
+from unstuck.agent.permits import is_acting_link
 from unstuck.agent.verbs import traits_of
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.ports import Gesture
+from unstuck.core.safety.outgoing import Outgoing
 from unstuck.core.task import Step, Target
 
 _KEYS_THAT_ACT = ("Enter", "Escape")
@@ -50,6 +52,10 @@ class GestureReader:
     def is_at_password(self) -> bool:
         return self._has_typed_password or bool(self._typing and self._typing.field.type == "password")
 
+    @property
+    def typed_so_far(self) -> Step | None:
+        return Step("fill", Target(self._typing.field.name), self._typing.value) if self._typing else None
+
     async def make(self, gesture: Gesture, actuator: Actuator) -> list[ManualAction]:
         spot, chosen_from, self.open_list = {"x": gesture.x, "y": gesture.y}, self.open_list, None
         match gesture.kind:
@@ -75,6 +81,9 @@ class GestureReader:
             return made
         if element and element.enabled and not element.is_field:
             made.append(await self._as_manual(element))
+        if element and self._session.firewall.dry_run and is_acting_link(self._world, element):
+            self._session.firewall.note_held(actuator.permit, Outgoing("GET", element.href))
+            return made
         await actuator.press_at({"x": gesture.x, "y": gesture.y})
         return made
 

@@ -9,6 +9,7 @@ from unstuck.agent.locate.recall import recall
 from unstuck.agent.progress import Form, Progress
 from unstuck.agent.verify.writes import may_be_login, sends_credentials
 from unstuck.agent.world import World
+from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.safety.addresses import may_name_operation
 from unstuck.core.safety.gate import acts, origin_of
@@ -23,7 +24,9 @@ _MASK = "••••••"
 def for_step(world: World, progress: Progress, form: Form, picture: str | None = None) -> Permit:
     permit = _for_step(world, progress, form)
     is_tasks_own = TAUGHT not in progress.goal.path and not progress.step.repeatable
-    permit.minds_manual = is_tasks_own and progress.traits.triggers and not permit.signs_in
+    permit.minds_manual = (
+        is_tasks_own and progress.traits.may_write and not progress.goal.replays and not permit.signs_in
+    )
     return replace(permit, step=replace(permit.step, picture=picture), downloads=progress.traits.downloads)
 
 
@@ -114,9 +117,12 @@ def _is_same_socket_control(world: World, progress: Progress, patterns: list[Wri
 
 
 def _may_act_by_get(world: World, progress: Progress) -> bool:
-    link = progress.element.href if progress.element else ""
-    is_read = world.session.network.detector.is_declared(Outgoing("GET", link))
-    return not progress.step.resend or ("?" in link and acts(progress.name) and not is_read)
+    return not progress.step.resend or bool(progress.element and is_acting_link(world, progress.element))
+
+
+def is_acting_link(world: World, link: Element) -> bool:
+    is_read = world.session.network.detector.is_declared(Outgoing("GET", link.href))
+    return "?" in link.href and acts(link.name) and not is_read
 
 
 def _signs_in(world: World, progress: Progress) -> bool:

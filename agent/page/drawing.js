@@ -70,7 +70,8 @@ class Drawing {
       const share = Math.round(text.length * line.width / width), space = text.indexOf(' ', share - 4);
       const end = line === lines.at(-1) ? text.length : space >= 0 && space < share + 8 ? space + 1 : share;
       const isInView = line.top + 4 >= clip.top && line.bottom - 4 <= clip.bottom && overlap(line, clip);
-      if (isInView) shapes.push([...this.place({left: line.left, top: line.top, right: Math.min(line.right, clip.right), bottom: line.bottom}), text.slice(0, end), font, colour, style.textTransform === 'uppercase']);
+      // A line that is out of view has no width. It is there so that a secret of which it is a part can be recognised.
+      if (isInView || lines.length < 20) shapes.push([...this.place({left: line.left, top: line.top, right: isInView ? Math.min(line.right, clip.right) : line.left, bottom: line.bottom}), text.slice(0, end), font, colour, style.textTransform === 'uppercase']);
       [text, width] = [text.slice(end), width - line.width];
       this.count++;
     }

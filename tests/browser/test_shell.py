@@ -211,8 +211,17 @@ def test_a_mend_that_names_one_row_is_not_written_into_a_loop(unstuck):
 
 def test_a_wrong_expect_is_mended_without_a_second_click(unstuck):
     with Site(SHOP) as site:
-        done, text, shipped = paused(unstuck, site, "expect: was shipped", "replace", expect="Dispatched")
+        done, text, shipped = paused(unstuck, site, "expect: was shipped", "save", "replace", expect="Dispatched")
     assert done.returncode == 0 and shipped == ["1", "2", "3"] and "expect: was shipped" in text, done.stderr
+    assert text.count("click") == 1
+
+
+def test_a_short_value_typed_in_a_loop_is_written_as_its_variable(unstuck):
+    with Site(SHOP) as site:
+        loop = '{for_each: [2, 7], steps: [{fill: Count, with: "${item}", timeout: 1}, {click: Save}]}'
+        task = unstuck.write(site, f"[{{goto: /orders}}, {loop}]")
+        done = unstuck("run", task, "--strict", "--pause-on-failure", answers="fill: Note, with: 2\nreplace")
+    assert [each["note"] for each in site.writes] == ["2", "7"], done.stderr
 
 
 @pytest.mark.parametrize(
@@ -221,6 +230,8 @@ def test_a_wrong_expect_is_mended_without_a_second_click(unstuck):
         (["click: {text: Ship, in: A-1}", "continue"], 0, "123"),
         (["hold on", "next", "skip"], 0, "13"),
         ([], 1, ""),
+        (["hover: {text: Ship, in: A-1}", "continue"], 0, "123"),
+        (["hold on", "click: {text: Ship, in: A-1}", "replace", "undo", "continue"], 0, "123"),
     ],
 )
 def test_a_pause_goes_on_as_it_is_told_and_repeats_no_typed_write(unstuck, lines, code, shipped):

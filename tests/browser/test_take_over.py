@@ -1,6 +1,8 @@
 """What an operator does by hand is never done again, and everything on a page can be done by hand."""
 
+import gzip
 import json
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -80,6 +82,24 @@ def test_typed_answers_count_in_the_same_way(unstuck, product, answers, sent):
     assert (result["status"], len(site.writes)) == ("passed", sent), result["reason"]
 
 
+def test_enter_in_a_field_is_not_taken_for_the_forms_button_unless_it_sends(unstuck, product):
+    with Site({**BANK, "/": FORM.replace("name=sum", "name=sum onkeydown=\"return event.key != 'Enter'\"")}) as site:
+        unstuck.write(site, "[{fill: Amount, with: 120, timeout: 1}, {click: Send transfer}]")
+        answers = "fill: Zorp, with: 120\npress: Enter\nskip"
+        result = product.solve(Run({}, [], Truth(), operator=answers), site.url, unstuck.folder, ["foraging"]).result
+    assert result["status"] == "passed" and [each["sum"] for each in site.writes] == ["120"]
+
+
+def test_a_later_write_made_while_a_step_is_in_doubt_is_not_repeated(unstuck, product):
+    page = """<button onclick="post('pay')">Pay</button><button onclick="send('approve','Approved')">Approve</button>"""
+    with Site({"/": page, "POST /pay": {"status": 504}}) as site:
+        unstuck.write(site, "[{click: Pay, expect: Paid, timeout: 1}, {click: Approve}]")
+        result = product.solve(
+            Run({}, [], Truth(), operator="click: Approve\ndone\ndone"), site.url, unstuck.folder
+        ).result
+    assert result["status"] == "passed" and site.writes == [{"to": "pay"}, {"to": "approve"}]
+
+
 def test_the_run_goes_on_from_the_page_that_it_is_handed(unstuck, page):
     form = FORM.replace("Zorp", "Amount")
     pages = {**BANK, "/": f"<b {at(100, 100)} onclick=\"location='/4417/transfer'\">⌘</b>", "/4417/transfer": form}
@@ -120,13 +140,18 @@ def test_a_code_in_six_boxes_is_one_secret(unstuck, page):
     assert not [file for file in unstuck.folder.rglob("*") if file.is_file() and b"142593" in file.read_bytes()]
 
 
-def test_a_code_typed_just_before_abort_is_in_no_picture(unstuck, page):
+@pytest.mark.parametrize("clicks", [False, True])
+def test_a_code_typed_just_before_abort_is_in_no_picture(unstuck, page, clicks):
     with Site({"/": f"<input aria-label='Verification code' {at(100, 100)}>{DISABLED}"}) as site:
         with asking(unstuck, page, unstuck.write(site, GO), "--without=foraging") as process:
-            take_over(page)(110, 110)
+            (click := take_over(page))(110, 110)
             page.keyboard.type("481516")
+            if clicks:
+                click(700, 500)
             page.get_by_role("button", name="abort").click()
             result = result_of(process)
+    drawings = (gzip.decompress(file.read_bytes()) for file in Path(result["folder"]).glob("steps/*"))
+    assert not any(b"481516" in each for each in drawings)
     for picture in (result["screenshot"], f"{result['folder']}/pictures/last.jpg"):
         assert Image.open(picture).convert("L").crop((102, 105, 160, 125)).getextrema()[1] < 40
 

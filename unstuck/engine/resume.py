@@ -18,7 +18,7 @@ from unstuck.core.errors import SetupError
 from unstuck.core.incident import Stop
 from unstuck.core.items import WorkItem, item_at
 from unstuck.core.language.words import count_whole
-from unstuck.core.safety.ledger import Entry
+from unstuck.core.safety.ledger import Entry, late_path
 from unstuck.core.safety.write_states import WriteEvent, WriteState
 from unstuck.core.task import Confirm
 from unstuck.engine.replay import meet_preconditions
@@ -99,7 +99,10 @@ class Resumption:
 
     async def _settle_taught(self, progress: Progress) -> bool:
         """Writes that a person made for this step, or that the page sent after it. True if a late one did not land."""
-        ledger, goal, is_owed = self._run.world.ledger, progress.goal, False
+        ledger, goal = self._run.world.ledger, progress.goal
+        # A person may have said so in the inbox.
+        late = ledger.earlier.get(late_path(goal.path))
+        is_owed = bool(late and late.status is WriteState.RETRYABLE and late.data.get("is_settled"))
         for entry in [each for each in ledger.in_doubt() if each.path.startswith(f"{goal.path}.")]:
             if entry.path in ledger.earlier and await self._ask(entry, f"step {goal.number}, {entry.action}"):
                 ledger.done(entry.path, entry.action, goal.number, arrival={"wrote": True})

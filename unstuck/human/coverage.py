@@ -30,6 +30,8 @@ class _Ahead:
     is_done: bool = False
     # The ledger's entry of the person's action for it, if that wrote.
     written_at: str = ""
+    # Its control submits a form, and the person's use of it sent nothing.
+    is_unsent: bool = False
     # What the field held instead of the task's value.
     instead: str | None = None
 
@@ -91,25 +93,29 @@ class Coverage:
         step, element = manual.step, manual.element
         traits = traits_of(step.verb if step else "")
         if step and traits.sets_value:
-            # The field may have another name than the task gives it.
-            alike = (each for each in self._ahead[self.reached + 1 :] if each.step.verb == step.verb and step.value)
-            unmatched = (each for each in alike if not each.is_done and each.instead is None)
-            if ahead := next((each for each in unmatched if _is_value_of(each.step, step.value or "")), None):
-                ahead.is_done = True
-            return None
+            self._note_value(step)
+        # Enter may only have picked from a list, unless it sent something.
         is_enter = bool(step and traits.presses_key and step.value == "Enter")
-        for index, ahead in enumerate(self._ahead):
-            own = targets.get(index, [])
-            is_same_key = (
-                is_enter and index > self.reached and (ahead.step.verb, ahead.step.value) == ("press", "Enter")
-            )
-            is_used = element and any((each.frame, each.ref) == (element.frame, element.ref) for each in own)
-            if (is_used or is_same_key or (is_enter and any(each.submits for each in own))) and (
-                index > self.reached or not any(later > index for later in targets if element in targets[later])
-            ):
-                ahead.is_done, ahead.written_at, self.reached = True, written_at, max(index, self.reached)
-                return index
-        return None
+        used = {index for index, own in targets.items() if element and any(_is_same(each, element) for each in own)}
+        used = used if not step or traits.may_write else set()
+        for index, ahead in enumerate(self._ahead if is_enter else ()):
+            is_same_key = (ahead.step.verb, ahead.step.value) == ("press", "Enter")
+            if is_same_key or (written_at and any(each.submits for each in targets.get(index, ()))):
+                used.add(index)
+        # The stuck step may be done a second time, as after a refusal.
+        first = min((each for each in used if each > self.reached), default=0 if 0 in used else None)
+        if first is not None:
+            ahead, self.reached = self._ahead[first], max(first, self.reached)
+            ahead.is_done, ahead.written_at = True, written_at
+            ahead.is_unsent = not written_at and any(each.submits.startswith("post") for each in targets.get(first, ()))
+        return first
+
+    def _note_value(self, step: Step) -> None:
+        """The field may have another name than the task gives it."""
+        alike = (each for each in self._ahead[self.reached + 1 :] if each.step.verb == step.verb and step.value)
+        unmatched = (each for each in alike if not each.is_done and each.instead is None)
+        if ahead := next((each for each in unmatched if _is_value_of(each.step, step.value or "")), None):
+            ahead.is_done = True
 
     async def doubts(self, *, is_settled: bool) -> list[str]:
         """What speaks against taking the steps up to the last one reached as done.
@@ -120,14 +126,18 @@ class Coverage:
         for number, ahead in enumerate(self._covered, first):
             if ahead.instead is not None:
                 found.append(f'step {number}, {ahead.step}: the field held "{ahead.instead[:80]}"')
+            elif ahead.is_unsent:
+                found.append(f"step {number}, {ahead.step}: its form was not sent")
             elif not ahead.is_done and ahead.step.verb not in _CHANGES_NOTHING:
                 found.append(f"step {number}, {ahead.step}: it was not seen to be done")
-        objection = "" if is_settled else await self.objection()
+        objection = "" if is_settled or self._ahead[self.reached].is_unsent else await self.objection()
         return found + [f"step {first + self.reached}: {objection}"] * bool(objection)
 
     async def objection(self) -> str:
         """How the page speaks against the last step reached."""
         world, expect = self._run.world, self._ahead[self.reached].step.expect
+        if self._ahead[self.reached].is_unsent and not expect:
+            return "its form was not sent"
         try:
             view = await world.look(expect)
             if expect:
@@ -142,8 +152,9 @@ class Coverage:
             self._run.done_by_hand[ahead.path] = bool(ahead.written_at)
         self.release_writes()
 
-    def release_writes(self) -> None:
-        for path in self.writes:
+    def release_writes(self, *, of_stuck_step: bool = False) -> None:
+        """The firewall no longer holds a write for being like one of these."""
+        for path in [self._ahead[0].written_at] if of_stuck_step else self.writes:
             self._run.world.ledger.manual.drop(path)
 
     def forget_unwritten(self) -> None:
@@ -154,7 +165,7 @@ class Coverage:
     def start_over(self) -> None:
         self.reached = -1
         for ahead in self._ahead:
-            ahead.is_done, ahead.written_at, ahead.instead = False, "", None
+            ahead.is_done, ahead.written_at, ahead.instead, ahead.is_unsent = False, "", None, False
 
 
 def _following(run: Run, progress: Progress) -> Iterator[_Ahead]:
@@ -164,6 +175,10 @@ def _following(run: Run, progress: Progress) -> Iterator[_Ahead]:
             if step.verb not in ACTIONS:
                 return
             yield _Ahead(expand_step(step, run.names), path)
+
+
+def _is_same(one: Element, other: Element) -> bool:
+    return (one.frame, one.ref) == (other.frame, other.ref)
 
 
 def _is_value_of(step: Step, reading: str) -> bool:

@@ -190,6 +190,16 @@ class Handover:
         coverage.accept()
         return True
 
+    async def has_done_stuck_step(self) -> bool:
+        """For a person who has used the step's own control, and then said to go on."""
+        takeover, path = self.takeover, self._progress.goal.path
+        if question := await self._question_on_manual_write():
+            return await says_done(self._questions, question, takeover.doubt)
+        if not (objection := await takeover.coverage.objection()) or not takeover.sent_write:
+            return not objection
+        steps = f"step {self._progress.goal.number}, {self._progress.step}"
+        return await says_done(self._questions, escalation.covered_question(path, steps, [objection]), objection)
+
     async def _settle_own_doubts(self) -> bool:
         """True if the person has said of a write of theirs that it took effect."""
         ledger, own, is_settled = self._run.world.ledger, f"{self._progress.goal.path}.", False
@@ -253,7 +263,7 @@ class Handover:
 
     async def finish(self, *, done: bool, in_doubt: bool) -> Resolution:
         await self.takeover.adopt()
-        self.takeover.coverage.release_writes()
+        self.takeover.coverage.release_writes(of_stuck_step=True)
         self.conclude(instead=True)
         if not in_doubt:
             self._progress.drop_dispatch()
@@ -266,7 +276,7 @@ class Handover:
             world.ledger.settle(progress.goal.path, WriteEvent.DISPROVE)
             if progress.view.doc and takeover.doubt:
                 self._run.tracker.give_up([world.history.checkpoint.fact])
-        takeover.coverage.release_writes()
+        takeover.coverage.release_writes(of_stuck_step=True)
         takeover.coverage.start_over()
         takeover.sent_write, takeover.doubt = False, ""
         if progress.dispatch and incident:

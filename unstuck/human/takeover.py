@@ -165,6 +165,9 @@ class Takeover:
                 if may_write or world.session.network.awaits_write:
                     await world.settled(world.policy.step_timeout, timers=100)
             verdict = judge_all(world.session.network.since(mark))
+            # A control whose write was held or refused has not done its step.
+            is_void = verdict.outcome in (Outcome.FAILED, Outcome.RETRYABLE) or world.session.firewall.permit.held
+            targets = {} if is_void and verdict.outcome not in _LANDED else targets
             for manual in made:
                 is_last = manual is made[-1]
                 written_at = path if is_last and verdict.outcome in _LANDED else ""
@@ -174,6 +177,8 @@ class Takeover:
     async def _arm(self, path: str, words: str) -> Actuator:
         world, progress = self._run.world, self._progress
         view, log = await world.look(), self._run.step_log
+        if typed := self._gestures.typed_so_far:
+            mask_codes(self._run, typed)
         options = log.request(progress, is_needed=True)
         picture = options and await log.keep(progress, await world.session.call_all("drawSafely", **options))
         actuator = self._actuator(path, words, picture or None, signs_in=view.asks_for_password)

@@ -90,7 +90,9 @@ class Debugger(OperatorEscalation):
         shell = self._shell(handover.takeover, progress)
         if was_made:
             shell.lines.kept.append(
-                KeptLine(replace(progress.goal.written, expect=None), progress.element, None, in_doubt)
+                KeptLine(
+                    replace(progress.goal.written, expect=None), progress.element, None, in_doubt, is_tasks_own=True
+                )
             )
             reason += ". Its action was made: give the right `expect: WORDS`, and then `replace`"
         word = await self._talk(shell, f"Paused at {reason}.", progress, f"This is the page at {reason}.")
@@ -107,7 +109,10 @@ class Debugger(OperatorEscalation):
         await takeover.hand_back()
         if await handover.take_stock(in_doubt=False):
             return Resolution.DONE
-        if word in ("skip", "replace") or takeover.coverage.reached == 0:
+        if takeover.coverage.reached == 0 and (word not in ("skip", "replace") or takeover.doubt):
+            if await handover.has_done_stuck_step():
+                return await handover.finish(done=True, in_doubt=False)
+        elif word in ("skip", "replace"):
             return await handover.finish(done=takeover.acted, in_doubt=False)
         return handover.prepare_retry(incident, in_doubt=False)
 
@@ -136,4 +141,6 @@ class Debugger(OperatorEscalation):
             raise ShellClosed("failed", f"the shell was closed at step {progress.goal.number}", final=True)
         self._run.record.add("unpaused")
         self._is_stepping = word == "next"
+        if word == "replace" and shell.has_held_step:
+            raise WriteHeld
         return word

@@ -33,6 +33,12 @@ class KeptLine:
     checkpoint: Checkpoint | None
     wrote: bool = False
     effect: LineEffect | None = None
+    # The step at which the task is paused, whose action was made and whose `expect` failed.
+    is_tasks_own: bool = False
+
+    @property
+    def was_held(self) -> bool:
+        return bool(self.effect and any(each["fate"] == "held" for each in self.effect.writes))
 
 
 class Secrets:

@@ -12,11 +12,10 @@ from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.progress import Progress
 from unstuck.core.errors import TaskError, UnstuckError
 from unstuck.core.incident import Stop
+from unstuck.core.items import item_at
 from unstuck.core.ports import Question
 from unstuck.core.task import Step
-from unstuck.core.templates import generalise, with_references
 from unstuck.engine.interpreter import Interpreter
-from unstuck.engine.rows import distinctive_values
 from unstuck.human.offers import one_line
 from unstuck.human.questions import QuestionRouter
 from unstuck.human.takeover import Takeover
@@ -25,9 +24,10 @@ from unstuck.shell.commands import AT_A_STEP, COMMANDS, help_lines
 from unstuck.shell.effects import PageState
 from unstuck.shell.kept_lines import Secrets, check_no_secret, new_task, save_new_task
 from unstuck.shell.listing import take_listing
+from unstuck.shell.rounds import for_every_round
 from unstuck.shell.trial import LineRunner
 from unstuck.shell.write_back import TaskFiles
-from unstuck.tasks.data import step_from_data, step_to_data
+from unstuck.tasks.data import step_to_data
 from unstuck.tasks.grammar import VERBS
 from unstuck.tasks.loader import parse_answer
 from unstuck.tasks.variables import names_used
@@ -65,7 +65,7 @@ class Shell:
         self._file: Path | None = None
         self._saved: list[Step] = []
         # The first line that was written back has an `expect`, which was seen to hold.
-        self.has_checked_step = False
+        self.has_checked_step = self.has_held_step = False
 
     @property
     def holds_writes(self) -> bool:
@@ -185,6 +185,9 @@ class Shell:
     def _hold(self, how: str) -> None:
         if how not in ("", "on", "off"):
             raise TaskError("`hold` takes on or off")
+        if how == "off" and self._run.options.dry_run and item_at(self._anchor.goal.path):
+            fix = "Start with --no-dry-run, so that the item is recorded."
+            raise TaskError("a dry run does not record this item, so its write could be made a second time", fix)
         self._run.world.session.firewall.dry_run = how != "off"
         self._say(
             "Writes are held, except a login's." if how != "off" else "The lines that you type now send their writes."
@@ -221,8 +224,7 @@ class Shell:
         if secrets:
             yield f"Set {', '.join(secrets)} in the environment before a run."
         for line in self.lines.kept:
-            is_held = line.effect and any(each["fate"] == "held" for each in line.effect.writes)
-            if (line.wrote or is_held) and not line.step.expect:
+            if (line.wrote or line.was_held) and not line.step.expect:
                 yield f"`{one_line(step_to_data(line.step))}` writes and has no `expect`. Give it one."
 
     def _write_back(self, *, replaces: bool) -> None:
@@ -230,7 +232,13 @@ class Shell:
             raise TaskError(
                 "no line is kept to take the step's place", "Type the right step first, or `skip` this one."
             )
-        steps = [self._for_any_row(line.step) for line in self.lines.kept]
+        kept = self.lines.kept
+        if not replaces and kept[0].is_tasks_own:
+            raise TaskError("the first line is the step itself, which the task would then do twice", "Type `replace`.")
+        if replaces and any(line.was_held for line in kept) and not self._run.options.dry_run:
+            fix = "Type `undo`, `hold off` and the line again."
+            raise TaskError("a line's write was held, so the run would go on without it", fix)
+        steps = for_every_round(kept, self._anchor, self._interpreter.task, replaces=replaces)
         check_no_secret([step_to_data(each) for each in steps], self._run.world.redactor)
         used = names_used(tuple(steps))
         secrets = [name for name in self._secrets.declared if name in used]
@@ -238,32 +246,8 @@ class Shell:
         for step in placed:
             self._interpreter.outline.add(step, self._anchor.goal.number, is_remembered=True)
         self._say(*diff, *self._advice([name for name in secrets if name not in self._interpreter.task.secrets]))
-        self.has_checked_step = bool(steps[0].expect)
+        self.has_checked_step, self.has_held_step = bool(steps[0].expect), any(line.was_held for line in kept)
         self.lines.kept.clear()
-
-    def _for_any_row(self, step: Step) -> Step:
-        """In a loop, this round's values become its variables, or every round would act on this one's record."""
-        goal, outside = self._anchor.goal, self._interpreter.task.vars
-        if not goal.in_loop:
-            return step
-        words = {
-            name: value
-            for name, value in distinctive_values(self._anchor).items()
-            if name.partition(".")[0] not in outside
-        }
-        data = step_to_data(step)
-        general = step_from_data(
-            {
-                key: value if "${" in str(value) else with_references(generalise(value, words))
-                for key, value in data.items()
-            }
-        )
-        was_for_each_row = self._step and self._step.target and "${" in str(self._step.target)
-        is_in_a_row = any(line.step is step and line.element and line.element.record for line in self.lines.kept)
-        if was_for_each_row and is_in_a_row and "${" not in str(general.target):
-            cause = f"{step} names one row, so every round of the loop would use that row"
-            raise TaskError(cause, "Undo it, and name the row by the loop's variable, as the step does.")
-        return general
 
     def _quit(self) -> str:
         """Nothing that worked is lost."""

@@ -78,6 +78,10 @@ class Entry:
         return {"step": self.step, "action": self.action, "reason": reason, **details}
 
 
+def late_path(path: str) -> str:
+    return f"{path}{_LATE}"
+
+
 def _pairs(values: Mapping[str, object]) -> str:
     return "; ".join(f"{name}: {value}" for name, value in values.items())
 
@@ -173,7 +177,7 @@ class Ledger:
             self.doubt(path, f"step {step}, {action}: it sent a write after its item had failed", action, step, **data)
             return
         is_late = self.state(path) not in UNSETTLED
-        self.reopen(f"{path}{_LATE}" if is_late else path, action, step, **data)
+        self.reopen(late_path(path) if is_late else path, action, step, **data)
 
     def reopen(self, path: str, action: str, step: int, **data: Any) -> None:
         """The step has sent a write, whatever was believed of it before."""
