@@ -227,6 +227,10 @@ class History:
                 lost.append(action)
         return lost
 
+    def accept(self, action: ReplayableAction, view: View) -> None:
+        """What the page has made of the action's value stands."""
+        action.doc, action.reading = view.doc, view.held.get(action.key)
+
     def _leave(self, action: ReplayableAction, arrival: Arrival) -> None:
         left = self.checkpoint
         left.exit = None if arrival.wrote else action

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -15,6 +16,7 @@ from unstuck.core.language import lexicon
 from unstuck.core.safety.permits import Permit
 from unstuck.core.safety.replies import Outcome, Verdict
 from unstuck.core.task import Condition, Step
+from unstuck.core.trace import Symptom
 
 # Each visible field of a form: its name, a digest of its value, and whether that had been changed.
 Form = tuple[tuple[Any, ...], ...]
@@ -88,6 +90,12 @@ class Dispatch:
 
 class Caller(Protocol):
     """A guarded script. It goes on as soon as its action is made, and its next call says what effect it expects."""
+
+    async def go_first(self, progress: Progress, is_known: Callable[[Symptom], bool]) -> None:
+        """Lets the script make its own action, unless that is stuck. `is_known` tells a fault that it has had."""
+
+    def may_yet_succeed(self, progress: Progress) -> bool:
+        """Whether the script could still get past the trouble by itself, so that recovery must not begin."""
 
     @property
     def is_overdue(self) -> bool:

@@ -87,6 +87,8 @@ class View:
     loading: bool = False
     leaving: bool = False
     idle: bool = False
+    # Seconds until its first timer.
+    due_in: float = 0.0
     busy: bool = False
     # Script has kept the page's thread busy.
     computing: bool = False
@@ -136,6 +138,7 @@ class View:
             subject=without_counts(top["subject"]),
             busy=busy,
             idle=not busy and all(look["idle"] for look in looks),
+            due_in=min(look.get("due_in", 0.0) for look in looks),
             **(_arrival(document) if document else {}),
             **_state([look for look in looks if _is_part_of(top, look)]),
             **_activity(looks),

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from unstuck.agent.actions._dispatch import begin
 from unstuck.agent.browser.actuator import Actuator
+from unstuck.agent.browser.pointer import Aim
 from unstuck.agent.locate.resolver import Match, resolve
 from unstuck.agent.progress import Progress
 from unstuck.agent.traits import Traits
@@ -88,6 +89,10 @@ class PageAction:
         if trouble := await begin(self.world, self.progress, submits=self.submits):
             return trouble
         return await (self.step.call.make(self.world, None) if self.step.call else self.act())
+
+    async def announce(self, aim: Aim) -> Trouble | None:
+        """Enters an action that a script is about to make itself."""
+        return await begin(self.world, self.progress, submits=self.submits, aim=aim)
 
     async def act(self) -> Trouble | None:
         """The input itself. The ledger has the action by now."""

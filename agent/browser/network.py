@@ -114,6 +114,11 @@ class Network:
     def busy(self) -> bool:
         return any(map(self._is_awaited, self._open.values()))
 
+    @property
+    def has_open_request(self) -> bool:
+        """Unlike `busy`, it counts polls and streams."""
+        return bool(self._open)
+
     def is_busy_since(self, mark: int) -> bool:
         return any(not each.finished and self._is_awaited(each) for each in self.since(mark))
 

@@ -1,7 +1,8 @@
 // What the page's own scripts are doing: timers, requests, handlers and changes.
 // These hooks are installed before the page runs, and give the evidence that a click did or did not start something.
 
-// Playwright's fake clock keeps the real one here.
+// Playwright's fake clock keeps the real one here, or has yet to replace it. It sets timers when it is asked the time.
+const performance = window.__pwClock?.builtins?.performance || window.performance;
 const later = (window.__pwClock?.builtins?.setTimeout || window.setTimeout).bind(window);
 // Timers and listeners that were set before these hooks were installed are unknown.
 const cameLate = document.scripts.length > 0;
@@ -13,7 +14,7 @@ const randomNumber = () => crypto.getRandomValues(new Uint32Array(1))[0];
 const documentId = randomNumber().toString(36) + randomNumber().toString(36);
 
 // Counted since the current action began.
-const freshTally = () => ({writes: 0, stored: 0, tabs: 0, thrown: 0, changes: 0, handed: 0, unanswered: 0, invalid: [], polls: [], flushes: [], frames: []});
+const freshTally = () => ({writes: 0, stored: 0, tabs: 0, opened: 0, thrown: 0, changes: 0, handed: 0, unanswered: 0, invalid: [], polls: [], flushes: [], frames: []});
 // `action` counts this document's actions, and `id` is the run's own number for the last one.
 const activity = {action: 0, id: 0, epoch: 0, timer: null, leavingAt: -Infinity, framedAt: -Infinity, sockets: 0, permit: {frames: []}, tally: freshTally()};
 
@@ -81,7 +82,7 @@ for (const [owner, name] of [[Storage, 'setItem'], [window.IDBObjectStore, 'put'
   wrap(owner?.prototype, name, () => { if (!activity.timer?.background) activity.tally.stored++; });
 }
 for (const name of ['WebSocket', 'EventSource', 'Worker', 'SharedWorker']) {
-  if (window[name]) window[name] = new Proxy(window[name], {construct: (...args) => (activity.sockets++, Reflect.construct(...args))});
+  if (window[name]) window[name] = new Proxy(window[name], {construct: (...args) => (activity.sockets++, activity.tally.opened++, Reflect.construct(...args))});
 }
 wrap(window, 'open', (_, [, name]) => { if (!/^_(self|top|parent)$/.test(name)) activity.tally.tabs++; });
 listen.call(window, 'error', () => { activity.tally.thrown++; });
@@ -161,11 +162,14 @@ Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {
 
 // True when nothing is scheduled that could change the page within a few seconds.
 function isIdle() {
-  if (cameLate || document.readyState !== 'complete' || activity.sockets || now() - activity.framedAt < 200) return false;
+  if (cameLate || window.__pwClock || document.readyState !== 'complete' || activity.sockets || now() - activity.framedAt < 200) return false;
   if (timersSince(activity.action).some(left => left < 15000)) return false;
   if ([...timers.values()].some(t => t.due - now() < 3000) || document.querySelector('meta[http-equiv=refresh i]')) return false;
   return !document.getAnimations().some(a => a.playState === 'running' && Number.isFinite(a.effect?.getComputedTiming().endTime));
 }
+
+// Seconds until the first timer of any kind.
+const dueIn = () => [...timers.values()].reduce((soonest, t) => Math.min(soonest, (t.due - now()) / 1000), 1e9);
 
 // Resolves at the page's next change, or after `ms`.
 function nextChange({ms}) {

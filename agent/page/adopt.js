@@ -21,16 +21,41 @@ function suitsPlaywright(own, element, verb) {
   return Boolean(box) && reaches(elementAt((Math.max(box.left, 0) + Math.min(box.right, innerWidth)) / 2, (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2), element, element.contains(own) ? element : own);
 }
 
+function controlFor(own, verb) {
+  const control = (FITS[verb] || verb === 'type') && !own.matches(FIELDS) ? own.closest('label')?.control : own.matches(CONTROLS) ? own : closest(own, PRESSABLE);
+  adopted.set(control || own, own);
+  return control || own;
+}
+
+// What would keep Playwright waiting. It errs towards "ready", and touches nothing.
+function stateFor(own, element, verb) {
+  if (verb === 'upload' || verb === 'press' || verb === 'type') return 'ready';
+  if (!isRendered(own)) return 'hidden';
+  if (verb === 'fill' || verb === 'select') return element.matches(':disabled') || (verb === 'fill' && element.readOnly === true) ? 'disabled' : 'ready';
+  if (verb !== 'hover' && (element.matches(':disabled') || closest(element, '[aria-disabled=true]'))) return 'disabled';
+  const box = own.getBoundingClientRect(), hit = elementAt(box.left + box.width / 2, box.top + box.height / 2);
+  if (hit) return contains(own, hit) || contains(element, hit) ? 'ready' : 'covered';
+  // It is out of view, where a layer over the middle of the window would cover it once it has been scrolled to.
+  const middle = elementAt(innerWidth / 2, innerHeight / 2), layer = middle && layerOf(middle, own);
+  return layer && isFloating(layer) ? 'covered' : 'ready';
+}
+
+function sight({found = [], verb, parts, forced, checked, look: options}) {
+  const [own] = found, seen = {doc: documentId, look: options ? look(options) : null};
+  if (found.length !== 1) return {...seen, state: own ? 'several' : null};
+  if (parts.some(words => misleads(own, words))) return {...seen, state: 'misleading'};
+  const element = controlFor(own, verb), isSet = checked !== null && (element.checked ?? element.ariaChecked === 'true') === checked;
+  const native = Boolean(realHref(element) || isSubmit(element) || closest(own, NATIVE));
+  return {...seen, state: forced || isSet ? 'ready' : stateFor(own, element, verb), shown: describeAll([element]), aim: {handlers: handlersOf(own), native}};
+}
+
 function adopt({found, target, verb, parts, forced, look: options}) {
   // The locator looked in another frame.
   if (!found) return {shown: [], hidden: [], aim: null, look: options ? look(options) : null};
   const meant = found.slice(0, 40).filter(element => !parts.some(words => misleads(element, words)));
-  const controls = meant.map(own => {
-    const control = (FITS[verb] || verb === 'type') && !own.matches(FIELDS) ? own.closest('label')?.control : own.matches(CONTROLS) ? own : closest(own, PRESSABLE);
-    adopted.set(control || own, own);
-    return control || own;
-  });
-  const usable = controls.filter(element => forced || surfaceOf(element) || verb === 'upload');
+  const controls = meant.map(own => controlFor(own, verb));
+  // A script that fills a hidden field does not mean the editor beside it.
+  const usable = controls.filter(element => forced || verb === 'upload' || (verb === 'fill' ? isRendered(adopted.get(element)) : surfaceOf(element)));
   // Locators by role skip hidden elements.
   const hidden = usable.length ? [] : controls.length || !target ? controls : match(target, verb).hidden;
   const shown = describeAll([...new Set(usable)]);

@@ -38,6 +38,8 @@ function pointOn(element, surface) {
 }
 
 const passedThrough = new Set();
+// The browser itself reacts to a click on these.
+const NATIVE = `a[href]:not([href="#"]),label,summary,[popovertarget],[commandfor],[type=reset],${FIELDS}`;
 
 // Whether the element can be used now, and where.
 function aim({ref, verb, at}) {
@@ -70,7 +72,7 @@ function aim({ref, verb, at}) {
     const {left, top, width, height} = surface.getBoundingClientRect();
     return {state: 'hidden', x: left + width / 2, y: top + height / 2};
   }
-  const native = Boolean(realHref(element) || isSubmit(element) || closest(spot.hit || element, `a[href]:not([href="#"]),label,summary,[popovertarget],[commandfor],[type=reset],${FIELDS}`));
+  const native = Boolean(realHref(element) || isSubmit(element) || closest(spot.hit || element, NATIVE));
   // An element that is still sliding into place would be missed. One that moves for ever is clicked all the same.
   const sliding = !typing && document.getAnimations().some(a => a.playState === 'running' && a.effect?.getComputedTiming().endTime < 1500 &&
     contains(a.effect.target, surface) && a.effect.getKeyframes().some(frame => ['transform', 'translate', 'top', 'left', 'height', 'right', 'bottom'].some(key => key in frame)));

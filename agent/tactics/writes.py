@@ -47,7 +47,7 @@ async def _reason_to_click_again(scene: Scene, advice: Advice, element: Element)
         return "only a read failed", max([0.5 * advice.uses, *(each.retry_after or 0.0 for each in requests)])
     if (await session.call(element.frame, "handlers", ref=element.ref) or 0) > dispatch.handlers:
         return "it has gained a handler since", 0.0
-    if not advice.uses and not acts(progress.name) and element.role != "pixels":
+    if not (advice.uses or acts(progress.name) or progress.view.tally["opened"]) and element.role != "pixels":
         return "it commits to nothing", 0.0
     return None
 

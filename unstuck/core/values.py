@@ -30,6 +30,12 @@ def same_value(typed: str, shown: str) -> bool:
     return _same_under_mask(typed, shown)
 
 
+def is_reformatted(typed: str | None, shown: str | None) -> bool:
+    """Looser than `same_value`: the field has cut, padded or dressed the text, and has not dropped or replaced it."""
+    ours, theirs = _bare(typed or ""), _bare(shown or "")
+    return bool(ours and theirs) and (ours in theirs or theirs in ours or same_value(typed or "", shown or ""))
+
+
 def _same_amount(typed: str, shown: str) -> bool:
     """For two texts that can be read as the same number."""
     if re.search(r"\d\.\d{3}$", typed.strip()) and typed.count(".") == 1 and not re.search(r"[.,]", shown):

@@ -76,7 +76,7 @@ class RecoveryLoop:
         step, trouble = self._progress.step, self._progress.trouble
         if not trouble:
             return None
-        if trouble.symptom not in _WAITING and self._is_known(trouble.symptom) and not self.incident:
+        if trouble.symptom not in _WAITING and self.is_known(trouble.symptom) and not self.incident:
             return SHORT_PATIENCE
         if step.timeout and not self._applied and trouble.symptom is not Symptom.COVERED:
             share = 1.0 if step.optional else 0.75 if trouble.symptom in _WAITING else 0.5
@@ -92,7 +92,7 @@ class RecoveryLoop:
             return None
         return min(usual, max(default, 0.75 * self._timeout))
 
-    def _is_known(self, symptom: Symptom) -> bool:
+    def is_known(self, symptom: Symptom) -> bool:
         if self._known_symptoms is None:
             run, progress = self._run, self._progress
             cases = run.cases.of_step(site_of(run.world, progress), progress.goal.key) if run.learns else []
@@ -179,7 +179,7 @@ class RecoveryLoop:
         signals = alarm.signals if alarm else [each for each in run.monitor.signals if is_vote(each)]
         trouble = scene.trouble
         # A known fault has a known remedy, and needs no advice.
-        if trouble.symptom is Symptom.MISSING and not self._is_known(trouble.symptom):
+        if trouble.symptom is Symptom.MISSING and not self.is_known(trouble.symptom):
             with contextlib.suppress(Interrupted, Unresponsive):
                 trouble = replace(trouble, seen=trouble.seen + await nearest_targets(run.world, self._progress))
         incident = self.incident = new_incident(self._progress, trouble, diagnosis, signals)

@@ -68,7 +68,10 @@ async def run_step(run: Run, progress: Progress) -> bool:
 
 
 async def _attempt_and_recover(run: Run, progress: Progress, recovery: RecoveryLoop) -> bool:
-    began, caller = time.monotonic(), progress.caller
+    if caller := progress.caller:
+        await caller.go_first(progress, recovery.is_known)
+        recovery.start_clock()
+    began = time.monotonic()
     while True:
         if progress.page_is_spoiled:
             run.tracker.give_up([run.world.history.checkpoint.fact])
@@ -80,6 +83,10 @@ async def _attempt_and_recover(run: Run, progress: Progress, recovery: RecoveryL
             progress.restart_clock()
             recovery.start_clock()
             began = progress.began
+            continue
+        if caller and progress.trouble and caller.may_yet_succeed(progress):
+            run.monitor.observe(event, patience=recovery.patience(), overdue=False)
+            recovery.start_clock()
             continue
         if progress.trouble and not recovery.incident and time.monotonic() - began > _SCREENSHOT_AFTER:
             event = await _with_phash(run, event)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from playwright.async_api import Error, JSHandle
@@ -21,9 +22,10 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.verbs import traits_of
 from unstuck.agent.world import World
 from unstuck.core.element import Element
+from unstuck.core.incident import Incident
 from unstuck.core.task import Place, Step
 from unstuck.core.trace import Symptom
-from unstuck.scripts import internals, playwright_errors
+from unstuck.scripts import handlers, internals, playwright_errors
 from unstuck.scripts.bridge import awaitable, call_soon, is_sync
 from unstuck.scripts.finder import Finder
 
@@ -32,6 +34,13 @@ _FORCEABLE = ("click", "dblclick", "hover", "check", "uncheck", "set_checked")
 _LOCATOR_OPTIONS = ("selector", "strict")
 _SELECT_TIMEOUT_MS = 1000
 _RECHECK_MS = 200
+# Seconds in which Playwright can find a target, and log why it could not be used.
+SHORTEST_TRY = 0.3
+# With any other option, only Playwright can tell whether the target is ready.
+_UNDERSTOOD = frozenset(
+    """selector strict timeout no_wait_after force button click_count delay modifiers position steps checked value text
+    key label index element files url wait_until referer""".split()  # noqa: SIM905
+)
 
 
 @dataclass(eq=False)
@@ -43,9 +52,39 @@ class Call:
     name: str = ""
     original: Callable[..., Any] = print
     arguments: dict[str, Any] = field(default_factory=dict)
-    place: Place = field(default_factory=Place)
+    # The script's own lines that led to it, the innermost first.
+    callers: tuple[Place, ...] = (Place(),)
     finder: Finder | None = None
     reply: asyncio.Future[Any] = field(init=False)
+    # When its timeout began to run.
+    began: float = field(default_factory=time.monotonic)
+    # What recovery has given up on. The call is then Playwright's alone, and its error gets this as a note.
+    given_up: tuple[Incident | None, str] | None = None
+
+    @property
+    def place(self) -> Place:
+        return self.callers[0]
+
+    @cached_property
+    def is_handled(self) -> bool:
+        """Whether the script is prepared for it to fail."""
+        return handlers.is_handled(self.callers, self.timeout)
+
+    @property
+    def is_left_alone(self) -> bool:
+        return bool(self.given_up) or self.is_handled
+
+    @cached_property
+    def time_allowed(self) -> float:
+        return (internals.default_timeout(self.page) if self.timeout is None else self.timeout) or math.inf
+
+    @property
+    def time_left(self) -> float:
+        return self.began + self.time_allowed - time.monotonic()
+
+    async def in_time_left(self) -> Any:
+        """As written, less the time that it has already waited."""
+        return await self.as_written()
 
     @property
     def title(self) -> str:
@@ -82,7 +121,43 @@ class Action(Call):
     result: Any = None
     # The error of a failed navigation, while a retry may still fix it.
     error: Error | None = None
+    # Whether Playwright has made it.
+    is_made: bool = False
+    # False once Playwright would act on another element than the one that is meant.
+    may_act: bool = True
+    # The document in which it got stuck.
+    stuck_in: str = ""
+    # Its line of the script has run before.
+    is_repeat: bool = False
+    has_locator_handlers: bool = False
+    # What the page script found out about its target's handlers.
+    spot: dict[str, Any] = field(default_factory=dict)
     _handle: asyncio.Future[JSHandle] = field(init=False)
+
+    @property
+    def needs_playwright(self) -> bool:
+        """Only Playwright runs the handlers of `add_locator_handler`, and knows what a new option means."""
+        return self.has_locator_handlers or any(
+            name not in _UNDERSTOOD and value is not None for name, value in self.arguments.items()
+        )
+
+    @property
+    def is_left_alone(self) -> bool:
+        return super().is_left_alone or self.needs_playwright
+
+    @property
+    def wanted_state(self) -> bool | None:
+        """Of a check box."""
+        return {"check": True, "uncheck": False}.get(self.step.verb)
+
+    async def in_time_left(self) -> Any:
+        if not self.finder or self.time_left > self.time_allowed - SHORTEST_TRY:
+            return await self.as_written()
+        try:
+            return await self.as_written(timeout=round(max(self.time_left, SHORTEST_TRY) * 1000))
+        except PlaywrightTimeout as error:
+            internals.set_message(error, playwright_errors.with_timeout(error.message, self.time_allowed))
+            raise
 
     @property
     def aims_itself(self) -> bool:
@@ -103,9 +178,10 @@ class Action(Call):
         if element:
             return await self._make_on(world, element)
         try:
-            self.result = await self.as_written()
+            self.result, self.is_made = await self.as_written(), True
         except Error as error:
-            if not (traits_of(self.step.verb).navigates and playwright_errors.is_transient_network_error(error)):
+            may_retry = traits_of(self.step.verb).navigates and not self.is_left_alone
+            if not (may_retry and playwright_errors.is_transient_network_error(error)):
                 raise
             self.error = error
         world.gate.admit(self.step.value or "" if self.error else self.page.url)
@@ -120,7 +196,7 @@ class Action(Call):
             return Trouble(Symptom.BUSY, f"{element} was redrawn")
         method, options = self._handle_call()
         try:
-            self.result = await getattr(handle, method)(**options)
+            self.result, self.is_made = await getattr(handle, method)(**options), True
         except PlaywrightTimeout as error:
             return self._on_timeout(element, method, error)
         except Error as error:
@@ -170,7 +246,8 @@ class Wait(Call):
     words: str = ""
     negative: bool = False
     _task: asyncio.Task[Any] | None = None
-    _began: float = 0.0
+    # It had failed, and was started again once the action before it had gone through.
+    was_restarted: bool = False
     # A short copy of the call that runs in parallel, and the digest of the page at the last check.
     _recheck: asyncio.Task[Any] | None = None
     _digest: str | None = None
@@ -192,13 +269,13 @@ class Wait(Call):
     def has_failed(self) -> bool:
         return bool(self._task and self._task.done() and self._task.exception())
 
-    @property
-    def age(self) -> float:
-        return time.monotonic() - self._began
-
-    def start(self, **changes: Any) -> None:
+    def start(self) -> None:
+        self.was_restarted |= self.has_failed
         self.cancel()
-        self._task, self._began = asyncio.ensure_future(self.as_written(**changes)), time.monotonic()
+        self._task, self.began = asyncio.ensure_future(self.as_written()), time.monotonic()
+
+    async def in_time_left(self) -> Any:
+        return await self.outcome()
 
     def cancel(self) -> None:
         for task in filter(None, (self._task, self._recheck)):

@@ -1,4 +1,4 @@
-"""Builds Playwright's own exception types, with the diagnosis in the message and as `incident`."""
+"""Adds the diagnosis to Playwright's own exceptions, and builds one where unstuck stops a call that would have run."""
 
 from __future__ import annotations
 
@@ -6,20 +6,16 @@ from playwright.async_api import Error
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from unstuck.core.incident import Incident
-from unstuck.core.trace import Symptom
 from unstuck.scripts.calls import Action, Call, Wait
 from unstuck.terminal import printable
 
-# For these, Playwright would have raised a timeout.
-_WAITED_FOR = (Symptom.MISSING, Symptom.HIDDEN, Symptom.DISABLED, Symptom.COVERED, Symptom.BUSY, Symptom.VALUE_REFUSED)
 
-
-def diagnosed(error: Exception, incident: Incident | None) -> Exception:
-    if not incident or type(error) not in (Error, PlaywrightTimeout, AssertionError):
-        return error
-    explained = type(error)(f"{error}\nunstuck: {printable(incident.explanation)}")
-    vars(explained).update(incident=incident)
-    return explained
+def diagnosed(error: Exception, incident: Incident | None, status: str = "failed") -> Exception:
+    """Its type and its message stay as they are."""
+    if incident:
+        error.add_note(f"unstuck: {printable(incident.explanation)}")
+    vars(error).update(incident=incident, status=status)
+    return error
 
 
 def stopped(call: Call, reason: str, incident: Incident | None, status: str) -> Exception:
@@ -28,11 +24,8 @@ def stopped(call: Call, reason: str, incident: Incident | None, status: str) -> 
         error = call.error
     elif isinstance(call, Wait) and call.is_assertion:
         error = AssertionError(message)
-    elif incident and (incident.symptom in _WAITED_FOR or incident.place == str(call.place)) and call.finder:
-        limit = f"Timeout {call.timeout * 1000:.0f}ms exceeded" if call.timeout else "Timeout"
-        error = PlaywrightTimeout(f"{call.title}: {limit}: {printable(reason)}")
+    elif incident and incident.place == str(call.place) and call.finder:
+        error = PlaywrightTimeout(message)
     else:
         error = Error(message)
-    error = diagnosed(error, incident)
-    vars(error).update(status=status)
-    return error
+    return diagnosed(error, incident, status)

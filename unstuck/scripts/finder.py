@@ -66,12 +66,24 @@ class Finder:
             "parts": parsed.parts,
             "forced": self._forced,
         }
+        return await self._with_look(session, "adopt", options, look)
+
+    async def sight(
+        self, session: Session, verb: str, checked: bool | None, look: dict[str, Any]
+    ) -> list[tuple[int, Any]]:
+        """Whether Playwright would act now. Unlike `search`, it does not scroll."""
+        options = {"verb": verb, "parts": self.parsed.parts, "forced": self._forced, "checked": checked}
+        return await self._with_look(session, "sight", options, look)
+
+    async def _with_look(
+        self, session: Session, name: str, options: dict[str, Any], look: dict[str, Any]
+    ) -> list[tuple[int, Any]]:
         if self._frame is session.page.main_frame and _ENTER_FRAME not in self.selector:
-            # One round trip finds the element, picks the click point and reads the page.
+            # One round trip finds the element and reads the page.
             send = partial(_evaluate, self.locator)
-            return await session.call_through(send, "adopt", **options, look=look or None)
+            return await session.call_through(send, name, **options, look=look or None)
         looks = await session.call_all("look", **look)
-        found = await self._call(session, self.locator, "adopt", options) or {"doc": None}
+        found = await self._call(session, self.locator, name, options) or {"doc": None}
         return [(frame, (found if found["doc"] == each["doc"] else _NOTHING) | {"look": each}) for frame, each in looks]
 
     async def in_scope(self, session: Session, candidates: Sequence[Element]) -> list[Element]:

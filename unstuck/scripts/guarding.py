@@ -5,8 +5,10 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import itertools
+import math
 import threading
 import time
+import warnings
 from collections.abc import Container
 from contextvars import ContextVar
 from dataclasses import replace
@@ -20,29 +22,31 @@ from unstuck.agent.goal import Goal
 from unstuck.agent.history import Arrival
 from unstuck.agent.progress import Progress
 from unstuck.agent.verbs import start, traits_of
+from unstuck.agent.verify.writes import judge_writes
 from unstuck.agent.world import World
 from unstuck.core.errors import UnstuckError
 from unstuck.core.incident import Incident, Result, Stop
 from unstuck.core.safety.replies import Outcome
 from unstuck.core.safety.write_states import WriteEvent
-from unstuck.core.task import Condition, Step
+from unstuck.core.task import Condition, Place, Step
 from unstuck.core.trace import Symptom
+from unstuck.engine.bookkeeping import record_failure
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.open_ended import MORE_TO_COME
 from unstuck.scripts import failures, internals
-from unstuck.scripts.bridge import awaitable, is_sync, real
+from unstuck.scripts.bridge import awaitable, real
 from unstuck.scripts.calls import Action, Call, End, Wait
 from unstuck.scripts.finder import Finder, Unguardable
-from unstuck.scripts.outcome_tracker import OutcomeTracker
+from unstuck.scripts.outcome_tracker import HEALTHY_WAIT, OutcomeTracker
 from unstuck.scripts.script import Script
 from unstuck.scripts.unconfirmed import UnconfirmedWrite
 
 # True within the engine, whose own calls to Playwright are not guarded.
 inside: ContextVar[bool] = ContextVar("inside", default=False)
-_HEALTHY_WAIT = 0.3
 _LOGIN = "_unstuck_login"
 # With these symptoms, Playwright decides whether a wait passes.
 _LEFT_TO_PLAYWRIGHT = (Symptom.UNMET, Symptom.NO_EFFECT, Symptom.BUSY, Symptom.WRITE_PENDING)
+_WRONG_PAGE = (Symptom.ERROR_PAGE, Symptom.LOGIN_PAGE)
 _LOADS = ("reload", "go_back", "go_forward", "set_content")
 
 
@@ -65,7 +69,13 @@ class Guard:
         self._calls: asyncio.Queue[Call] = asyncio.Queue()
         self._unguarded: set[str] = set()
         self._numbers = itertools.count(1)
+        self._is_serving = False
+        self._places: set[Place] = set()
+        self._incidents_before = 0
+        # What ends the run as failed, and whether the script has had an exception for it.
         self._failure: Stop | None = None
+        self._has_told_script = False
+        self._rejected: Progress | None = None
         self._unconfirmed: UnconfirmedWrite | None = None
 
     def owns(self, page: Any) -> bool:
@@ -83,16 +93,29 @@ class Guard:
             await asyncio.wait([call.reply, self._task], return_when=asyncio.FIRST_COMPLETED)
             if call.reply.done():
                 return call.reply.result()
-            result = self._task.result()
-            if result.passed or (isinstance(call, End) and (call.failure or self._failure)):
-                return None
-            raise failures.stopped(call, result.reason or "", next(reversed(result.incidents), None), result.status)
+            return await self._after_run(call)
         except asyncio.CancelledError:
             # Recovery must not go on acting for a call that the script has given up.
             self._task.cancel()
             raise
         finally:
             self.is_busy = False
+
+    async def _after_run(self, call: Call) -> Any:
+        """The run ends with the script's use of the page, and before that only by a fault of ours or the browser's."""
+        __tracebackhide__ = True
+        assert self._task
+        if isinstance(error := self._task.exception(), UnstuckError):
+            raise error
+        if error:
+            warnings.warn(f"unstuck no longer guards this page, after its own error: {error!r}", stacklevel=1)
+        if not isinstance(call, End):
+            if isinstance(call, Action) and call.is_made:
+                return call.result
+            return await call.in_time_left() if isinstance(call, Action | Wait) else None
+        if error or (result := self._task.result()).passed or call.failure or self._has_told_script:
+            return None
+        raise failures.stopped(call, result.reason or "", next(reversed(result.incidents), None), result.status)
 
     @property
     def intercepts(self) -> bool:
@@ -112,11 +135,27 @@ class Guard:
             self._script.hide_secrets(call.step)
         return call
 
-    async def answer(self, call: Call) -> None:
-        if isinstance(call, Action):
+    async def answer(self, call: Call, progress: Progress, *, was_stuck: bool) -> None:
+        if isinstance(call, Wait):
+            await self._deliver(call)
+            is_healed = call.was_restarted and call.has_passed
+        else:
             self.reads, self.reads_replies = [], self.reads_replies and self._asked_for_reply
             self._asked_for_reply = False
-        call.reply.set_result(await call.outcome() if isinstance(call, Wait) else getattr(call, "result", None))
+            call.reply.set_result(call.result if isinstance(call, Action) else None)
+            is_healed = was_stuck and isinstance(call, Action) and (not call.is_made or call.time_left < 0)
+        if is_healed and len(self._interpreter.run.incidents) == self._incidents_before:
+            self._script.heals_without_alert.append(
+                said := f"{call.title} at {call.place} would have failed as written"
+            )
+            self._interpreter.run.warn(said)
+
+    def note_read(self, call: Call, result: Any) -> None:
+        self.reads = [*self.reads[-9:], (call.finder, result)]
+        if call.name.startswith("evaluate") and self._task and self._is_serving:
+            # The page's own functions may have changed any field.
+            for action in self.world.history.held:
+                action.reading = None
 
     def note_asking_for_reply(self) -> None:
         self.reads_replies = self._asked_for_reply = True
@@ -146,7 +185,7 @@ class Guard:
             self.last_reply = real(reply)
 
     async def _serve(self, interpreter: Interpreter) -> None:
-        self._interpreter, self.world = interpreter, interpreter.run.world
+        self._interpreter, self.world, self._is_serving = interpreter, interpreter.run.world, True
         self._restore_login()
         call: Call | None = None
         while not isinstance(call := call or await self.next_call(), End):
@@ -171,54 +210,74 @@ class Guard:
     async def _process(self, call: Call) -> Call | None:
         """Handles one call. Returns the script's next call, if that arrived meanwhile and is not handled yet."""
         if not isinstance(call, Action | Wait):
-            await self.answer(call)
+            call.reply.set_result(None)
             return None
-        if isinstance(call, Wait) and (await call.has_come(_HEALTHY_WAIT) or call.has_failed):
-            if not (call.has_failed or call.negative):
-                self._accept_unconfirmed()
-            await self._deliver(call, None)
+        if isinstance(call, Wait) and (call.is_left_alone or await call.has_come(HEALTHY_WAIT) or call.has_failed):
+            await self._deliver(call)
             return None
         return await self._run_as_step(call)
 
     async def _run_as_step(self, call: Action | Wait) -> Call | None:
         tracker, incidents = OutcomeTracker(self, call), self._interpreter.run.incidents
-        known, progress, began = len(incidents), self._start(call, tracker), time.monotonic()
+        self._incidents_before, progress = len(incidents), self._start(call, tracker)
         try:
             await self._catch_up(call)
             self._refuse_repeat(progress)
             await self._interpreter.achieve(progress)
-        except (Stop, Unresponsive, Interrupted) as stop:
-            if isinstance(tracker.call, End):
-                self._failure = None
-                raise
-            if tracker.call is call and await self._appears_in_time(call, progress, began):
-                return await self._process(call)
-            await self._fail(progress, tracker.call, stop, incidents[-1] if len(incidents) > known else None)
-            return None
-        except (Unguardable, Error, UnstuckError) as error:
-            self.world.ledger.settle(progress.goal.path, WriteEvent.DISPROVE)
-            await self._deliver(tracker.call, None, error if not isinstance(error, Unguardable) else None)
-            return None
-        self._failure = None
-        if isinstance(tracker.call, Wait) and len(incidents) > known:
+        except Stop as stop:
+            incident = self._masked(incidents[-1]) if len(incidents) > self._incidents_before else None
+            return await self._fail(progress, tracker, stop, incident)
+        except (Unguardable, Error, UnstuckError, Unresponsive, Interrupted) as error:
+            return await self._hand_back(progress, tracker, error)
+        self._note_passed(progress)
+        if isinstance(tracker.call, Wait) and len(incidents) > self._incidents_before:
             # It may have passed on a page that recovery has since left.
             tracker.call.start()
-        if tracker.call is not call:
+        if tracker.call is not call and not isinstance(tracker.call, Wait):
             return tracker.call
-        if isinstance(call, Action):
-            await self.answer(call)
+        await self.answer(tracker.call, progress, was_stuck=tracker.stuck_at is not None)
+        return None
+
+    def _note_passed(self, progress: Progress) -> None:
+        """A rejected write that the script never looked at stands, unless another line sends its form again."""
+        rejected = self._rejected
+        is_corrected = rejected and progress.wrote and str(rejected.step) == str(progress.step)
+        if not rejected or (is_corrected and rejected.step.place != progress.step.place):
+            self._failure, self._rejected, self._has_told_script = None, None, False
+
+    async def _hand_back(self, progress: Progress, tracker: OutcomeTracker, error: Exception) -> Call | None:
+        """Playwright has raised its own error, or unstuck cannot judge the call."""
+        call, world = tracker.call, self.world
+        if progress.dispatch and judge_writes(world, progress).outcome is not Outcome.NONE:
+            record_failure(world, progress, f"{progress.step} was cut short")
+            self._track_if_in_doubt(progress)
         else:
-            await self._deliver(call, None)
+            world.ledger.settle(progress.goal.path, WriteEvent.DISPROVE)
+        if tracker.action and call is not tracker.action:
+            return call
+        if isinstance(call, Wait):
+            await self._deliver(call)
+        elif isinstance(error, Error):
+            await self._deliver(call, error)
+        elif isinstance(call, Action) and call.is_made:
+            call.reply.set_result(call.result)
+        else:
+            self._interpreter.disown_writes()
+            await self._deliver(call)
+            self._unguarded |= set() if call.reply.exception() else {call.name}
         return None
 
     def _start(self, call: Action | Wait, tracker: OutcomeTracker) -> Progress:
-        number, policy = next(self._numbers), self.world.policy
+        number = next(self._numbers)
         step = (
             call.step if isinstance(call, Action) else Step("expect", expect=Condition(awaited=call), place=call.place)
         )
-        allowed = internals.default_timeout(call.page) if call.timeout is None else call.timeout
-        if call.timeout or allowed > policy.step_timeout:
-            step = replace(step, timeout=allowed)
+        if self.world.policy.step_timeout < call.time_allowed < math.inf:
+            step = replace(step, timeout=call.time_allowed)
+        if isinstance(call, Action) and not call.given_up:
+            # The time that went on verifying the action before it is not the script's.
+            call.began, call.is_repeat = time.monotonic(), call.place in self._places
+            self._places.add(call.place)
         key, row = self._script.key_of(call, step)
         # Pages from `set_content` all have the same URL, so nothing is remembered for them.
         key = key if call.page.url.startswith(("http", "file")) or traits_of(step.verb).navigates else ""
@@ -256,13 +315,17 @@ class Guard:
         for write in self._script.unconfirmed:
             if write.is_repeated_by(self.world, progress):
                 place = write.progress.step.place
-                raise Stop("needs_human", f"{progress.step} is not made again, as its write at {place} is in doubt")
+                raise Stop(
+                    "needs_human", f"{progress.step} is not made again, as its write at {place} is in doubt", final=True
+                )
 
     def _accept_unconfirmed(self) -> None:
         """Marks the unconfirmed write as done if the site accepted it, since the script got past its failed wait."""
         if not self._unconfirmed:
             return
         progress = self._unconfirmed.progress
+        if progress.dispatch and progress.made.verdict.outcome is Outcome.PENDING:
+            judge_writes(self.world, progress)
         if progress.dispatch and progress.dispatch.verdict.outcome is Outcome.ACCEPTED:
             self.world.ledger.done(progress.goal.path, str(progress.step), progress.goal.number)
             self._script.unconfirmed.remove(self._unconfirmed)
@@ -274,62 +337,71 @@ class Guard:
             self._unconfirmed = UnconfirmedWrite.of(self.world, progress)
             self._script.unconfirmed.append(self._unconfirmed)
 
-    async def _appears_in_time(self, call: Call, progress: Progress, began: float) -> bool:
-        """An explicit `timeout` is honoured in full, even after recovery has given up on the target."""
-        left = began + (call.timeout or 0) - time.monotonic()
-        is_absent = (
-            progress.trouble and progress.trouble.symptom in (Symptom.MISSING, Symptom.HIDDEN) and not progress.dispatch
-        )
-        if not (isinstance(call, Action) and call.finder and is_absent and left > 0):
-            return False
-        with contextlib.suppress(Error):
-            # An element that is visible already was rejected, so waiting for it would not help.
-            if not await call.finder.locator.is_visible():
-                await call.finder.locator.wait_for(timeout=left * 1000)
-                return True
-        return False
-
-    async def _fail(self, progress: Progress, call: Call, stop: Exception, incident: Incident | None) -> None:
-        """Answers the call that the script is in, after recovery has given up on the step."""
+    async def _fail(
+        self, progress: Progress, tracker: OutcomeTracker, stop: Stop, incident: Incident | None
+    ) -> Call | None:
+        """Recovery has given up. The script goes on as it would have, unless that could do harm."""
         self._track_if_in_doubt(progress)
         self._interpreter.disown_writes()
-        symptom, is_own = incident.symptom if incident else None, call is progress.step.call
-        if is_own and isinstance(call, Action) and progress.traits.navigates and call.result:
-            # As in Playwright, `goto` returns a response with an error status, and does not raise.
-            call.result = self.last_reply
-            await self.answer(call)
-        elif isinstance(call, Wait) and (symptom in _LEFT_TO_PLAYWRIGHT or call.has_failed or not progress.dispatch):
-            await self._finish_wait(progress, call, incident)
-        elif is_own and not progress.dispatch and (call.page.is_closed() or symptom == Symptom.AMBIGUOUS):
-            # Playwright acts in neither case, and has the best error message.
-            await self._deliver(call, incident)
+        call, is_in_doubt = tracker.call, bool(self._unconfirmed and self._unconfirmed.progress is progress)
+        has_failed_write = bool(progress.wrote and incident and incident.symptom not in _LEFT_TO_PLAYWRIGHT)
+        incident = incident or (call.given_up[0] if call.given_up else None)
+        call.given_up = (incident, stop.status)
+        if stop.final or (not incident and call is tracker.action):
+            self._raise_in_script(call, stop, incident)
+        elif isinstance(call, Wait):
+            if has_failed_write and await call.has_come(None):
+                self._raise_in_script(call, stop, incident)
+                return None
+            await self._deliver(call)
+            if has_failed_write:
+                self._failure, self._has_told_script = stop, True
+        elif call is tracker.action:
+            return await self._give_up_action(progress, call, stop, incident)
+        elif is_in_doubt and not isinstance(call, End):
+            self._raise_in_script(call, stop, incident)
         else:
-            self._raise_in_script(progress, call, stop, incident)
+            if progress.wrote:
+                self._failure, self._has_told_script, self._rejected = stop, False, progress
+            # After an error page, a second recovery would find nothing new.
+            call.given_up = call.given_up if incident and incident.symptom in _WRONG_PAGE else None
+            return call
+        return None
 
-    async def _finish_wait(self, progress: Progress, wait: Wait, incident: Incident | None) -> None:
-        if progress.view.idle and is_sync(wait.owner) and not wait.has_failed:
-            # The page has nothing scheduled and the script is blocked, so a longer wait cannot pass.
-            wait.start(timeout=200)
-        await self._deliver(wait, incident)
-        if not wait.has_failed:
-            self._accept_unconfirmed()
+    async def _give_up_action(
+        self, progress: Progress, action: Action, stop: Stop, incident: Incident | None
+    ) -> Call | None:
+        was_made = progress.dispatch or progress.earlier
+        if was_made and not (action.error or progress.wrote) and action.is_made:
+            await self.answer(action, progress, was_stuck=False)
+        elif was_made or action.error or not action.may_act:
+            self._raise_in_script(action, stop, incident)
+        else:
+            # On a page that recovery has loaded, the same words may be another record's, or the form may be empty.
+            action.may_act = progress.view.doc == action.stuck_in
+            return action
+        return None
 
-    def _raise_in_script(self, progress: Progress, call: Call, stop: Exception, incident: Incident | None) -> None:
-        status = stop.status if isinstance(stop, Stop) else "failed"
+    def _raise_in_script(self, call: Call, stop: Stop, incident: Incident | None) -> None:
+        if isinstance(call, End):
+            raise stop
         if isinstance(call, Wait):
             call.cancel()
-        self._failure = Stop(status, str(stop)) if progress.dispatch else None
-        reason = self.world.redactor.clean(str(stop))
-        call.reply.set_exception(failures.stopped(call, reason, self._masked(incident), status))
+        if not self._rejected:
+            self._failure, self._has_told_script = (stop, True) if incident else (None, False)
+        call.reply.set_exception(failures.stopped(call, self.world.redactor.clean(str(stop)), incident, stop.status))
 
-    async def _deliver(self, call: Call, incident: Incident | None, error: Exception | None = None) -> None:
+    async def _deliver(self, call: Call, error: Exception | None = None) -> None:
         """Gives the script Playwright's own result or error."""
         try:
             if error:
                 raise error
-            call.reply.set_result(await (call.outcome() if isinstance(call, Wait) else call.as_written()))
+            call.reply.set_result(await call.in_time_left())
         except Exception as own:  # noqa: BLE001 (the script gets it)
-            call.reply.set_exception(failures.diagnosed(own, self._masked(incident)))
+            call.reply.set_exception(failures.diagnosed(own, *call.given_up) if call.given_up else own)
+        else:
+            if isinstance(call, Wait) and not call.negative:
+                self._accept_unconfirmed()
 
-    def _masked(self, incident: Incident | None) -> Incident | None:
-        return incident and incident.masked(self.world.redactor)
+    def _masked(self, incident: Incident) -> Incident:
+        return incident.masked(self.world.redactor)

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import ast
-import functools
-import linecache
 import re
 from typing import Any
 
-from unstuck.core.task import Place, Step
+from unstuck.core.task import Step
 from unstuck.scripts.calls import Action, Wait
 
 ACTIONS = {
@@ -51,7 +48,6 @@ UNGUARDED = (
 _ACTING_CODE = re.compile(
     r"fetch|XMLHttpRequest|\.(click|submit|requestSubmit|focus)\(|dispatchEvent|[\w\]] *[-+]?=[^=>]"
 )
-_RAISES = re.compile(r"(\w+\.)?(raises|assertRaises\w*)\(")
 _NEGATIVE_ASSERTIONS = ("to_be_hidden", "to_be_empty")
 
 
@@ -86,21 +82,3 @@ def describe_wait(wait: Wait) -> None:
     wait.negative = wait.name.startswith("not_") != (
         gone or False in (arguments.get("visible"), arguments.get("attached"))
     )
-
-
-def is_meant_to_fail(place: Place) -> bool:
-    """Whether the call is written inside `with pytest.raises` or `assertRaises`."""
-    return any(place.line in lines for lines in _raising_blocks(place.file))
-
-
-@functools.lru_cache(maxsize=64)
-def _raising_blocks(file: str) -> list[range]:
-    try:
-        tree = ast.parse("".join(linecache.getlines(file)))
-    except (SyntaxError, ValueError):
-        return []
-    return [
-        range(node.lineno, (node.end_lineno or 0) + 1)
-        for node in ast.walk(tree)
-        if isinstance(node, ast.With) and any(_RAISES.match(ast.unparse(each.context_expr)) for each in node.items)
-    ]

@@ -7,8 +7,11 @@ once, as it does in Playwright, and its step stays open until the script has see
 from __future__ import annotations
 
 import contextlib
+import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from typing import Any, Protocol
 
 from playwright.async_api import Error
@@ -16,20 +19,21 @@ from playwright.async_api import Error
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verbs import traits_of
+from unstuck.agent.verify.pending import offers_next_target
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
-from unstuck.core.safety.gate import acts
-from unstuck.core.safety.replies import OUTAGE_STATUSES
+from unstuck.core.safety.replies import OUTAGE_STATUSES, Outcome
 from unstuck.core.task import Condition, Step
 from unstuck.core.trace import Symptom
 from unstuck.recovery.strategies import strategies
+from unstuck.scripts import handlers
 from unstuck.scripts.calls import Action, Call, End, Wait, text_of
 from unstuck.scripts.finder import Finder
-from unstuck.scripts.methods import is_meant_to_fail
+from unstuck.scripts.first_try import FirstTry, cannot_change
 
-# A call with a timeout this short is a probe: it checks for something that may well be absent.
-_PROBE_SECONDS = 5.0
+# Seconds that recovery gets after a call's own timeout has run out.
+_LEAST_GRACE, _MOST_GRACE = 3.0, 10.0
 _FOR_A_PROBE = ("wait", "outwait", "dismiss_blocker", "reveal", "relocate", "restore_values")
 # These fix the action or the page load. Any other strategy could make a false assertion pass.
 _FOR_THE_ACTION = (
@@ -45,11 +49,14 @@ _FOR_THE_ACTION = (
     "restore_values",
 )
 _FAILED_WRITE = (Symptom.WRITE_REJECTED, Symptom.WRITE_UNKNOWN)
+# The site has said no. A script that then checks anything but a success has seen what it came for.
+_TURNED_DOWN = (Symptom.WRITE_REJECTED, Symptom.OBJECTION)
 _WRONG_PAGE = (Symptom.ERROR_PAGE, Symptom.LOGIN_PAGE)
 # While one of these lasts, the timeout of the script's wait does not count.
 _PAUSES_WAIT = (Symptom.WRITE_PENDING, Symptom.WRITE_REFUSED, Symptom.NO_EFFECT, *_WRONG_PAGE)
 _FAILURES = (*_FAILED_WRITE, Symptom.WRITE_REFUSED, Symptom.OBJECTION, Symptom.VALUE_REFUSED, *_WRONG_PAGE)
-_GRACE = 0.05
+# A wait that passes within this many seconds costs one look at the page.
+HEALTHY_WAIT = 0.3
 
 
 class ScriptSide(Protocol):
@@ -63,43 +70,78 @@ class ScriptSide(Protocol):
     @property
     def intercepts(self) -> bool: ...
 
-    async def answer(self, call: Call) -> None: ...
+    async def answer(self, call: Call, progress: Progress, *, was_stuck: bool) -> None: ...
 
     async def next_call(self) -> Call: ...
 
 
 class OutcomeTracker:
     def __init__(self, guard: ScriptSide, call: Action | Wait) -> None:
-        self._guard, self._world, self._action = guard, guard.world, call if isinstance(call, Action) else None
+        self._guard, self._world = guard, guard.world
+        self.action = call if isinstance(call, Action) else None
         # The call that the script is in.
         self.call: Call = call
-        self._may_go_on = self._wait_is_paused = False
+        # When the script could no longer get on by itself.
+        self.stuck_at: float | None = None
+        self._has_gone_first = self._may_go_on = self._wait_is_paused = False
         self._script_saw_failure = False
-        self._began = time.monotonic()
+
+    async def go_first(self, progress: Progress, is_known: Callable[[Symptom], bool]) -> None:
+        action = self.action
+        if not action or self._has_gone_first:
+            return
+        self._has_gone_first, earlier_reply = True, self._guard.last_reply
+        if not await FirstTry(self._world, progress, action, is_known).make():
+            self.stuck_at, action.stuck_in = time.monotonic(), progress.view.doc
+            return
+        reply = self._guard.last_reply
+        met_outage = reply is not earlier_reply and reply.status in OUTAGE_STATUSES and self._may_load_again()
+        # A field is read back before the script can change it.
+        if not (action.error or met_outage or progress.traits.sets_value):
+            await self.let_go_on(progress)
+
+    def _may_load_again(self) -> bool:
+        """A script that does not look at a response would take the error page for an empty list, or the last page."""
+        action, guard = self.action, self._guard
+        assert action
+        looks = guard.reads_replies or (action.name == "goto" and not handlers.discards_result(action.place))
+        return not (looks or guard.intercepts or action.is_left_alone)
+
+    def may_yet_succeed(self, progress: Progress) -> bool:
+        wait, trouble = self.call, progress.trouble
+        assert trouble
+        if self.stuck_at is None and isinstance(wait, Wait) and not (wait.has_failed or wait.has_passed):
+            is_plain = trouble.symptom in (Symptom.WRITE_REFUSED, *_WRONG_PAGE) and trouble.definite
+            is_stuck = (is_plain and not progress.view.busy) or cannot_change(
+                self._world, progress.view, wait.time_left
+            )
+            if wait.is_left_alone or not is_stuck:
+                return True
+        self.stuck_at = self.stuck_at or time.monotonic()
+        return False
 
     @property
     def is_overdue(self) -> bool:
-        if isinstance(self.call, Action) and self.call.name == "goto" and self.call.result:
-            # The script may want to check the error status itself, so recovery gets little time.
-            return time.monotonic() - self._began > _PROBE_SECONDS
-        if not isinstance(self.call, Wait) or not self.call.has_failed:
+        call, stuck_for = self.call, time.monotonic() - (self.stuck_at or math.inf)
+        if call is self.action:
+            grace = min(max(call.time_allowed / 2, _LEAST_GRACE), _MOST_GRACE)
+            return call.time_left <= 0 and stuck_for > grace and not self._world.ledger.in_doubt()
+        if not isinstance(call, Wait) or not call.has_failed:
             return False
-        return not self._wait_is_paused or (self.call.age > 2 * _PROBE_SECONDS and not self._world.ledger.in_doubt())
+        return not self._wait_is_paused or (stuck_for > _MOST_GRACE and not self._world.ledger.in_doubt())
 
     def permits(self, strategy: str) -> bool:
         call = self.call
-        if strategy == "restart_browser" or (strategy not in ("wait", "outwait") and is_meant_to_fail(call.place)):
+        if strategy == "restart_browser" or self._would_lose_state(strategy):
             return False
-        if self._would_lose_state(strategy):
-            return False
-        is_probe = call.timeout is not None and 0 < call.timeout <= _PROBE_SECONDS
+        is_probe = call.timeout is not None and 0 < call.timeout <= handlers.PROBE_SECONDS
         if isinstance(call, Wait) and (call.is_assertion or call.negative or is_probe):
             return (
                 strategy in _FOR_THE_ACTION
                 if self._wait_is_paused
                 else strategy in ("wait", "outwait", "redo_previous")
             )
-        return not (is_probe and call is self._action) or strategy in _FOR_A_PROBE
+        return not (is_probe and call is self.action) or strategy in _FOR_A_PROBE
 
     def _would_lose_state(self, strategy: str) -> bool:
         """Unguarded actions, and content that the script put in the page, would not survive leaving it."""
@@ -115,8 +157,9 @@ class OutcomeTracker:
 
     async def let_go_on(self, progress: Progress) -> None:
         self._may_go_on = self._wait_is_paused = False
-        await self._guard.answer(self.call)
+        await self._guard.answer(self.call, progress, was_stuck=self.stuck_at is not None)
         call = self.call = await self._guard.next_call()
+        self.stuck_at = None
         expect = Condition(awaited=call) if isinstance(call, Wait) else None
         timeout = (
             call.timeout if isinstance(call, Wait) and (call.timeout or 0) > self._world.policy.step_timeout else None
@@ -124,13 +167,13 @@ class OutcomeTracker:
         upcoming = () if isinstance(call, End) else (call.step if isinstance(call, Action) else Step("wait"),)
         progress.expect(expect, timeout, upcoming)
         if isinstance(call, Wait):
-            await call.has_come(_GRACE)
+            await call.has_come(HEALTHY_WAIT)
 
     async def review(self, progress: Progress, trouble: Trouble | None) -> Trouble | None:
         call = self.call
-        if call is self._action:
+        if call is self.action:
             return self._after_acting(progress, trouble)
-        if self._action and not progress.dispatch:
+        if self.action and not progress.dispatch:
             self._wait_is_paused = True
             return trouble
         if isinstance(call, Wait):
@@ -138,7 +181,7 @@ class OutcomeTracker:
         return trouble if trouble and await self._must_recover(progress, trouble) else None
 
     def _after_acting(self, progress: Progress, trouble: Trouble | None) -> Trouble | None:
-        action = self._action
+        action = self.action
         assert action
         if not progress.dispatch:
             return trouble
@@ -147,15 +190,12 @@ class OutcomeTracker:
             fill = replace(action, name="fill", arguments={"value": whole})
             fill.step = replace(progress.step, verb="fill", value=whole, call=fill)
             progress.amend(fill.step, traits_of("fill"))
-        if progress.traits.navigates and (
-            action.error or progress.made.reloaded or progress.view.status in OUTAGE_STATUSES
-        ):
-            # `goto` returns the response of the last retry.
+        if action.error and progress.traits.navigates:
             if trouble:
                 return trouble
+            # The call had no response. It gets that of the retry.
             action.error, action.result = None, self._guard.last_reply
-        elif trouble and progress.view.status in OUTAGE_STATUSES and not progress.wrote and not progress.on_same_page:
-            # The script would take the error page for an empty list, or for the last page.
+        elif trouble and progress.view.status in OUTAGE_STATUSES and not progress.wrote and self._may_load_again():
             return trouble
         self._may_go_on = trouble is not None or not progress.traits.sets_value
         return trouble
@@ -166,61 +206,92 @@ class OutcomeTracker:
         wait.note_page(progress.view.digest)
         symptom = trouble.symptom
         self._script_saw_failure |= symptom is Symptom.WRITE_REFUSED and self._guard.reads_replies
-        passed = await self._poll(wait, trouble)
+        passed = await self._poll(progress, wait, trouble)
+        if wait.has_failed and wait.is_left_alone and not self._may_retry_write(progress, wait):
+            self._may_go_on = self.action is not None
+            return trouble if self.action else None
         if symptom in _FAILURES and self._script_saw_failure:
             if symptom is Symptom.LOGIN_PAGE:
                 self._world.history.login = None
             return None if passed else Trouble(Symptom.UNMET, f"the page does not show {wait}")
         if passed and not _overrides_pass(symptom, wait):
-            self._may_go_on = self._action is not None
-            return trouble if self._action else None
+            self._may_go_on = self.action is not None
+            return trouble if self.action else None
         self._pause_or_restart(wait, symptom)
         return trouble
 
-    async def _poll(self, wait: Wait, trouble: Trouble) -> bool:
+    def _may_retry_write(self, progress: Progress, wait: Wait) -> bool:
+        """A handler around both the write and the wait for it is the start of a retry."""
+        if not (self.action and progress.wrote) or progress.made.verdict.outcome is Outcome.RETRYABLE:
+            return False
+        around_action = [block for _, block in handlers.blocks_around(self.action.callers)]
+        return any(block in around_action for _, block in islice(handlers.blocks_around(wait.callers), 1))
+
+    async def _poll(self, progress: Progress, wait: Wait, trouble: Trouble) -> bool:
         """Whether the wait has passed. Also notes whether that showed the failure to the script."""
         if trouble.symptom not in _FAILURES or _expects_success(wait):
             return await wait.has_come(0)
         # The page may take a moment to show the failure that the script is waiting for.
         passed = await wait.has_come(None if _reports_error(wait.words, "") else 0.5)
-        if passed and not wait.negative:
+        if passed and (trouble.symptom in _TURNED_DOWN or is_login(self._world, progress)):
+            self._script_saw_failure = True
+        elif passed and not wait.negative:
             shows_on_page = trouble.symptom not in (*_FAILED_WRITE, Symptom.WRITE_REFUSED)
             self._script_saw_failure |= shows_on_page or _reports_error(await wait.shown(), trouble.quote)
         return passed
 
     def _pause_or_restart(self, wait: Wait, symptom: Symptom) -> None:
+        if wait.is_left_alone:
+            return
         if symptom in _PAUSES_WAIT or (symptom is Symptom.BUSY and self._wait_is_paused):
             self._wait_is_paused = True
         elif self._wait_is_paused and symptom not in _FAILURES:
             # The action has gone through, so the wait gets its full timeout from now.
             self._wait_is_paused = False
-            wait.start()
+            if self.stuck_at or wait.has_failed:
+                wait.start()
 
     async def _must_recover(self, progress: Progress, trouble: Trouble) -> bool:
         """Whether the trouble must be dealt with before the script moves on."""
         symptom, wrote = trouble.symptom, progress.wrote
         if symptom is Symptom.BUSY:
-            return trouble.in_transition
+            # Playwright does not wait for a page to load before it leaves it.
+            return trouble.in_transition and (wrote or self._has_target_next or isinstance(self.call, End))
         if symptom is Symptom.WRITE_PENDING:
-            return not self._guard.intercepts
+            return not (self._guard.intercepts or offers_next_target(progress))
         if symptom in (Symptom.NO_EFFECT, Symptom.UNMET, Symptom.UNRESPONSIVE) or self._script_saw_failure:
             return False
         if symptom is Symptom.VALUE_REFUSED:
-            return not self._guard.reads
+            return self._was_ignored(progress, trouble)
         if await self._script_handles(progress, trouble):
             return False
         if symptom in _WRONG_PAGE and not wrote:
             return await self._next_target_is_missing()
         if symptom is Symptom.OBJECTION and not wrote:
-            return isinstance(self.call, End) and (
-                acts(progress.name) or bool(progress.element and progress.element.submits)
-            )
+            # A test may check by any means that nothing was sent.
+            progress.warn(trouble.seen)
+            return False
+        return True
+
+    @property
+    def _has_target_next(self) -> bool:
+        return isinstance(self.call, Action) and self.call.finder is not None
+
+    def _was_ignored(self, progress: Progress, trouble: Trouble) -> bool:
+        """Whether the field has dropped the text, as one does that wants keystrokes. Any other change is the page's."""
+        if not progress.traits.fills or self._guard.reads or (self.action and self.action.is_left_alone):
+            return False
+        if progress.view.held.get(progress.goal.path) or progress.wrote or progress.view.added:
+            progress.warn(trouble.seen)
+            return False
         return True
 
     async def _script_handles(self, progress: Progress, trouble: Trouble) -> bool:
         """Whether the script reads the response, retries by itself, or has read the error from the page."""
         symptom, guard, following = trouble.symptom, self._guard, self.call
         if symptom in (Symptom.WRITE_REJECTED, Symptom.WRITE_REFUSED) and guard.reads_replies:
+            return True
+        if symptom in _TURNED_DOWN and guard.reads:
             return True
         retries = isinstance(following, Action) and (
             str(following.step) == str(progress.step) or is_login(self._world, progress)
@@ -234,10 +305,11 @@ class OutcomeTracker:
 
     async def _next_target_is_missing(self) -> bool:
         following = self.call
+        if not (isinstance(following, Action) and following.finder) or following.is_left_alone:
+            return False
         with contextlib.suppress(Error):
-            return isinstance(following, Action) and bool(
-                following.finder and not await following.finder.locator.count()
-            )
+            await following.finder.locator.first.wait_for(state="attached", timeout=1000)
+            return False
         return True
 
 

@@ -9,6 +9,8 @@ import functools
 import importlib
 import inspect
 import sys
+import sysconfig
+import traceback
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -25,6 +27,7 @@ Interceptor = Callable[[Call], Coroutine[Any, Any, Any] | None]
 _FINDERS = ("Page", "Frame", "Locator")
 _DEVICES = ("Keyboard", "Mouse", "Touchscreen", "ElementHandle")
 _OURS = ("unstuck.scripts.", "playwright.", "asyncio.")
+_LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<frozen")
 
 
 @functools.cache
@@ -63,7 +66,7 @@ def _wrapped(original: Any, interceptor: Interceptor) -> Any:
     def parameters() -> list[str]:
         return list(inspect.signature(original).parameters)[1:]
 
-    def intercept(owner: Any, args: tuple[Any, ...], options: dict[str, Any], place: Place) -> Any:
+    def intercept(owner: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
         if (
             inside.get()
             or not registry.is_active
@@ -72,27 +75,31 @@ def _wrapped(original: Any, interceptor: Interceptor) -> Any:
         ):
             return None
         arguments = dict(zip(parameters(), args, strict=False)) | options
-        return interceptor(Call(None, owner, original.__name__, original, arguments, place))
+        return interceptor(Call(None, owner, original.__name__, original, arguments, _callers()))
 
     @functools.wraps(original)
     def blocking(self: Any, *args: Any, **options: Any) -> Any:
         __tracebackhide__ = True
-        work = intercept(self, args, options, _caller())
+        work = intercept(self, args, options)
         return internals.run_blocking(self, work) if work else original(self, *args, **options)
 
     @functools.wraps(original)
     async def waiting(self: Any, *args: Any, **options: Any) -> Any:
         __tracebackhide__ = True
-        return await (intercept(self, args, options, _caller()) or original(self, *args, **options))
+        return await (intercept(self, args, options) or original(self, *args, **options))
 
     return waiting if inspect.iscoroutinefunction(original) else blocking
 
 
-def _caller() -> Place:
-    frame = sys._getframe(2)
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OURS):
-        frame = frame.f_back
-    return Place(frame.f_code.co_filename, frame.f_lineno)
+def _callers() -> tuple[Place, ...]:
+    """The script's frames, up to the library that runs it, whose handlers are not the script's."""
+    places: list[Place] = []
+    for frame, line in traceback.walk_stack(sys._getframe(1)):
+        is_ours, file = frame.f_globals.get("__name__", "").startswith(_OURS), frame.f_code.co_filename
+        if places and (is_ours or file.startswith(_LIBRARIES)):
+            break
+        places += [Place(file, line)] * (not is_ours)
+    return tuple(places) or (Place(),)
 
 
 def _on_page(call: Call) -> Coroutine[Any, Any, Any] | None:
@@ -130,7 +137,7 @@ def _finder_for(call: Call, locator: Any) -> Finder | None:
 def _route(guard: Guard, page: Any, call: Call, finder: Finder | None) -> Coroutine[Any, Any, Any] | None:
     """Handles the call as a read, a wait, a guarded action or an unguarded one."""
     owner, name, arguments, kind = call.owner, call.name, call.arguments, type(call.owner).__name__
-    parts = (page, owner, name, call.original, arguments, call.place, finder)
+    parts = (page, owner, name, call.original, arguments, call.callers, finder)
     is_guardable = bool(finder) or (kind, name) in (("Page", "goto"), ("Keyboard", "press"))
     if name in methods.INSTANT_READS and not methods.is_acting_code(name, arguments):
         return _read(guard, Call(*parts))
@@ -139,15 +146,15 @@ def _route(guard: Guard, page: Any, call: Call, finder: Finder | None) -> Corout
         return None if guard.is_busy else guard.handle(wait)
     if arguments.get("trial"):
         return None
-    if name in methods.ACTIONS and is_guardable and not guard.is_busy and not guard.has_own_handlers:
-        methods.describe_action(action := Action(*parts))
+    if name in methods.ACTIONS and is_guardable and not guard.is_busy:
+        methods.describe_action(action := Action(*parts, has_locator_handlers=guard.has_own_handlers))
         return guard.handle(action)
     return _unguarded(guard, Call(*parts))
 
 
 async def _read(guard: Guard, call: Call) -> Any:
     result = await call.as_written()
-    guard.reads = [*guard.reads[-9:], (call.finder, result)]
+    guard.note_read(call, result)
     return result
 
 

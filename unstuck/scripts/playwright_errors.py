@@ -28,6 +28,10 @@ def is_detached_element(error: Error) -> bool:
     return "not attached" in error.message
 
 
+def with_timeout(message: str, seconds: float) -> str:
+    return re.sub(r"Timeout [\d.]+ms", f"Timeout {seconds * 1000:.10g}ms", message, count=1)
+
+
 def action_had_started(error: Error) -> bool:
     """The call log shows that Playwright got past its actionability checks."""
     return "performing" in error.message

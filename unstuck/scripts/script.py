@@ -51,6 +51,7 @@ class Script:
         self._places: dict[str, list[Place]] = defaultdict(list)
         self._redactor = Redactor()
         self.results: list[Result] = []
+        self.heals_without_alert: list[str] = []
         self.unconfirmed: list[UnconfirmedWrite] = []
 
     def check_ledger(self) -> None:

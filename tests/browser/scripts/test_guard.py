@@ -137,7 +137,7 @@ for attempt in (
     try:
         attempt()
     except (TimeoutError, AssertionError) as error:
-        print(type(error).__name__, bool(error.incident.cause), "Diagnosis" in str(error))"""
+        print(type(error).__name__, bool(error.incident.cause), "Diagnosis" in error.__notes__[0])"""
     with Site({"/": page}) as site:
         done = execute(unstuck, write(unstuck.folder, body), site.url)
     assert done.stdout == "TimeoutError True True\n" * 3 + "AssertionError True True\n", done.stderr
