@@ -13,6 +13,7 @@ from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.language.vetoes import veto
+from unstuck.core.language.xpaths import words_in_xpath
 from unstuck.core.safety.gate import Proposal, Purpose
 from unstuck.core.task import Target
 
@@ -26,7 +27,12 @@ def wanted_by_words(progress: Progress) -> Element:
     """The element as far as the step's own target describes it."""
     target = progress.step.target
     assert target
-    return Element(name=target.words, role=target.role or "", id="" if target.words else target.selector)
+    words = _words_of(target)
+    return Element(name=words, role=target.role or "", id="" if words else target.selector)
+
+
+def _words_of(target: Target) -> str:
+    return target.words or words_in_xpath(target.xpath or "")
 
 
 async def find_substitute(world: World, progress: Progress, candidates: Sequence[Element] | None = None) -> Relocation:
@@ -62,7 +68,7 @@ def _descriptions(progress: Progress, target: Target, remembered: Element | None
     if remembered:
         # `in` has already chosen the row.
         yield replace(remembered, record="", section="") if target.within else remembered, True
-    if target.words or not remembered:
+    if _words_of(target) or not remembered:
         yield wanted_by_words(progress), False
 
 

@@ -33,6 +33,8 @@ def same_value(typed: str, shown: str) -> bool:
 def is_reformatted(typed: str | None, shown: str | None) -> bool:
     """Looser than `same_value`: the field has cut, padded or dressed the text, and has not dropped or replaced it."""
     ours, theirs = _bare(typed or ""), _bare(shown or "")
+    if typed and shown and amounts(typed) and amounts(shown):
+        return same_value(typed, shown)
     return bool(ours and theirs) and (ours in theirs or theirs in ours or same_value(typed or "", shown or ""))
 
 

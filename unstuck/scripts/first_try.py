@@ -56,7 +56,7 @@ class FirstTry:
         action = self._action
         while trouble := await self._try():
             self._progress.note_trouble(trouble)
-            if trouble.symptom in (Symptom.DRIFTED, Symptom.VALUE_LOST) or action.error:
+            if trouble.symptom in (Symptom.DRIFTED, Symptom.VALUE_LOST, Symptom.VALUE_REFUSED) or action.error:
                 return False
             if action.is_left_alone and action.time_left <= SHORTEST_TRY:
                 raise Unguardable
@@ -168,4 +168,13 @@ class FirstTry:
             world.cancel_dispatch(progress)
             action.error = error
             return Trouble(Symptom.BUSY, f"{progress.element} did not become ready")
+        except Error:
+            if (
+                action.is_left_alone
+                or not (progress.traits.selects and progress.element)
+                or progress.element.tag == "select"
+            ):
+                raise
+            world.cancel_dispatch(progress)
+            return Trouble(Symptom.VALUE_REFUSED, f"{progress.element} is no longer a native list")
         return None

@@ -55,6 +55,11 @@ def discards_result(place: Place) -> bool:
     return place.line in _source(place.file).bare_calls
 
 
+def asserts_after(callers: Sequence[Place]) -> bool:
+    """A plain `assert` may check anything, in ways that the guard does not see."""
+    return any(_source(each.file).last_assert > each.line for each in callers)
+
+
 def _is_thunk(callers: Sequence[Place]) -> bool:
     return len(callers) == 1 and callers[0].line in _source(callers[0].file).lambdas
 
@@ -65,6 +70,7 @@ class _Source:
     # The lines of calls that are statements by themselves, and of lambdas.
     bare_calls: set[int]
     lambdas: set[int]
+    last_assert: int
 
 
 @functools.lru_cache(maxsize=64)
@@ -77,7 +83,12 @@ def _source(file: str) -> _Source:
         [block for node in nodes if (block := _block(file, node))],
         {line for node in nodes if _is_bare_navigation(node) for line in _lines([node])},
         {line for node in nodes if isinstance(node, ast.Lambda) for line in _lines([node])},
+        max((_lines([node]).start for node in nodes if _is_assertion(node)), default=0),
     )
+
+
+def _is_assertion(node: ast.AST) -> bool:
+    return isinstance(node, ast.Assert) or (isinstance(node, ast.Attribute) and node.attr.startswith("assert"))
 
 
 def _is_bare_navigation(node: ast.AST) -> bool:

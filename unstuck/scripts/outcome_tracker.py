@@ -23,6 +23,7 @@ from unstuck.agent.verify.pending import offers_next_target
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
+from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import OUTAGE_STATUSES, Outcome
 from unstuck.core.task import Condition, Step
 from unstuck.core.trace import Symptom
@@ -268,9 +269,8 @@ class OutcomeTracker:
         if symptom in _WRONG_PAGE and not wrote:
             return await self._next_target_is_missing()
         if symptom is Symptom.OBJECTION and not wrote:
-            # A test may check by any means that nothing was sent.
-            progress.warn(trouble.seen)
-            return False
+            submits = acts(progress.name) or bool(progress.element and progress.element.submits)
+            return submits and isinstance(self.call, End)
         return True
 
     @property
@@ -291,7 +291,8 @@ class OutcomeTracker:
         symptom, guard, following = trouble.symptom, self._guard, self.call
         if symptom in (Symptom.WRITE_REJECTED, Symptom.WRITE_REFUSED) and guard.reads_replies:
             return True
-        if symptom in _TURNED_DOWN and guard.reads:
+        has_asserted = isinstance(following, End) and self.action and handlers.asserts_after(self.action.callers)
+        if symptom in _TURNED_DOWN and (guard.reads or has_asserted):
             return True
         retries = isinstance(following, Action) and (
             str(following.step) == str(progress.step) or is_login(self._world, progress)

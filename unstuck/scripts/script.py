@@ -24,6 +24,7 @@ from unstuck.job.preparation import Prepared
 from unstuck.options import Options
 from unstuck.runs.archive import Archive
 from unstuck.tasks.grammar import ALLOWANCES
+from unstuck.terminal import printable
 
 if TYPE_CHECKING:
     from unstuck.agent.browser.session import Session
@@ -53,6 +54,13 @@ class Script:
         self.results: list[Result] = []
         self.heals_without_alert: list[str] = []
         self.unconfirmed: list[UnconfirmedWrite] = []
+
+    @property
+    def healed(self) -> list[str]:
+        """Each thing that unstuck did, without which the script would have failed."""
+        incidents = (each for result in self.results for each in result.to_dict()["incidents"] if each["resolved"])
+        recovered = [f"{each['action']} at {each['place']}: {each['cause']}" for each in incidents]
+        return [printable(each) for each in (*recovered, *self.heals_without_alert)]
 
     def check_ledger(self) -> None:
         from unstuck.recovery.storage.ledger import StoredLedger, unsettled_jobs

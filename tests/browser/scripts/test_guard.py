@@ -1,43 +1,13 @@
 import json
-import subprocess
-import sys
 
 import pytest
 
 from fixtures.api_tour import PAGES, tour
-from fixtures.forms import in_form
+from fixtures.guarded_scripts import WALL, execute, write
 from fixtures.leaks import find_leak
 from fixtures.scenario import PASSWORD
 from fixtures.site import Site
 from unstuck.agent.browser.discovery import installed_browser
-
-WALL = "<div class=scrim><div>We use cookies. <button onclick=\"conceal('.scrim')\">Reject</button></div></div>"
-HEAD = """import asyncio, os, sys
-from playwright.FORM_api import FORM_playwright, expect, Error, TimeoutError
-from unstuck import guard
-
-ASYNC def main():
-    ASYNC with FORM_playwright() as playwright:
-        browser = AWAIT playwright.chromium.launch(executable_path=BROWSER)
-        page = GUARD(AWAIT browser.new_page())
-        AWAIT page.goto(sys.argv[1])
-"""
-
-
-def write(folder, body, form="sync", guarded=False):
-    head = HEAD.replace("FORM", form).replace("GUARD", "guard" * guarded).replace("BROWSER", repr(installed_browser()))
-    lines = "".join(f"        {line}\n" for line in body.strip().splitlines())
-    (folder / "job.py").write_text(in_form(head + lines, form))
-    return "job.py"
-
-
-def execute(unstuck, *args, python=False):
-    """Unlike `unstuck(…)`, it allows the script its traceback."""
-    if python:
-        return subprocess.run([sys.executable, *args], cwd=unstuck.folder, capture_output=True, text=True, check=False)
-    with unstuck.start("exec", *args) as process:
-        out, err = process.communicate(timeout=150)
-    return subprocess.CompletedProcess(args, process.returncode, out, err)
 
 
 @pytest.mark.parametrize("form", ["sync", "async"])

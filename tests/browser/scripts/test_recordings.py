@@ -209,6 +209,20 @@ def test_a_selenium_project_runs_test_by_test(unstuck):
     assert sent == ["Ada ask", "false sure", "1 many", "2 many", "1 many", "inner", "top", "popup", "2 at"]
 
 
+def test_an_xpath_that_holds_a_labels_words_heals_as_the_words_would(unstuck):
+    page = """<form onsubmit="sendForm(event, 'berth', 'Kept')"><input name=old aria-label=Owner>
+        <span id=l>Berth number</span><input name=berth aria-labelledby=l><button>Save changes</button></form>
+        <table><tr><td>A-2<td><button onclick="post('refund')">Refund</button></table>"""
+    steps = """open | /
+        type | xpath=//label[contains(., 'Berth number')]/following-sibling::input[1] | 7
+        click | xpath=//input[@value='Save']
+        click | xpath=//tr[td='A-1']//button[.='Refund']"""
+    with Site({"/": page}) as site:
+        (unstuck.folder / "shop.side").write_text(project(site.url, only=steps))
+        assert unstuck("run", "shop.side").returncode == 3
+    assert site.writes == [{"old": "", "berth": "7", "to": "berth"}]
+
+
 def test_what_cannot_be_carried_over_is_named_and_never_passes(unstuck):
     (unstuck.folder / "a.side").write_text(text := project("http://127.0.0.1:9", only="open | /\neyesCheck | window"))
     line = text[: text.index("eyesCheck")].count("\n")

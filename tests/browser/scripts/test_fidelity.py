@@ -1,0 +1,117 @@
+"""A guarded script behaves as it did, until it would have failed."""
+
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from fixtures.differential import differences
+from fixtures.guarded_scripts import WALL, execute, write
+from fixtures.site import Site
+
+BUSY = "<script>setInterval(() => {}, 500)</script>"
+
+
+@pytest.mark.parametrize(("form", "seeds"), [("sync", range(12)), ("async", range(12, 24))])
+def test_generated_scripts_do_the_same_bare_and_guarded(form, seeds):
+    assert differences(seeds, form) == {}
+
+
+def test_a_page_that_may_yet_change_gets_the_whole_timeout_and_then_recovery(unstuck):
+    page = """<button onclick="send('save','Saved')">Save changes</button><button disabled>Pay</button>"""
+    body = """
+import time
+page.set_default_timeout(2000)
+began = time.monotonic()
+page.get_by_role("button", name="Save", exact=True).click()
+print(time.monotonic() - began > 2)
+page.get_by_role("button", name="Pay").click()"""
+    with Site({"/": BUSY + page}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    own, _, note = done.stderr.rpartition("Traceback")[2].partition("\nunstuck: ")
+    assert (done.stdout, done.returncode, site.writes) == ("True\n", 1, [{"to": "save"}]), done.stderr
+    assert "Locator.click: Timeout 2000ms exceeded.\nCall log:" in own and "element is not enabled" in own
+    assert "Diagnosis" in note
+
+
+def test_a_job_that_a_stream_started_is_not_started_again_when_the_wait_for_it_fails(unstuck):
+    page = """<button onclick="window.stream = new EventSource('/job')">Export</button>"""
+    body = 'page.click("button")\npage.get_by_role("link").click(timeout=1000)'
+    stream = {"body": "retry: 600000\n\n", "headers": {"Content-Type": "text/event-stream"}}
+    with Site({"/": page, "/job": stream}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert done.returncode == 1 and [each.path for each in site.requests].count("/job") == 1, done.stderr
+
+
+def test_a_hidden_field_is_never_taken_for_the_editor_beside_it(unstuck):
+    page = """<input hidden><div contenteditable oninput="post('editor')">Notes</div>"""
+    with Site({"/": page}) as site:
+        done = execute(unstuck, write(unstuck.folder, 'page.fill("input", "calm", timeout=1000)'), site.url)
+    assert "element is not visible" in done.stderr and not site.writes
+
+
+def test_a_value_that_was_wiped_is_restored_and_a_list_that_became_a_widget_is_worked(unstuck):
+    page = """<label>Count <input id=n></label><label>Note <input onfocus="n.value = 1; onfocus = null"></label>
+        <div id=c role=combobox aria-label=Port aria-expanded=false tabindex=0 onclick="reveal('ul')">None</div>
+        <ul role=listbox hidden onclick="c.textContent = event.target.textContent; hidden = true"><li role=option>Cork</ul>
+        <button onclick="send('order', 'Ordered', {n: n.value, port: c.textContent})">Order</button>"""
+    body = """
+page.get_by_label("Port").select_option("Cork")
+page.get_by_label("Count").fill("12")
+page.get_by_label("Note").fill("soon")
+page.click("button")"""
+    with Site({"/": page}) as site:
+        done = execute(unstuck, "--json", write(unstuck.folder, body), site.url)
+    assert site.writes == [{"to": "order", "n": "12", "port": "Cork"}], done.stderr
+    assert "select_option" in json.loads(done.stdout)["warnings"][0]
+
+
+def test_a_rejected_write_that_was_never_looked_at_fails_the_script_only_at_its_end(unstuck):
+    pages = {
+        "/": "<button onclick=\"post('row')\">Save</button>",
+        "POST /row": [{"status": 422, "refused": True}, "ok"],
+    }
+    with Site(pages) as site:
+        done = execute(
+            unstuck, write(unstuck.folder, 'for _ in range(2):\n    page.click("button")\nprint("end")'), site.url
+        )
+    assert (done.stdout, done.returncode, len(site.writes)) == ("end\n", 1, 1) and "422" in done.stderr
+
+
+def test_a_page_that_breaks_the_guards_own_script_is_left_to_playwright(unstuck):
+    page = """<script>Document.prototype.getAnimations = Array.prototype.findLast = String.prototype.normalize = null</script>
+        <input><button onclick="send('save', 'Saved', {n: q('input').value})">Save</button>"""
+    body = 'page.fill("input", "7")\npage.click("button")\nexpect(page.get_by_text("Saved")).to_be_visible()'
+    with Site({"/": page}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert (done.returncode, done.stderr, site.writes) == (0, "", [{"to": "save", "n": "7"}])
+
+
+def test_a_healed_test_says_so_and_can_be_made_to_fail(unstuck):
+    save = "<button onclick=\"send('save','Saved')\">Save</button>"
+    (unstuck.folder / "test_shop.py").write_text("""
+from playwright.sync_api import expect
+
+def test_covered(page):
+    page.goto("/walled")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved")).to_be_visible()
+
+def test_slow(page):
+    page.goto("/")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved")).to_be_visible(timeout=400)
+
+def test_status(page):
+    assert page.goto("/down").status == 200
+""")
+    pages = {"/": save, "/walled": save + WALL, "POST /save": {"delay": 1.5}, "/down": [{"status": 503}, "Up"]}
+    with Site(pages) as site:
+        command = ("-m", "pytest", "--base-url", site.url, "--junitxml", "out.xml")
+        marked = execute(unstuck, *command, "--unstuck", python=True)
+        cases = ElementTree.parse(unstuck.folder / "out.xml").iter("testcase")
+        strict = execute(unstuck, *command, "--unstuck-fail-healed", "-k", "covered", python=True)
+    assert re.search("1 failed, 2 passed, .*2 healed", marked.stdout.splitlines()[-1]), marked.stdout
+    assert [[each.get("name") for each in case.iter("property")] for case in cases] == [["unstuck_healed"]] * 2 + [[]]
+    assert strict.returncode == 1 and "only because unstuck healed it" in strict.stdout and len(site.writes) == 3
