@@ -33,7 +33,7 @@ def guard(page: Page, *, allow: Iterable[str] = (), **settings: Unpack[Settings]
     """Add recovery to a Playwright page and to the pop-ups that it opens.
 
     A stuck action on the page is diagnosed and recovered, and a write whose outcome is unknown is not repeated. If
-    recovery fails, the action raises Playwright's own exception, with the diagnosis in its message and in its
+    recovery fails, the action raises Playwright's own exception, with the diagnosis as a note and in its
     `incident` attribute. The last action is verified when the page, its context or its browser closes.
 
     A page that is guarded already, or that has JavaScript disabled, is returned unchanged.

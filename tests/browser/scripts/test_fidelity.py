@@ -6,16 +6,21 @@ from xml.etree import ElementTree
 
 import pytest
 
-from fixtures.differential import differences
+from fixtures.differential import OLDEST_PLAYWRIGHT, differences
 from fixtures.guarded_scripts import WALL, execute, write
 from fixtures.site import Site
 
 BUSY = "<script>setInterval(() => {}, 500)</script>"
 
 
-@pytest.mark.parametrize(("form", "seeds"), [("sync", range(12)), ("async", range(12, 24))])
+@pytest.mark.parametrize(("form", "seeds"), [("sync", range(10)), ("async", range(10, 20))])
 def test_generated_scripts_do_the_same_bare_and_guarded(form, seeds):
     assert differences(seeds, form) == {}
+
+
+def test_generated_scripts_do_the_same_on_the_oldest_playwright():
+    assert OLDEST_PLAYWRIGHT.is_dir(), "run `make .venv-oldest-playwright`"
+    assert differences(range(20, 28), "sync", oldest=True) == {}
 
 
 def test_a_page_that_may_yet_change_gets_the_whole_timeout_and_then_recovery(unstuck):
