@@ -77,7 +77,7 @@ fixtures/gallery/node_modules/bundles: fixtures/gallery/node_modules/.installed 
 # The oldest Playwright that pyproject.toml declares. Its tests put this folder first on the path.
 .venv-oldest-playwright: pyproject.toml | .venv/.dependencies
 	rm -rf $@
-	$(BIN)/pip install -q --no-compile --no-deps --target $@ playwright==$$(sed -n 's/.*"playwright>=\([0-9.]*\)".*/\1/p' $<)
+	$(BIN)/pip install -q --no-compile --target $@ playwright==$$(sed -n 's/.*"playwright>=\([0-9.]*\)".*/\1/p' $<)
 
 # PostgreSQL, Temporal and the headless shell. The tests that need a server that cannot be installed are skipped, or fail with CI=true.
 install-services: .venv/.tools
