@@ -98,8 +98,12 @@ class Caller(Protocol):
         """Whether the script could still get past the trouble by itself, so that recovery must not begin."""
 
     @property
+    def has_timed_out(self) -> bool:
+        """Whether the script's call has used up its own timeout, so that there is no more to wait for."""
+
+    @property
     def is_overdue(self) -> bool:
-        """Whether the script's timeout has run out."""
+        """Whether recovery has used up the time that it gets after that."""
 
     def permits(self, strategy: str) -> bool: ...
 

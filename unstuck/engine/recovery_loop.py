@@ -76,6 +76,9 @@ class RecoveryLoop:
         step, trouble = self._progress.step, self._progress.trouble
         if not trouble:
             return None
+        caller = self._progress.caller
+        if caller and caller.has_timed_out and not self._applied and trouble.symptom is not Symptom.WRITE_PENDING:
+            return SHORT_PATIENCE
         if trouble.symptom not in _WAITING and self.is_known(trouble.symptom) and not self.incident:
             return SHORT_PATIENCE
         if step.timeout and not self._applied and trouble.symptom is not Symptom.COVERED:

@@ -145,13 +145,21 @@ class Action(Call):
     def is_left_alone(self) -> bool:
         return super().is_left_alone or self.needs_playwright
 
+    def repeats(self, other: object) -> bool:
+        """By the whole selector, since a step's wording leaves out which row."""
+        return isinstance(other, Action) and self._identity == other._identity
+
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        return self.step.verb, self.step.value, self.finder and self.finder.selector
+
     @property
     def wanted_state(self) -> bool | None:
         """Of a check box."""
         return {"check": True, "uncheck": False}.get(self.step.verb)
 
     async def in_time_left(self) -> Any:
-        if not self.finder or self.time_left > self.time_allowed - SHORTEST_TRY:
+        if not self.finder or self.time_left >= self.time_allowed - SHORTEST_TRY:
             return await self.as_written()
         try:
             return await self.as_written(timeout=round(max(self.time_left, SHORTEST_TRY) * 1000))

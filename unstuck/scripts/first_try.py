@@ -18,10 +18,12 @@ from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import NAVIGATING, Trouble
 from unstuck.agent.verbs import ACTIONS
 from unstuck.agent.verify.readiness import wrong_page
+from unstuck.agent.verify.writes import judge_writes
 from unstuck.agent.view import View
 from unstuck.agent.world import World, elements
 from unstuck.core.incident import Stop
 from unstuck.core.safety.gate import acts
+from unstuck.core.safety.replies import Outcome
 from unstuck.core.trace import Symptom
 from unstuck.core.values import is_reformatted
 from unstuck.scripts import playwright_errors
@@ -31,6 +33,8 @@ from unstuck.scripts.finder import Unguardable
 _POLL = 0.1
 # Seconds without a change or a request, before a still page counts as stuck, and before an error or a login page does.
 _STILL, _WRONG_PAGE = 0.15, 1.0
+# The seconds that count for a call with no timeout.
+_LONGEST = 3600.0
 _NOT_READY = {
     "missing": Symptom.MISSING,
     "hidden": Symptom.HIDDEN,
@@ -43,7 +47,7 @@ def cannot_change(world: World, view: View, seconds: float) -> bool:
     """Whether nothing that the page has begun could change it within that time."""
     session = world.session
     has_company = len(session.context.pages) > 1
-    return view.idle and view.due_in > seconds and not (session.network.has_open_request or has_company)
+    return view.idle and view.due_in > min(seconds, _LONGEST) and not (session.network.has_open_request or has_company)
 
 
 class FirstTry:
@@ -163,7 +167,8 @@ class FirstTry:
         try:
             action.result, action.is_made = await action.in_time_left(), True
         except PlaywrightTimeout as error:
-            if action.is_left_alone or playwright_errors.action_had_started(error):
+            has_written = judge_writes(world, progress).outcome is not Outcome.NONE
+            if action.is_left_alone or has_written or playwright_errors.action_had_started(error):
                 raise
             world.cancel_dispatch(progress)
             action.error = error

@@ -83,10 +83,12 @@ class Guard:
 
     async def handle(self, call: Call) -> Any:
         __tracebackhide__ = True
-        if not self._task:
-            if isinstance(call, End):
-                return None
-            self._task = asyncio.ensure_future(self._run())
+        if isinstance(call, End) and (self.is_busy or not self._task):
+            # Another task of the script may be in a call that only the closing of the page will end.
+            if self._task:
+                self._task.cancel()
+            return None
+        self._task = self._task or asyncio.ensure_future(self._run())
         self.is_busy, call.reply = True, asyncio.get_running_loop().create_future()
         try:
             self._calls.put_nowait(call)
@@ -97,6 +99,8 @@ class Guard:
         except asyncio.CancelledError:
             # Recovery must not go on acting for a call that the script has given up.
             self._task.cancel()
+            if isinstance(call, Wait):
+                call.cancel()
             raise
         finally:
             self.is_busy = False
@@ -105,6 +109,10 @@ class Guard:
         """The run ends with the script's use of the page, and before that only by a fault of ours or the browser's."""
         __tracebackhide__ = True
         assert self._task
+        if self._task.cancelled():
+            if isinstance(call, Action):
+                raise Error(f"{call.title}: Target page, context or browser has been closed")
+            return await call.outcome() if isinstance(call, Wait) else None
         if isinstance(error := self._task.exception(), UnstuckError):
             raise error
         if error:
@@ -124,7 +132,12 @@ class Guard:
 
     @property
     def has_ended(self) -> bool:
-        return bool(self._task and self._task.done())
+        return bool(self._task and (self._task.done() or self._task.cancelling()))
+
+    def successor(self) -> Guard | None:
+        """A script that has cancelled a call may go on with the page."""
+        was_cancelled = self._task and self._task.cancelling()
+        return Guard(self.page, self._script, self._intercepting) if was_cancelled else None
 
     def note_unguarded(self, name: str) -> None:
         self._unguarded.add(name)
@@ -230,18 +243,19 @@ class Guard:
         except (Unguardable, Error, UnstuckError, Unresponsive, Interrupted) as error:
             return await self._hand_back(progress, tracker, error)
         self._note_passed(progress)
-        if isinstance(tracker.call, Wait) and len(incidents) > self._incidents_before:
+        if isinstance(last := tracker.retire(), Wait) and len(incidents) > self._incidents_before:
             # It may have passed on a page that recovery has since left.
-            tracker.call.start()
-        if tracker.call is not call and not isinstance(tracker.call, Wait):
-            return tracker.call
-        await self.answer(tracker.call, progress, was_stuck=tracker.stuck_at is not None)
+            last.start()
+        if last is not call and not isinstance(last, Wait):
+            return last
+        await self.answer(last, progress, was_stuck=tracker.stuck_at is not None)
         return None
 
     def _note_passed(self, progress: Progress) -> None:
         """A rejected write that the script never looked at stands, unless another line sends its form again."""
-        rejected = self._rejected
-        is_corrected = rejected and progress.wrote and str(rejected.step) == str(progress.step)
+        rejected, call = self._rejected, progress.step.call
+        is_again = rejected and progress.wrote and call and call.repeats(rejected.step.call)
+        is_corrected = rejected and is_again and rejected.made.before.url == progress.made.before.url
         if not rejected or (is_corrected and rejected.step.place != progress.step.place):
             self._failure, self._rejected, self._has_told_script = None, None, False
 
@@ -261,6 +275,8 @@ class Guard:
             await self._deliver(call, error)
         elif isinstance(call, Action) and call.is_made:
             call.reply.set_result(call.result)
+        elif isinstance(call, Action) and not (call.may_act or call.given_up):
+            self._raise_in_script(call, Stop("failed", f"{progress.step} matches another element than it names"), None)
         else:
             self._interpreter.disown_writes()
             await self._deliver(call)

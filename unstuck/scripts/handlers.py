@@ -57,7 +57,12 @@ def discards_result(place: Place) -> bool:
 
 def asserts_after(callers: Sequence[Place]) -> bool:
     """A plain `assert` may check anything, in ways that the guard does not see."""
-    return any(_source(each.file).last_assert > each.line for each in callers)
+    for place in callers:
+        source = _source(place.file)
+        own = source.function_at(place.line)
+        if any(line > place.line and source.function_at(line) == own for line in source.asserts):
+            return True
+    return False
 
 
 def _is_thunk(callers: Sequence[Place]) -> bool:
@@ -70,7 +75,11 @@ class _Source:
     # The lines of calls that are statements by themselves, and of lambdas.
     bare_calls: set[int]
     lambdas: set[int]
-    last_assert: int
+    asserts: list[int]
+    functions: list[range]
+
+    def function_at(self, line: int) -> range | None:
+        return min((each for each in self.functions if line in each), key=len, default=None)
 
 
 @functools.lru_cache(maxsize=64)
@@ -83,7 +92,8 @@ def _source(file: str) -> _Source:
         [block for node in nodes if (block := _block(file, node))],
         {line for node in nodes if _is_bare_navigation(node) for line in _lines([node])},
         {line for node in nodes if isinstance(node, ast.Lambda) for line in _lines([node])},
-        max((_lines([node]).start for node in nodes if _is_assertion(node)), default=0),
+        [_lines([node]).start for node in nodes if _is_assertion(node)],
+        [_lines([node]) for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)],
     )
 
 

@@ -48,6 +48,7 @@ UNGUARDED = (
 _ACTING_CODE = re.compile(
     r"fetch|XMLHttpRequest|\.(click|submit|requestSubmit|focus)\(|dispatchEvent|[\w\]] *[-+]?=[^=>]"
 )
+_AWAITED = ("expected", "value", "title_or_reg_exp", "url_or_reg_exp", "url", "arg", "expression")
 _NEGATIVE_ASSERTIONS = ("to_be_hidden", "to_be_empty")
 
 
@@ -69,7 +70,7 @@ def describe_action(action: Action) -> None:
 
 def describe_wait(wait: Wait) -> None:
     arguments = wait.arguments
-    given = (arguments.get(name) for name in ("expected", "value", "title_or_reg_exp", "url_or_reg_exp", "url"))
+    given = map(arguments.get, _AWAITED)
     texts = (each.pattern if isinstance(each, re.Pattern) else each for each in given)
     wait.words = next(
         (each for each in texts if isinstance(each, str)), wait.finder.parsed.words if wait.finder else ""

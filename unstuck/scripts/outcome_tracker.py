@@ -101,6 +101,11 @@ class OutcomeTracker:
         if not (action.error or met_outage or progress.traits.sets_value):
             await self.let_go_on(progress)
 
+    def retire(self) -> Call:
+        """Returns the call that the script is in. A late write may reopen the step after that has been answered."""
+        call, self.call = self.call, Call()
+        return call
+
     def _may_load_again(self) -> bool:
         """A script that does not look at a response would take the error page for an empty list, or the last page."""
         action, guard = self.action, self._guard
@@ -122,6 +127,11 @@ class OutcomeTracker:
         return False
 
     @property
+    def has_timed_out(self) -> bool:
+        call = self.call
+        return call.has_failed if isinstance(call, Wait) else call is self.action and call.time_left <= 0
+
+    @property
     def is_overdue(self) -> bool:
         call, stuck_for = self.call, time.monotonic() - (self.stuck_at or math.inf)
         if call is self.action:
@@ -134,6 +144,8 @@ class OutcomeTracker:
     def permits(self, strategy: str) -> bool:
         call = self.call
         if strategy == "restart_browser" or self._would_lose_state(strategy):
+            return False
+        if strategy == "wait" and self.has_timed_out and not self._world.ledger.in_doubt():
             return False
         is_probe = call.timeout is not None and 0 < call.timeout <= handlers.PROBE_SECONDS
         if isinstance(call, Wait) and (call.is_assertion or call.negative or is_probe):
@@ -234,7 +246,7 @@ class OutcomeTracker:
             return await wait.has_come(0)
         # The page may take a moment to show the failure that the script is waiting for.
         passed = await wait.has_come(None if _reports_error(wait.words, "") else 0.5)
-        if passed and (trouble.symptom in _TURNED_DOWN or is_login(self._world, progress)):
+        if passed and (trouble.symptom in (*_TURNED_DOWN, Symptom.VALUE_REFUSED) or is_login(self._world, progress)):
             self._script_saw_failure = True
         elif passed and not wait.negative:
             shows_on_page = trouble.symptom not in (*_FAILED_WRITE, Symptom.WRITE_REFUSED)
@@ -259,7 +271,9 @@ class OutcomeTracker:
             # Playwright does not wait for a page to load before it leaves it.
             return trouble.in_transition and (wrote or self._has_target_next or isinstance(self.call, End))
         if symptom is Symptom.WRITE_PENDING:
-            return not (self._guard.intercepts or offers_next_target(progress))
+            # The script's own route may be holding the request, and for good.
+            is_held = self._guard.intercepts and progress.made.age > self._world.policy.patience
+            return not (is_held or offers_next_target(progress))
         if symptom in (Symptom.NO_EFFECT, Symptom.UNMET, Symptom.UNRESPONSIVE) or self._script_saw_failure:
             return False
         if symptom is Symptom.VALUE_REFUSED:
@@ -294,9 +308,7 @@ class OutcomeTracker:
         has_asserted = isinstance(following, End) and self.action and handlers.asserts_after(self.action.callers)
         if symptom in _TURNED_DOWN and (guard.reads or has_asserted):
             return True
-        retries = isinstance(following, Action) and (
-            str(following.step) == str(progress.step) or is_login(self._world, progress)
-        )
+        retries = isinstance(following, Action) and (following.repeats(self.action) or is_login(self._world, progress))
         if symptom is Symptom.WRITE_REFUSED and retries:
             return True
         for finder, result in guard.reads:

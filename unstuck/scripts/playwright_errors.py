@@ -34,4 +34,4 @@ def with_timeout(message: str, seconds: float) -> str:
 
 def action_had_started(error: Error) -> bool:
     """The call log shows that Playwright got past its actionability checks."""
-    return "performing" in error.message
+    return bool(re.search(r"performing|elementHandle\.(press|type)\(", error.message))

@@ -32,7 +32,11 @@ class Registry:
         if page.is_closed():
             return None
         if known := next((each for each in self.guards if each.owns(page)), None):
-            return None if known.has_ended else known
+            if not known.has_ended:
+                return known
+            if successor := known.successor():
+                self.guards[self.guards.index(known)] = successor
+            return successor
         return self.add(page, self.script) if self.script and create else None
 
     def add(self, page: Any, script: Script) -> Guard | None:

@@ -40,6 +40,15 @@ page.get_by_role("button", name="Pay").click()"""
     assert "Diagnosis" in note
 
 
+def test_on_such_a_page_a_cover_and_a_click_with_no_effect_are_recovered_too(unstuck):
+    page = """<body onclick=""><button id=b>Publish</button>
+        <script>b.onpointerup = () => setTimeout(() => b.onclick = () => send('publish','Published'), 200)</script>"""
+    body = 'page.click("#b", timeout=1000)\nexpect(page.get_by_text("Published")).to_be_visible(timeout=1000)'
+    with Site({"/": page + WALL + BUSY}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert done.returncode == 0 and site.writes == [{"to": "publish"}], done.stderr
+
+
 def test_a_job_that_a_stream_started_is_not_started_again_when_the_wait_for_it_fails(unstuck):
     page = """<button onclick="window.stream = new EventSource('/job')">Export</button>"""
     body = 'page.click("button")\npage.get_by_role("link").click(timeout=1000)'
@@ -91,6 +100,44 @@ def test_a_page_that_breaks_the_guards_own_script_is_left_to_playwright(unstuck)
     with Site({"/": page}) as site:
         done = execute(unstuck, write(unstuck.folder, body), site.url)
     assert (done.returncode, done.stderr, site.writes) == (0, "", [{"to": "save", "n": "7"}])
+
+
+def test_a_key_that_timed_out_on_a_slow_write_is_not_pressed_again(unstuck):
+    pages = {"/": "<form method=post action=/pay><input name=n></form>", "POST /pay": {"redirect": "/", "delay": 1.5}}
+    with Site(pages) as site:
+        done = execute(unstuck, write(unstuck.folder, 'page.press("input", "Enter", timeout=500)'), site.url)
+    assert "Timeout 500ms exceeded" in done.stderr and len(site.writes) == 1, done.stderr
+
+
+def test_a_script_may_cancel_a_call_have_no_timeout_and_close_the_page_under_a_wait(unstuck):
+    body = """
+page.set_default_timeout(0)
+try:
+    async with asyncio.timeout(0.5):
+        await page.wait_for_selector("#never")
+except Exception as error:
+    print(type(error).__name__)
+await page.get_by_role("button", name="Save").click()
+await expect(page.get_by_text("Saved")).to_be_visible()
+watch = asyncio.create_task(page.wait_for_selector("#never"))
+await asyncio.sleep(0.5)
+await page.close()
+print("closed" in str((await asyncio.gather(watch, return_exceptions=True))[0]))"""
+    with Site({"/": WALL + "<button onclick=\"send('save','Saved')\">Save</button>"}) as site:
+        done = execute(unstuck, write(unstuck.folder, body, "async"), site.url)
+    assert (done.stdout, done.returncode, site.writes) == ("TimeoutError\nTrue\n", 0, [{"to": "save"}]), done.stderr
+
+
+def test_the_next_rows_click_is_no_retry_and_a_route_hides_no_failed_write(unstuck):
+    rows = "".join(f"<p>Row {n} <button onclick=\"post('row', {{n: {n}}})\">Approve</button>" for n in range(3))
+    replies = [{"status": 429, "refused": True}, "ok", "ok", {"status": 422, "refused": True, "delay": 0.5}]
+    body = """
+page.route("**/*.png", lambda route: route.abort())
+for row in range(3):
+    page.get_by_role("button", name="Approve").nth(row).click()"""
+    with Site({"/": rows, "POST /row": replies}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert ([each["n"] for each in site.writes], done.returncode) == (["0", "1"], 1), done.stderr
 
 
 def test_a_healed_test_says_so_and_can_be_made_to_fail(unstuck):
