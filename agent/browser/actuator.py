@@ -95,6 +95,11 @@ class Actuator:
             await self.move_to(spot)
         return is_placed
 
+    async def try_pointing(self, locator: Any, position: Any, seconds: float) -> None:
+        """Scrolls and moves the mouse as a script's click would, or raises. A trial click would also press."""
+        await self.claim()
+        await locator.hover(trial=True, position=position, timeout=seconds * 1000)
+
     async def wheel(self, spot: Aim, by: float) -> None:
         await self.move_to(spot)
         await self.session.bounded(self.session.page.mouse.wheel(0, by))

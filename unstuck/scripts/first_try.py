@@ -12,6 +12,7 @@ from collections.abc import Callable
 from playwright.async_api import Error
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
+from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.browser.session import Interrupted, PageScriptError, Unresponsive
 from unstuck.agent.locate.drift import drifted
 from unstuck.agent.progress import Progress
@@ -124,9 +125,9 @@ class FirstTry:
             if state == "disabled" and not self._progress.traits.fills:
                 return "ready" if await locator.is_enabled(timeout=SHORTEST_TRY * 1000) else state
             if state == "covered":
-                # It scrolls and moves the mouse as the action would. A trial click would also press.
+                actuator = Actuator(self._world.session, self._world.session.firewall.permit)
                 seconds = min(0.5, action.time_left - SHORTEST_TRY / 2)
-                await locator.hover(trial=True, position=action.arguments.get("position"), timeout=seconds * 1000)
+                await actuator.try_pointing(locator, action.arguments.get("position"), seconds)
                 return "ready"
         except Error:
             pass
