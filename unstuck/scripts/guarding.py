@@ -377,7 +377,7 @@ class Guard:
         elif is_in_doubt and not isinstance(call, End):
             self._raise_in_script(call, stop, incident)
         else:
-            if progress.wrote or (incident and incident.symptom is Symptom.OBJECTION):
+            if progress.wrote or (incident and incident.symptom == Symptom.OBJECTION):
                 self._failure, self._has_told_script, self._rejected = stop, False, progress
             # After an error page, a second recovery would find nothing new.
             call.given_up = call.given_up if incident and incident.symptom in _WRONG_PAGE else None

@@ -93,6 +93,12 @@ def test_a_rejected_write_that_was_never_looked_at_fails_the_script_only_at_its_
     assert (done.stdout, done.returncode, len(site.writes)) == ("end\n", 1, 1) and "422" in done.stderr
 
 
+def test_a_last_click_that_an_alert_refuses_is_no_success(unstuck):
+    with Site({"/": """<button onclick="alert('Please choose a colour first')">Buy</button>"""}) as site:
+        done = execute(unstuck, write(unstuck.folder, 'page.click("button")\nbrowser.close()'), site.url)
+    assert done.returncode == 1 and "choose a colour" in done.stderr
+
+
 def test_a_page_that_breaks_the_guards_own_script_is_left_to_playwright(unstuck):
     page = """<script>Document.prototype.getAnimations = Array.prototype.findLast = String.prototype.normalize = null</script>
         <input><button onclick="send('save', 'Saved', {n: q('input').value})">Save</button>"""
