@@ -33,7 +33,8 @@ from unstuck.scripts.finder import Unguardable
 
 _POLL = 0.1
 # Seconds without a change or a request, before a still page counts as stuck, and before an error or a login page does.
-_STILL, _WRONG_PAGE = 0.15, 1.0
+_STILL, _STILL_WRONG = 0.15, 1.0
+WRONG_PAGE = (Symptom.ERROR_PAGE, Symptom.LOGIN_PAGE)
 # The seconds that count for a call with no timeout.
 _LONGEST = 3600.0
 _NOT_READY = {
@@ -72,12 +73,13 @@ class FirstTry:
 
     def _is_stuck(self, trouble: Trouble) -> bool:
         view, left = self._progress.view, self._action.time_left
-        if view.busy or self._state != (state := f"{view.doc} {view.digest} {trouble.symptom}"):
-            self._state, self._changed_at = "" if view.busy else state, time.monotonic()
+        state = "" if view.busy else f"{view.doc} {view.digest} {trouble.symptom}"
+        if view.busy or state != self._state:
+            self._state, self._changed_at = state, time.monotonic()
         quiet = time.monotonic() - self._changed_at
         if left <= 0 or trouble.in_transition:
             return left <= 0
-        if trouble.symptom in (Symptom.ERROR_PAGE, Symptom.LOGIN_PAGE) and quiet > _WRONG_PAGE:
+        if trouble.symptom in WRONG_PAGE and quiet > _STILL_WRONG:
             return True
         return quiet > _STILL and (cannot_change(self._world, view, left) or self._is_known(trouble.symptom))
 

@@ -19,7 +19,6 @@ from playwright.async_api import Error, Response
 from unstuck.agent.browser.borrowed import BorrowedSession
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.goal import Goal
-from unstuck.agent.history import Arrival
 from unstuck.agent.progress import Progress
 from unstuck.agent.verbs import start, traits_of
 from unstuck.agent.verify.writes import judge_writes
@@ -33,21 +32,19 @@ from unstuck.core.trace import Symptom
 from unstuck.engine.bookkeeping import record_failure
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.open_ended import MORE_TO_COME
-from unstuck.scripts import failures, internals
+from unstuck.scripts import catching_up, failures, internals
 from unstuck.scripts.bridge import awaitable, real
 from unstuck.scripts.calls import Action, Call, End, Wait
 from unstuck.scripts.finder import Finder, Unguardable
+from unstuck.scripts.first_try import WRONG_PAGE
 from unstuck.scripts.outcome_tracker import HEALTHY_WAIT, OutcomeTracker
 from unstuck.scripts.script import Script
 from unstuck.scripts.unconfirmed import UnconfirmedWrite
 
 # True within the engine, whose own calls to Playwright are not guarded.
 inside: ContextVar[bool] = ContextVar("inside", default=False)
-_LOGIN = "_unstuck_login"
 # With these symptoms, Playwright decides whether a wait passes.
 _LEFT_TO_PLAYWRIGHT = (Symptom.UNMET, Symptom.NO_EFFECT, Symptom.BUSY, Symptom.WRITE_PENDING)
-_WRONG_PAGE = (Symptom.ERROR_PAGE, Symptom.LOGIN_PAGE)
-_LOADS = ("reload", "go_back", "go_forward", "set_content")
 
 
 class Guard:
@@ -148,7 +145,7 @@ class Guard:
             self._script.hide_secrets(call.step)
         return call
 
-    async def answer(self, call: Call, progress: Progress, *, was_stuck: bool) -> None:
+    async def answer(self, call: Call, *, was_stuck: bool) -> None:
         if isinstance(call, Wait):
             await self._deliver(call)
             is_healed = call.was_restarted and call.has_passed
@@ -165,10 +162,8 @@ class Guard:
 
     def note_read(self, call: Call, result: Any) -> None:
         self.reads = [*self.reads[-9:], (call.finder, result)]
-        if call.name.startswith("evaluate") and self._task and self._is_serving:
-            # The page's own functions may have changed any field.
-            for action in self.world.history.held:
-                action.reading = None
+        if call.name.startswith("evaluate") and self._is_serving:
+            catching_up.forget_readings(self.world)
 
     def note_asking_for_reply(self) -> None:
         self.reads_replies = self._asked_for_reply = True
@@ -199,26 +194,17 @@ class Guard:
 
     async def _serve(self, interpreter: Interpreter) -> None:
         self._interpreter, self.world, self._is_serving = interpreter, interpreter.run.world, True
-        self._restore_login()
+        catching_up.restore_login(self.world, self.page, self._script)
         call: Call | None = None
         while not isinstance(call := call or await self.next_call(), End):
             call = await self._process(call)
-        vars(self.page)[_LOGIN] = self.world.history.login
+        catching_up.keep_login(self.world, self.page)
         if not call.failure:
             self._accept_unconfirmed()
         if self._failure or call.failure:
             raise self._failure or Stop("failed", call.failure)
         with contextlib.suppress(Unresponsive):
             await interpreter.finish()
-
-    def _restore_login(self) -> None:
-        """A page from a session-scoped fixture signs in once, but gets a new guard in each test."""
-        if login := vars(self.page).get(_LOGIN):
-            self.world.history.login = login
-            self.world.gate.admit(login.start)
-            for action in login.actions:
-                self._script.hide_secrets(action.step)
-                self.world.redactor.add((action.step.value or "") * (action.element.type == "password"))
 
     async def _process(self, call: Call) -> Call | None:
         """Handles one call. Returns the script's next call, if that arrived meanwhile and is not handled yet."""
@@ -234,7 +220,8 @@ class Guard:
         tracker, incidents = OutcomeTracker(self, call), self._interpreter.run.incidents
         self._incidents_before, progress = len(incidents), self._start(call, tracker)
         try:
-            await self._catch_up(call)
+            unguarded, self._unguarded = self._unguarded, set()
+            await catching_up.catch_up(self._interpreter, call.page, unguarded)
             self._refuse_repeat(progress)
             await self._interpreter.achieve(progress)
         except Stop as stop:
@@ -248,7 +235,7 @@ class Guard:
             last.start()
         if last is not call and not isinstance(last, Wait):
             return last
-        await self.answer(last, progress, was_stuck=tracker.stuck_at is not None)
+        await self.answer(last, was_stuck=tracker.stuck_at is not None)
         return None
 
     def _note_passed(self, progress: Progress) -> None:
@@ -298,34 +285,6 @@ class Guard:
         # Pages from `set_content` all have the same URL, so nothing is remembered for them.
         key = key if call.page.url.startswith(("http", "file")) or traits_of(step.verb).navigates else ""
         return start(Goal(step, f"/{number}", number, key, row, upcoming=MORE_TO_COME, written=step), tracker)
-
-    async def _catch_up(self, call: Call) -> None:
-        """Updates the history for a change of tab, and for whatever the script's unguarded calls did."""
-        world, unguarded, self._unguarded = self.world, self._unguarded, set()
-        is_elsewhere = world.session.tabs[-1:] != [awaitable(call.page)]
-        world.session.switch_to(awaitable(call.page))
-        if not world.history.checkpoint.url or unguarded:
-            world.gate.admit(call.page.url)
-        if not unguarded:
-            with contextlib.suppress(Interrupted):
-                if (
-                    is_elsewhere
-                    and not (view := await world.look()).loading
-                    and view.doc != world.history.checkpoint.doc
-                ):
-                    world.history.follow(Arrival.at(view))
-            return
-        self._interpreter.disown_writes()
-        if "clear_cookies" in unguarded:
-            world.history.login = None
-        with contextlib.suppress(Interrupted):
-            view = await world.look()
-            if view.doc != world.history.checkpoint.doc or unguarded & set(_LOADS):
-                world.history.follow(replace(Arrival.at(view), doc=""))
-                world.history.checkpoint.doc = view.doc
-        for action in world.history.held:
-            action.reading = None
-        world.history.checkpoint.replayable &= unguarded <= set(_LOADS) - {"set_content"}
 
     def _refuse_repeat(self, progress: Progress) -> None:
         for write in self._script.unconfirmed:
@@ -380,7 +339,7 @@ class Guard:
             if progress.wrote or (incident and incident.symptom == Symptom.OBJECTION):
                 self._failure, self._has_told_script, self._rejected = stop, False, progress
             # After an error page, a second recovery would find nothing new.
-            call.given_up = call.given_up if incident and incident.symptom in _WRONG_PAGE else None
+            call.given_up = call.given_up if incident and incident.symptom in WRONG_PAGE else None
             return call
         return None
 
@@ -389,7 +348,7 @@ class Guard:
     ) -> Call | None:
         was_made = progress.dispatch or progress.earlier
         if was_made and not (action.error or progress.wrote) and action.is_made:
-            await self.answer(action, progress, was_stuck=False)
+            await self.answer(action, was_stuck=False)
         elif was_made or action.error or not action.may_act:
             self._raise_in_script(action, stop, incident)
         else:

@@ -31,7 +31,7 @@ from unstuck.recovery.strategies import strategies
 from unstuck.scripts import handlers
 from unstuck.scripts.calls import Action, Call, End, Wait, text_of
 from unstuck.scripts.finder import Finder
-from unstuck.scripts.first_try import FirstTry, cannot_change
+from unstuck.scripts.first_try import WRONG_PAGE, FirstTry, cannot_change
 
 # Seconds that recovery gets after a call's own timeout has run out.
 _LEAST_GRACE, _MOST_GRACE = 3.0, 10.0
@@ -52,10 +52,9 @@ _FOR_THE_ACTION = (
 _FAILED_WRITE = (Symptom.WRITE_REJECTED, Symptom.WRITE_UNKNOWN)
 # The site has said no. A script that then checks anything but a success has seen what it came for.
 _TURNED_DOWN = (Symptom.WRITE_REJECTED, Symptom.OBJECTION)
-_WRONG_PAGE = (Symptom.ERROR_PAGE, Symptom.LOGIN_PAGE)
 # While one of these lasts, the timeout of the script's wait does not count.
-_PAUSES_WAIT = (Symptom.WRITE_PENDING, Symptom.WRITE_REFUSED, Symptom.NO_EFFECT, *_WRONG_PAGE)
-_FAILURES = (*_FAILED_WRITE, Symptom.WRITE_REFUSED, Symptom.OBJECTION, Symptom.VALUE_REFUSED, *_WRONG_PAGE)
+_PAUSES_WAIT = (Symptom.WRITE_PENDING, Symptom.WRITE_REFUSED, Symptom.NO_EFFECT, *WRONG_PAGE)
+_FAILURES = (*_FAILED_WRITE, Symptom.WRITE_REFUSED, Symptom.OBJECTION, Symptom.VALUE_REFUSED, *WRONG_PAGE)
 # A wait that passes within this many seconds costs one look at the page.
 HEALTHY_WAIT = 0.3
 
@@ -71,7 +70,7 @@ class ScriptSide(Protocol):
     @property
     def intercepts(self) -> bool: ...
 
-    async def answer(self, call: Call, progress: Progress, *, was_stuck: bool) -> None: ...
+    async def answer(self, call: Call, *, was_stuck: bool) -> None: ...
 
     async def next_call(self) -> Call: ...
 
@@ -117,7 +116,7 @@ class OutcomeTracker:
         wait, trouble = self.call, progress.trouble
         assert trouble
         if self.stuck_at is None and isinstance(wait, Wait) and not (wait.has_failed or wait.has_passed):
-            is_plain = trouble.symptom in (Symptom.WRITE_REFUSED, *_WRONG_PAGE) and trouble.definite
+            is_plain = trouble.symptom in (Symptom.WRITE_REFUSED, *WRONG_PAGE) and trouble.definite
             is_stuck = (is_plain and not progress.view.busy) or cannot_change(
                 self._world, progress.view, wait.time_left
             )
@@ -170,7 +169,7 @@ class OutcomeTracker:
 
     async def let_go_on(self, progress: Progress) -> None:
         self._may_go_on = self._wait_is_paused = False
-        await self._guard.answer(self.call, progress, was_stuck=self.stuck_at is not None)
+        await self._guard.answer(self.call, was_stuck=self.stuck_at is not None)
         call = self.call = await self._guard.next_call()
         self.stuck_at = None
         expect = Condition(awaited=call) if isinstance(call, Wait) else None
@@ -280,7 +279,7 @@ class OutcomeTracker:
             return self._was_ignored(progress, trouble)
         if await self._script_handles(progress, trouble):
             return False
-        if symptom in _WRONG_PAGE and not wrote:
+        if symptom in WRONG_PAGE and not wrote:
             return await self._next_target_is_missing()
         if symptom is Symptom.OBJECTION and not wrote:
             submits = acts(progress.name) or bool(progress.element and progress.element.submits)
@@ -332,7 +331,7 @@ def _expects_success(wait: Wait) -> bool:
 
 def _overrides_pass(symptom: Symptom, wait: Wait) -> bool:
     """Whether to recover though the wait passed, as when a page shows "Saved" and the request failed."""
-    if symptom in (Symptom.WRITE_REFUSED, *_WRONG_PAGE):
+    if symptom in (Symptom.WRITE_REFUSED, *WRONG_PAGE):
         return True
     return symptom in (Symptom.NO_EFFECT, *_FAILURES) and _expects_success(wait)
 
