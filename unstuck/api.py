@@ -13,7 +13,6 @@ from typing import TypedDict, Unpack
 
 from unstuck.core.incident import Result
 from unstuck.core.ports import Listener, Operator
-from unstuck.job.preparation import prepare
 from unstuck.options import DEFAULT_DB, DEFAULT_HOLD, DEFAULT_NOTICES, Options
 
 
@@ -74,6 +73,7 @@ async def arun(task: str | Path, vars: Mapping[str, object] | None = None, **set
         ```
     """
     from unstuck.agent.browser.launcher import Launcher
+    from unstuck.job.preparation import prepare
     from unstuck.job.runner import run_task
 
     prepared = prepare(task, options_of(vars or {}, settings))

@@ -19,7 +19,8 @@ from unstuck.agent import ocr
 from unstuck.agent.browser.launcher import Launcher
 from unstuck.core.errors import SetupError
 from unstuck.options import home
-from unstuck.recovery.storage.store import Store, is_absent
+from unstuck.recovery.storage.glance import is_absent
+from unstuck.recovery.storage.store import Store
 from unstuck.terminal import printable
 
 _PACKAGE_MANAGERS = {

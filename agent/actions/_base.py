@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from unstuck.agent.actions._dispatch import begin
+from unstuck.agent.actions._dispatch import begin, start_options
 from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.browser.pointer import Aim
 from unstuck.agent.locate.resolver import Match, resolve
@@ -89,6 +89,12 @@ class PageAction:
         if trouble := await begin(self.world, self.progress, submits=self.submits):
             return trouble
         return await (self.step.call.make(self.world, None) if self.step.call else self.act())
+
+    def start_ahead(self) -> dict[str, Any] | None:
+        """Lets the call that finds the target also start to watch the action, on a page of one frame."""
+        if self.progress.trouble or len(self.session.frames()) > 1:
+            return None
+        return start_options(self.world, self.progress, submits=not self.traits.sets_value)
 
     async def announce(self, aim: Aim) -> Trouble | None:
         """Enters an action that a script is about to make itself."""

@@ -27,10 +27,14 @@ async def begin(
     """With `guarded`, the page swallows a click that lands on any other element."""
     step, session, aim = progress.step, world.session, aim or {}
     was_visible = bool(step.expect and step.expect.visible and await world.is_visible(step.expect.visible))
-    started = await _start_watching(world, progress, number := next(_ids), submits=submits, guarded=guarded)
+    if ahead := aim.pop("started", None):
+        number, started = ahead["id"], [(session.id_of(session.page.main_frame), ahead)]
+    else:
+        options = start_options(world, progress, submits=submits, guarded=guarded)
+        number, started = options["id"], await _start_watching(world, options)
     if not (frames := [each for _, each in started]):
         return Trouble(Symptom.BUSY, f"{progress.element} was redrawn")
-    form = tuple(tuple(field) for each in frames for field in each["form"])
+    form = tuple(tuple(field) for each in frames for field in each["form"] if submits)
     if progress.earlier and (missing := _dropped(progress.earlier[0].form, form)):
         await world.look(after_action=True)
         seen = f"the form no longer holds what it first sent in: {', '.join(missing)}"
@@ -64,24 +68,25 @@ async def begin(
     return None
 
 
-async def _start_watching(
-    world: World, progress: Progress, number: int, *, submits: bool, guarded: bool
-) -> list[tuple[int, Any]]:
-    """Each frame's reply from `start` in calls.js. There are none when the element has left the page."""
+def start_options(world: World, progress: Progress, *, submits: bool, guarded: bool = False) -> dict[str, Any]:
+    """Those of `start` in calls.js."""
     element, expect, sets_value = progress.element, progress.step.expect, progress.traits.sets_value
-    ref = element.ref if element and (guarded or sets_value) else None
-    started = await world.session.call_all(
-        "start",
-        id=number,
-        lines=submits and not expect and not progress.step.call,
-        text=expect and expect.text,
-        submits=submits,
-        ref=ref,
-        guarded=guarded,
-        key=progress.goal.path if sets_value else None,
-        drawing=world.step_pictures and not progress.traits.navigates and world.step_pictures.request(progress),
-    )
-    return started if not ref or any(each["ready"] for _, each in started) else []
+    return {
+        "id": next(_ids),
+        "lines": submits and not expect and not progress.step.call,
+        "text": expect and expect.text,
+        "submits": submits,
+        "ref": element.ref if element and (guarded or sets_value) else None,
+        "guarded": guarded,
+        "key": progress.goal.path if sets_value else None,
+        "drawing": world.step_pictures and not progress.traits.navigates and world.step_pictures.request(progress),
+    }
+
+
+async def _start_watching(world: World, options: dict[str, Any]) -> list[tuple[int, Any]]:
+    """Each frame's reply. There are none when the element has left the page."""
+    started = await world.session.call_all("start", **options)
+    return started if not options["ref"] or any(each["ready"] for _, each in started) else []
 
 
 def _dropped(first: Form, now: Form) -> list[str]:

@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 from playwright.async_api import BrowserContext, Error, Frame, Request, Response
 
 from unstuck.agent.browser.connections import failure_of
+from unstuck.agent.browser.listeners import with_signature
 from unstuck.core.safety.outgoing import Outgoing
 from unstuck.core.safety.protocols.reading import decode
 from unstuck.core.safety.protocols.redirects import is_http_redirect
@@ -54,21 +55,24 @@ class Network:
         self.browser_may_resend = False
         # For requests that belong to someone else in the same context.
         self.ignores: Callable[[Request], bool] = lambda request: False
+        self.on_document: Callable[[Response], None] = lambda response: None
+        self._listeners = {
+            "request": with_signature(self._on_request),
+            "response": with_signature(self._on_response),
+            "requestfinished": with_signature(self._on_finished),
+            "requestfailed": with_signature(self._on_failed),
+        }
 
     def watch(self, context: BrowserContext) -> None:
         self.abandon("the browser was restarted")
         self._context = context
-        context.on("request", self._on_request)
-        context.on("response", self._on_response)
-        context.on("requestfinished", self._on_finished)
-        context.on("requestfailed", self._on_failed)
+        for event, listener in self._listeners.items():
+            context.on(event, listener)  # type: ignore[call-overload]
 
     def stop_watching(self) -> None:
         assert self._context
-        self._context.remove_listener("request", self._on_request)
-        self._context.remove_listener("response", self._on_response)
-        self._context.remove_listener("requestfinished", self._on_finished)
-        self._context.remove_listener("requestfailed", self._on_failed)
+        for event, listener in self._listeners.items():
+            self._context.remove_listener(event, listener)
 
     def write_off(self, request: Request) -> None:
         """It never leaves the browser."""
@@ -240,13 +244,14 @@ class Network:
         self.changed.set()
 
     def _on_response(self, response: Response) -> None:
-        request, headers = response.request, response.headers
-        if response.status >= 400:
+        request, status = response.request, response.status
+        if status >= 400:
             self._note_lost(request)
-        if not (exchange := self._open.get(request)) or (response.status == 204 and self._was_held(request, exchange)):
+        if not (exchange := self._open.get(request)) or (status == 204 and self._was_held(request, exchange)):
             return
-        status = response.status
-        exchange.note_headers(status, headers)
+        exchange.note_headers(status, headers := response.headers)
+        if exchange.document:
+            self.on_document(response)
         if is_http_redirect(status, headers):
             # With these the browser sends the same request to the new address, and that one is the write.
             if status in (307, 308):

@@ -32,6 +32,7 @@ _PARTS = (
     "drawing",
     "contents",
     "calls",
+    "locators",
 )
 
 # A custom element's own members hide the DOM's, as do a form's fields and the document's named images. So the script

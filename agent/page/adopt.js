@@ -40,13 +40,16 @@ function stateFor(own, element, verb) {
   return layer && isFloating(layer) ? 'covered' : 'ready';
 }
 
-function sight({found = [], verb, parts, forced, checked, look: options}) {
+// With `start`, an element that is ready is also watched from now on, which saves the action a round trip.
+function sight({found = [], verb, parts, forced, checked, look: options, start: starting}) {
   const [own] = found, seen = {doc: documentId, look: options ? look(options) : null};
   if (found.length !== 1) return {...seen, state: own ? 'several' : null};
   if (parts.some(words => misleads(own, words))) return {...seen, state: 'misleading'};
   const element = controlFor(own, verb), isSet = checked !== null && (element.checked ?? element.ariaChecked === 'true') === checked;
   const native = Boolean(realHref(element) || isSubmit(element) || closest(own, NATIVE));
-  return {...seen, state: forced || isSet ? 'ready' : stateFor(own, element, verb), shown: describeAll([element]), aim: {handlers: handlersOf(own), native}};
+  const state = forced || isSet ? 'ready' : stateFor(own, element, verb), shown = describeAll([element]);
+  const started = starting && state === 'ready' ? startAhead(starting, element) : null;
+  return {...seen, state, shown, aim: {handlers: handlersOf(own), native, started}};
 }
 
 function adopt({found, target, verb, parts, forced, look: options}) {

@@ -18,6 +18,13 @@ function start({id, text, ref, guarded, key, submits, lines, drawing} = {}) {
   };
 }
 
+// As `start`, for a call that has only just found the element.
+function startAhead(options, element) {
+  if (document.readyState === 'loading') return null;
+  const ref = refOf(element);
+  return {id: options.id, ...start({...options, ref: options.key && ref, drawing: options.drawing && {...options.drawing, ref}})};
+}
+
 const CALLS = {
   adopt, aim, arm, bareSpot, blocker, blur, boxOf, boxesOf, calendar, choose, chosenText, contents, controlAt, controls, dateHints, deref, disarm, drawSafely, endPermit, evidence, extract,
   fieldFacts, find, focusedElement, handlers, hoverables, inside, inspect, keepEnterLocal, layoutDigest, locate, look, lookAfter, marked, nextChange, nextFrames, noteDrawn, noteTooltips,
@@ -26,18 +33,25 @@ const CALLS = {
   textBoxes, textIn, throughFrame, unlabelled, unmarkedMessages, virtualLists, volatileBoxes, waysTo, whatIsAt, wholeText,
 };
 
-async function answer(name, options, until) {
+function perform(name, options, until) {
   watchDocument();
   if (until) fenceAt(until);
-  let reply;
-  try {
-    reply = [documentId, await CALLS[name](options) ?? null];
-  } catch (error) {
-    reply = [documentId, null, `${name}: ${error}`];
-  }
+  return CALLS[name](options);
+}
+
+function replyOf(result, ...thrown) {
   const own = Array.prototype.toJSON;
   delete Array.prototype.toJSON;
-  try { return JSON.stringify(reply); } finally { if (own) Array.prototype.toJSON = own; }
+  try { return JSON.stringify([documentId, result ?? null, ...thrown]); } finally { if (own) Array.prototype.toJSON = own; }
+}
+
+async function answer(name, options, until) {
+  try { return replyOf(await perform(name, options, until)); } catch (error) { return replyOf(null, `${name}: ${error}`); }
+}
+
+// For a call that waits for nothing.
+function answerAtOnce(name, options, until) {
+  try { return replyOf(perform(name, options, until)); } catch (error) { return replyOf(null, `${name}: ${error}`); }
 }
 
 // The scripts of the frames under a window that have our origin.

@@ -99,7 +99,7 @@ const isPrivateField = field => field.type === 'password' || field.autocomplete 
 let lastDrawing = null;
 
 // The window, and above and below it the fields that the task has set. `known` is the id of the shapes that the caller has.
-function draw({ref, known, redraws}) {
+function draw({ref, known, redraws, triggers}) {
   const target = deref(ref) && surfaceOf(deref(ref));
   if (window !== top && !target) return null;
   const began = now(), boxes = [...held.values()].filter(({field}) => field.isConnected).map(({field}) => field.getBoundingClientRect()).filter(box => box.height);
@@ -108,7 +108,8 @@ function draw({ref, known, redraws}) {
   const moved = lastDrawing?.fields.some(({element, box}) => element.getBoundingClientRect().top !== box.top);
   const id = [documentId, activity.epoch, scrollX, scrollY, area.top, area.bottom, innerWidth].join();
   const isSame = lastDrawing?.id === id && !moved;
-  if (!isSame && !redraws) return null;
+  const maySubmit = triggers && !(target && realHref(deref(ref)));
+  if (!isSame && !redraws && !maySubmit) return null;
   if (!isSame) lastDrawing = Object.assign(new Drawing(area), {id, serial: `${documentId} ${began}`});
   const values = lastDrawing.values(), backdrops = [document.documentElement, document.body].map(node => node ? styleOf(node).backgroundColor : CLEAR);
   return {

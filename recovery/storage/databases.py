@@ -13,7 +13,8 @@ from filelock import FileLock
 
 from unstuck.core.errors import SetupError
 from unstuck.core.files import read_json, write_whole
-from unstuck.recovery.storage.store import Store, is_absent
+from unstuck.recovery.storage.glance import is_absent
+from unstuck.recovery.storage.store import Store
 
 
 class Databases:

@@ -1,4 +1,4 @@
-"""The tables of `cases.db` at the current revision. Any change here needs a migration and a new `REVISION`."""
+"""The tables of `cases.db` at the current revision. A change needs a migration and a new `glance.REVISION`."""
 
 import hashlib
 
@@ -18,7 +18,6 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0007"
 metadata = MetaData()
 
 

@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from unstuck.core.errors import AlreadyRunning, SetupError
 from unstuck.recovery.storage import schema
 from unstuck.recovery.storage.backends import backend_for
+from unstuck.recovery.storage.glance import REVISION, is_absent
 
 _FIXES = {
     "locked": "Another program holds it. Close that, or pass another --db.",
@@ -93,11 +94,11 @@ class Store:
                 self.put(schema.counts, {"name": name, "count": known.get(name, 0) + count})
 
     def _prepare(self) -> None:
-        if self._revision() != schema.REVISION:
+        if self._revision() != REVISION:
             with self.transaction() as connection:
                 if (found := self._revision()) is None:
                     _create(connection)
-                elif found != schema.REVISION:
+                elif found != REVISION:
                     migrate(connection)
         self.backend.tune(self._connection)
 
@@ -109,8 +110,8 @@ class Store:
         found = self._connection.scalar(text("SELECT version_num FROM alembic_version")) if ours else None
         if not found:
             raise SetupError("this database belongs to another program", "Pass another --db.", self.name)
-        if str(found) > schema.REVISION:
-            cause = f"a newer release wrote this database (format {found}; this one reads up to {schema.REVISION})"
+        if str(found) > REVISION:
+            cause = f"a newer release wrote this database (format {found}; this one reads up to {REVISION})"
             raise SetupError(cause, "Upgrade unstuck, or pass another --db.", self.name)
         return str(found)
 
@@ -128,11 +129,6 @@ class Store:
             fallback = "Check that it can be written to, and its folder too, or pass another --db."
             fix = next((fix for word, fix in _FIXES.items() if word in cause), fallback)
             raise SetupError(f"the database cannot be used: {cause}", fix, self.name) from None
-
-
-def is_absent(where: str) -> bool:
-    """Whether `where` is the path of a file that does not exist yet."""
-    return "://" not in where and not Path(where).expanduser().exists()
 
 
 def open_to_read(where: str) -> Store:
@@ -153,4 +149,4 @@ def _create(connection: Connection) -> None:
     """The same as migrating from nothing, without the time that importing Alembic takes."""
     schema.metadata.create_all(connection, checkfirst=False)
     connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
-    connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": schema.REVISION})
+    connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": REVISION})

@@ -9,8 +9,8 @@ import pytest
 
 from fixtures.release import database_rows
 from unstuck.core.redaction import Redactor
+from unstuck.recovery.storage.glance import REVISION
 from unstuck.recovery.storage.ledger import StoredLedger
-from unstuck.recovery.storage.schema import REVISION
 from unstuck.recovery.storage.store import Store
 
 FORMATS = Path(__file__).parents[1] / "formats"

@@ -13,8 +13,9 @@ from unstuck.core.errors import SetupError, TaskError
 from unstuck.core.files import read_json
 from unstuck.dashboard.overview import Summary
 from unstuck.recovery import escalation
+from unstuck.recovery.storage.glance import is_absent
 from unstuck.recovery.storage.settling import Doubt, open_doubts, settle_doubt, stored_items
-from unstuck.recovery.storage.store import Store, is_absent
+from unstuck.recovery.storage.store import Store
 from unstuck.runs import parking
 from unstuck.runs.answers import AlreadyAnswered, only_answerer
 from unstuck.runs.archive import Archive

@@ -8,10 +8,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
-from unstuck.agent.goal import Listing
 from unstuck.core.safety.manual_writes import TAUGHT
 from unstuck.core.task import Step, Task, walk
+
+if TYPE_CHECKING:
+    from unstuck.agent.goal import Listing
 
 _MAX_SHOWN = 500
 

@@ -36,10 +36,12 @@ class StepLog:
         """The options of `draw` in drawing.js."""
         if not self._limit:
             return None
-        element = progress.element
-        is_needed |= bool(progress.trouble) or (progress.traits.triggers and not (element and element.href))
-        redraws = is_needed or self.seconds < _SHARE * self._record.seconds
-        return {"ref": element and element.ref, "known": self._drawings.known, "redraws": redraws}
+        return {
+            "ref": progress.element and progress.element.ref,
+            "known": self._drawings.known,
+            "redraws": is_needed or bool(progress.trouble) or self.seconds < _SHARE * self._record.seconds,
+            "triggers": progress.traits.triggers,
+        }
 
     async def keep(self, progress: Progress, frames: FrameDrawings) -> str | None:
         """Returns the picture's address among all runs. It is on disk before the action is made, in case of a crash."""

@@ -12,6 +12,10 @@ from typing import Any
 from greenlet import greenlet
 from playwright import async_api
 
+from unstuck.agent.browser.listeners import with_signature
+
+# True within the engine, whose own calls to Playwright are not guarded.
+inside = contextvars.ContextVar("inside", default=False)
 _PROXY = "_unstuck_proxy"
 _tasks: set[asyncio.Future[Any]] = set()
 
@@ -63,7 +67,7 @@ def _is_coroutine(kind: str, name: str) -> bool:
 class _AsyncProxy:
     def __init__(self, obj: Any) -> None:
         self.real = obj
-        self._handlers: dict[Any, Callable[..., None]] = {}
+        self._handlers: dict[Any, Callable[..., object]] = {}
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self.real, name)
@@ -82,10 +86,10 @@ class _AsyncProxy:
 
         return waiting if _is_coroutine(type(self.real).__name__, name) else at_once
 
-    def _handler(self, function: Callable[..., Any]) -> Callable[..., None]:
+    def _handler(self, function: Callable[..., Any]) -> Callable[..., object]:
         def handle(subject: Any) -> None:
-            if inspect.isawaitable(work := function(awaitable(subject))):
+            if (work := function(awaitable(subject))) and inspect.isawaitable(work):
                 _tasks.add(task := asyncio.ensure_future(work))
                 task.add_done_callback(_tasks.discard)
 
-        return self._handlers.setdefault(function, handle)
+        return self._handlers.setdefault(function, with_signature(handle))

@@ -292,15 +292,21 @@ class Wait(Call):
         self._task = self._recheck = None
 
     def note_page(self, digest: str) -> None:
-        """Rechecks as soon as the page changes. Playwright's retries are up to 1 s apart, and would look stuck."""
+        # A change during one recheck is left for the next.
+        if self._recheck:
+            return
+        if self._digest not in (None, digest):
+            self.recheck()
+        self._digest = digest
+
+    def recheck(self) -> None:
+        """For when the page has changed. Playwright's retries are up to 1 s apart, and would look stuck."""
         # A soft assertion would record each failure.
         retries = (self.finder or self.is_assertion) and not internals.is_soft(self.owner)
         if not retries or self.name == "wait_for_function" or self._recheck or not self._task or self._task.done():
             return
-        if self._digest not in (None, digest):
-            self._recheck = asyncio.ensure_future(self.as_written(timeout=_RECHECK_MS))
-            self._recheck.add_done_callback(self._on_recheck_done)
-        self._digest = digest
+        self._recheck = asyncio.ensure_future(self.as_written(timeout=_RECHECK_MS))
+        self._recheck.add_done_callback(self._on_recheck_done)
 
     def _on_recheck_done(self, recheck: asyncio.Task[Any]) -> None:
         """Only a pass counts, so that the script's call keeps its own timeout and error message."""

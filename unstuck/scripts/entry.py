@@ -92,7 +92,7 @@ def execute(script: Script, command: list[str]) -> int:
     path = Path(command[0])
     if not path.is_file():
         raise TaskError(f"there is no file `{path}`", "Give a Python script, then its arguments.")
-    script.check_ledger()
+    script.check_before_start()
     patches.install()
     sys.argv, sys.path[0] = command, str(path.resolve().parent)
     try:

@@ -14,8 +14,8 @@ from unstuck.agent.browser.session import Interrupted, Session
 from unstuck.core.element import Element
 from unstuck.core.language.words import normal
 from unstuck.core.task import Target
-from unstuck.scripts import internals, playwright_errors
-from unstuck.scripts.bridge import awaitable
+from unstuck.scripts import internals, playwright_errors, selector_engine
+from unstuck.scripts.bridge import awaitable, real
 from unstuck.scripts.selectors import read_selector
 
 _CALL = "(found, text) => window[Symbol.for('unstuck')]?.relay(text, found) ?? null"
@@ -68,23 +68,26 @@ class Finder:
         }
         return await self._with_look(session, "adopt", options, look)
 
-    async def sight(
-        self, session: Session, verb: str, checked: bool | None, look: dict[str, Any]
-    ) -> list[tuple[int, Any]]:
+    async def sight(self, session: Session, options: dict[str, Any], look: dict[str, Any]) -> list[tuple[int, Any]]:
         """Whether Playwright would act now. Unlike `search`, it does not scroll."""
-        options = {"verb": verb, "parts": self.parsed.parts, "forced": self._forced, "checked": checked}
-        return await self._with_look(session, "sight", options, look)
+        return await self._with_look(
+            session, "sight", options | {"parts": self.parsed.parts, "forced": self._forced}, look
+        )
 
     async def _with_look(
         self, session: Session, name: str, options: dict[str, Any], look: dict[str, Any]
     ) -> list[tuple[int, Any]]:
         if self._frame is session.page.main_frame and _ENTER_FRAME not in self.selector:
             # One round trip finds the element and reads the page.
-            send = partial(_evaluate, self.locator)
+            send = self._send if name == "sight" and len(session.frames()) == 1 else partial(_evaluate, self.locator)
             return await session.call_through(send, name, **options, look=look or None)
         looks = await session.call_all("look", **look)
         found = await self._call(session, self.locator, name, options) or {"doc": None}
         return [(frame, (found if found["doc"] == each["doc"] else _NOTHING) | {"look": each}) for frame, each in looks]
+
+    async def _send(self, request: str) -> Any:
+        selector = internals.selector_of(real(self.locator))
+        return await selector_engine.call(self._frame, selector, request) or await _evaluate(self.locator, request)
 
     async def in_scope(self, session: Session, candidates: Sequence[Element]) -> list[Element]:
         """The candidates inside the locator's parent scope, where any substitute must be."""

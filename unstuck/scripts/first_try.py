@@ -102,7 +102,9 @@ class FirstTry:
             if not progress.traits.navigates and not view.loading:
                 wrong_page(world, progress, found=True, minds_errors=False)
             return None
-        replies = await finder.sight(world.session, progress.traits.finds, action.wanted_state, world.look_options())
+        start = ACTIONS[progress.step.verb](world, progress).start_ahead()
+        options = {"verb": progress.traits.finds, "checked": action.wanted_state, "start": start}
+        replies = await finder.sight(world.session, options, world.look_options())
         progress.note_view(View.merge([reply["look"] for _, reply in replies], world.session.network))
         frame, found = next((each for each in replies if each[1].get("state")), replies[0])
         state = await self._by_playwright(found.get("state") or "missing")

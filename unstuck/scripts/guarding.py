@@ -10,7 +10,6 @@ import threading
 import time
 import warnings
 from collections.abc import Container
-from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
@@ -32,8 +31,8 @@ from unstuck.core.trace import Symptom
 from unstuck.engine.bookkeeping import record_failure
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.open_ended import MORE_TO_COME
-from unstuck.scripts import catching_up, failures, internals
-from unstuck.scripts.bridge import awaitable, real
+from unstuck.scripts import catching_up, failures, internals, selector_engine
+from unstuck.scripts.bridge import awaitable, inside, real
 from unstuck.scripts.calls import Action, Call, End, Wait
 from unstuck.scripts.finder import Finder, Unguardable
 from unstuck.scripts.first_try import WRONG_PAGE
@@ -41,8 +40,6 @@ from unstuck.scripts.outcome_tracker import HEALTHY_WAIT, OutcomeTracker
 from unstuck.scripts.script import Script
 from unstuck.scripts.unconfirmed import UnconfirmedWrite
 
-# True within the engine, whose own calls to Playwright are not guarded.
-inside: ContextVar[bool] = ContextVar("inside", default=False)
 # With these symptoms, Playwright decides whether a wait passes.
 _LEFT_TO_PLAYWRIGHT = (Symptom.UNMET, Symptom.NO_EFFECT, Symptom.BUSY, Symptom.WRITE_PENDING)
 
@@ -101,6 +98,10 @@ class Guard:
             raise
         finally:
             self.is_busy = False
+
+    async def end(self, failure: str) -> None:
+        __tracebackhide__ = True
+        await self.handle(End(self.page, failure=failure))
 
     async def _after_run(self, call: Call) -> Any:
         """The run ends with the script's use of the page, and before that only by a fault of ours or the browser's."""
@@ -173,12 +174,11 @@ class Guard:
         page = awaitable(self.page)
         session = self.session = BorrowedSession(self._script.policy, lambda tab: internals.dialog_listeners(real(tab)))
         session.network.ignores = self._is_from_other_page
-        page.on("response", self._on_reply)
+        session.network.on_document = self._on_document
         try:
-            await session.open(page)
+            await asyncio.gather(session.open(page), selector_engine.register(page))
             return await self._script.run(session, self._serve)
         finally:
-            page.remove_listener("response", self._on_reply)
             session.close()
 
     def _is_from_other_page(self, request: Any) -> bool:
@@ -188,9 +188,11 @@ class Guard:
             return not self.owns(real(request.frame.page))
         return False
 
-    def _on_reply(self, reply: Response) -> None:
-        if reply.request.is_navigation_request() and not reply.frame.parent_frame:
-            self.last_reply = real(reply)
+    def _on_document(self, reply: Response) -> None:
+        # A new tab's first reply has no frame yet.
+        with contextlib.suppress(Error):
+            if real(reply.frame) is self.page.main_frame:
+                self.last_reply = real(reply)
 
     async def _serve(self, interpreter: Interpreter) -> None:
         self._interpreter, self.world, self._is_serving = interpreter, interpreter.run.world, True

@@ -34,6 +34,12 @@ def subject_of(assertions: Any) -> Any:
     return _public(assertions, assertions._impl_obj._actual_locator)
 
 
+def selectors_of(page: Any) -> Any:
+    """The `selectors` of the Playwright that opened the page. An Electron or Android page has none."""
+    browser = page.context._impl_obj._browser
+    return browser and _public(page, browser._browser_type._playwright.selectors)
+
+
 def is_soft(owner: Any) -> bool:
     return bool(getattr(owner._impl_obj, "_is_soft", False))
 
@@ -67,15 +73,22 @@ def set_message(error: Any, message: str) -> None:
     error._message, error.args = message, (message,)
 
 
+def transport() -> Any:
+    """The class that starts and stops the driver's process."""
+    try:
+        return importlib.import_module("playwright._impl.transport").PipeTransport
+    except ImportError:
+        return importlib.import_module("playwright._impl._transport").PipeTransport
+
+
 def stoppers() -> tuple[tuple[Any, str], tuple[Any, str]]:
     """The class and method that stop the sync driver, and the async one. Patching them covers `with` blocks."""
     try:
         from playwright._impl.out_of_process import PlaywrightClient
-        from playwright._impl.transport import PipeTransport
     except ImportError:
-        old = [importlib.import_module(f"playwright._impl._{name}") for name in ("transport", "connection")]
-        return (old[0].PipeTransport, "request_stop"), (old[1].Connection, "stop_async")
-    return (PipeTransport, "request_stop"), (PlaywrightClient, "stop")
+        connection = importlib.import_module("playwright._impl._connection").Connection
+        return (transport(), "request_stop"), (connection, "stop_async")
+    return (transport(), "request_stop"), (PlaywrightClient, "stop")
 
 
 def stopper_loop(stopper: Any) -> Any:

@@ -11,7 +11,7 @@ from weakref import WeakSet
 from unstuck.agent.browser.connections import NO_HTTP2, has_own_routes, machine_has_proxy, open_relayed, without_reuse
 from unstuck.agent.browser.discovery import installed_browser
 from unstuck.agent.browser.processes import NO_TOOLBAR
-from unstuck.agent.browser.relay_errors import with_true_cause
+from unstuck.scripts import internals
 from unstuck.scripts.bridge import awaitable
 from unstuck.scripts.calls import Call
 from unstuck.scripts.registry import registry
@@ -23,7 +23,11 @@ _relayable: WeakSet[Any] = WeakSet()
 
 
 def on_launch(call: Call) -> Coroutine[Any, Any, Any] | None:
-    if not registry.script or call.owner.name != "chromium":
+    if not registry.script:
+        return None
+    # By then the driver has been told to launch.
+    internals.loop_of(call.owner).call_later(0.01, registry.script.get_ready)
+    if call.owner.name != "chromium":
         return None
     given, changes = call.arguments, dict[str, Any]()
     # Fall back on an installed browser if Playwright's own Chromium was never downloaded.
@@ -50,16 +54,6 @@ def on_new_context(call: Call) -> Coroutine[Any, Any, Any] | None:
     if not registry.script:
         return None
     return _open_context(call, call.owner in _relayable and not _routes_itself(call.arguments))
-
-
-def show_true_failures(request_class: Any) -> None:
-    """A script's own `requestfailed` listener gets the error that a direct connection would have given."""
-    original = request_class.failure.fget
-
-    def failure(request: Any) -> str | None:
-        return with_true_cause(text, request.url) if (text := original(request)) else None
-
-    request_class.failure = property(failure, doc=original.__doc__)
 
 
 def _open_context(call: Call, can_relay: bool, **changes: Any) -> Coroutine[Any, Any, Any]:

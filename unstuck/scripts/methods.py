@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from unstuck.core.task import Step
-from unstuck.scripts.calls import Action, Wait
+
+if TYPE_CHECKING:
+    from unstuck.scripts.calls import Action, Wait
 
 ACTIONS = {
     "click": "click",
@@ -44,6 +46,18 @@ INSTANT_READS = (
 UNGUARDED = (
     *("dispatch_event", "drag_to", "drag_and_drop", "drop", "focus", "blur", "select_text", "set_files"),
     *("reload", "go_back", "go_forward", "set_content", "add_script_tag", "down", "up", "insert_text"),
+)
+Role = Literal["page", "close", "setup", "mock", "context", "launch"]
+# Each with the classes and their methods. None stands for all of them.
+INTERCEPTED: tuple[tuple[Role, tuple[str, ...], tuple[str, ...] | None], ...] = (
+    ("page", ("Page", "Frame", "Locator"), (*ACTIONS, *UNGUARDED, *WAITS, *READS, *INSTANT_READS)),
+    ("page", ("Keyboard", "Mouse", "Touchscreen", "ElementHandle"), (*ACTIONS, *UNGUARDED)),
+    ("page", ("LocatorAssertions", "PageAssertions"), None),
+    ("close", ("Page", "BrowserContext", "Browser"), ("close",)),
+    ("setup", ("Page", "BrowserContext"), ("route", "add_locator_handler", "expect_response", "clear_cookies")),
+    ("mock", ("Route",), ("fulfill", "abort")),
+    ("context", ("Browser",), ("new_context", "new_page")),
+    ("launch", ("BrowserType",), ("launch", "launch_persistent_context")),
 )
 _ACTING_CODE = re.compile(
     r"fetch|XMLHttpRequest|\.(click|submit|requestSubmit|focus)\(|dispatchEvent|[\w\]] *[-+]?=[^=>]"

@@ -6,6 +6,7 @@ once, as it does in Playwright, and its step stays open until the script has see
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import math
 import time
@@ -179,7 +180,21 @@ class OutcomeTracker:
         upcoming = () if isinstance(call, End) else (call.step if isinstance(call, Action) else Step("wait"),)
         progress.expect(expect, timeout, upcoming)
         if isinstance(call, Wait):
-            await call.has_come(HEALTHY_WAIT)
+            await self._wait_briefly(call)
+
+    async def _wait_briefly(self, wait: Wait) -> None:
+        network = self._world.session.network
+
+        async def recheck_after_write() -> None:
+            while network.awaits_write:
+                network.changed.clear()
+                await network.changed.wait()
+            wait.recheck()
+
+        watching = network.awaits_write and asyncio.ensure_future(recheck_after_write())
+        await wait.has_come(HEALTHY_WAIT)
+        if watching:
+            watching.cancel()
 
     async def review(self, progress: Progress, trouble: Trouble | None) -> Trouble | None:
         call = self.call

@@ -6,14 +6,15 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
 from unstuck.scripts import internals
 from unstuck.scripts.bridge import is_sync
-from unstuck.scripts.calls import End
-from unstuck.scripts.guarding import Guard
-from unstuck.scripts.script import Script
+
+if TYPE_CHECKING:
+    from unstuck.scripts.guarding import Guard
+    from unstuck.scripts.script import Script
 
 
 class Registry:
@@ -41,6 +42,8 @@ class Registry:
 
     def add(self, page: Any, script: Script) -> Guard | None:
         """The guard reads a page through an injected script, so a page without JavaScript is not guarded."""
+        from unstuck.scripts.guarding import Guard
+
         if not internals.runs_javascript(page):
             return None
         self.guards.append(guard := Guard(page, script, self.intercepting))
@@ -53,7 +56,7 @@ class Registry:
         reason = "" if is_clean else f"{type(failure).__name__}: {str(failure).partition(chr(10))[0]}"
         ending = [each for each in guards if not each.has_ended]
         self.guards = [each for each in self.guards if each not in guards]
-        endings = (guard.handle(End(guard.page, failure=reason)) for guard in ending)
+        endings = (guard.end(reason) for guard in ending)
         for error in filter(None, await asyncio.gather(*endings, return_exceptions=True)):
             raise error.with_traceback(None)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import importlib
 import itertools
 import os
 import re
@@ -13,6 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from unstuck.agent import page
 from unstuck.core.errors import AlreadyRunning, SetupError
 from unstuck.core.incident import Result
 from unstuck.core.language import lexicon
@@ -20,9 +22,8 @@ from unstuck.core.policy import load_policy
 from unstuck.core.redaction import Redactor
 from unstuck.core.task import Place, Step, Task
 from unstuck.engine.step_ids import digest
-from unstuck.job.preparation import Prepared
 from unstuck.options import Options
-from unstuck.runs.archive import Archive
+from unstuck.recovery.storage.glance import is_plainly_clear
 from unstuck.tasks.grammar import ALLOWANCES
 from unstuck.terminal import printable
 
@@ -62,9 +63,24 @@ class Script:
         recovered = [f"{each['action']} at {each['place']}: {each['cause']}" for each in incidents]
         return [printable(each) for each in (*recovered, *self.heals_without_alert)]
 
+    def check_before_start(self) -> None:
+        """Raises what must keep the script from starting at all."""
+        if not is_plainly_clear(str(self._options.db), self._job):
+            self.check_ledger()
+
+    def get_ready(self) -> None:
+        """Does while a browser starts what the first guarded call would wait for. That call raises any error."""
+        importlib.import_module("unstuck.job.lifecycle")
+        page.script()
+        with contextlib.suppress(SetupError):
+            self.check_ledger()
+
     def check_ledger(self) -> None:
+        if self._is_checked:
+            return
         from unstuck.recovery.storage.ledger import StoredLedger, unsettled_jobs
         from unstuck.recovery.storage.store import Store
+        from unstuck.runs.archive import Archive
 
         with contextlib.closing(Store(self._options.db)) as store:
             for job in unsettled_jobs(store, self._job):
@@ -82,6 +98,7 @@ class Script:
     async def run(self, session: Session, work: Work) -> Result:
         from unstuck.engine.kept_login import KeptLogin
         from unstuck.job.lifecycle import run_job
+        from unstuck.job.preparation import Prepared
         from unstuck.recovery.storage.databases import Databases
 
         with contextlib.closing(await asyncio.to_thread(self._open_store)) as store:
@@ -100,8 +117,7 @@ class Script:
     def _open_store(self) -> Store:
         from unstuck.recovery.storage.store import Store
 
-        if not self._is_checked:
-            self.check_ledger()
+        self.check_ledger()
         return Store(self._options.db)
 
     def key_of(self, call: Call, step: Step) -> tuple[str, dict[str, str]]:

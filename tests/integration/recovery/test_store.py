@@ -16,6 +16,7 @@ from unstuck.core.safety.ledger import Ledger
 from unstuck.recovery.storage import schema
 from unstuck.recovery.storage.baselines import StoredBaseline, list_baselines
 from unstuck.recovery.storage.elements import StoredElements
+from unstuck.recovery.storage.glance import REVISION
 from unstuck.recovery.storage.lease import LeasedLedger, LeaseLost
 from unstuck.recovery.storage.ledger import StoredLedger
 from unstuck.recovery.storage.store import Store, migrate
@@ -49,7 +50,7 @@ def test_the_migrations_arrive_at_the_schema_and_lose_nothing(address):
         assert store.counts() == {"kept": 3}
     with engine.begin() as connection:
         context = MigrationContext.configure(connection)
-        assert context.get_current_revision() == schema.REVISION
+        assert context.get_current_revision() == REVISION
         assert compare_metadata(context, schema.metadata) == []
     engine.dispose()
 
