@@ -55,11 +55,19 @@ class PageAction:
         """Whether a pending change could make it take the wrong thing, as it could a target chosen by position."""
         return bool(self.step.target and (self.step.target.nth or self.step.positional))
 
+    @property
+    def _acts_at_once(self) -> bool:
+        """Whether nothing but a fault comes between finding the target and acting on it."""
+        step, traits = self.step, self.traits
+        return (traits.fills or traits.selects) and not (
+            self.needs_still_page or self.waits_for_input or step.call or step.confirm
+        )
+
     async def resolve(self) -> Trouble | None:
         """Looks at the page and finds the target."""
         world, progress = self.world, self.progress
         if self.step.target:
-            self.found = await resolve(world, progress)
+            self.found = await resolve(world, progress, self.start_ahead() if self._acts_at_once else None)
         else:
             progress.note_view(await world.look(progress.condition))
         if trouble := self.check_page():

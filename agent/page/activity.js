@@ -58,6 +58,7 @@ for (const [start, stop, repeats] of [['setTimeout', 'clearTimeout', false], ['s
       try {
         return callback.apply(this, args);
       } finally {
+        if (!timer.background) wake();
         // Stay set for a few microtasks, so that `await sleep()` and mutation observers see their cause.
         Promise.resolve().then().then().then().then(() => { if (activity.timer === timer) activity.timer = null; });
       }
@@ -171,11 +172,22 @@ function isIdle() {
 // Seconds until the first timer of any kind.
 const dueIn = () => [...timers.values()].reduce((soonest, t) => Math.min(soonest, (t.due - now()) / 1000), 1e9);
 
-// Resolves at the page's next change, or after `ms`.
+const waiters = new Set();
+// Since the last look or wait. It may happen while the call that would wait for it is on its way.
+let hasStirred = false;
+function wake() {
+  hasStirred = true;
+  waiters.forEach(done => done());
+}
+changeWatchers.add(wake);
+listen.call(window, 'DOMContentLoaded', wake, true);
+
+// Resolves when the page changes, has been parsed or has run a timer that does not recur, or after `ms`.
 function nextChange({ms}) {
   return new Promise(resolve => {
-    const done = () => { changeWatchers.delete(done); resolve(null); };
-    changeWatchers.add(done);
+    const done = () => { waiters.delete(done); hasStirred = false; resolve(null); };
+    if (hasStirred) return done();
+    waiters.add(done);
     later(done, ms);
   });
 }

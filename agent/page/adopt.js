@@ -12,12 +12,18 @@ function misleads(element, words) {
     (/^\p{L}/u.test(wanted) && /(^|\P{L})(un|de|dis|non|in)-?$/u.test(pieces[index])));
 }
 
-// Whether Playwright would act on it without waiting. Its checks are looser than ours.
+// What would keep Playwright waiting wherever the element lay, or null for a verb that needs it to be reached.
+function ownState(own, element, verb) {
+  if (verb === 'upload' || verb === 'press' || verb === 'type') return 'ready';
+  if (!isRendered(own)) return 'hidden';
+  if (verb === 'fill' || verb === 'select') return element.matches(':disabled') || (verb === 'fill' && element.readOnly === true) ? 'disabled' : 'ready';
+  return verb !== 'hover' && (element.matches(':disabled') || closest(element, '[aria-disabled=true]')) ? 'disabled' : null;
+}
+
+// Whether Playwright would act without waiting, on an element that has been scrolled to. Its checks are looser than ours.
 function suitsPlaywright(own, element, verb) {
-  if (verb === 'upload' || verb === 'press' || verb === 'type') return true;
-  if (!isRendered(own) || (verb !== 'hover' && (element.matches(':disabled') || closest(element, '[aria-disabled=true]')))) return false;
-  if (verb === 'fill' || verb === 'select') return !(verb === 'fill' && element.readOnly);
-  const box = own.getClientRects()[0];
+  const state = ownState(own, element, verb), box = own.getClientRects()[0];
+  if (state) return state === 'ready' && !(/fill|select/.test(verb) && closest(element, '[aria-disabled=true]'));
   return Boolean(box) && reaches(elementAt((Math.max(box.left, 0) + Math.min(box.right, innerWidth)) / 2, (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2), element, element.contains(own) ? element : own);
 }
 
@@ -29,10 +35,8 @@ function controlFor(own, verb) {
 
 // What would keep Playwright waiting. It errs towards "ready", and touches nothing.
 function stateFor(own, element, verb) {
-  if (verb === 'upload' || verb === 'press' || verb === 'type') return 'ready';
-  if (!isRendered(own)) return 'hidden';
-  if (verb === 'fill' || verb === 'select') return element.matches(':disabled') || (verb === 'fill' && element.readOnly === true) ? 'disabled' : 'ready';
-  if (verb !== 'hover' && (element.matches(':disabled') || closest(element, '[aria-disabled=true]'))) return 'disabled';
+  const state = ownState(own, element, verb);
+  if (state) return state;
   const box = own.getBoundingClientRect(), hit = elementAt(box.left + box.width / 2, box.top + box.height / 2);
   if (hit) return contains(own, hit) || contains(element, hit) ? 'ready' : 'covered';
   // It is out of view, where a layer over the middle of the window would cover it once it has been scrolled to.

@@ -1,10 +1,12 @@
 // What Python may call.
 
 // Finds a target and, when there is just one match, aims at it: a healthy step needs no second round trip.
-function locate({target, verb, ...options}) {
+function locate({target, verb, start: starting, ...options}) {
   const found = find({target, verb});
   const aimed = found.shown?.length === 1 && !['extract', 'table'].includes(verb) ? aim({ref: found.shown[0].ref, verb}) : null;
-  return {...found, aim: aimed, look: look(options)};
+  const seen = look(options);
+  if (starting && aimed?.state === 'ready' && !found.added) aimed.started = startAhead(starting, deref(found.shown[0].ref));
+  return {...found, aim: aimed, look: seen};
 }
 
 // Every frame gets this call, and only the element's own frame knows its ref.

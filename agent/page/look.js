@@ -88,6 +88,7 @@ function look({text, gone, keys, release} = {}) {
   // Text can come and go by style alone, which no observer sees.
   if (now() - lookedAt > 250) activity.epoch++;
   lookedAt = now();
+  hasStirred = false;
   const {tally} = activity, heading = all('h1,h2').slice(0, 10).find(isRendered);
   const passwords = all('input[type=password]').filter(isSeen);
   const signIn = passwords.length === 1 && closest(passwords[0], node => node.querySelector('button,[type=submit],[role=button]'));

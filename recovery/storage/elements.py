@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from unstuck.core.element import Element
 from unstuck.core.redaction import Redactor
@@ -13,6 +12,7 @@ from unstuck.recovery.storage.schema import elements
 from unstuck.recovery.storage.store import Store
 
 _KEPT = 4
+_SEEN = select(elements.c.seen).where(elements.c.site == bindparam("site"), elements.c.step == bindparam("step"))
 Sighting = tuple[str, Element]
 
 
@@ -26,7 +26,7 @@ class StoredElements:
 
     def recall(self, site: str, key: str) -> Sequence[Sighting]:
         if (site, key) not in self._earlier:
-            rows = self._store.read(select(elements.c.seen).where(elements.c.site == site, elements.c.step == key))
+            rows = self._store.read(_SEEN, {"site": site, "step": key})
             seen = self._redactor.unseal(rows[0]["seen"]) if rows else []
             self._earlier[site, key] = [(page, Element.from_json(element)) for page, element in seen]
         return self._earlier[site, key]
@@ -41,7 +41,7 @@ class StoredElements:
         signatures = {_signature(*each) for each in now}
         kept = [] if rows_vary else [*now, *(each for each in earlier if _signature(*each) not in signatures)][:_KEPT]
         if kept != earlier or len(now) > 1:
-            seen = self._redactor.seal([(page, asdict(each)) for page, each in kept])
+            seen = self._redactor.seal([(page, each.to_json()) for page, each in kept])
             self._store.put(elements, {"site": site, "step": key, "seen": seen})
 
 

@@ -43,8 +43,8 @@ class Store:
         self._connection.close()
         self._engine.dispose()
 
-    def read(self, query: Executable) -> list[dict[str, Any]]:
-        return [dict(row) for row in self.execute(query).mappings()]
+    def read(self, query: Executable, values: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:
+        return [dict(row) for row in self.execute(query, values).mappings()]
 
     def put(self, table: Table, row: Mapping[str, Any]) -> None:
         """Adds or replaces one row."""

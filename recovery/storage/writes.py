@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from unstuck.core.redaction import Redactor
 from unstuck.core.safety.patterns import WritePattern
 from unstuck.recovery.storage.schema import writes
 from unstuck.recovery.storage.store import Store
+
+_PATTERNS = select(writes.c.patterns).where(writes.c.site == bindparam("site"), writes.c.step == bindparam("step"))
 
 
 class StoredWrites:
@@ -20,7 +22,7 @@ class StoredWrites:
 
     def recall(self, site: str, key: str) -> list[WritePattern] | None:
         if (site, key) not in self._known:
-            rows = self._store.read(select(writes.c.patterns).where(writes.c.site == site, writes.c.step == key))
+            rows = self._store.read(_PATTERNS, {"site": site, "step": key})
             patterns = self._redactor.unseal(rows[0]["patterns"]) if rows else []
             self._known[site, key] = [WritePattern(**each) for each in patterns] if rows else None
         return self._known[site, key]

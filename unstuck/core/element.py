@@ -72,6 +72,9 @@ class Element:
         known: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in data.items() if k in _NAMES}
         return cls(**known)
 
+    def to_json(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
     def __str__(self) -> str:
         kind = "" if self.role in ("clickable", "text", "pixels") else self.role
         return f'{kind} "{self.name or self.id or self.tag}"'.strip()

@@ -11,6 +11,7 @@ import time
 import warnings
 from collections.abc import Container
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from playwright.async_api import Error, Response
@@ -27,21 +28,16 @@ from unstuck.core.incident import Incident, Result, Stop
 from unstuck.core.safety.replies import Outcome
 from unstuck.core.safety.write_states import WriteEvent
 from unstuck.core.task import Condition, Place, Step
-from unstuck.core.trace import Symptom
 from unstuck.engine.bookkeeping import record_failure
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.open_ended import MORE_TO_COME
 from unstuck.scripts import catching_up, failures, internals, selector_engine
 from unstuck.scripts.bridge import awaitable, inside, real
 from unstuck.scripts.calls import Action, Call, End, Wait
+from unstuck.scripts.failure_handler import FailureHandler
 from unstuck.scripts.finder import Finder, Unguardable
-from unstuck.scripts.first_try import WRONG_PAGE
 from unstuck.scripts.outcome_tracker import HEALTHY_WAIT, OutcomeTracker
 from unstuck.scripts.script import Script
-from unstuck.scripts.unconfirmed import UnconfirmedWrite
-
-# With these symptoms, Playwright decides whether a wait passes.
-_LEFT_TO_PLAYWRIGHT = (Symptom.UNMET, Symptom.NO_EFFECT, Symptom.BUSY, Symptom.WRITE_PENDING)
 
 
 class Guard:
@@ -66,11 +62,6 @@ class Guard:
         self._is_serving = False
         self._places: set[Place] = set()
         self._incidents_before = 0
-        # What ends the run as failed, and whether the script has had an exception for it.
-        self._failure: Stop | None = None
-        self._has_told_script = False
-        self._rejected: Progress | None = None
-        self._unconfirmed: UnconfirmedWrite | None = None
 
     def owns(self, page: Any) -> bool:
         return page is self.page or bool(self.session and awaitable(page) in self.session.tabs)
@@ -124,6 +115,10 @@ class Guard:
         raise failures.stopped(call, result.reason or "", next(reversed(result.incidents), None), result.status)
 
     @property
+    def _has_told_script(self) -> bool:
+        return self._is_serving and self._failures.has_told_script
+
+    @property
     def intercepts(self) -> bool:
         """Whether the script has routes of its own, which may be holding a request."""
         return self.page in self._intercepting or self.page.context in self._intercepting
@@ -148,7 +143,7 @@ class Guard:
 
     async def answer(self, call: Call, *, was_stuck: bool) -> None:
         if isinstance(call, Wait):
-            await self._deliver(call)
+            await self._failures.deliver(call)
             is_healed = call.was_restarted and call.has_passed
         else:
             self.reads, self.reads_replies = [], self.reads_replies and self._asked_for_reply
@@ -196,15 +191,16 @@ class Guard:
 
     async def _serve(self, interpreter: Interpreter) -> None:
         self._interpreter, self.world, self._is_serving = interpreter, interpreter.run.world, True
+        self._failures = FailureHandler(interpreter, self._script, partial(self.answer, was_stuck=False))
         catching_up.restore_login(self.world, self.page, self._script)
         call: Call | None = None
         while not isinstance(call := call or await self.next_call(), End):
             call = await self._process(call)
         catching_up.keep_login(self.world, self.page)
         if not call.failure:
-            self._accept_unconfirmed()
-        if self._failure or call.failure:
-            raise self._failure or Stop("failed", call.failure)
+            self._failures.accept_unconfirmed()
+        if self._failures.failure or call.failure:
+            raise self._failures.failure or Stop("failed", call.failure)
         with contextlib.suppress(Unresponsive):
             await interpreter.finish()
 
@@ -214,7 +210,7 @@ class Guard:
             call.reply.set_result(None)
             return None
         if isinstance(call, Wait) and (call.is_left_alone or await call.has_come(HEALTHY_WAIT) or call.has_failed):
-            await self._deliver(call)
+            await self._failures.deliver(call)
             return None
         return await self._run_as_step(call)
 
@@ -224,14 +220,14 @@ class Guard:
         try:
             unguarded, self._unguarded = self._unguarded, set()
             await catching_up.catch_up(self._interpreter, call.page, unguarded)
-            self._refuse_repeat(progress)
+            self._failures.refuse_repeat(progress)
             await self._interpreter.achieve(progress)
         except Stop as stop:
             incident = self._masked(incidents[-1]) if len(incidents) > self._incidents_before else None
-            return await self._fail(progress, tracker, stop, incident)
+            return await self._failures.give_up(progress, tracker, stop, incident)
         except (Unguardable, Error, UnstuckError, Unresponsive, Interrupted) as error:
             return await self._hand_back(progress, tracker, error)
-        self._note_passed(progress)
+        self._failures.note_passed(progress)
         if isinstance(last := tracker.retire(), Wait) and len(incidents) > self._incidents_before:
             # It may have passed on a page that recovery has since left.
             last.start()
@@ -240,35 +236,29 @@ class Guard:
         await self.answer(last, was_stuck=tracker.stuck_at is not None)
         return None
 
-    def _note_passed(self, progress: Progress) -> None:
-        """A rejected write that the script never looked at stands, unless another line sends its form again."""
-        rejected, call = self._rejected, progress.step.call
-        is_again = rejected and progress.wrote and call and call.repeats(rejected.step.call)
-        is_corrected = rejected and is_again and rejected.made.before.url == progress.made.before.url
-        if not rejected or (is_corrected and rejected.step.place != progress.step.place):
-            self._failure, self._rejected, self._has_told_script = None, None, False
-
     async def _hand_back(self, progress: Progress, tracker: OutcomeTracker, error: Exception) -> Call | None:
         """Playwright has raised its own error, or unstuck cannot judge the call."""
         call, world = tracker.call, self.world
         if progress.dispatch and judge_writes(world, progress).outcome is not Outcome.NONE:
             record_failure(world, progress, f"{progress.step} was cut short")
-            self._track_if_in_doubt(progress)
+            self._failures.track_if_in_doubt(progress)
         else:
             world.ledger.settle(progress.goal.path, WriteEvent.DISPROVE)
         if tracker.action and call is not tracker.action:
             return call
         if isinstance(call, Wait):
-            await self._deliver(call)
+            await self._failures.deliver(call)
         elif isinstance(error, Error):
-            await self._deliver(call, error)
+            await self._failures.deliver(call, error)
         elif isinstance(call, Action) and call.is_made:
             call.reply.set_result(call.result)
         elif isinstance(call, Action) and not (call.may_act or call.given_up):
-            self._raise_in_script(call, Stop("failed", f"{progress.step} matches another element than it names"), None)
+            self._failures.raise_in_script(
+                call, Stop("failed", f"{progress.step} matches another element than it names"), None
+            )
         else:
             self._interpreter.disown_writes()
-            await self._deliver(call)
+            await self._failures.deliver(call)
             self._unguarded |= set() if call.reply.exception() else {call.name}
         return None
 
@@ -287,98 +277,6 @@ class Guard:
         # Pages from `set_content` all have the same URL, so nothing is remembered for them.
         key = key if call.page.url.startswith(("http", "file")) or traits_of(step.verb).navigates else ""
         return start(Goal(step, f"/{number}", number, key, row, upcoming=MORE_TO_COME, written=step), tracker)
-
-    def _refuse_repeat(self, progress: Progress) -> None:
-        for write in self._script.unconfirmed:
-            if write.is_repeated_by(self.world, progress):
-                place = write.progress.step.place
-                raise Stop(
-                    "needs_human", f"{progress.step} is not made again, as its write at {place} is in doubt", final=True
-                )
-
-    def _accept_unconfirmed(self) -> None:
-        """Marks the unconfirmed write as done if the site accepted it, since the script got past its failed wait."""
-        if not self._unconfirmed:
-            return
-        progress = self._unconfirmed.progress
-        if progress.dispatch and progress.made.verdict.outcome is Outcome.PENDING:
-            judge_writes(self.world, progress)
-        if progress.dispatch and progress.dispatch.verdict.outcome is Outcome.ACCEPTED:
-            self.world.ledger.done(progress.goal.path, str(progress.step), progress.goal.number)
-            self._script.unconfirmed.remove(self._unconfirmed)
-            self._unconfirmed = None
-
-    def _track_if_in_doubt(self, progress: Progress) -> None:
-        if any(entry.path == progress.goal.path for entry in self.world.ledger.in_doubt()):
-            self._accept_unconfirmed()
-            self._unconfirmed = UnconfirmedWrite.of(self.world, progress)
-            self._script.unconfirmed.append(self._unconfirmed)
-
-    async def _fail(
-        self, progress: Progress, tracker: OutcomeTracker, stop: Stop, incident: Incident | None
-    ) -> Call | None:
-        """Recovery has given up. The script goes on as it would have, unless that could do harm."""
-        self._track_if_in_doubt(progress)
-        self._interpreter.disown_writes()
-        call, is_in_doubt = tracker.call, bool(self._unconfirmed and self._unconfirmed.progress is progress)
-        has_failed_write = bool(progress.wrote and incident and incident.symptom not in _LEFT_TO_PLAYWRIGHT)
-        incident = incident or (call.given_up[0] if call.given_up else None)
-        call.given_up = (incident, stop.status)
-        if stop.final or (not incident and call is tracker.action):
-            self._raise_in_script(call, stop, incident)
-        elif isinstance(call, Wait):
-            if has_failed_write and await call.has_come(None):
-                self._raise_in_script(call, stop, incident)
-                return None
-            await self._deliver(call)
-            if has_failed_write:
-                self._failure, self._has_told_script = stop, True
-        elif call is tracker.action:
-            return await self._give_up_action(progress, call, stop, incident)
-        elif is_in_doubt and not isinstance(call, End):
-            self._raise_in_script(call, stop, incident)
-        else:
-            if progress.wrote or (incident and incident.symptom == Symptom.OBJECTION):
-                self._failure, self._has_told_script, self._rejected = stop, False, progress
-            # After an error page, a second recovery would find nothing new.
-            call.given_up = call.given_up if incident and incident.symptom in WRONG_PAGE else None
-            return call
-        return None
-
-    async def _give_up_action(
-        self, progress: Progress, action: Action, stop: Stop, incident: Incident | None
-    ) -> Call | None:
-        was_made = progress.dispatch or progress.earlier
-        if was_made and not (action.error or progress.wrote) and action.is_made:
-            await self.answer(action, was_stuck=False)
-        elif was_made or action.error or not action.may_act:
-            self._raise_in_script(action, stop, incident)
-        else:
-            # On a page that recovery has loaded, the same words may be another record's, or the form may be empty.
-            action.may_act = progress.view.doc == action.stuck_in
-            return action
-        return None
-
-    def _raise_in_script(self, call: Call, stop: Stop, incident: Incident | None) -> None:
-        if isinstance(call, End):
-            raise stop
-        if isinstance(call, Wait):
-            call.cancel()
-        if not self._rejected:
-            self._failure, self._has_told_script = (stop, True) if incident else (None, False)
-        call.reply.set_exception(failures.stopped(call, self.world.redactor.clean(str(stop)), incident, stop.status))
-
-    async def _deliver(self, call: Call, error: Exception | None = None) -> None:
-        """Gives the script Playwright's own result or error."""
-        try:
-            if error:
-                raise error
-            call.reply.set_result(await call.in_time_left())
-        except Exception as own:  # noqa: BLE001 (the script gets it)
-            call.reply.set_exception(failures.diagnosed(own, *call.given_up) if call.given_up else own)
-        else:
-            if isinstance(call, Wait) and not call.negative:
-                self._accept_unconfirmed()
 
     def _masked(self, incident: Incident) -> Incident:
         return incident.masked(self.world.redactor)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import takewhile
 
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
@@ -34,6 +35,7 @@ class SelectorParts:
     nth: int | None = None
 
 
+@lru_cache(maxsize=256)
 def read_selector(selector: str) -> SelectorParts:
     parts = _split(selector)
     last = max((index for index, each in enumerate(parts) if not _NARROWING.match(each)), default=0)

@@ -173,3 +173,23 @@ def test_status(page):
     assert re.search("1 failed, 2 passed, .*2 healed", marked.stdout.splitlines()[-1]), marked.stdout
     assert [[each.get("name") for each in case.iter("property")] for case in cases] == [["unstuck_healed"]] * 2 + [[]]
     assert strict.returncode == 1 and "only because unstuck healed it" in strict.stdout and len(site.writes) == 3
+
+
+@pytest.mark.parametrize("oldest", [False, True])
+def test_a_target_is_seen_without_a_second_copy_of_playwrights_script(unstuck, monkeypatch, oldest):
+    page = """<article onclick="send('card','')" style="padding:40px"><h2>Über "Café" >> 1</h2></article><p id=host>
+        <script>host.attachShadow({mode: 'open'}).innerHTML = `<button onclick="send('pay','')">Order 1042</button>`
+        const read = Object.getOwnPropertyDescriptor(window, 'eval').value
+        Object.defineProperty(window, 'eval', {get() { window.injected ||= /InjectedScript/.test(Error().stack); return read }})</script>"""
+    body = """
+page.locator('*css=article >> text=Café').click(position={"x": 2, "y": 2})
+page.get_by_text('Über "Café" >> 1').click()
+page.get_by_role("button", name="Order 1042").click()
+print(page.evaluate("window.injected"))
+page.get_by_role("button", name="Order 104").click(timeout=1000)"""
+    if oldest:
+        monkeypatch.setenv("PYTHONPATH", str(OLDEST_PLAYWRIGHT))
+    with Site({"/": page}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert (done.stdout, done.returncode) == ("False\n", 1), done.stderr
+    assert [each["to"] for each in site.writes] == ["card", "card", "pay"]

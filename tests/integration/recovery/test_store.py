@@ -16,7 +16,7 @@ from unstuck.core.safety.ledger import Ledger
 from unstuck.recovery.storage import schema
 from unstuck.recovery.storage.baselines import StoredBaseline, list_baselines
 from unstuck.recovery.storage.elements import StoredElements
-from unstuck.recovery.storage.glance import REVISION
+from unstuck.recovery.storage.glance import REVISION, is_plainly_clear
 from unstuck.recovery.storage.lease import LeasedLedger, LeaseLost
 from unstuck.recovery.storage.ledger import StoredLedger
 from unstuck.recovery.storage.store import Store, migrate
@@ -164,3 +164,19 @@ def test_a_lock_timeout_leaves_the_connection_usable(postgres):
         with other.transaction(), pytest.raises(SetupError):
             store.add_counts({"seen": 1})
         assert store.counts() == {}
+
+
+def test_a_glance_clears_only_what_the_store_would(tmp_path):
+    path = str(tmp_path / "cases.db")
+    assert is_plainly_clear(path, "ab") and not is_plainly_clear(f"{path}/below.db", "ab")
+    with closing(Store(path)) as store:
+        ledger = Ledger(StoredLedger(store, "ab01", Redactor()))
+        assert is_plainly_clear(path, "ab")
+        ledger.arm("/1", "click Pay", 1)
+        assert (is_plainly_clear(path, "ab"), is_plainly_clear(path, "ac")) == (False, True)
+        ledger.done("/1", "click Pay", 1)
+        assert is_plainly_clear(path, "ab")
+    sql(path, "UPDATE alembic_version SET version_num = '9999'")
+    (tmp_path / "notes.db").write_text("no database")
+    for unsure in (path, str(tmp_path / "notes.db"), f"sqlite:///{tmp_path}/new.db"):
+        assert not is_plainly_clear(unsure, "ab")

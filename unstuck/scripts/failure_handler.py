@@ -1,0 +1,131 @@
+"""Decides what a failure does to a script: whether it goes on, gets an error now, or fails at its end."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+
+from unstuck.agent.progress import Progress
+from unstuck.agent.verify.writes import judge_writes
+from unstuck.core.incident import Incident, Stop
+from unstuck.core.safety.replies import Outcome
+from unstuck.core.trace import Symptom
+from unstuck.engine.interpreter import Interpreter
+from unstuck.scripts import failures
+from unstuck.scripts.calls import Action, Call, End, Wait
+from unstuck.scripts.first_try import WRONG_PAGE
+from unstuck.scripts.outcome_tracker import OutcomeTracker
+from unstuck.scripts.script import Script
+from unstuck.scripts.unconfirmed import UnconfirmedWrite
+
+# With these symptoms, Playwright decides whether a wait passes.
+_LEFT_TO_PLAYWRIGHT = (Symptom.UNMET, Symptom.NO_EFFECT, Symptom.BUSY, Symptom.WRITE_PENDING)
+
+
+class FailureHandler:
+    def __init__(self, interpreter: Interpreter, script: Script, answer: Callable[[Call], Awaitable[None]]) -> None:
+        self._interpreter, self._world, self._script, self._answer = interpreter, interpreter.run.world, script, answer
+        # What ends the run as failed, and whether the script has had an exception for it.
+        self.failure: Stop | None = None
+        self.has_told_script = False
+        self._rejected: Progress | None = None
+        self._unconfirmed: UnconfirmedWrite | None = None
+
+    def note_passed(self, progress: Progress) -> None:
+        """A rejected write that the script never looked at stands, unless another line sends its form again."""
+        rejected, call = self._rejected, progress.step.call
+        is_again = rejected and progress.wrote and call and call.repeats(rejected.step.call)
+        is_corrected = rejected and is_again and rejected.made.before.url == progress.made.before.url
+        if not rejected or (is_corrected and rejected.step.place != progress.step.place):
+            self.failure, self._rejected, self.has_told_script = None, None, False
+
+    def refuse_repeat(self, progress: Progress) -> None:
+        for write in self._script.unconfirmed:
+            if write.is_repeated_by(self._world, progress):
+                place = write.progress.step.place
+                raise Stop(
+                    "needs_human", f"{progress.step} is not made again, as its write at {place} is in doubt", final=True
+                )
+
+    def accept_unconfirmed(self) -> None:
+        """Marks the unconfirmed write as done if the site accepted it, since the script got past its failed wait."""
+        if not self._unconfirmed:
+            return
+        progress = self._unconfirmed.progress
+        if progress.dispatch and progress.made.verdict.outcome is Outcome.PENDING:
+            judge_writes(self._world, progress)
+        if progress.dispatch and progress.dispatch.verdict.outcome is Outcome.ACCEPTED:
+            self._world.ledger.done(progress.goal.path, str(progress.step), progress.goal.number)
+            self._script.unconfirmed.remove(self._unconfirmed)
+            self._unconfirmed = None
+
+    def track_if_in_doubt(self, progress: Progress) -> None:
+        if any(entry.path == progress.goal.path for entry in self._world.ledger.in_doubt()):
+            self.accept_unconfirmed()
+            self._unconfirmed = UnconfirmedWrite.of(self._world, progress)
+            self._script.unconfirmed.append(self._unconfirmed)
+
+    async def give_up(
+        self, progress: Progress, tracker: OutcomeTracker, stop: Stop, incident: Incident | None
+    ) -> Call | None:
+        """Recovery has given up. The script goes on as it would have, unless that could do harm."""
+        self.track_if_in_doubt(progress)
+        self._interpreter.disown_writes()
+        call, is_in_doubt = tracker.call, bool(self._unconfirmed and self._unconfirmed.progress is progress)
+        has_failed_write = bool(progress.wrote and incident and incident.symptom not in _LEFT_TO_PLAYWRIGHT)
+        incident = incident or (call.given_up[0] if call.given_up else None)
+        call.given_up = (incident, stop.status)
+        if stop.final or (not incident and call is tracker.action):
+            self.raise_in_script(call, stop, incident)
+        elif isinstance(call, Wait):
+            if has_failed_write and await call.has_come(None):
+                self.raise_in_script(call, stop, incident)
+                return None
+            await self.deliver(call)
+            if has_failed_write:
+                self.failure, self.has_told_script = stop, True
+        elif call is tracker.action:
+            return await self._give_up_action(progress, call, stop, incident)
+        elif is_in_doubt and not isinstance(call, End):
+            self.raise_in_script(call, stop, incident)
+        else:
+            if progress.wrote or (incident and incident.symptom == Symptom.OBJECTION):
+                self.failure, self.has_told_script, self._rejected = stop, False, progress
+            # After an error page, a second recovery would find nothing new.
+            call.given_up = call.given_up if incident and incident.symptom in WRONG_PAGE else None
+            return call
+        return None
+
+    async def _give_up_action(
+        self, progress: Progress, action: Action, stop: Stop, incident: Incident | None
+    ) -> Call | None:
+        was_made = progress.dispatch or progress.earlier
+        if was_made and not (action.error or progress.wrote) and action.is_made:
+            await self._answer(action)
+        elif was_made or action.error or not action.may_act:
+            self.raise_in_script(action, stop, incident)
+        else:
+            # On a page that recovery has loaded, the same words may be another record's, or the form may be empty.
+            action.may_act = progress.view.doc == action.stuck_in
+            return action
+        return None
+
+    def raise_in_script(self, call: Call, stop: Stop, incident: Incident | None) -> None:
+        if isinstance(call, End):
+            raise stop
+        if isinstance(call, Wait):
+            call.cancel()
+        if not self._rejected:
+            self.failure, self.has_told_script = (stop, True) if incident else (None, False)
+        call.reply.set_exception(failures.stopped(call, self._world.redactor.clean(str(stop)), incident, stop.status))
+
+    async def deliver(self, call: Call, error: Exception | None = None) -> None:
+        """Gives the script Playwright's own result or error."""
+        try:
+            if error:
+                raise error
+            call.reply.set_result(await call.in_time_left())
+        except Exception as own:  # noqa: BLE001 (the script gets it)
+            call.reply.set_exception(failures.diagnosed(own, *call.given_up) if call.given_up else own)
+        else:
+            if isinstance(call, Wait) and not call.negative:
+                self.accept_unconfirmed()
