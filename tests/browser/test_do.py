@@ -190,13 +190,20 @@ def test_a_poor_endpoint_is_asked_again_or_more_simply(bench):
     ("reply", "words"),
     [
         (choice(None, message={"refusal": "I cannot help"}), "refused: I cannot help"),
-        ({"http": {"status": 401, "json": {"error": {"message": "Bad key sk-scripted-0123456789"}}}}, "answered 401"),
+        ({"http": {"status": 413, "json": {"error": {"message": "Bad key sk-scripted-0123456789"}}}}, "answered 413"),
         ({"action": "click"}, "no valid `subgoal`"),
     ],
 )
 def test_a_useless_endpoint_ends_in_a_clear_stop(bench, reply, words):
     result = bench(lambda asked: dict(reply))
     assert result["status"] == "needs_human" and words in result["reason"] and "0123456789" not in json.dumps(result)
+
+
+def test_a_wrong_key_is_a_fault_of_the_set_up(unstuck):
+    refusal = {"http": {"status": 401, "json": {"error": {"message": "Bad key sk-scripted-0123456789"}}}}
+    with Site(orders()) as site, ScriptedModel(lambda asked: dict(refusal)) as model:
+        done = unstuck("run", unstuck.write(site, json.dumps([REFUND])), env=model.environment)
+    assert done.returncode == 2 and "Check OPENAI_API_KEY" in done.stderr and "0123456789" not in done.stderr
 
 
 @pytest.mark.parametrize(

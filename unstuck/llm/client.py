@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -26,9 +27,13 @@ _REPLY_TOKENS = 400
 # The options to drop when a request is refused, in this order unless the error names one.
 _OPTIONAL = ("logprobs", "max_completion_tokens", "temperature", "response_format")
 _FIXES = {
-    401: "; check OPENAI_API_KEY",
-    404: f"; check the name in {SETTING}, and that OPENAI_BASE_URL ends as the endpoint expects, often in /v1",
+    401: "Check OPENAI_API_KEY.",
+    403: f"Check that OPENAI_API_KEY may use the model in {SETTING}.",
+    404: f"Check the name in {SETTING}, and that OPENAI_BASE_URL ends as the endpoint expects, often in /v1.",
 }
+# A reasoning model that uses up its tokens before it writes a word may answer 400, and not a cut reply.
+_OUT_OF_TOKENS = re.compile(r"output limit was reached|higher max_(completion_)?tokens")
+_CUT_SHORT = {"choices": [{"message": {}, "finish_reason": "length"}]}
 _JSON_TYPES: Mapping[str, type | tuple[type, ...]] = {
     "string": str,
     "integer": int,
@@ -39,6 +44,14 @@ _JSON_TYPES: Mapping[str, type | tuple[type, ...]] = {
 
 class ModelUnavailable(Exception):
     """The model gave no usable reply, or its budget is spent."""
+
+
+class ModelMisconfigured(ModelUnavailable):
+    """Its name, key or address is wrong, so no answer of a person would help."""
+
+    def __init__(self, cause: str, fix: str) -> None:
+        super().__init__(f"{cause}. {fix}")
+        self.error = SetupError(cause, fix)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +83,7 @@ class Model:
         # Grows when a reply is cut short, because reasoning tokens count against it.
         self._reply_tokens = _REPLY_TOKENS
         self._client: AsyncOpenAI | None = None
+        self._has_answered = False
         if len(key := os.environ.get("OPENAI_API_KEY", "")) > 12:
             redactor.add(key)
 
@@ -100,7 +114,7 @@ class Model:
                 raise ModelUnavailable(
                     f"the model refused: {str(message.get('refusal') or 'its filter stopped the reply')[:200]}"
                 )
-            if isinstance(data := _parsed(str(message.get("content") or ""), fields), dict):
+            if isinstance(data := _parsed(_text_of(message.get("content")), fields), dict):
                 self._reply_tokens = limit
                 return Reply(data, _logprobs(choice))
             is_cut = choice.get("finish_reason") == "length"
@@ -165,17 +179,20 @@ class Model:
             except (TimeoutError, openai.APITimeoutError):
                 problem = f"gave no reply in {seconds:.0f} s"
             except (openai.APIConnectionError, openai.APIResponseValidationError, ValueError):
-                problem = "could not be reached, or did not answer in JSON; check OPENAI_BASE_URL"
+                problem = "could not be reached, or did not answer in JSON"
+                if failures + 1 >= _TRIES and not self._has_answered:
+                    raise ModelMisconfigured(f"the model's endpoint {problem}", "Check OPENAI_BASE_URL.") from None
             except openai.APIStatusError as error:
                 problem = self._redactor.clean(f"answered {error.status_code}: {error.message}")[:240]
+                self._has_answered = True
+                if _OUT_OF_TOKENS.search(error.message):
+                    return _CUT_SHORT
                 if unsupported is not None and (
                     option := _refused_option(error.message, error.status_code, unsupported)
                 ):
                     unsupported.add(option)
                     continue
-                if error.status_code not in (408, 409, 429) and error.status_code < 500:
-                    fix = _FIXES.get(error.status_code, "")
-                    raise ModelUnavailable(f"the model's endpoint {problem}{fix}") from None
+                self._raise_if_lasting(error.status_code, f"the model's endpoint {problem}")
                 retry_after = seconds_to_wait(error.response.headers.get("retry-after"))
                 pause = pause if retry_after is None else retry_after
             finally:
@@ -185,6 +202,14 @@ class Model:
             self._report(f"the model's endpoint {problem}; retrying in {pause:g} s")
             await asyncio.sleep(pause)
             self.usage["seconds"] += pause
+
+    def _raise_if_lasting(self, status: int, cause: str) -> None:
+        # Some gateways answer 400 for a model that they do not know.
+        is_unknown = status == 400 and re.search(r"(invalid|unknown) model|model.*not (found|exist)", cause, re.I)
+        if fix := _FIXES.get(404 if is_unknown else status):
+            raise ModelMisconfigured(cause, fix) from None
+        if status not in (408, 409, 429) and status < 500:
+            raise ModelUnavailable(cause) from None
 
     def _seconds_allowed(self) -> float:
         usage, policy = self.usage, self._policy
@@ -204,6 +229,7 @@ class Model:
         if not hasattr(reply, "to_dict"):
             raise ValueError(reply)
         data: dict[str, Any] = reply.to_dict(warnings=False)
+        self._has_answered = True
         for name in ("prompt_tokens", "completion_tokens"):
             count = data["usage"].get(name) if isinstance(data.get("usage"), dict) else None
             self.usage[name] += count if isinstance(count, int) else 0
@@ -215,6 +241,15 @@ def _refused_option(refusal: str, status: int, unsupported: set[str]) -> str:
     named = [each for each in left if each in refusal or (each == "response_format" and "json_schema" in refusal)]
     guessed = [] if status == 403 or "context" in refusal else left
     return next(iter(named or guessed), "")
+
+
+def _text_of(content: object) -> str:
+    """Some endpoints give a list of parts, with the model's reasoning in parts of another type."""
+    if not isinstance(content, list):
+        return str(content or "")
+    return "".join(
+        str(each.get("text", "")) for each in content if isinstance(each, dict) and each.get("type") == "text"
+    )
 
 
 def _parsed(text: str, fields: Mapping[str, Any]) -> dict[str, Any] | str:

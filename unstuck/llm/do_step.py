@@ -19,7 +19,7 @@ from unstuck.engine.interpreter import ControlVerb, Interpreter
 from unstuck.engine.open_ended import doubt_last_write, was_reached
 from unstuck.engine.run import Run
 from unstuck.engine.step_ids import Position, wording
-from unstuck.llm.client import SETTING, Model, ModelUnavailable
+from unstuck.llm.client import SETTING, Model, ModelMisconfigured, ModelUnavailable
 from unstuck.llm.executor import Executor
 from unstuck.llm.page_summary import summarize
 from unstuck.llm.proposals import propose, question
@@ -98,6 +98,9 @@ class _ModelLoop:
             failure = await self._propose_and_act()
             met = not failure
         except ModelUnavailable as reason:
+            # After a write, the step must first be recorded as in doubt.
+            if isinstance(reason, ModelMisconfigured) and not self._executor.last_write:
+                raise reason.error from None
             return str(reason)
         except Stop as stop:
             self._remember_failure(stop.reason)
