@@ -27,12 +27,13 @@ from sqlalchemy import (
     make_url,
     select,
 )
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 
 from unstuck.core.errors import AlreadyRunning, SetupError
 
 Execute = Callable[[Executable], CursorResult[Any]]
 _LOCK_WAIT = 15
+_LOCK_TIMEOUT = f"lock_timeout = '{_LOCK_WAIT}s'"
 
 
 class Backend(ABC):
@@ -122,7 +123,9 @@ class Sqlite(Backend):
 
 class Postgres(Backend):
     dialect = "postgresql"
-    begin = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('unstuck'))"
+    # A worker that is frozen within a transaction must not hold up the others. A pooler refuses start-up options.
+    begin = f"""BEGIN; SET LOCAL idle_in_transaction_session_timeout = '8s'; SET LOCAL {_LOCK_TIMEOUT};
+        SELECT pg_advisory_xact_lock(hashtext('unstuck'))"""
 
     def __init__(self, url: URL) -> None:
         if not find_spec("psycopg"):
@@ -132,37 +135,66 @@ class Postgres(Backend):
         query = {name: value for name, value in url.query.items() if "password" not in name}
         bare = URL.create("postgresql", url.username, None, url.host, url.port, url.database, query)
         self.address = bare.render_as_string()
+        self._is_pooled = False
+        # Behind a pooler, a session lasts only as long as a transaction. This one is kept open for the jobs' locks.
+        self._pinned: Connection | None = None
 
     def engine(self) -> Engine:
-        # A worker that is frozen within a transaction must not hold up the others.
-        limits = f"-c idle_in_transaction_session_timeout=8s -c lock_timeout={_LOCK_WAIT}s"
-        limits += f" {self._url.query.get('options', '')}"
-        options = {"connect_timeout": 10, "options": limits, "prepare_threshold": None}
+        options = {"connect_timeout": 10, "prepare_threshold": None}
         # A connection that is silently dropped must not stall a worker's heartbeats for minutes.
         options |= {"tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
-        engine = create_engine(self._url, connect_args=options, isolation_level="AUTOCOMMIT")
-        event.listen(engine, "connect", self._lock_again)
-        return engine
+        self._engine = create_engine(self._url, connect_args=options, isolation_level="AUTOCOMMIT")
+        event.listen(self._engine, "connect", self._on_connect)
+        return self._engine
 
-    def _lock_again(self, connection: Any, _: object) -> None:
+    def _on_connect(self, connection: Any, _: object) -> None:
         """Retakes the running jobs' advisory locks, which were released when the last connection dropped."""
+        # A pooler greets its client with a process id of its own making.
+        self._is_pooled = connection.execute("SELECT pg_backend_pid()").fetchone()[0] != connection.info.backend_pid
+        if self._is_pooled:
+            return
+        connection.execute(f"SET {_LOCK_TIMEOUT}")
         for job in self._jobs:
             if not connection.execute("SELECT pg_try_advisory_lock(%s)", [_lock_key(job)]).fetchone()[0]:
                 raise _already_running()
 
     @contextlib.contextmanager
-    def lock_job(self, execute: Execute, job: str) -> Iterator[None]:
-        key = _lock_key(job)
-        # The server would grant one connection its own lock twice.
-        if job in self._jobs or not execute(select(func.pg_try_advisory_lock(key))).scalar():
-            raise _already_running()
-        self._jobs.add(job)
+    def durably(self, connection: Connection) -> Iterator[None]:
+        """The write's own connection proves nothing about locks that another one holds."""
+        if self._pinned:
+            self._when_pinned(select(1))
+        yield
+
+    def _when_pinned(self, statement: Executable) -> CursorResult[Any]:
         try:
-            yield
+            if not self._pinned:
+                self._pinned = self._engine.connect()
+                self._pinned.exec_driver_sql("BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0")
+            return self._pinned.execute(statement)
+        except SQLAlchemyError:
+            fix = "Run it again. If that recurs, turn off the pooler's limit on idle transactions."
+            raise SetupError("the connection that holds the job's lock was lost", fix, self.name) from None
+
+    @contextlib.contextmanager
+    def lock_job(self, execute: Execute, job: str) -> Iterator[None]:
+        key, execute = _lock_key(job), self._when_pinned if self._is_pooled else execute
+        try:
+            # The server would grant one connection its own lock twice.
+            if job in self._jobs or not execute(select(func.pg_try_advisory_lock(key))).scalar():
+                raise _already_running()
+            self._jobs.add(job)
+            try:
+                yield
+            finally:
+                self._jobs.discard(job)
+                with contextlib.suppress(SetupError):
+                    execute(select(func.pg_advisory_unlock(key)))
         finally:
-            self._jobs.discard(job)
-            with contextlib.suppress(SetupError):
-                execute(select(func.pg_advisory_unlock(key)))
+            if self._pinned and not self._jobs:
+                # The pooler ends a session that is left within a transaction, and any lock with it.
+                self._pinned.invalidate()
+                self._pinned.close()
+                self._pinned = None
 
 
 def backend_for(where: str) -> Backend:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -18,6 +19,19 @@ from unstuck.recovery.storage.store import Store
 
 class LeaseLost(Exception):
     """Another attempt has claimed the job."""
+
+
+def take_turn(store: Store, queue: str, now: float, gap: float) -> float:
+    """Leases the start of a queue's jobs for `gap` seconds. Returns 0, or how long another's lease has yet to run."""
+    # No job's id starts like this.
+    name = f"turn {hashlib.blake2b(queue.encode(), digest_size=8).hexdigest()}"
+    with store.transaction():
+        rows = store.read(select(leases.c.holder).where(leases.c.job == name))
+        # A time far ahead is from a clock that has since been put back.
+        if rows and 0 < (early := float(rows[0]["holder"]) + gap - now) < 2 * gap + 60:
+            return early
+        store.put(leases, {"job": name, "holder": repr(now)})
+    return 0.0
 
 
 class LeasedLedger(StoredLedger):

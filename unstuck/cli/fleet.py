@@ -38,7 +38,7 @@ def worker(
     db: Annotated[str, typer.Option(metavar="URL", envvar="UNSTUCK_DB", help="The case base that all workers share.")],
     workers: Annotated[int, typer.Option(min=1, metavar="N", help="How many jobs to run at once.")] = 2,
     queue: Queue = "unstuck",
-    rate: Annotated[float, typer.Option(min=0, metavar="N", help="About this many jobs a minute, over the queue.")] = 0,
+    rate: Annotated[float, typer.Option(min=0, metavar="N", help="Start at most N jobs a minute on the queue.")] = 0,
     metrics: Annotated[str | None, typer.Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics.")] = None,
     policy: flags.PolicyFile = None,
 ) -> None:
@@ -66,7 +66,10 @@ def submit(
     key: flags.Key = None,
     results: flags.Results = None,
     file: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="One more file to send with it.")] = None,
-    cron: Annotated[str | None, typer.Option(metavar="'0 2 * * *'", help="Make a schedule, in UTC.")] = None,
+    cron: Annotated[str | None, typer.Option(metavar="'0 2 * * *'", help="Make a schedule.")] = None,
+    cron_timezone: Annotated[
+        str | None, typer.Option(metavar="Europe/Berlin", help="The schedule's time zone. The default is UTC.")
+    ] = None,
     hold: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long it may wait for a person.")] = _WEEK,
     queue: Queue = "unstuck",
     resume: Annotated[bool, typer.Option("--resume", help="Skip the jobs that were already submitted.")] = False,
@@ -84,6 +87,7 @@ def submit(
 
     if cron and (wait or fresh or resume):
         raise SetupError("a schedule takes none of --wait, --fresh and --resume", "Leave that out.", "--cron")
+    timing = _timing(cron, cron_timezone)
     if results and not wait:
         raise SetupError("the results are not known until the jobs end", "Add --wait.", "--results")
     flags.check_output_paths(results, inputs=[task, rows])
@@ -96,15 +100,25 @@ def submit(
         submissions.append(_Submission(replace(order, fresh=fresh, strict=strict, hold=hold), root, label, row))
     flags.print_lines(f"warning: {each}" for each in warnings + table.cautions(loaded))
     raise typer.Exit(
-        asyncio.run(_send(submissions, temporal, queue, cron, results, resume=resume, wait=wait, as_json=as_json))
+        asyncio.run(_send(submissions, temporal, queue, timing, results, resume=resume, wait=wait, as_json=as_json))
     )
+
+
+def _timing(cron: str | None, zone: str | None) -> tuple[str, str] | None:
+    from zoneinfo import available_timezones
+
+    if zone and not cron:
+        raise SetupError("only a schedule has a time zone", "Add --cron.", "--cron-timezone")
+    if zone and zone not in available_timezones():
+        raise SetupError(f"there is no time zone `{zone}`", "Give a name such as Europe/Berlin.", "--cron-timezone")
+    return (cron, zone or "") if cron else None
 
 
 async def _send(
     submissions: list[_Submission],
     address: str,
     queue: str,
-    cron: str | None,
+    cron: tuple[str, str] | None,
     results: Path | None,
     *,
     resume: bool,
@@ -119,7 +133,7 @@ async def _send(
         await client.check_idle(server, (each.order for each in submissions))
     for order, *_ in submissions:
         job = await (
-            client.schedule(server, order, queue, cron) if cron else client.submit(server, order, queue, resume=resume)
+            client.schedule(server, order, queue, *cron) if cron else client.submit(server, order, queue, resume=resume)
         )
         if not wait:
             print(json.dumps({"job": job}) if as_json else job, flush=True)

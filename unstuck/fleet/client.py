@@ -134,13 +134,14 @@ async def has_workers(client: Client, queue: str) -> bool:
         return bool((await client.workflow_service.describe_task_queue(asked)).pollers)
 
 
-async def schedule(client: Client, order: Order, queue: str, cron: str) -> str:
+async def schedule(client: Client, order: Order, queue: str, cron: str, zone: str = "") -> str:
     """Temporal skips a start while the last job is still running or waiting."""
     name = id_of(order)
     action = ScheduleActionStartWorkflow(JobWorkflow.run, order, id=name, task_queue=queue)
     try:
-        with _as_setup_error("Give --cron five fields: '0 2 * * *' is every night at two, in UTC."):
-            return (await client.create_schedule(name, Schedule(action, ScheduleSpec(cron_expressions=[cron])))).id
+        with _as_setup_error("Give --cron five fields: '0 2 * * *' is every night at two."):
+            spec = ScheduleSpec(cron_expressions=[cron], time_zone_name=zone or None)
+            return (await client.create_schedule(name, Schedule(action, spec))).id
     except ScheduleAlreadyRunningError:
         raise AlreadyRunning(
             "it has a schedule already", f"Run: temporal schedule delete --schedule-id {name}"

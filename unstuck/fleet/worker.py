@@ -16,6 +16,7 @@ from unstuck.core.errors import SetupError
 from unstuck.fleet.attempts import JobActivities
 from unstuck.fleet.client import connect
 from unstuck.fleet.metrics import JsonLines, WorkerMetrics, log
+from unstuck.fleet.pacing import Pacing
 from unstuck.fleet.workflow import JobWorkflow
 from unstuck.job.runner import Runner
 from unstuck.options import Options
@@ -50,7 +51,7 @@ async def work(
             workflows=[JobWorkflow],
             activities=[attempts.attempt, attempts.tidy],
             max_concurrent_activities=at_once,
-            max_task_queue_activities_per_second=per_minute / 30 or None,
+            interceptors=[Pacing(store, queue, per_minute)] if per_minute else [],
             max_heartbeat_throttle_interval=timedelta(seconds=4),
             graceful_shutdown_timeout=_GRACE,
             # Replaying a job's few events is faster than waiting for a dead worker's sticky queue to time out.

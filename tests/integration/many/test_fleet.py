@@ -4,6 +4,7 @@ import signal
 import subprocess
 import time
 import urllib.request
+from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -102,7 +103,20 @@ def test_a_job_takes_its_files_waits_for_a_person_through_a_restart_and_brings_b
     )
     assert {"ready", "started", "step", "ended"} <= {each["event"] for each in second.lines}
     assert "would enter Temporal's history" in unstuck(*submit, "--var", f"note={PASSWORD}").stderr
-    assert unstuck(*submit, "--cron", "0 2 * * *").stdout.strip() in fleet.ask("schedule", "describe", "-s", job)
+    nightly = (*submit, "--cron", "0 2 * * *", "--cron-timezone")
+    assert "no time zone `Berlin`" in unstuck(*nightly, "Berlin").stderr
+    assert unstuck(*nightly, "Asia/Kolkata").stdout.strip() == job
+    assert "T20:30:00Z" in fleet.ask("schedule", "describe", "-s", job)
+
+
+def test_a_rate_spaces_the_starts_of_jobs(fleet, unstuck):
+    (unstuck.folder / "rows.csv").write_text("n\n1\n2\n3")
+    worker = fleet.start("--rate", "30")
+    with Site({"/": "<h1>Orders</h1>"}) as site:
+        done = unstuck("submit", unstuck.write(site, "[{expect: Orders}]"), *fleet.at, "--rows", "rows.csv", "--wait")
+    starts = [datetime.fromisoformat(each["time"]) for each in worker.lines if each["event"] == "started"]
+    # The first one's browser may be slow to start.
+    assert done.returncode == 0 and len(starts) == 3 and (starts[2] - starts[0]).total_seconds() > 2, done.stderr
 
 
 def test_a_job_that_is_terminated_during_its_write_blocks_the_next(fleet, unstuck):

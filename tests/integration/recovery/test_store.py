@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, text
 
-from fixtures.services import new_database
+from fixtures.services import new_database, pgbouncer
 from unstuck.core.element import Element
 from unstuck.core.errors import AlreadyRunning, SetupError
 from unstuck.core.redaction import Redactor
@@ -17,7 +17,7 @@ from unstuck.recovery.storage import schema
 from unstuck.recovery.storage.baselines import StoredBaseline, list_baselines
 from unstuck.recovery.storage.elements import StoredElements
 from unstuck.recovery.storage.glance import REVISION, is_plainly_clear
-from unstuck.recovery.storage.lease import LeasedLedger, LeaseLost
+from unstuck.recovery.storage.lease import LeasedLedger, LeaseLost, take_turn
 from unstuck.recovery.storage.ledger import StoredLedger
 from unstuck.recovery.storage.store import Store, migrate
 
@@ -157,10 +157,45 @@ def test_a_job_stays_locked_when_the_connection_is_lost(postgres):
             store.counts()
 
 
+def test_behind_a_pooler_a_job_runs_once_and_writes_nothing_after_losing_its_lock(postgres):
+    cut = text("SELECT pg_terminate_backend(pid, 5000) FROM pg_locks WHERE locktype = 'advisory' AND database = :id")
+    with (
+        pgbouncer(new_database(postgres)) as address,
+        closing(Store(address)) as store,
+        closing(Store(address)) as other,
+    ):
+        ledger = Ledger(StoredLedger(store, "job", Redactor()))
+        with store.lock_job("job"):
+            ledger.arm("/1", "click Pay", 1)
+            with pytest.raises(AlreadyRunning), other.lock_job("job"):
+                pass
+            database = other.execute(text("SELECT oid FROM pg_database WHERE datname = current_database()")).scalar()
+            other.execute(cut, {"id": database})
+            with pytest.raises(SetupError, match="lock was lost"):
+                ledger.arm("/2", "click Pay", 2)
+        with other.lock_job("job"):
+            assert [each.path for each in StoredLedger(other, "job", Redactor()).read()] == ["/1"]
+        with store.lock_job("job"):
+            store.add_counts({"after": 1})
+
+
+def test_workers_take_turns_to_start_a_queues_jobs(address):
+    with closing(Store(address)) as one, closing(Store(address)) as two:
+        asks = [
+            (one, "a", 1000),
+            (two, "a", 1000.5),
+            (two, "b", 1000.5),
+            (two, "a", 1002),
+            (one, "a", 1003),
+            (one, "a", 5),
+        ]
+        assert [take_turn(store, queue, now, 2) for store, queue, now in asks] == [0, 1.5, 0, 0, 1, 0]
+
+
 def test_a_lock_timeout_leaves_the_connection_usable(postgres):
     address = new_database(postgres)
     with closing(Store(address)) as store, closing(Store(address)) as other:
-        store.execute(text("SET lock_timeout = 50"))
+        store.backend.begin = store.backend.begin.replace("15s", "50ms")
         with other.transaction(), pytest.raises(SetupError):
             store.add_counts({"seen": 1})
         assert store.counts() == {}
