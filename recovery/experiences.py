@@ -34,7 +34,7 @@ class Experience:
 
 
 @lru_cache(maxsize=2 * _KEPT)
-def _stems(text: str) -> frozenset[str]:
+def stems_of(text: str) -> frozenset[str]:
     return frozenset(word[:_STEM] for word in tokens(text[:2000]) if len(word) > 2 and word not in _STOP_WORDS)
 
 
@@ -65,9 +65,9 @@ class Experiences:
 
     def similar(self, problem: str, most: int = 5, least: float = 0.1) -> list[Experience]:
         """By the cosine of their word stems. Among equals, what worked comes first, then the latest."""
-        ours, scored = _stems(problem), []
+        ours, scored = stems_of(problem), []
         for each in self._known if ours else ():
-            theirs = _stems(each.problem)
+            theirs = stems_of(each.problem)
             if (shared := len(ours & theirs)) and (score := shared / math.sqrt(len(ours) * len(theirs))) >= least:
                 scored.append((round(score, 2), each.worked, each.id, each))
         scored.sort(key=lambda row: row[:3], reverse=True)

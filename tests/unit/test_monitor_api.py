@@ -5,6 +5,8 @@ import pytest
 
 from fixtures.agent_runs import GOAL, PROGRESSING, STUCK, paging, standing_still, steps_of, wandering
 from unstuck import Monitor, SetupError
+from unstuck.integrations.reasoner import Reasoner
+from unstuck.recovery.experiences import Experiences
 
 
 def alerts(kind, count, hashed=False, **settings):
@@ -132,3 +134,15 @@ def test_progress_in_other_forms(step):
 def test_noise_in_other_forms(noise):
     monitor = Monitor(GOAL)
     assert any(monitor.observe("click", "Go", observation=f"Your basket\n{noise.format(n)}") for n in range(8))
+
+
+def test_actions_of_one_semantic_intent_count_as_repeats():
+    def kind_of_loop(intents):
+        reasoner = Reasoner(Experiences())
+        reasoner.configure_detection(semantic_intents=intents)
+        reasoner.start_monitoring("Find the price")
+        for manner in ("down", "up", "far", "back", "again", "slowly", "left", "right"):
+            reasoner.process_trace_update(f"scrolling_{manner}", "Find the price", "the same list")
+        return json.loads(reasoner.detect_loop("Find the price")).get("type")
+
+    assert kind_of_loop(["scroll the page"]) == "action_repetition" != kind_of_loop(["press a button"])

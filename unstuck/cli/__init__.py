@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -77,6 +78,14 @@ def _options(
     pass
 
 
+def with_globs(arguments: list[str]) -> list[str]:
+    """Expands `~` and patterns that match files, which Windows' shells leave to the program."""
+    import glob
+
+    homed = map(os.path.expanduser, arguments)
+    return [found for each in homed for found in sorted(glob.glob(each, recursive=True)) or [each]]  # noqa: PTH207
+
+
 def main() -> None:
     # Imports allocate many objects and free none, so frequent garbage collection only slows start-up.
     gc.set_threshold(20_000)
@@ -84,7 +93,8 @@ def main() -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="unstuck")
+        # On Windows, typer would also expand ${PASSWORD} and $$, and so put a secret where only its name belongs.
+        app(with_globs(sys.argv[1:]) if os.name == "nt" else None, prog_name="unstuck", windows_expand_args=False)
     except UnstuckError as error:
         flags.report(error)
         sys.exit(2)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from unstuck.integrations.monitor import Alert, Monitor
 from unstuck.metacog.sentinel.patterns import PatternLimits
 from unstuck.metacog.sentinel.supervisor import AlertPacing
-from unstuck.recovery.experiences import Experiences
+from unstuck.recovery.experiences import Experiences, stems_of
 
 _LOOP_TYPES = {
     "repetition": "action_repetition",
@@ -100,7 +100,11 @@ class Reasoner:
         progress_threshold_adjustment: float = 0.2,
         semantic_intents: list[str] | None = None,
     ) -> str:
-        """Tune loop detection: higher thresholds wait longer. An action containing an indicator counts as progress."""
+        """Tune loop detection: higher thresholds wait longer. An action containing an indicator counts as progress.
+
+        Actions with half the words of a semantic intent, such as "scroll the page", count as one action.
+        """
+        self._intents = [each for each in semantic_intents or [] if stems_of(each)]
         self._indicators, self._min_actions = (
             [each.lower() for each in progress_indicators or [] if each],
             min_actions_for_detection,
@@ -162,6 +166,7 @@ class Reasoner:
     def _replay(self, window: list[tuple[str, str]], goal: str) -> Alert | None:
         """Return the last step's alert. A new monitor is used each time, so that settings may change between calls."""
         shows_progress = [any(each in action.lower() for each in self._indicators) for action, _ in window]
+        window = [(self._intent_of(action), context) for action, context in window]
         threshold = self._repeating if len({action for action, _ in window[-3:]}) == 1 else self._alternating - 0.1
         limits = PatternLimits(
             retraced=max(1.0, min(10 * (threshold + self._adjustment * any(shows_progress)), self._window - 1))
@@ -172,6 +177,11 @@ class Reasoner:
         for (action, context), progress in zip(window, shows_progress, strict=True):
             alert = monitor.observe(action, url=context.replace("#", " "), progress=progress)
         return alert
+
+    def _intent_of(self, action: str) -> str:
+        words = stems_of(action)
+        shares = {each: len(words & stems_of(each)) / len(stems_of(each)) for each in self._intents}
+        return max(shares, key=shares.__getitem__) if max(shares.values(), default=0) >= 0.5 else action
 
     def _beliefs_about(self, actions: list[str]) -> list[str]:
         words = {word for action in actions for word in action.lower().replace("_", " ").split() if len(word) > 3}
