@@ -28,7 +28,7 @@ unit: .venv/.tools
 
 # One at a time, since two of them may need apt.
 downloads:
-	@MAKEFLAGS= $(MAKE) --no-print-directory browser fixtures/widgets/node_modules fixtures/gallery/node_modules/bundles .venv-browser-use .venv-oldest-playwright install-services
+	@MAKEFLAGS= $(MAKE) --no-print-directory browser fixtures/widgets/node_modules fixtures/gallery/node_modules/bundles .venv-browser-use .venv-oldest install-services
 
 services: install-services
 	$(BIN)/python -m fixtures.services
@@ -74,11 +74,11 @@ fixtures/gallery/node_modules/bundles: fixtures/gallery/node_modules/.installed 
 	$(PYTHON) -m venv --without-pip $@
 	$(BIN)/pip --python $@/bin/python install -q --no-compile 'browser-use~=0.13.14' || { rm -r $@; false; }
 
-# The oldest Playwright that pyproject.toml declares. Its tests put this folder first on the path.
-.venv-oldest-playwright: pyproject.toml | .venv/.dependencies
+# The oldest libraries that pyproject.toml allows. Their tests put this folder first on the path.
+.venv-oldest: pyproject.toml | .venv/.dependencies
 	rm -rf $@
-	$(BIN)/pip install -q --no-compile --target $@ playwright==$$(sed -n 's/.*"playwright>=\([0-9.]*\)".*/\1/p' $<)
+	$(BIN)/pip install -q --no-compile --no-warn-conflicts --target $@ $$($(BIN)/python -m fixtures.oldest)
 
-# PostgreSQL, Temporal and the headless shell. The tests that need a server that cannot be installed are skipped, or fail with CI=true.
+# PostgreSQL, PgBouncer, Temporal and the headless shell. The tests that need a server that cannot be installed are skipped, or fail with CI=true.
 install-services: .venv/.tools
 	$(BIN)/python -m fixtures.services install

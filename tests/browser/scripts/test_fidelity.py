@@ -6,8 +6,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from fixtures.differential import OLDEST_PLAYWRIGHT, differences
+from fixtures.differential import differences
 from fixtures.guarded_scripts import WALL, execute, write
+from fixtures.oldest import environment
 from fixtures.site import Site
 
 BUSY = "<script>setInterval(() => {}, 500)</script>"
@@ -19,7 +20,6 @@ def test_generated_scripts_do_the_same_bare_and_guarded(form, seeds):
 
 
 def test_generated_scripts_do_the_same_on_the_oldest_playwright():
-    assert OLDEST_PLAYWRIGHT.is_dir(), "run `make .venv-oldest-playwright`"
     assert differences(range(20, 28), "sync", oldest=True) == {}
 
 
@@ -188,7 +188,7 @@ page.get_by_role("button", name="Order 1042").click()
 print(page.evaluate("window.injected"))
 page.get_by_role("button", name="Order 104").click(timeout=1000)"""
     if oldest:
-        monkeypatch.setenv("PYTHONPATH", str(OLDEST_PLAYWRIGHT))
+        monkeypatch.setenv("PYTHONPATH", environment()["PYTHONPATH"])
     with Site({"/": page}) as site:
         done = execute(unstuck, write(unstuck.folder, body), site.url)
     assert (done.stdout, done.returncode) == ("False\n", 1), done.stderr
