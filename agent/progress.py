@@ -52,6 +52,8 @@ class Dispatch:
     label: str | None = None
     # The widget's driver has seen the value take, where the field itself will not show it.
     read_back: bool = False
+    # What an extension's driver read from its widget.
+    driven: str | None = None
     verdict: Verdict = _NOTHING_SENT
     after: View | None = None
     # The page sent something that no request shows, or put something in its storage.
@@ -313,6 +315,9 @@ class Progress:
 
     def note_option(self, label: str) -> None:
         self._set_dispatch(label=label)
+
+    def note_driven(self, shown: str) -> None:
+        self._set_dispatch(driven=shown)
 
     def note_read_back(self) -> None:
         self._set_dispatch(read_back=True)

@@ -15,6 +15,7 @@ from unstuck.agent.browser.session import Interrupted, Session
 from unstuck.agent.history import History
 from unstuck.agent.progress import Progress
 from unstuck.agent.view import View
+from unstuck.agent.widgets.drivers import DRIVERS
 from unstuck.core.element import FIELD_ROLES, Element
 from unstuck.core.policy import Policy
 from unstuck.core.ports import ElementMemory, WriteMemory
@@ -137,7 +138,8 @@ class World:
         """Each frame's matches, the top frame's first. Given a look's options, its aim and that look too."""
         if target.locator:
             return list(await target.locator.search(self.session, kind, look))
-        replies = await self.session.call_all("locate" if look else "find", tab, target=target.query, verb=kind, **look)
+        query = {**target.query, "widgets": list(DRIVERS)} if DRIVERS and kind in ("fill", "select") else target.query
+        replies = await self.session.call_all("locate" if look else "find", tab, target=query, verb=kind, **look)
         for reply in await self._outside_frame(replies):
             reply.update(shown=[], hidden=[])
         if any(reply.get("added") for _, reply in replies):

@@ -27,6 +27,8 @@ class Strategy:
     overtime: bool = False
     checks_itself: bool = False
     part: str = ""
+    # By an extension.
+    is_added: bool = False
 
 
 @cache

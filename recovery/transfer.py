@@ -58,4 +58,4 @@ def _validation_error(row: Any) -> str:
     valid |= {name: is_amount(name, int, float) for name in ("seconds", "used_at")}
     if bad := next((name for name, good in valid.items() if not good), None):
         return f"has no valid `{bad}`"
-    return "" if row["strategy"] in strategies() else "names a strategy that this release does not have"
+    return "" if row["strategy"] in strategies() else "names a strategy that neither this release nor an extension has"

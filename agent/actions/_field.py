@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from unstuck.agent.actions._element import ElementAction
+from unstuck.agent.area import Area
 from unstuck.agent.browser.session import PageScriptError
 from unstuck.agent.trouble import Trouble, own_fault
 from unstuck.agent.widgets import fields, lists
+from unstuck.agent.widgets.drivers import DRIVERS
 from unstuck.core.errors import TaskError
 from unstuck.core.one_time_code import OneTimeCode
 from unstuck.core.safety.write_states import WriteEvent
 from unstuck.core.trace import Symptom
-from unstuck.core.values import shows_option
+from unstuck.core.values import same_value, shows_option
 
 
 class FieldAction(ElementAction):
@@ -22,13 +24,31 @@ class FieldAction(ElementAction):
     async def act(self) -> Trouble | None:
         try:
             # A recorder has one word for entering a value, whatever the field.
-            trouble = await (self.attach_file() if self.element.role == "file" else self.enter())
+            trouble = await (self.attach_file() if self.element.role == "file" else self._drive_or_enter())
         except PageScriptError as error:
             return own_fault(str(error), definite=True)
         if trouble:
             # The value did not go in, so whatever the page sent meanwhile was a search for it.
             self.world.cancel_dispatch(self.progress, WriteEvent.DISPROVE)
         return trouble
+
+    async def _drive_or_enter(self) -> Trouble | None:
+        element, has_drivers = self.element, DRIVERS and (self.traits.fills or self.traits.selects)
+        widget = has_drivers and await self.session.call(
+            element.frame, "widgetAround", ref=element.ref, selectors=[*DRIVERS]
+        )
+        if not widget:
+            return await self.enter()
+        css, found = widget
+        shown = await DRIVERS[css](Area(self.actuator, element.frame, found), self.value)
+        # It may have written, so a wrong value is judged with the dispatch, and does not cancel it.
+        self.progress.note_driven("" if shown is None else str(shown))
+        return None
+
+    def _refused(self, shown: str) -> Trouble:
+        element = self.element
+        shown = "something else" if element.type == "password" else shown[:80]
+        return Trouble(Symptom.VALUE_REFUSED, f'{element} holds "{shown}" after {self.step}', elements=(element,))
 
     async def enter(self) -> Trouble | None:
         raise NotImplementedError
@@ -41,13 +61,12 @@ class FieldAction(ElementAction):
 
     async def _read_back(self) -> Trouble | None:
         progress, element = self.progress, self.element
+        if (driven := progress.made.driven) is not None:
+            return None if same_value(self.value, driven) else self._refused(driven)
         shown = progress.view.held.get(progress.goal.path)
         if not progress.on_same_page or shown is None or element.role == "file" or progress.made.read_back:
             return None
-        if await self.holds_value(shown):
-            return None
-        shown = "something else" if element.type == "password" else shown[:80]
-        return Trouble(Symptom.VALUE_REFUSED, f'{element} holds "{shown}" after {self.step}', elements=(element,))
+        return None if await self.holds_value(shown) else self._refused(shown)
 
     async def attach_file(self) -> Trouble | None:
         file = self.world.folder / self.value

@@ -31,6 +31,7 @@ _PARTS = (
     "recorder",
     "drawing",
     "contents",
+    "areas",
     "calls",
     "locators",
 )

@@ -74,7 +74,8 @@ function tiersFor(target, verb) {
   }
   const fitting = () => fields().filter(FITS[verb] || (field => field.matches(FIELDS)));
   if (!words) return [FITS[verb] ? fitting : () => all(PRESSABLE)];
-  const [pressable, inputs, text] = [() => named(all(PRESSABLE), words), () => named(fitting(), words), () => withText(words)];
+  const inputs = () => [...named(fitting(), words), ...target.widgets ? drivenWidgets(target.widgets, words) : []];
+  const [pressable, text] = [() => named(all(PRESSABLE), words), () => withText(words)];
   const others = () => named(all('[aria-label],[title],img[alt]').filter(element => !element.matches(CONTROLS)), words);
   const [nearPressable, nearInputs, byCaption] = [() => nearlyNamed(all(PRESSABLE), target), () => nearlyNamed(fitting(), target), () => captioned(words, verb)].map(near);
   const groups = () => named(all('[role=group],[role=toolbar],[role=tablist]'), words).filter(group => choicesIn(group).length);

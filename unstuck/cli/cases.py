@@ -115,10 +115,12 @@ def import_cases(
     db: Database = "cases.db",
 ) -> None:
     """Add the cases of an exported file."""
+    from unstuck.core.extension_files import load_extensions
     from unstuck.core.task import Place
     from unstuck.recovery.transfer import parse_cases
     from unstuck.tasks.files import read_text
 
+    load_extensions()
     cases = parse_cases(read_text(file, str(file), _MAX_FILE_BYTES, Place()), str(file), trusted=trust)
     with _case_base(db, create=True) as base:
         added = base.add(cases)

@@ -99,8 +99,9 @@ class RecoveryLoop:
         if self._known_symptoms is None:
             run, progress = self._run, self._progress
             cases = run.cases.of_step(site_of(run.world, progress), progress.goal.key) if run.learns else []
-            cheap = (case for case in cases if case.successes > case.failures and strategies()[case.strategy].cost < 1)
-            self._known_symptoms = {case.problem.symptom for case in cheap}
+            cheap = {name for name, each in strategies().items() if each.cost < 1}
+            proven = (case for case in cases if case.successes > case.failures and case.strategy in cheap)
+            self._known_symptoms = {case.problem.symptom for case in proven}
         return symptom in self._known_symptoms
 
     def is_due(self, alarm: Alarm | None) -> bool:

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from unstuck.core.errors import TaskError, UnstuckError
+from unstuck.core.extension_files import load_extensions
 from unstuck.core.files import check_writable
 from unstuck.core.items import ItemScope
 from unstuck.core.policy import Policy, load_policy
@@ -58,6 +59,7 @@ class Prepared:
 
 
 def prepare(source: str | Path | Task, options: Options) -> Prepared:
+    load_extensions()
     task = with_browser(source if isinstance(source, Task) else load_whole(source), options.browser)
     policy = load_policy(options.policy)
     if options.trace:

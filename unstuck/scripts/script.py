@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from unstuck.agent import page
 from unstuck.core.errors import AlreadyRunning, SetupError
+from unstuck.core.extension_files import load_extensions
 from unstuck.core.incident import Result
 from unstuck.core.language import lexicon
 from unstuck.core.policy import load_policy
@@ -46,6 +47,7 @@ class Script:
         """A test is identified by its name, and always starts fresh, since tests are meant to be repeated."""
         for word in sorted(set(allow) - set(ALLOWANCES)):
             raise SetupError(f"`{word}` cannot be allowed", f"Give any of: {', '.join(ALLOWANCES)}.", "allow")
+        load_extensions()
         self._task = Task(test or Path(command[0]).name, (), allow=frozenset(allow), place=Place(command[0]))
         self._test, self._options, self.policy = test, options, load_policy(options.policy)
         self._job = digest(repr([test] if test else [str(Path(command[0]).absolute()), *command[1:]]), 12)

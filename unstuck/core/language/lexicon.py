@@ -8,6 +8,7 @@ from functools import cache
 from importlib.resources import files
 
 from unstuck.core.language import risk
+from unstuck.core.language.additions import ADDED
 from unstuck.core.language.words import tokens
 
 _CROSSES = frozenset("×✕✖✗╳⨯❌🗙–—−_")
@@ -22,7 +23,7 @@ def _lists() -> dict[str, list[str]]:
 def _pattern(kind: str) -> re.Pattern[str]:
     if kind in risk.kinds():
         return risk.pattern(kind)
-    return re.compile(rf"\b(?:{'|'.join(_lists()[kind])})\b")
+    return re.compile(rf"\b(?:{'|'.join([*_lists()[kind], *ADDED[kind]])})\b")
 
 
 def plain(text: str) -> str:

@@ -9,6 +9,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from unstuck.core.language.additions import ADDED
 from unstuck.core.language.words import tokens
 
 # The verb of a label comes first, or after "Yes," or "and".
@@ -34,7 +35,7 @@ def verbs(kind: str) -> list[str]:
 
 def phrases(kind: str, name: str) -> list[str]:
     """One of a kind's word lists, in lower case and without accents."""
-    entries = re.split(r"[,\n]", _data()[kind].get(name, ""))
+    entries = re.split(r"[,\n]", _data()[kind].get(name, "")) + (ADDED[kind] if name == "words" else [])
     return [" ".join(tokens(entry)) for entry in entries if entry.strip()]
 
 

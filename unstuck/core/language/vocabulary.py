@@ -12,6 +12,7 @@ from importlib.resources import files
 from typing import Any
 
 from unstuck.core.language import risk
+from unstuck.core.language.additions import ADDED
 from unstuck.core.language.words import normal, tokens
 
 # A phrase as the stems of its words. Lists are keyed by the stems run together, so "log in" is "login".
@@ -138,7 +139,11 @@ def _links(*blocks: str) -> Links:
 def vocabulary() -> Vocabulary:
     data = _data()
     groups = data["same"]
-    same, alone, with_object = _links(*groups.values()), _links(data["alone"]), _links(data["with_object"])
+    same, alone, with_object = (
+        _links(*groups.values(), *ADDED["same"]),
+        _links(data["alone"]),
+        _links(data["with_object"]),
+    )
     lists = {name: _keys(words) for name, words in data["lists"].items()}
     # A verb's synonyms and translations belong to its lists too.
     for name in ("looking", "object_optional", "moving", "dismissing", "open_ended"):
