@@ -1,4 +1,4 @@
-"""The usual size and ten times it: steps, cases, nodes and CSV rows."""
+"""The usual size and ten times it: steps, cases, nodes, requests and CSV rows."""
 
 from __future__ import annotations
 
@@ -13,11 +13,13 @@ from statistics import fmean
 from benchmarks.timing import timed
 from benchmarks.workloads import form_beside, nodes
 from fixtures.processes import UNSTUCK
+from fixtures.site import Site
 from unstuck.recovery.cases import Case, CaseBase, Problem
 from unstuck.recovery.storage.store import Store
 
 # Each message replaces the last, so that the page does not grow with the run.
 _ONE_MESSAGE = "<script>const add = flash; flash = text => { q('[role=status]')?.remove(); add(text) }</script>"
+_CACHED_SVG = {"Content-Type": "image/svg+xml", "Cache-Control": "max-age=3600"}
 
 
 def run(task: dict[str, object], **files: str) -> str:
@@ -49,6 +51,16 @@ def with_rows(count: int) -> str:
         return run({"start": work.url, "steps": steps}, **{"rows.csv": table})
 
 
+def with_requests(count: int) -> str:
+    """Each page has 49 images, and each second step writes."""
+    images = "".join(f"<img src=/{n}.svg width=9>" for n in range(49))
+    page = f"""{images}<a href=/>Next</a><button onclick="send('save','Saved')">Save</button>"""
+    image = {"body": "<svg xmlns='http://www.w3.org/2000/svg'/>", "headers": _CACHED_SVG}
+    with Site({"/": page, **{f"/{n}.svg": image for n in range(49)}}) as site:
+        steps = [{"click": "Save", "expect": "Saved"}, {"goto": "/"}]
+        return run({"start": site.url, "steps": [{"for_each": list(range(count // 50)), "steps": steps}]})
+
+
 def with_cases(count: int) -> str:
     problems = [Problem(f"https://{n % 50}.example", f"click {n}", "covered", "overlay") for n in range(count)]
     with tempfile.TemporaryDirectory() as folder, contextlib.closing(Store(Path(folder, "cases.db"))) as store:
@@ -64,6 +76,7 @@ SIZES = {
     "steps": (with_steps, 1000),
     "cases": (with_cases, 10_000),
     "nodes": (with_nodes, 20_000),
+    "requests": (with_requests, 1200),
     "rows": (with_rows, 10_000),
 }
 

@@ -34,10 +34,11 @@ def script_runners(script: str, *args: object) -> Runners:
 
 def runners(work: Workload) -> Runners:
     replay = ["node", ROOT / "fixtures/widgets/replay.mjs", "flow.json", BROWSER]
+    flow = work.as_recording()
     return {
         **script_runners(work.as_script(), BROWSER),
         "unstuck run": partial(timed, [*UNSTUCK, "run", "task.json"], {"task.json": json.dumps(work.as_task())}),
-        "@puppeteer/replay": partial(timed, replay, {"flow.json": json.dumps(work.as_recording())}),
+        **({"@puppeteer/replay": partial(timed, replay, {"flow.json": json.dumps(flow)})} if flow else {}),
     }
 
 

@@ -1,4 +1,4 @@
-"""Healthy jobs of 120 actions, each with its site, in the forms that unstuck and its peers take."""
+"""Healthy jobs, most of 120 actions, each with its site, in the forms that unstuck and its peers take."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
+from benchmarks.distance import far_away
 from fixtures.site import Site
 
 FORM = """<form onsubmit="event.preventDefault();send('save','Saved '+n.value,{n:n.value})">
@@ -37,7 +39,7 @@ with sync_playwright() as playwright:
 
 
 class Action(NamedTuple):
-    # "fill" or "select", or the role of what is clicked.
+    # "fill" or "select", or the role of what is clicked, after that of what it is in.
     kind: str
     name: str
     # What is entered, or what a click is to show.
@@ -67,12 +69,16 @@ class Workload:
             if kind in ("fill", "select"):
                 lines.append(f"page.get_by_label({name!r}).{'fill' if kind == 'fill' else 'select_option'}({text!r})")
             else:
-                lines.append(f"page.get_by_role({kind!r}, name={name!r}, exact=True).click()")
-                lines += [f"page.get_by_text({text!r}).wait_for()"] * bool(text)
+                *around, role = kind.split()
+                scope = "".join(f".get_by_role({each!r})" for each in around)
+                lines.append(f"page{scope}.get_by_role({role!r}, name={name!r}, exact=True).click()")
+                lines += [f"page.get_by_text({text!r}){'.first' * bool(around)}.wait_for()"] * bool(text)
         return _BARE + "".join(f"    {line}\n" for line in lines)
 
-    def as_recording(self) -> dict[str, Any]:
-        """Uses only CSS selectors, which the Recorder replays fastest."""
+    def as_recording(self) -> dict[str, Any] | None:
+        """Uses only CSS selectors, which the Recorder replays fastest. None for a site that has no stable ones."""
+        if any(each.name not in _CSS for each in self.actions):
+            return None
         steps: list[dict[str, Any]] = [{"type": "navigate", "url": self.url}]
         for kind, name, text in self.actions:
             if kind in ("fill", "select"):
@@ -136,9 +142,39 @@ def django_admin() -> Iterator[Workload]:
                 server.kill()
 
 
+@contextlib.contextmanager
+def distant_django_admin() -> Iterator[Workload]:
+    with django_admin() as work, far_away(near := urlsplit(work.url).port or 0) as port:
+        yield replace(work, url=work.url.replace(f":{near}/", f":{port}/"))
+
+
+@contextlib.contextmanager
+def mlflow(rounds: int = 15) -> Iterator[Workload]:
+    """A single-page app, which is installed at first use. The job has 60 actions."""
+    from fixtures.apps.instance import Instance, free_port, serving
+    from fixtures.apps.mlflow import APP
+
+    actions = []
+    for name in map("trial-{}-x".format, range(rounds)):
+        actions += [("link", "Experiments"), ("button", "Create"), ("fill", "Experiment Name", name)]
+        actions += [("dialog button", "Create", name)]
+    with tempfile.TemporaryDirectory() as folder:
+        instance = Instance(Path(folder), port := free_port(), f"http://127.0.0.1:{port}", "")
+
+        def take_writes() -> int:
+            with contextlib.closing(sqlite3.connect(instance.data / APP.database)) as connection, connection:
+                return connection.execute("DELETE FROM experiments WHERE name LIKE 'trial-%'").rowcount
+
+        APP.seed(instance)
+        with serving(APP.launch(instance), instance):
+            yield Workload(instance.public_url, [Action(*each) for each in actions], rounds, take_writes)
+
+
 WORKLOADS = {
     "form": partial(form_beside, ""),
     "rows": partial(form_beside, rows(1000)),
     "nodes": partial(form_beside, nodes(20_000)),
     "django": django_admin,
+    "distant": distant_django_admin,
+    "mlflow": mlflow,
 }

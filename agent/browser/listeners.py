@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 
-def with_signature(listener: Callable[[Any], object]) -> Callable[[Any], object]:
+def with_signature(listener: Callable[[Any], object]) -> Callable[[Any], Any]:
     """Playwright asks for a listener's signature at each event, which otherwise costs more than the listener."""
 
     def listen(subject: Any) -> object:

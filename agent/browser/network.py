@@ -56,6 +56,7 @@ class Network:
         # For requests that belong to someone else in the same context.
         self.ignores: Callable[[Request], bool] = lambda request: False
         self.on_document: Callable[[Response], None] = lambda response: None
+        self.on_end: Callable[[Request], None] = lambda request: None
         self._listeners = {
             "request": with_signature(self._on_request),
             "response": with_signature(self._on_response),
@@ -273,29 +274,32 @@ class Network:
             self._finish(response.request)
 
     async def _read_reply(self, response: Response, exchange: Exchange) -> None:
-        length = response.headers.get("content-length", "")
+        request, headers = response.request, response.headers
+        length = headers.get("content-length", "")
         is_short = length.isdecimal() and int(length) < _SHORT_BODY
         try:
             body = await asyncio.wait_for(response.body(), _WAIT_FOR_SHORT_BODY if is_short else _WAIT_FOR_BODY)
-            exchange.note_body(decode(body, response.headers.get("content-type", "")))
+            exchange.note_body(decode(body, headers.get("content-type", "")))
         except TimeoutError:
             exchange.error = exchange.error or ("" if is_short else "it did not end")
         except Error:
             # The browser keeps no body once the page has left, and none of an opaque reply.
             pass
         finally:
-            del self._readers[response.request]
-            self._finish(response.request)
+            del self._readers[request]
+            self._finish(request)
 
     def _on_finished(self, request: Request) -> None:
         if request not in self._readers:
             self._finish(request)
+        self.on_end(request)
 
     def _note_lost(self, request: Request) -> None:
         if request.method == "GET" and request.resource_type in _PARTS and not self.ignores(request):
             self.on_lost(request.url, request.resource_type)
 
     def _on_failed(self, request: Request) -> None:
+        self.on_end(request)
         # Leaving a page aborts what it was loading.
         if "ERR_ABORTED" not in (request.failure or ""):
             self._note_lost(request)

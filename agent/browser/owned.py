@@ -12,6 +12,7 @@ from playwright.async_api import Error
 
 from unstuck.agent.browser.connections import keep_once_only
 from unstuck.agent.browser.credentials import Credentials
+from unstuck.agent.browser.ended_requests import EndedRequests
 from unstuck.agent.browser.launcher import Launcher
 from unstuck.agent.browser.session import Interrupted, Session, Unresponsive
 from unstuck.core.policy import Policy
@@ -23,6 +24,7 @@ class OwnedSession(Session):
         super().__init__(policy, follows_tabs=follows_tabs)
         self._launcher = launcher
         self.settings = BrowserSettings()
+        self.network.on_end = EndedRequests().add
         # Gives a file for Playwright's own trace of each context.
         self.trace_files: Iterator[Path] | None = None
 

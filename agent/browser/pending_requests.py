@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import BrowserContext, Request, Response
 
+from unstuck.agent.browser.listeners import with_signature
 from unstuck.agent.browser.wire import READ_METHODS
 
 Address = tuple[str, int]
@@ -44,9 +45,9 @@ class PendingRequests:
         self._tick()
 
     def watch(self, context: BrowserContext) -> None:
-        context.on("request", self._on_request)
-        context.on("response", self._on_response)
-        context.on("requestfailed", self._on_end)
+        context.on("request", with_signature(self._on_request))
+        context.on("response", with_signature(self._on_response))
+        context.on("requestfailed", with_signature(self._on_end))
 
     def close(self) -> None:
         self._timer.cancel()
