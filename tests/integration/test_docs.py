@@ -14,7 +14,7 @@ from unstuck.cli import app
 from unstuck.tasks.loader import load_task
 
 ROOT = Path(__file__).parents[2]
-FILES = (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md")))
+FILES = (ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")))
 PAGES = {path: path.read_text(encoding="utf-8") for path in FILES}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 
