@@ -18,6 +18,9 @@ from unstuck.tasks.keyboard import normal_key
 _LIGHTHOUSE = ("startTimespan", "endTimespan", "snapshot", "startNavigation", "endNavigation")
 _BUTTONS = {"primary": None, "secondary": "right", "auxiliary": "middle"}
 _DEFAULT_TIMEOUT = 5000
+_KEY_NAMES = {" ": "Space", "\r": "Enter", "\n": "Enter"} | {
+    name + side: name for name in MODIFIERS for side in ("Left", "Right")
+}
 
 
 def read_chrome(root: SourceObject) -> Draft:
@@ -50,17 +53,21 @@ class _Reader:
             "setViewport": self._viewport,
             "emulateNetworkConditions": _network,
             "waitForExpression": lambda step: {"expect": {"script": literal(step.take("expression", str))}},
-            "waitForElement": lambda step: {"expect": _element_condition(step)},
+            "waitForElement": self._wait_for_element,
         }
 
     def read(self, step: SourceObject, following: SourceObject) -> Iterator[SourceObject]:
         """Yield the task steps for one Recorder step."""
-        kind, tab = step.take("type", str), step.take("target", str, "main")
+        kind, tab = step.take("type", str), step.take("target", str, "") or "main"
         if self._is_part_of_fill(step, following) or not (keys := self._keys(kind, step)):
             return
         if tab != self._tab:
             self._tab = tab
             name = "1" if tab == "main" else literal(tab.removeprefix(self._draft.base) or tab)
+            if "://" in name:
+                # The Recorder names a frame of another site just as it names a tab.
+                words = "its `target` is read as a tab. If that is a frame, convert the file and remove the `tab` step"
+                self._draft.note(step.place, words)
             yield step_at(step.place, {"tab": name})
         keys |= self._frame_and_timeout(step)
         if not self._merge_expectation(step, keys):
@@ -110,6 +117,14 @@ class _Reader:
         is_secret = value and is_private(str(target))
         return {"fill": target, "with": self._draft.secret(str(target), value) if is_secret else literal(value)}
 
+    def _wait_for_element(self, step: SourceObject) -> dict[str, Any]:
+        if step.number("count", 1) > 1 and (step.get("attributes") or step.get("properties")):
+            words = (
+                "only the first match's attributes and properties are checked. To check all, use `waitForExpression`"
+            )
+            self._draft.note(step.place, words)
+        return {"expect": _element_condition(step)}
+
     def _close(self, step: SourceObject) -> dict[str, Any]:
         self._tab = ""
         return {"close_tab": ""}
@@ -132,13 +147,13 @@ class _Reader:
         return {verb: target, "at": at, "button": _BUTTONS[button], "holding": list(self._held) or None}
 
     def _key(self, step: SourceObject, *, down: bool) -> dict[str, Any] | None:
-        key = step.take("key", str)
+        key = _KEY_NAMES.get(step.take("key", str), step["key"])
         if key in MODIFIERS:
             self._held = [each for each in self._held if each != key] + [key] * down
         if key in MODIFIERS or not down:
             return None
         try:
-            return {"press": normal_key("+".join([*self._held, "Space" if key == " " else key]), step.place)}
+            return {"press": normal_key("+".join([*self._held, key]), step.place)}
         except TaskError as error:
             raise Unsupported(error.cause) from None
 
@@ -148,7 +163,10 @@ def _target(step: SourceObject) -> Any:
 
 
 def _network(step: SourceObject) -> dict[str, Any]:
-    return {"network": {name: step.number(name) for name in ("download", "upload", "latency")}}
+    given = {name: step.number(name) for name in ("download", "upload", "latency")}
+    if not (given["download"] or given["upload"]):
+        raise Unsupported("speeds of 0 take the browser offline, which a task cannot do")
+    return {"network": given}
 
 
 def _scroll(step: SourceObject) -> dict[str, Any]:
@@ -163,8 +181,11 @@ def _scroll(step: SourceObject) -> dict[str, Any]:
     )
     if not css:
         raise Unsupported("scrolling an element needs a CSS selector")
-    path = ".shadowRoot".join(f".querySelector({json.dumps(part)})" for part in css)
-    return {"script": literal(f"document{path}.scrollTo({place})")}
+    element = f"document.querySelector({json.dumps(css[0])})"
+    if css[1:]:
+        # An ancestor in the chain need not be a shadow host.
+        element = f"{json.dumps(css[1:])}.reduce((at, css) => (at.shadowRoot ?? at).querySelector(css), {element})"
+    return {"script": literal(f"{element}.scrollTo({place})")}
 
 
 def _element_condition(step: SourceObject) -> Any:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import deque
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
 from unstuck.core.errors import TaskError
 from unstuck.recordings.draft import Draft, Unsupported, step_at
-from unstuck.recordings.selenium_commands import Commands
+from unstuck.recordings.selenium_commands import Commands, name_of
 from unstuck.recordings.source import SourceObject
 from unstuck.tasks import limits
 from unstuck.tasks.suggest import suggest
@@ -28,13 +29,7 @@ class Project:
 
     def whole(self, only: str | None = None) -> Draft:
         if only is None:
-            draft = self._draft(self.name, self._runs)
-            for test in (each for each in self._tests if not any(each is run for run, _ in self._runs)):
-                draft.note(
-                    test.place,
-                    f"`{test.get('name')}` is in no suite or needs a caller; see --test",
-                )
-            return draft
+            return self._note_left_out(self._draft(self.name, self._runs))
         return self._draft(f"{self.name}: {only}", [(self.named(only), False)])
 
     def sessions(self) -> list[Draft]:
@@ -43,9 +38,17 @@ class Project:
         for test, keeps_session in self._runs:
             groups += [] if keeps_session and groups else [[]]
             groups[-1].append((test, keeps_session))
-        return [
+        first, *rest = (
             self._draft(f"{self.name}: {', '.join(str(test.get('name')) for test, _ in each)}", each) for each in groups
-        ]
+        )
+        return [self._note_left_out(first, but=_called_names(self._tests)), *rest]
+
+    def _note_left_out(self, draft: Draft, but: Container[str] = ()) -> Draft:
+        for test in self._tests:
+            if str(test.get("name")) not in but and not any(test is run for run, _ in self._runs):
+                words = f"`{test.get('name')}` is in no suite or needs a caller; see --test of `unstuck convert`"
+                draft.note(test.place, words)
+        return draft
 
     def named(self, name: str) -> SourceObject:
         names = {str(test.get("name")): test for test in self._tests}
@@ -81,20 +84,27 @@ def _without_subroutines(
     runs: list[tuple[SourceObject, bool]], tests: list[SourceObject]
 ) -> list[tuple[SourceObject, bool]]:
     """Drop tests that need variables from the tests that call them, since they cannot run alone."""
-    called = {
-        command.get("target")
-        for test in tests
-        for command in test.entries("commands")
-        if command.get("command") == "run" and isinstance(command.get("target"), str)
-    }
+    called = _called_names(tests)
     return [run for run in runs if not (run[0].take("name", str, "") in called and _needs_variables(run[0]))] or runs
+
+
+def _called_names(tests: list[SourceObject]) -> set[str]:
+    commands = (command for test in tests for command in test.entries("commands"))
+    return {str(command.get("target")) for command in commands if name_of(command) == "run"}
 
 
 def _needs_variables(test: SourceObject) -> bool:
     commands = test.entries("commands")
     stored = {str(each.get(key)) for each in commands for key in ("value", "target", "windowHandleName")}
-    used = re.findall(r"\$\{(?!KEY_)(\w+)", " ".join(f"{each.get('target')} {each.get('value')}" for each in commands))
+    used = re.findall(
+        r"\$\{(?!KEY_|nbsp\})(\w+)", " ".join(f"{each.get('target')} {each.get('value')}" for each in commands)
+    )
     return not set(used) <= stored
+
+
+def _round_limit(command: SourceObject) -> int:
+    value = command.take("value", str, "")
+    return int(value) if re.fullmatch(r"0*[1-9][0-9]{0,7}", value[:20]) else _MAX_ITERATIONS
 
 
 class _Flow:
@@ -111,7 +121,7 @@ class _Flow:
     def _block(self) -> list[SourceObject]:
         steps: list[SourceObject] = []
         self._depth += 1
-        while self._remaining and self._remaining[0].take("command", str, "") not in _CLOSERS:
+        while self._remaining and name_of(self._remaining[0]) not in _CLOSERS:
             command = self._remaining.popleft()
             self._commands.count(command, self._depth)
             try:
@@ -130,15 +140,12 @@ class _Flow:
         return steps
 
     def _structure(self, command: SourceObject) -> list[SourceObject] | None:
-        name, target, value = (command.take(key, str, "") for key in ("command", "target", "value"))
+        name, target, value = name_of(command), command.take("target", str, ""), command.take("value", str, "")
         commands, place = self._commands, command.place
-        limit = (
-            int(value) if value.isascii() and value.isdigit() and 0 < len(value) < 9 and int(value) else _MAX_ITERATIONS
-        )
         keys: dict[str, Any]
         match name:
             case "if" | "elseIf":
-                keys = {"if": commands.condition(target), "frame": commands.frame, "then": self._block()}
+                keys = {"if": commands.condition(target), "frame": commands.frame, "then": self._branch(command)}
                 if (closer := self._closer(command, "end", "else", "elseIf"))["command"] == "elseIf":
                     self._depth += 1
                     commands.count(closer, self._depth)
@@ -151,22 +158,21 @@ class _Flow:
                 loop = {
                     "repeat": self._body(command, "end")[0],
                     "until": {"not": test},
-                    "times": limit,
+                    "times": _round_limit(command),
                     "frame": commands.frame,
                 }
                 keys = {"if": test, "frame": commands.frame, "then": [step_at(place, loop)]}
             case "do":
                 body, closer = self._body(command, "repeatIf")
                 until = {"not": commands.condition(closer.take("target", str, ""))}
-                keys = {"repeat": body, "until": until, "times": _MAX_ITERATIONS, "frame": commands.frame}
+                keys = {"repeat": body, "until": until, "times": _round_limit(closer), "frame": commands.frame}
             case "times" if re.fullmatch(r"[1-9][0-9]{0,8}", target):
                 keys = {"repeat": self._body(command, "end")[0], "times": target}
             case "times":
-                rounds = {"script": f"return [...Array(Number({commands.code(target)})).keys()]", "as": "rounds"}
-                return [
-                    step_at(place, rounds),
-                    step_at(place, {"for_each": "${rounds}", "as": "round", "steps": self._body(command, "end")[0]}),
-                ]
+                # Array.from rounds down, as the IDE does. The names keep clear of the test's own variables.
+                script = f"return Array.from({{length: Number({commands.code(target)})}}, (_, n) => n)"
+                loop = {"for_each": "${_rounds}", "as": "_round", "steps": self._body(command, "end")[0]}
+                return [step_at(place, {"script": script, "as": "_rounds"}), step_at(place, loop)]
             case "forEach":
                 keys = {
                     "for_each": f"${{{target}}}",
@@ -191,8 +197,18 @@ class _Flow:
             first.comment = f"The steps of: {name}\n{first.comment}".strip()
         return steps
 
+    def _branch(self, opener: SourceObject) -> list[SourceObject]:
+        before, steps = self._commands.position, self._block()
+        if self._commands.position != before:
+            self._commands.draft.note(
+                opener.place,
+                f"`{opener['command']}` ends in another frame or with other windows, and later steps assume that it "
+                "ran exactly once. Go back to the frame, and close its windows, before it ends",
+            )
+        return steps
+
     def _body(self, opener: SourceObject, closer: str) -> tuple[list[SourceObject], SourceObject]:
-        return self._block() or [step_at(opener.place, {"wait": "0"})], self._closer(opener, closer)
+        return self._branch(opener) or [step_at(opener.place, {"wait": "0"})], self._closer(opener, closer)
 
     def _closer(self, opener: SourceObject, *names: str) -> SourceObject:
         if not self._remaining or self._remaining[0]["command"] not in names:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import re
 from typing import Any
+from urllib.parse import urljoin
 
 from unstuck.core.errors import TaskError
 from unstuck.recordings.draft import Draft, Unsupported, is_private, literal, step_at
+from unstuck.recordings.selenium_keys import follow_caret, keystrokes
 from unstuck.recordings.source import SourceObject
 from unstuck.recordings.targets import from_selenium
 from unstuck.tasks import limits
-from unstuck.tasks.grammar import MODIFIERS
-from unstuck.tasks.keyboard import normal_key
 
 Keys = dict[str, Any]
 _POINTING = {
@@ -46,6 +46,12 @@ _ONLY_FOR_THE_IDE = ("debugger", "setSpeed")
 _REFERENCE = re.compile(r"\$\{([^{}\n]*)\}|\$\{")
 
 
+def name_of(command: SourceObject) -> str:
+    """A command is switched off by `//` before its name in version 3 of the IDE, and by `skip` in version 4."""
+    name = command.take("command", str, "")
+    return f"//{name}" if name and command.get("skip") else name
+
+
 class Commands:
     def __init__(self, draft: Draft, url: str) -> None:
         self.draft, self._url, self._count = draft, url, 0
@@ -64,6 +70,11 @@ class Commands:
     def frame(self) -> list[str] | None:
         return list(self._frames) or None
 
+    @property
+    def position(self) -> tuple[list[str], int]:
+        """The frame and the number of windows, which are worked out without knowing which branches will run."""
+        return list(self._frames), len(self._windows)
+
     def count(self, command: SourceObject, depth: int) -> None:
         self._count += 1
         if self._count > limits.STEPS or depth > limits.STEP_DEPTH:
@@ -78,15 +89,17 @@ class Commands:
     def code(self, script: str) -> str:
         """Escape the script's own template literals, keeping references to stored variables."""
         return _REFERENCE.sub(
-            lambda found: found[0] if (found[1] or "").split(".")[0] in self._stored else literal(found[0]), script
+            lambda found: found[0] if (found[1] or "").split(".")[0] in self._stored else literal(found[0]),
+            script.replace("\\\\", "\\"),
         )
 
     def condition(self, script: str) -> Keys:
         return {"script": self.code(script)}
 
     def read(self, command: SourceObject, following: SourceObject, before: list[SourceObject]) -> list[SourceObject]:
-        name, target, value = (command.take(key, str, "") for key in ("command", "target", "value"))
-        if not name or name.startswith("//") or command.get("skip") or name in _ONLY_FOR_THE_IDE:
+        name = name_of(command)
+        target, value = (command.take(key, str, "").strip() for key in ("target", "value"))
+        if not name or name.startswith("//") or name in _ONLY_FOR_THE_IDE:
             if name:
                 self.draft.note(command.place, f"`{name}` is switched off or only for the IDE, and is left out")
             return []
@@ -98,6 +111,8 @@ class Commands:
             step_at(command.place, keys | {"frame": None if _NEEDS_NO_FRAME & set(keys) else self.frame})
             for keys in self._keys(name, command, self._text(target), self._text(value))
         ]
+        if name == "sendKeys":
+            follow_caret(steps, before[-1] if before else SourceObject())
         self._attach_dialog_answer(steps)
         if command.get("opensWindow"):
             self._windows.append({command.take("windowHandleName", str, "")})
@@ -109,13 +124,17 @@ class Commands:
             self._next_dialog = {}
 
     def _text(self, text: str) -> str:
+        """Resolve the IDE's escapes, in its order."""
+
         def checked(found: re.Match[str]) -> str:
             name = (found[1] or "").strip()
+            if name == "nbsp" and name not in self._stored:
+                return "\xa0"
             if is_private(name) and name not in self._stored and re.fullmatch(r"\w+", name):
                 self.draft.secrets.setdefault(name, None)
             return found[0] if name else literal(found[0])
 
-        return _REFERENCE.sub(checked, text).replace("\\n", "\n")
+        return _REFERENCE.sub(checked, text).replace("\\\\", "\\").replace("\\r", "\r").replace("\\n", "\n")
 
     def _track_frame_or_window(self, name: str, target: str) -> bool:
         if name == "storeWindowHandle":
@@ -124,8 +143,9 @@ class Commands:
             return False
         elif target in ("relative=top", "relative=parent"):
             self._frames = self._frames[:-1] if target.endswith("parent") else []
-        elif re.fullmatch(r"index=[0-9]+", target):
-            self._frames.append(target.removeprefix("index="))
+        elif re.fullmatch(r"index=([0-9]+|\.\.)(\\([0-9]+|\.\.))*", target):
+            for level in target.removeprefix("index=").split("\\"):
+                self._frames = self._frames[:-1] if level == ".." else [*self._frames, level]
         else:
             owner = from_selenium(target, [])
             self._frames.append(owner.get("css") or f"xpath={owner.get('xpath')}" if isinstance(owner, dict) else owner)
@@ -163,6 +183,11 @@ class Commands:
             case "sendKeys":
                 return self._typing(_element(command, target), target, value, command)
             case "select" | "addSelection" | "removeSelection":
+                if value.startswith("index="):
+                    words = (
+                        "`index=` counts from 0, as in the IDE. If it was written for selenium-side-runner, subtract 1"
+                    )
+                    self.draft.note(command.place, words)
                 return [_select(_element(command, target), value, remove=name == "removeSelection")]
             case "submit":
                 return [_submit(target)]
@@ -176,8 +201,12 @@ class Commands:
         match name:
             case "store":
                 return [{"set": value, "to": self._as_secret_if_private(self.store(value), target)}]
+            case "storeJson" if "${" in target:
+                # Variables go into the JSON as text, so they may stand inside its strings.
+                parse = {"script": f"return JSON.parse(${{{value}}})", "as": self.store(value)}
+                return [{"set": value, "to": target}, parse]
             case "storeJson":
-                return [{"script": f"return {self.code(command['target'])}", "as": self.store(value)}]
+                return [{"script": f"return {self.code(command.take('target', str))}", "as": self.store(value)}]
             case "storeTitle":
                 return [{"extract": self.store(value or target), "from": {"css": "html"}, "read": "title"}]
             case "storeAttribute":
@@ -209,30 +238,23 @@ class Commands:
         return None
 
     def _absolute_url(self, path: str) -> str:
-        origin = re.match(r"\w+://[^/]*", self._url)
-        if not origin:
+        if not re.match(r"\w+://", self._url):
             raise Unsupported("the project has no `url` to open it from")
-        return origin[0] + path if path.startswith("/") else f"{self._url.rstrip('/')}/{path}"
+        try:
+            return urljoin(self._url, path)
+        except ValueError:
+            raise Unsupported("its address is not valid") from None
 
     def _as_secret_if_private(self, words: str, value: str) -> str:
         return self.draft.secret(words, value) if value and "${" not in value and is_private(words) else value
 
     def _typing(self, element: Any, locator: str, value: str, command: SourceObject) -> list[Keys]:
-        steps: list[Keys] = []
-        held: list[str] = []
-        for index, part in enumerate(re.split(r"\$\{KEY_(\w+)\}", value)):
-            try:
-                keys = (
-                    [normal_key(part.replace("BKSP", "Backspace"), command.place)]
-                    if index % 2
-                    else list(part * bool(held))
-                )
-            except TaskError as error:
-                raise Unsupported(error.cause) from None
-            held += [key for key in keys if key in MODIFIERS]
-            steps += [{"press": "+".join([*held, key]), "into": element} for key in keys if key not in MODIFIERS]
-            steps += [{"type": element, "with": self._as_secret_if_private(locator, part)}] if part and not keys else []
-        return steps
+        return [
+            {"press": text, "into": element}
+            if verb == "press"
+            else {"type": element, "with": self._as_secret_if_private(locator, text)}
+            for verb, text in keystrokes(value, command.place)
+        ]
 
     def _select_window(self, target: str) -> str:
         handle = re.fullmatch(r"handle=\$\{(.*)\}", target)
@@ -245,9 +267,9 @@ class Commands:
 
 def _is_redundant_click(target: str, following: SourceObject, before: list[SourceObject]) -> bool:
     """The IDE also records the click into a field before typing, and the click on an option after selecting."""
-    if following.get("target") == target and following.get("command") in ("type", "select"):
+    if following.get("target") == target and name_of(following) in ("type", "select"):
         return True
-    return bool(re.search(r"\boption\b[^ /]*$", target) and before and "select" in before[-1])
+    return bool(re.search(r"(^css=|[ >/])option(?![\w-])[^ /]*$", target) and before and "select" in before[-1])
 
 
 def _element(command: SourceObject, locator: str) -> Any:
@@ -258,8 +280,10 @@ def _element(command: SourceObject, locator: str) -> Any:
 
 def _pointer_steps(name: str, command: SourceObject, target: str, value: str) -> list[Keys] | None:
     base_name = name.removesuffix("At")
-    point = re.fullmatch(r"(-?[0-9]{1,6})(?:\.[0-9]*)?, ?(-?[0-9]{1,6})(?:\.[0-9]*)?", value)
+    point = re.fullmatch(r"(-?[0-9]{1,6})(?:\.[0-9]*)? *, *(-?[0-9]{1,6})(?:\.[0-9]*)?", value)
     at = [int(point[1]), int(point[2])] if point and name.endswith("At") else None
+    if value and not at and name != base_name and base_name in _POINTING | _MOTIONS:
+        raise Unsupported("its position must be two numbers, such as 10,20")
     if base_name in _POINTING:
         return [{_POINTING[base_name]: _element(command, target), "at": at}]
     if base_name in _MOTIONS:
@@ -282,11 +306,17 @@ def _assertion_steps(name: str, target: str, value: str) -> list[Keys] | None:
             return [{"expect": {"has": {"title": target}}, "soft": soft}]
         case "assertAlert" | "assertConfirmation" | "assertPrompt":
             return [{"expect": {"alert": target}}]
+        case "verifyAlert" | "verifyConfirmation" | "verifyPrompt":
+            return [{"expect": {"alert": target}, "soft": soft}]
     return None
 
 
 def _select(element: Any, value: str, *, remove: bool) -> Keys:
     by, _, option = value.partition("=") if re.match(r"(label|value|index|id)=", value) else ("label", "", value)
+    if by == "label":
+        if option.startswith(("regexp:", "regexpi:", "glob:")):
+            raise Unsupported("an option cannot be chosen by a pattern, only by its whole label or its value")
+        option = re.sub(r"^(exact|mostly-equals):", "", option)
     return {"select": element, "option": option, "by": by if by != "label" else None, "remove": remove or None}
 
 

@@ -15,6 +15,7 @@ _XPATH_WORDS = re.compile(
     r"""(["'])([^"']+)\1\)?\](?:\)\[1\])?"""
 )
 _XPATH_LABEL = re.compile(r"""//input\[@(?:placeholder|aria-label)=(["'])([^"']+)\1\]""")
+_CONTROL_ROLE = re.compile(r"button|link|(check|combo|list|search|text)box|radio|switch|slider|spinbutton|option|tab")
 
 
 def build(words: str, role: str, selectors: Sequence[str]) -> Any:
@@ -26,7 +27,7 @@ def build(words: str, role: str, selectors: Sequence[str]) -> Any:
         selectors.remove(own)
         target = {"xpath": own.removeprefix("xpath/")} if own.startswith("xpath/") else {"css": own}
     if not target:
-        raise Unsupported("it has no selector")
+        raise Unsupported("it has no usable selector, such as a CSS one")
     target |= {"recorded": selectors} if selectors else {}
     return words if list(target) == ["text"] else target
 
@@ -72,17 +73,21 @@ def _selector_chain(alternative: object) -> list[str]:
 
 
 def _joined_chain(chain: list[str]) -> str | None:
-    """One selector that pierces shadow roots, which XPath cannot do."""
-    if len(chain) > 1 and any(each.startswith("xpath/") for each in chain):
+    """One selector that pierces shadow roots, which only CSS can do."""
+    if len(chain) > 1 and any(each.startswith(("xpath/", "text/")) for each in chain):
         return None
     return " >>> ".join(each.removeprefix("pierce/") for each in chain)
 
 
 def _aria_name_and_role(chain: list[str]) -> tuple[str, str] | None:
-    """The accessible name and role in a chain's `aria/` parts, or None if the name is ambiguous."""
+    """The accessible name and role in a chain's `aria/` parts, or None if the name is ambiguous or an ancestor's."""
+    if not chain[-1].startswith("aria/"):
+        return None
     aria = [each.removeprefix("aria/") for each in chain if each.startswith("aria/")]
     parts = [(_ARIA_PART.sub("", each).strip(), {m[1]: m[3] for m in _ARIA_PART.finditer(each)}) for each in aria]
     if len(parts) > 1 and sum(bool(name) for name, _ in parts) != 1:
+        return None
+    if len(parts) > 1 and not parts[-1][0] and _CONTROL_ROLE.fullmatch(parts[-1][1].get("role", "")):
         return None
     # A named part followed by an unnamed one is a control and the icon that was clicked inside it.
     name, given = next((each for each in reversed(parts) if each[0] or each[1].get("name")), parts[-1])
@@ -114,7 +119,7 @@ def _is_known(locator: str) -> bool:
 def _selenium_selector(locator: str) -> tuple[str, str]:
     """Return the visible text that the locator names, if any, and its selector."""
     if not _is_known(locator):
-        raise Unsupported(f"the locator `{locator[:60]}` is of no known kind")
+        raise Unsupported(f"the locator `{locator[:60]}` does not start with id=, name=, css=, xpath= or linkText=")
     kind, _, rest = ("xpath", "", locator) if locator[0] in "(/" else locator.partition("=")
     quoted = '"' + rest.replace("\\", "\\\\").replace('"', '\\"') + '"'
     match kind:
