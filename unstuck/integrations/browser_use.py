@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from unstuck.core.redaction import Redactor
 from unstuck.integrations.monitor import Alert, Monitor
 from unstuck.integrations.traces import Step, history_action, history_page
 
@@ -36,7 +37,8 @@ class Hook:
         self.monitor, self._stop_after = monitor, stop_after
         self.alerts: list[Alert] = []
         self.stopped = False
-        self._seen = 0
+        self._seen: int | None = None
+        self._advice = ""
         self._waiting: Step | None = None
 
     async def __call__(self, agent: Any) -> None:
@@ -47,22 +49,38 @@ class Hook:
         Args:
             agent: The running `browser_use.Agent`.
         """
-        self.monitor = self.monitor or Monitor(goal=agent.task)
-        history, self._seen = agent.history.history[self._seen :], len(agent.history.history)
-        for item in (each.model_dump(sensitive_data=agent.sensitive_data) for each in history):
+        redactor, history = _redactor_for(agent.sensitive_data), agent.history.history
+        self.monitor = self.monitor or Monitor(goal=redactor.clean(agent.task))
+        # An agent that is given a further task keeps the history of its earlier runs.
+        new, self._seen = history[-1 if self._seen is None else self._seen :], len(history)
+        # browser-use masks only what was typed, and leaves secrets in addresses, errors and the page's text.
+        for item in (redactor.clean(each.model_dump(sensitive_data=agent.sensitive_data)) for each in new):
             step, self._waiting = self._waiting, history_action(item)
             if step and (alert := self.monitor.observe(**step, **history_page(item))) and not agent.history.is_done():
                 self._act_on(alert, agent)
+        self._give_advice(agent)
 
     def _act_on(self, alert: Alert, agent: Any) -> None:
-        from browser_use import ActionResult
-
         self.alerts.append(alert)
         # Keep page text out of the advice, so that a page cannot inject instructions through it.
-        advice = ActionResult(
-            long_term_memory=f"A monitor finds that you are stuck: {alert.evidence[0]}. {alert.advice}"
-        )
-        agent.state.last_result = [*(agent.state.last_result or []), advice]
+        self._advice = f"A monitor finds that you are stuck: {alert.evidence[0]}. {alert.advice}"
         if self._stop_after is not None and len(self.alerts) >= self._stop_after:
             self.stopped = True
             agent.stop()
+
+    def _give_advice(self, agent: Any) -> None:
+        """browser-use drops the results of a step in which the model gave no answer, so advice waits for one."""
+        if self._advice and agent.state.last_model_output is not None and not agent.history.is_done():
+            from browser_use import ActionResult
+
+            agent.state.last_result = [*(agent.state.last_result or []), ActionResult(long_term_memory=self._advice)]
+            self._advice = ""
+
+
+def _redactor_for(sensitive_data: dict[str, str | dict[str, str]] | None) -> Redactor:
+    """An entry is a secret, or the secrets of one domain."""
+    redactor = Redactor()
+    for entry in (sensitive_data or {}).values():
+        for secret in entry.values() if isinstance(entry, dict) else [entry]:
+            redactor.add(secret or "")
+    return redactor
