@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import json
 import os
 import tempfile
 import time
@@ -23,9 +22,9 @@ from unstuck.core.errors import TaskError, UnstuckError
 from unstuck.core.incident import Result
 from unstuck.core.redaction import Redactor
 from unstuck.engine.step_ids import digest
-from unstuck.fleet import bundle
+from unstuck.fleet import bundle, payloads
 from unstuck.fleet.metrics import WorkerMetrics
-from unstuck.fleet.workflow import ATTEMPT, TIDY, VERSION, AttemptInput, JobOutcome, Order
+from unstuck.fleet.workflow import ATTEMPT, CONTINUED_VERSION, TIDY, AttemptInput, JobOutcome, Order
 from unstuck.heartbeat import Liveness
 from unstuck.job.items import result_if_done
 from unstuck.job.preparation import Prepared, prepare
@@ -43,7 +42,6 @@ from unstuck.tasks.keys import ROW
 _LEASE = 12.0
 _HEARTBEAT_INTERVAL = 2.0
 _TRIES_WHILE_DOWN = 12
-_MAX_LISTED = 500
 # Prefix of ledger keys that hold the path of a file left on a worker. No relative file name starts with it.
 _LEFT_ON_WORKER = "/"
 
@@ -55,8 +53,11 @@ class JobActivities:
     @activity.defn(name=ATTEMPT)
     async def attempt(self, attempt: AttemptInput) -> JobOutcome:
         order, store = attempt.order, await self._runner.store()
-        if order.version > VERSION:
+        if order.version > CONTINUED_VERSION:
             raise ApplicationError("a newer release submitted this job; upgrade the workers")
+        if order.version == CONTINUED_VERSION and not order.first_run:
+            # With an empty ledger, it would repeat its writes.
+            raise ApplicationError("an older worker lost track of this job's ledger", non_retryable=True)
         with tempfile.TemporaryDirectory(prefix="unstuck-job-") as name:
             try:
                 return await _AttemptRunner(attempt, Path(name), store, self._observer).execute(
@@ -64,31 +65,35 @@ class JobActivities:
                 )
             except TaskError as error:
                 result = replace(error.result or Result("failed", task=order.name), reason=f"on the worker: {error}")
-                return JobOutcome(_result_payload(result, Path(name)), bad_input=True)
+                return JobOutcome(payloads.of_result(result, Path(name)), bad_input=True)
             except (UnstuckError, LeaseLost) as error:
                 # A problem with this worker's database, disk or browser. Another worker may succeed.
                 raise ApplicationError(str(error) or "the lease was lost") from None
 
     @activity.defn(name=TIDY)
-    async def tidy(self, job: str) -> None:
-        LeasedLedger(await self._runner.store(), _ledger_id(job), Redactor()).discard()
+    async def tidy(self, job: str, first_run: str) -> None:
+        LeasedLedger(await self._runner.store(), _ledger_id(job, first_run), Redactor()).discard()
 
 
-def _ledger_id(job: str) -> str:
+def _ledger_id(job: str, first_run: str) -> str:
     """A ledger id for this workflow run. It shares a prefix with other runs of the same task and variables."""
-    return job[:24] + digest(activity.info().workflow_run_id or "")
+    return job[:24] + digest(first_run or activity.info().workflow_run_id or "")
 
 
 async def _is_running(owner: str) -> bool:
     """`owner` is that of a lease: a workflow's run id and its own."""
     run, _, job = owner.partition(" ")
     try:
-        status = (await activity.client().get_workflow_handle(job, run_id=run).describe()).status
+        found = await activity.client().get_workflow_handle(job, run_id=run).describe()
+        if found.status is WorkflowExecutionStatus.CONTINUED_AS_NEW:
+            # The lease names the old run until the next attempt starts.
+            latest = await activity.client().get_workflow_handle(job).describe()
+            found = latest if latest.raw_info.first_run_id == found.raw_info.first_run_id else found
     except RPCError as error:
         if error.status is not RPCStatusCode.NOT_FOUND:
             raise
         return False
-    return status is WorkflowExecutionStatus.RUNNING
+    return found.status is WorkflowExecutionStatus.RUNNING
 
 
 class _AttemptRunner:
@@ -145,7 +150,8 @@ class _AttemptRunner:
             listeners=listeners,
         )
         return replace(
-            prepare(self._folder / order.task, replace(options, resume=True, in_fleet=True)), job=_ledger_id(order.job)
+            prepare(self._folder / order.task, replace(options, resume=True, in_fleet=True)),
+            job=_ledger_id(order.job, order.first_run),
         )
 
     async def _check_not_running(self) -> None:
@@ -200,9 +206,9 @@ class _AttemptRunner:
         if event["type"] == "started":
             self._outputs = self._outputs / event["run"] / "outputs"
         elif event["type"] == "question":
-            serial = digest(f"{self._info.activity_id} {self._number}")
+            serial = digest(f"{self._info.workflow_run_id} {self._info.activity_id} {self._number}")
             self._question = {
-                **_with_relative_paths(event["question"], self._folder),
+                **payloads.of_question(event["question"], self._folder),
                 "task": self._order.name,
                 "serial": serial,
             }
@@ -239,33 +245,13 @@ class _AttemptRunner:
         return {path: path.stat().st_mtime_ns for path in self._folder.rglob("*") if path.is_file()}
 
     def _outcome(self, result: Result) -> JobOutcome:
-        sent, payload = self._files_to_return(), _result_payload(result, self._folder)
-        while len(packed := bundle.pack(sent)) > bundle.MAX_BYTES // 2:
-            self._leave_on_worker(largest := max(sent, key=lambda name: len(sent[name])), sent.pop(largest))
+        files, payload = self._files_to_return(), payloads.of_result(result, self._folder)
+        sent = payloads.files_that_fit(files)
+        for name in sorted(files.keys() - sent.keys()):
+            self._leave_on_worker(name, files[name])
         if left := [
             os.fsdecode(place) for name, place in self._ledger.files().items() if name.startswith(_LEFT_ON_WORKER)
         ]:
-            payload["left_on_worker"] = payload.get("left_on_worker", []) + left
-        return JobOutcome(payload, packed if sent else "", self._question if result.status == "needs_human" else None)
-
-
-def _result_payload(result: Result, folder: Path) -> dict[str, Any]:
-    """The result as a dict, truncated to fit a Temporal payload."""
-    listed = replace(
-        result,
-        steps=result.steps[-_MAX_LISTED:],
-        writes=result.writes[-_MAX_LISTED:],
-        warnings=result.warnings[-_MAX_LISTED // 5 :],
-        incidents=result.incidents[-_MAX_LISTED // 5 :],
-        items=[each for each in result.items if each["status"] != "done" or len(result.items) <= 10 * _MAX_LISTED],
-        heals=[],
-    )
-    payload = _with_relative_paths(listed.to_dict(), folder)
-    if len(json.dumps(payload)) > bundle.MAX_BYTES // 2:
-        payload |= {"outputs": {}, "left_on_worker": [str(Path(result.folder, "result.json"))]}
-    return payload
-
-
-def _with_relative_paths(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """Strip the worker's temporary folder from paths, so that they match the submitted task."""
-    return dict(json.loads(json.dumps(data).replace(json.dumps(f"{folder}{os.sep}")[1:-1], "")))
+            payload["left_on_worker"] = payload.get("left_on_worker", []) + payloads.of_paths(left)
+        question = self._question if result.status == "needs_human" else None
+        return JobOutcome(payload, bundle.pack(sent) if sent else "", question)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
@@ -16,8 +16,12 @@ from temporalio import workflow
 from temporalio.common import Priority, RetryPolicy
 from temporalio.exceptions import ActivityError, is_cancelled_exception
 
-# A worker refuses a job of a later version. One that is a keyed row is of version 2, and any other of version 1.
+# A worker refuses a job of a later version. A keyed row is submitted as version 2, and any other job as version 1.
 VERSION = 2
+# The version of a job that has moved to a new workflow run, since an older worker would not find its ledger.
+CONTINUED_VERSION = 3
+# Temporal warns at about these sizes, and terminates a workflow at five times as much.
+_HISTORY_BYTES, _HISTORY_EVENTS = 10_000_000, 10_000
 NAME, ATTEMPT, TIDY = "unstuck-job", "unstuck-attempt", "unstuck-tidy"
 # A worker that sends no heartbeat for this long loses its jobs.
 HEARTBEAT_TIMEOUT = timedelta(seconds=20)
@@ -43,6 +47,9 @@ class Order:
     version: int = 1
     # The key of the row that the job is.
     key: str | None = None
+    # For a job that has moved to a new workflow run: the run that its ledger is named after, and the pending answers.
+    first_run: str = ""
+    answers: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass
@@ -77,7 +84,18 @@ async def _run_attempt(attempt: AttemptInput, retries: RetryPolicy, *, is_urgent
 
 async def _tidy(order: Order) -> None:
     """Discard the job's ledger. This is a local activity, so that it does not wait for a free browser slot."""
-    await workflow.execute_local_activity(TIDY, order.job, start_to_close_timeout=HEARTBEAT_TIMEOUT)
+    await workflow.execute_local_activity(
+        TIDY, args=[order.job, order.first_run], start_to_close_timeout=HEARTBEAT_TIMEOUT
+    )
+
+
+def _continue_if_long(order: Order, answers: list[dict[str, Any]]) -> None:
+    """Each answer adds the job's files and a result to the history, so enough of them would overflow it."""
+    info = workflow.info()
+    is_long = info.get_current_history_size() > _HISTORY_BYTES or info.get_current_history_length() > _HISTORY_EVENTS
+    if is_long and workflow.patched("continue-when-long"):
+        moved = replace(order, version=CONTINUED_VERSION, first_run=order.first_run or info.run_id, answers=answers)
+        workflow.continue_as_new(moved, memo={"question": None})
 
 
 @workflow.defn(name=NAME)
@@ -97,6 +115,7 @@ class JobWorkflow:
         return outcome
 
     async def _attempts(self, order: Order) -> JobOutcome:
+        self._answers, order = order.answers, replace(order, answers=[])
         while True:
             attempt, self._answers = AttemptInput(order, self._answers), []
             try:
@@ -109,6 +128,7 @@ class JobWorkflow:
                 outcome = await _run_attempt(AttemptInput(order, earlier=1), _RETRIES, is_urgent=True)
             if not (outcome.question and await self._is_answered(order, outcome)):
                 return outcome
+            _continue_if_long(order, self._answers)
 
     @workflow.signal
     def answer(self, lines: list[str], serial: str = "") -> None:
