@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from unstuck.agent.browser.actuator import Actuator
-from unstuck.agent.world import elements
+from unstuck.core.element import Element
 
 
 class Area:
@@ -19,7 +19,7 @@ class Area:
 
     def __init__(self, actuator: Actuator, frame: int | None = None, found: Mapping[str, Any] | None = None) -> None:
         self._actuator, self._frame = actuator, frame
-        self._element = elements(frame, [found["element"]])[0] if frame and found else None
+        self._element = Element.from_json({**found["element"], "frame": frame}) if frame and found else None
         self.text: str = found["text"] if found else ""
         self.attributes: Mapping[str, str] = found["attributes"] if found else {}
 

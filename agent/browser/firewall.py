@@ -42,6 +42,9 @@ class Firewall:
         self._named = self.permit
         # Addresses that a step with `resend: false` has asked for.
         self.spent: set[str] = set()
+        # Writes in doubt that a script could send again by means that nothing else checks, such as a reload.
+        self.barred: Callable[[], Sequence[Outgoing]] = tuple
+        self.on_barred: Callable[[Outgoing], None] = lambda request: None
         network.on_write = lambda exchange: self.log.add(self._owner, exchange.request, exchange)
 
     @property
@@ -58,7 +61,13 @@ class Firewall:
     async def lets_through(self, request: Outgoing, loads_tab: Callable[[], Awaitable[bool]]) -> bool:
         """A write is in the ledger by the time that this returns True."""
         permit = self.permit
-        if self.network.kind_of(request) == "write":
+        if any(
+            (each.method, each.url, each.body) == (request.method, request.url, request.body) for each in self.barred()
+        ):
+            allowed = False
+            self.log.add(permit, request, was_held=True)
+            self.on_barred(request)
+        elif self.network.kind_of(request) == "write":
             allowed = await self._lets_write_through(permit, request)
         elif request.resource == "ping" and permit.is_restricted and permit.has_input:
             # It only looks unprompted, as its page is leaving. No page reads a beacon's reply, so none misses it.

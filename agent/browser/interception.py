@@ -145,7 +145,7 @@ class BrowserInterceptor:
 
 
 class RouteInterceptor:
-    """For a context that belongs to a script. It intercepts only while a permit restricts anything.
+    """For a context that belongs to a script. It intercepts only while there is anything to hold.
 
     A synchronous script runs Playwright's event loop only inside its own calls, so a request that was paused during
     its `time.sleep` would wait until the next one. Its own actions are in the ledger before they are made.
@@ -156,9 +156,9 @@ class RouteInterceptor:
         firewall.interception = self
 
     async def follow(self, firewall: Firewall) -> None:
-        if firewall.restricts == self._is_on:
+        if (wanted := firewall.restricts or bool(firewall.barred())) == self._is_on:
             return
-        self._is_on = firewall.restricts
+        self._is_on = wanted
         if self._is_on:
             await self._context.route("**/*", self._on_route)
             return

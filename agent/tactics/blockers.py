@@ -54,6 +54,9 @@ def _may_dismiss(scene: Scene, blocker: Blocker) -> bool:
     if _is_warning(blocker):
         scene.progress.withhold(f'a person should read this warning: "{blocker.text[:160]}"')
         return False
+    if _asks_about_write(scene, blocker):
+        scene.progress.withhold(f'the site answered the write with a question for a person: "{blocker.text[:160]}"')
+        return False
     if not (blocker.opened_by_task and blocker.modal and last) or last.wrote:
         return True
     # Closing it would cancel the step before, and the run would go on as if that had been done.
@@ -61,6 +64,16 @@ def _may_dismiss(scene: Scene, blocker: Blocker) -> bool:
         scene.progress.withhold(f'"{last.name}" opened a dialog that no step answers')
         return False
     return True
+
+
+def _asks_about_write(scene: Scene, blocker: Blocker) -> bool:
+    """It came with the write's reply in place of the expected effect, and offers a choice."""
+    progress = scene.progress
+    if not (progress.wrote and progress.on_same_page and blocker.modal and scene.trouble.symptom is Symptom.UNMET):
+        return False
+    choices = [each for each in blocker.controls if not (each.is_toggle or lexicon.says(each.name, "close"))]
+    has_appeared = any(" ".join(line.split()) in blocker.text for line in progress.view.added)
+    return has_appeared and len(choices) > 1 and not lexicon.says(blocker.text, "marketing", "cookies")
 
 
 def _is_warning(blocker: Blocker) -> bool:

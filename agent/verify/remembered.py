@@ -10,7 +10,7 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
 from unstuck.core.safety import shapes
-from unstuck.core.safety.gate import origin_of
+from unstuck.core.safety.gate import acts, origin_of
 from unstuck.core.safety.outgoing import SOCKET, Outgoing
 from unstuck.core.safety.patterns import Sources, WritePattern, find_pattern, with_pattern
 from unstuck.core.safety.permits import Scope
@@ -31,10 +31,18 @@ def unlike_before(world: World, progress: Progress) -> Trouble | None:
         if write.document and progress.step.expect:
             continue
         pattern = find_pattern(patterns, write.request, permit.sources)
-        if pattern and pattern.reply and (difference := shapes.difference(pattern.reply, _shape(write))):
+        if pattern and pattern.reply and (difference := _difference(progress, pattern.reply, write)):
             seen = f"the reply to {write.endpoint} is unlike those that went with success: {difference}"
             return Trouble(Symptom.WRITE_UNKNOWN, seen, definite=True)
     return None
+
+
+def _difference(progress: Progress, known: shapes.Shape, write: Exchange) -> str:
+    """A script has no `reads` for its search by POST, which may find nothing."""
+    may_search = progress.step.call and not acts(progress.name)
+    if may_search and not shapes.difference(known, _shape(write, may_list_nothing=True)):
+        return ""
+    return shapes.difference(known, _shape(write))
 
 
 def remember_writes(world: World, progress: Progress) -> None:
@@ -76,5 +84,5 @@ def _accepted_writes(world: World, progress: Progress) -> list[Exchange]:
     return [each for each in writes if judge(each).outcome is Outcome.ACCEPTED]
 
 
-def _shape(write: Exchange) -> dict[str, object]:
-    return shapes.shape_of(write, [value for _, value in write.request.fields])
+def _shape(write: Exchange, *, may_list_nothing: bool = False) -> dict[str, object]:
+    return shapes.shape_of(write, [value for _, value in write.request.fields], may_list_nothing=may_list_nothing)

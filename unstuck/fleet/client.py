@@ -39,6 +39,8 @@ from unstuck.tasks.check import check_task
 from unstuck.tasks.variables import resolve_names
 
 _MAX_QUESTIONS = 500
+# Of the 2 MB that Temporal takes in one payload, some is left for an operator's answers.
+_MAX_ORDER = 1_800_000
 _RUNNING = f"WorkflowType = '{NAME}' AND ExecutionStatus = 'Running'"
 
 
@@ -80,6 +82,8 @@ def order_for(
         raise TaskError(
             "the task's files are over 1 MB when zipped", "Name large ones by a full path that the workers have.", path
         )
+    if len(packed) + len(json.dumps(variables)) > _MAX_ORDER:
+        raise TaskError("the job's variables are too large for Temporal", "Put large values in a file.", path)
     own = Path(os.path.abspath(path)).relative_to(root).as_posix()  # noqa: PTH100 (as the bundle names it)
     order = Order(task.name, own, packed, dict(variables), job_of(task, undated(task, variables, names), Redactor()))
     if key:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Awaitable, Callable
 
+from playwright.async_api import Error
+
 from unstuck.agent.progress import Progress
-from unstuck.agent.verify.writes import judge_writes
+from unstuck.agent.verify.writes import is_login, judge_writes
 from unstuck.core.incident import Incident, Stop
+from unstuck.core.safety.outgoing import Outgoing
 from unstuck.core.safety.replies import Outcome
 from unstuck.core.trace import Symptom
 from unstuck.engine.interpreter import Interpreter
@@ -27,11 +31,22 @@ class FailureHandler:
         # What ends the run as failed, and whether the script has had an exception for it.
         self.failure: Stop | None = None
         self.has_told_script = False
+        # The firewall has held a repeat of a write in doubt.
+        self.held_repeat: Stop | None = None
         self._rejected: Progress | None = None
         self._unconfirmed: UnconfirmedWrite | None = None
 
-    def note_passed(self, progress: Progress) -> None:
+    async def note_passed(self, progress: Progress) -> None:
         """A rejected write that the script never looked at stands, unless another line sends its form again."""
+        if (
+            progress.dispatch
+            and progress.made.verdict.outcome is Outcome.UNKNOWN
+            and not is_login(self._world, progress)
+        ):
+            # The script has seen the error, and may go on. That does not show that the write failed.
+            await self._bar_repeats(progress)
+        if self.held_repeat:
+            return
         rejected, call = self._rejected, progress.step.call
         is_again = rejected and progress.wrote and call and call.repeats(rejected.step.call)
         is_corrected = rejected and is_again and rejected.made.before.url == progress.made.before.url
@@ -41,10 +56,22 @@ class FailureHandler:
     def refuse_repeat(self, progress: Progress) -> None:
         for write in self._script.unconfirmed:
             if write.is_repeated_by(self._world, progress):
-                place = write.progress.step.place
-                raise Stop(
-                    "needs_human", f"{progress.step} is not made again, as its write at {place} is in doubt", final=True
-                )
+                raise self._refusal(write, f"{progress.step} is not made again")
+
+    def note_barred(self, request: Outgoing) -> None:
+        write = next(
+            each for each in self._script.unconfirmed if any(sent.url == request.url for sent in each.requests)
+        )
+        self.failure = self.held_repeat = self._refusal(write, f"{request} is not sent again")
+        self.has_told_script = False
+
+    def _refusal(self, write: UnconfirmedWrite, what: str) -> Stop:
+        if not self._world.ledger.in_doubt():
+            # A rerun would repeat it too.
+            step, path = write.progress.step, f"{write.progress.goal.path}.repeated"
+            reason = f"{step} got no plain reply, and the script then tried it again"
+            self._world.ledger.doubt(path, reason, str(step), write.progress.goal.number)
+        return Stop("needs_human", f"{what}, as its write at {write.progress.step.place} is in doubt", final=True)
 
     def accept_unconfirmed(self) -> None:
         """Marks the unconfirmed write as done if the site accepted it, since the script got past its failed wait."""
@@ -58,17 +85,27 @@ class FailureHandler:
             self._script.unconfirmed.remove(self._unconfirmed)
             self._unconfirmed = None
 
-    def track_if_in_doubt(self, progress: Progress) -> None:
+    async def track_if_in_doubt(self, progress: Progress) -> None:
         if any(entry.path == progress.goal.path for entry in self._world.ledger.in_doubt()):
             self.accept_unconfirmed()
-            self._unconfirmed = UnconfirmedWrite.of(self._world, progress)
-            self._script.unconfirmed.append(self._unconfirmed)
+            self._unconfirmed = await self._bar_repeats(progress)
+
+    async def _bar_repeats(self, progress: Progress) -> UnconfirmedWrite:
+        self._script.unconfirmed.append(write := UnconfirmedWrite.of(self._world, progress))
+        await self.intercept_repeats()
+        return write
+
+    async def intercept_repeats(self) -> None:
+        """Also for a write in doubt on another of the script's pages."""
+        with contextlib.suppress(Error):
+            if self._script.unconfirmed:
+                await (firewall := self._world.session.firewall).issue(firewall.permit)
 
     async def give_up(
         self, progress: Progress, tracker: OutcomeTracker, stop: Stop, incident: Incident | None
     ) -> Call | None:
         """Recovery has given up. The script goes on as it would have, unless that could do harm."""
-        self.track_if_in_doubt(progress)
+        await self.track_if_in_doubt(progress)
         self._interpreter.disown_writes()
         call, is_in_doubt = tracker.call, bool(self._unconfirmed and self._unconfirmed.progress is progress)
         has_failed_write = bool(progress.wrote and incident and incident.symptom not in _LEFT_TO_PLAYWRIGHT)

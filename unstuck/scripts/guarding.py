@@ -132,6 +132,20 @@ class Guard:
         was_cancelled = self._task and self._task.cancelling()
         return Guard(self.page, self._script, self._intercepting) if was_cancelled else None
 
+    async def make_unguarded(self, call: Call) -> Any:
+        """Playwright makes it unchecked, once the action before it has been verified."""
+        if not self.is_busy:
+            await self.handle(call)
+        self.note_unguarded(call.name)
+        held = self._is_serving and self._failures.held_repeat
+        try:
+            return await call.as_written()
+        except Error:
+            if not self._is_serving or (stop := self._failures.held_repeat) is held or not stop:
+                raise
+            self._failures.has_told_script = True
+            raise failures.stopped(call, self.world.redactor.clean(str(stop)), None, stop.status) from None
+
     def note_unguarded(self, name: str) -> None:
         self._unguarded.add(name)
 
@@ -192,6 +206,9 @@ class Guard:
     async def _serve(self, interpreter: Interpreter) -> None:
         self._interpreter, self.world, self._is_serving = interpreter, interpreter.run.world, True
         self._failures = FailureHandler(interpreter, self._script, partial(self.answer, was_stuck=False))
+        firewall = self.world.session.firewall
+        firewall.barred = lambda: [request for each in self._script.unconfirmed for request in each.requests]
+        firewall.on_barred = self._failures.note_barred
         catching_up.restore_login(self.world, self.page, self._script)
         call: Call | None = None
         while not isinstance(call := call or await self.next_call(), End):
@@ -206,6 +223,7 @@ class Guard:
 
     async def _process(self, call: Call) -> Call | None:
         """Handles one call. Returns the script's next call, if that arrived meanwhile and is not handled yet."""
+        await self._failures.intercept_repeats()
         if not isinstance(call, Action | Wait):
             call.reply.set_result(None)
             return None
@@ -227,7 +245,7 @@ class Guard:
             return await self._failures.give_up(progress, tracker, stop, incident)
         except (Unguardable, Error, UnstuckError, Unresponsive, Interrupted) as error:
             return await self._hand_back(progress, tracker, error)
-        self._failures.note_passed(progress)
+        await self._failures.note_passed(progress)
         if isinstance(last := tracker.retire(), Wait) and len(incidents) > self._incidents_before:
             # It may have passed on a page that recovery has since left.
             last.start()
@@ -241,7 +259,7 @@ class Guard:
         call, world = tracker.call, self.world
         if progress.dispatch and judge_writes(world, progress).outcome is not Outcome.NONE:
             record_failure(world, progress, f"{progress.step} was cut short")
-            self._failures.track_if_in_doubt(progress)
+            await self._failures.track_if_in_doubt(progress)
         else:
             world.ledger.settle(progress.goal.path, WriteEvent.DISPROVE)
         if tracker.action and call is not tracker.action:

@@ -62,20 +62,13 @@ def _route(guard: Guard, page: Any, call: Call, finder: Finder | None) -> Corout
     if name in methods.ACTIONS and is_guardable and not guard.is_busy:
         methods.describe_action(action := Action(*parts, has_locator_handlers=guard.has_own_handlers))
         return guard.handle(action)
-    return _unguarded(guard, Call(*parts))
+    return guard.make_unguarded(Call(*parts))
 
 
 async def _read(guard: Guard, call: Call) -> Any:
     result = await call.as_written()
     guard.note_read(call, result)
     return result
-
-
-async def _unguarded(guard: Guard, call: Call) -> Any:
-    if not guard.is_busy:
-        await guard.handle(call)
-    guard.note_unguarded(call.name)
-    return await call.as_written()
 
 
 def _guards_under(owner: Any) -> list[Guard]:
@@ -96,7 +89,7 @@ def _on_close(call: Call) -> Coroutine[Any, Any, Any] | None:
     # Verify a pop-up's last action before it closes.
     guard = registry.guard_of(call.owner, create=False) if type(call.owner).__name__ == "Page" else None
     call.page = call.owner
-    return _unguarded(guard, call) if guard else None
+    return guard.make_unguarded(call) if guard else None
 
 
 def _on_setup(call: Call) -> None:

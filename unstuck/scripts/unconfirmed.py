@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from unstuck.agent.permits import entered_values
 from unstuck.agent.progress import Progress
 from unstuck.agent.world import World
 from unstuck.core.safety.gate import acts
+from unstuck.core.safety.outgoing import Outgoing
+from unstuck.core.safety.replies import Outcome, judge
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -14,19 +17,21 @@ class UnconfirmedWrite:
     """A write whose outcome is unknown, or whose expected effect never appeared."""
 
     progress: Progress
-    values: list[str | None]
+    requests: list[Outgoing]
 
     @classmethod
     def of(cls, world: World, progress: Progress) -> UnconfirmedWrite:
-        return cls(progress, [action.reading for action in world.history.unsubmitted])
+        writes = (each for each in world.session.network.since(progress.made.mark) if each.kind == "write")
+        return cls(progress, [each.request for each in writes if judge(each).outcome is not Outcome.RETRYABLE])
 
     def is_repeated_by(self, world: World, progress: Progress) -> bool:
-        earlier, now = self.progress, UnconfirmedWrite.of(world, progress)
+        earlier, values = self.progress, list(entered_values(world, progress).values())
+        sent = list(earlier.made.permit.step.values.values())
         if not progress.traits.triggers or world.session.page.url != earlier.made.before.url:
             return False
         if str(progress.step) == str(earlier.step):
-            return now.values in (self.values, [])
+            return values in (sent, [])
         # Enter in a form sends the same request as its button.
         by_enter = any(each.traits.presses_key and each.step.value == "Enter" for each in (progress, earlier))
         may_submit = progress.traits.presses_key or acts(progress.name)
-        return by_enter and may_submit and now.values == self.values and (progress.step.value or "Enter") == "Enter"
+        return by_enter and may_submit and values == sent and (progress.step.value or "Enter") == "Enter"

@@ -193,3 +193,31 @@ page.get_by_role("button", name="Order 104").click(timeout=1000)"""
         done = execute(unstuck, write(unstuck.folder, body), site.url)
     assert (done.stdout, done.returncode) == ("False\n", 1), done.stderr
     assert [each["to"] for each in site.writes] == ["card", "card", "pay"]
+
+
+@pytest.mark.parametrize(
+    "again",
+    [
+        "page.reload()",
+        'page.evaluate("() => { location.reload() }")\npage.wait_for_timeout(300)',
+        'page.goto(sys.argv[1])\npage.fill("input", "PO-8")\npage.click("button")',
+    ],
+)
+def test_a_script_that_has_seen_a_gateways_timeout_cannot_send_the_write_again(unstuck, again):
+    page = """<form method=post action=/order><input name=po><button>Place order</button></form>"""
+    body = 'page.fill("input", "PO-8")\npage.click("button")\nassert "Time-out" in page.inner_text("h1")\n'
+    with Site({"/": page, "POST /order": {"status": 504, "body": "<h1>504 Gateway Time-out</h1>"}}) as site:
+        done = execute(unstuck, write(unstuck.folder, body + again), site.url)
+        assert done.returncode == 1 and "is in doubt" in done.stderr and len(site.writes) == 1, done.stderr
+        assert execute(unstuck, "job.py", site.url).returncode == 3
+
+
+def test_a_search_by_post_may_find_nothing(unstuck):
+    page = """<input onkeydown="post('find', {q: value}).then(r => r.json()).then(r => out.value = r.hits.length)"><output id=out>"""
+    body = """
+for count in "101":
+    page.press("input", "Enter")
+    expect(page.locator("output")).to_have_text(count)"""
+    with Site({"/": page, "POST /find": [{"json": {"hits": each}} for each in (["Bolt"], [], ["Nut"])]}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -18,7 +18,7 @@ _XML_FIELD = re.compile(r"<([\w:.-]+)[^<>]*>([^<>]*)</\1>")
 _WORDS = {"redirect": "a redirect", "page": "a page", "json": "JSON", "xml": "XML", "text": "text"}
 
 
-def shape_of(write: Exchange, sent: Iterable[str]) -> Shape:
+def shape_of(write: Exchange, sent: Iterable[str], *, may_list_nothing: bool = False) -> Shape:
     """`sent` are the request's values. A field that echoes one is data, and says nothing of the outcome."""
     kind, fields = _read(write)
     echoes = set(sent)
@@ -29,7 +29,8 @@ def shape_of(write: Exchange, sent: Iterable[str]) -> Shape:
         and len(text := str(value)) <= _LONGEST_STATUS
         and not any(each == text or (len(each) > 2 and each in text) for each in echoes)
     }
-    names = sorted(name for name, value in fields.items() if value not in (None, "", [], {}) and name)
+    blanks: tuple[object, ...] = (None, "", {}) if may_list_nothing else (None, "", {}, [])
+    names = sorted(name for name, value in fields.items() if value not in blanks and name)
     return {"kinds": [kind], "always": names, "ever": names, "statuses": statuses, "seen": 1}
 
 
