@@ -107,8 +107,13 @@ function look({text, gone, keys, release} = {}) {
   };
 }
 
-// A look after the tasks that an action queued, such as a form's submission, have run.
-const lookAfter = options => pause(0).then(() => look(options));
+// A look after the tasks that an action queued, such as a form's submission, have run. One at a page that is still being
+// parsed would lay it out for nothing, so that gets a moment to end.
+async function lookAfter(options) {
+  if (document.readyState === 'loading') await Promise.race([pause(100), new Promise(resolve => listen.call(document, 'DOMContentLoaded', resolve))]);
+  await pause(0);
+  return look(options);
+}
 const wholeText = () => pageText();
 
 // Every piece of text in view with its box, so that secrets can be masked without being sent to the page.
