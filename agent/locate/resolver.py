@@ -38,7 +38,7 @@ class Match:
 
 async def resolve(world: World, progress: Progress, start: dict[str, Any] | None = None) -> Match | Trouble:
     """Also leaves a fresh look in `progress.view`. With `start`, a ready match is watched from then on."""
-    found = await _in_tab(world, progress, None, **({"start": start} if start else {}))
+    found = await _in_tab(world, progress, None, start)
     missing = isinstance(found, Trouble) and found.symptom is Symptom.MISSING
     if missing and world.session.follows_tabs and not progress.view.loading and not progress.view.busy:
         found = await _in_other_tabs(world, progress) or found
@@ -62,10 +62,12 @@ async def _in_other_tabs(world: World, progress: Progress) -> Match | None:
     return None
 
 
-async def _in_tab(world: World, progress: Progress, tab: Page | None, **more: Any) -> Match | Trouble:
+async def _in_tab(
+    world: World, progress: Progress, tab: Page | None, start: dict[str, Any] | None = None
+) -> Match | Trouble:
     step, target = progress.step, progress.step.target
     assert target
-    replies = await _search(world, progress, target, tab, **more)
+    replies = await _search(world, progress, target, tab, start)
     if progress.view.loading:
         return STILL_LOADING
     shown = await _candidates(world, progress, target, replies)
@@ -92,9 +94,11 @@ def _doubt_of_near_match(world: World, progress: Progress, target: Target, found
     return _not_shown(target, []) if was_exact and not is_count else None
 
 
-async def _search(world: World, progress: Progress, target: Target, tab: Page | None, **more: Any) -> Replies:
+async def _search(
+    world: World, progress: Progress, target: Target, tab: Page | None, start: dict[str, Any] | None
+) -> Replies:
     kind = "table" if progress.step.shape == "table" else progress.traits.finds
-    replies = await world.search(target, kind, tab, **world.look_options(progress.condition), **more)
+    replies = await world.search(target, kind, tab, **world.look_options(progress.condition), start=start)
     progress.note_view(View.merge([reply["look"] for _, reply in replies], world.session.network))
     if invalid := replies[0][1].get("invalid"):
         cause = f"the selector is not valid: {invalid.rpartition(': ')[2]}"
