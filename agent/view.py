@@ -97,6 +97,12 @@ class View:
     starting: bool = False
     scheduled: tuple[Timer, ...] = ()
     notices: tuple[str, ...] = ()
+    # The line that a database's driver has printed into the page.
+    database_error: str = ""
+    # The row that was clicked, and the other one that its dialog names.
+    mistaken: tuple[str, ...] = ()
+    # It has not changed since the last action's write was answered.
+    ignores_reply: bool = False
     # Since the last action began.
     messages: tuple[Message, ...] = ()
     added: tuple[str, ...] = ()
@@ -186,7 +192,8 @@ class View:
 
     @property
     def _headline(self) -> str:
-        return lexicon.quote(f"{self.heading}\n{self.title}", "error_page")
+        printed = "" if self.heading else self.database_error
+        return lexicon.quote(f"{self.heading}\n{self.title}", "error_page") or printed
 
     @property
     def _has_error_status(self) -> bool:
@@ -244,6 +251,9 @@ def _activity(looks: Sequence[Look]) -> dict[str, Any]:
         "held_frames": _joined(looks, "held_frames"),
         "leaving": any(look["leaving"] for look in looks),
         "notices": _joined(looks, "notices"),
+        "database_error": next(filter(None, (look.get("database_error") for look in looks)), ""),
+        "mistaken": tuple(next(filter(None, (look.get("mistaken") for look in looks)), ())),
+        "ignores_reply": any(look.get("ignores_reply") for look in looks),
         "messages": tuple(Message(**message) for message in _joined(looks, "messages")),
         "added": _joined(looks, "added"),
         "timers": _joined(looks, "timers"),

@@ -8,7 +8,7 @@ from unstuck.agent.browser import pointer
 from unstuck.agent.browser.pointer import Aim
 from unstuck.agent.locate.resolver import Match
 from unstuck.agent.trouble import Trouble
-from unstuck.agent.verify.readiness import another_subject, values_lost
+from unstuck.agent.verify.readiness import another_record, another_subject, values_lost
 from unstuck.core.element import Element
 
 
@@ -44,6 +44,7 @@ class ElementAction(PageAction):
             or pointer.obstacle(self.aim, self.element)
             or await self.check_element()
             or another_subject(self.progress, self.element)
+            or another_record(self.progress, self.element)
             or await self.read_confirm_page()
         )
 

@@ -167,7 +167,7 @@ class Network:
         for _, exchange in list(self._log)[-100:]:
             if exchange.document:
                 failed.clear()
-            elif exchange.kind == "read" and exchange.finished:
+            elif exchange.kind == "read" and (exchange.finished or exchange.status >= 400):
                 failed.pop(exchange.endpoint, None)
                 gone = exchange.status >= 400 and (refused_too or exchange.endpoint.endswith(".js"))
                 broke = re.search("CONNECTION|EMPTY_RESPONSE|INCOMPLETE|MISMATCH|TIMED_OUT", exchange.error)

@@ -17,6 +17,7 @@ _PARTS = (
     "find",
     "fields",
     "popups",
+    "records",
     "lists",
     "dates",
     "pointer",

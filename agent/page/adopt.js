@@ -2,12 +2,21 @@
 
 const adopted = new WeakMap();
 
-// Playwright matches part of a text, so "Order 104" finds Order 1042, and "Subscribe" finds Unsubscribe.
+// Whether a name or an address is found only as the tail of another. A capital begins a word, and a script may leave one out on purpose.
+function isOnlyTail(text, words) {
+  const isAddress = /^\w[^@\s]*@/.test(words);
+  if (!isAddress && !/^\p{Lu}/u.test(words)) return false;
+  const found = [...tidy(text).matchAll(new RegExp(escaped(tidy(words)), 'giu'))];
+  return found.length > 0 && found.every(({0: own, input, index}) => /^\p{Ll}/u.test(own) && (isAddress ? /[\w.+-]/ : /\p{L}/u).test(input[index - 1] || ' '));
+}
+
+// Playwright matches part of a text, so "Order 104" finds Order 1042, "Ann" finds Joann, and "Subscribe" finds Unsubscribe.
 function misleads(element, words) {
-  const wanted = fold(words), textOf = node => fold([...namesOf(node), node.innerText || node.textContent].join(' '));
-  const holder = closest(element, node => textOf(node).includes(wanted));
+  const wanted = fold(words), textOf = node => [...namesOf(node), node.innerText || node.textContent].join(' ');
+  const holder = closest(element, node => fold(textOf(node)).includes(wanted));
   if (!holder) return false;
-  const pieces = textOf(holder).split(wanted);
+  if (isOnlyTail(textOf(holder), words)) return true;
+  const pieces = fold(textOf(holder)).split(wanted);
   return pieces.slice(1).every((after, index) => (/\d$/.test(wanted) && /^\d/.test(after)) || (/^\d/.test(wanted) && /\d$/.test(pieces[index])) ||
     (/^\p{L}/u.test(wanted) && /(^|\P{L})(un|de|dis|non|in)-?$/u.test(pieces[index])));
 }

@@ -102,12 +102,13 @@ const openRequests = new Set();
 const sharedWorkers = new Set();
 
 // Returns what to call as the reply, or a part of it, reaches the page's code.
-function traceRequest(url) {
+function traceRequest(method, url) {
   const request = {url, cause: follow(url, 1), sentAt: now()};
   if (!isLooping(request.cause)) noteEffect();
   openRequests.add(request);
   return ok => {
     if (openRequests.delete(request)) repliesSeen++;
+    if (!isRead(method) && request.cause.action === activity.id && activity.repliedAt < 0) activity.repliedAt = now();
     // Asking again after a failure is no poll.
     runAs(ok ? request.cause : {...request.cause, path: []});
   };

@@ -50,6 +50,7 @@ const contains = (outer, inner) => Boolean(inner && closest(inner, node => node 
 const tidy = text => (text || '').replace(/[\u200b-\u200d\u00ad\ufeff]/g, '').replace(/\s+/g, ' ').trim();
 const fold = text => tidy(text).normalize('NFKC').toLowerCase().replace(/[‘’]/g, "'").replace(/[“”]/g, '"');
 const GLYPHS = /[\p{Co}\p{Extended_Pictographic}\ufe0f\u2190-\u21ff\u25a0-\u27bf\u2b00-\u2bff«»‹›×⋮⋯]/gu;
+const escaped = text => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
 
 // A name as it is compared: case, spacing, a trailing colon or star and icon glyphs do not count.
 function normal(text) {
@@ -135,8 +136,7 @@ function holdersOf(words) {
 
 // Whether the text holds the words whole: ORD-1 is not in ORD-10 or ORD-1-B, nor 40 in 40.50.
 function holdsWhole(text, words) {
-  const escaped = fold(words).replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
-  return new RegExp(`(?<![\\p{L}\\p{N}_]|[\\p{L}\\p{N}][-.@]|\\d[,/])${escaped}(?![\\p{L}\\p{N}_]|[-.@][\\p{L}\\p{N}]|[,/]\\d)`, 'u').test(fold(text));
+  return new RegExp(`(?<![\\p{L}\\p{N}_]|[\\p{L}\\p{N}][-.@]|\\d[,/])${escaped(fold(words))}(?![\\p{L}\\p{N}_]|[-.@][\\p{L}\\p{N}]|[,/]\\d)`, 'u').test(fold(text));
 }
 
 function elementAt(x, y) {

@@ -5,10 +5,23 @@ function codeBoxes(field) {
   const isBox = input => input.localName === 'input' && ariaRole(input) !== 'slider' && TYPED.includes(ariaRole(input)) && (input.maxLength === 1 || input.offsetWidth < 72);
   for (const box of isBox(field) ? [...lineage(field)].slice(1, 5) : []) {
     const boxes = findIn(box, INPUTS).filter(isSeen);
-    if (boxes.length > 1) return boxes.length > 2 && boxes.every(each => isBox(each) && each.offsetWidth === field.offsetWidth && each.maxLength === boxes.at(-1).maxLength || each === boxes[0] && isBox(each)) ? boxes : [];
+    if (boxes.length < 2) continue;
+    const areAlike = boxes.every(each => isBox(each) && (each === boxes[0] || (each.offsetWidth === field.offsetWidth && each.maxLength === boxes.at(-1).maxLength)));
+    return areAlike && boxes.length > 2 && spellOneValue(boxes) ? boxes : [];
   }
   return [];
 }
+
+// Narrow fields are also a column of quantities, or a width, a height and a depth.
+function spellOneValue(boxes) {
+  const {top} = boxes[0].getBoundingClientRect(), rest = boxes.slice(1), row = box => closest(box, ROWS);
+  if (rest.some(box => row(box) !== row(boxes[0]))) return false;
+  if (boxes.at(-1).maxLength === 1) return true;
+  const isInLine = box => Math.abs(box.getBoundingClientRect().top - top) < 4 && closest(box, DATA_CELLS) === closest(boxes[0], DATA_CELLS);
+  const labels = new Set(rest.map(box => (box.ariaLabel || box.placeholder).replace(/\d+/g, '')));
+  return boxes.length > 3 && labels.size === 1 && rest.every(box => isInLine(box) && ![...box.labels].some(label => isSeen(label) && !contains(label, boxes[0])));
+}
+
 // A field into which a whole code or date was entered is read together with its other parts.
 const readsWhole = new WeakMap();
 const boxesOf = ({ref}) => deref(ref) ? codeBoxes(deref(ref)).map(refOf) : [];

@@ -132,7 +132,8 @@ function within(elements, words, whole = false) {
     const found = new Set();
     for (const holder of group.slice(0, 50)) {
       const reach = closest(holder, node => isRecord(node) && !node.querySelector(ROWS)) || document.documentElement;
-      const levels = elements.filter(e => contains(reach, e) || contains(e, holder)).map(e => [e, distance(holder, e)]).filter(([, level]) => level < Infinity);
+      const owned = echoesQuery(holder, words) ? elements.filter(e => !closest(e, isRecord)) : elements;
+      const levels = owned.filter(e => contains(reach, e) || contains(e, holder)).map(e => [e, distance(holder, e)]).filter(([, level]) => level < Infinity);
       const least = Math.min(...levels.filter(([e]) => surfaceOf(e)).map(([, level]) => level));
       levels.forEach(([e, level]) => (whole || level <= least) && found.add(e));
       // A row's menu is often drawn at the end of the body. It belongs to the row whose button opened it.

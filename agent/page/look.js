@@ -46,7 +46,7 @@ function begin({text, id = -1}) {
   activity.id = id;
   // The previous step still needs to know which requests the page's timers sent.
   activity.tally = {...freshTally(), earlierPolls: activity.tally.polls};
-  activity.leavingAt = -Infinity;
+  activity.leavingAt = activity.repliedAt = -Infinity;
   baseline = {lines: steadyLines(), messages: snapshot(messageElements()), holders: snapshot(text ? showing(text) : [])};
 }
 
@@ -103,6 +103,7 @@ function look({text, gone, keys, release} = {}) {
     scheduled: scheduledWork(), polled: polledNow(), computing: isComputing(), awaits_socket: awaitsSocket(), starting: isStarting(),
     tally: {...tally, invalid: tally.invalid.map(field => `${namesOf(field)[0] || field.name}: ${field.validationMessage}`)},
     text: text ? sighting(text) : null, gone: gone ? showing(gone).length : 0,
+    database_error: databaseError(), mistaken: mistakenRecord(), ignores_reply: changedAt < activity.repliedAt,
     held: keys ? readHeld({keys}) : {}, held_frames: activity.permit.frames, lag: copyLag(), landed: release ? disarm() : null,
   };
 }

@@ -97,6 +97,15 @@ function newMessages() {
   return toned.filter(([, tone]) => tone).slice(0, 12).map(each => asMessage(...each)).filter(message => /\p{L}{2}/u.test(message.text));
 }
 
+// What a database driver prints into a page, above whatever the script goes on to say.
+const DATABASE_ERROR = /\b(mysqli?|pg|oci|odbc|sqlsrv|mssql)_\w+\(\) ?[:[]|SQLSTATE\[\w+\]|\b(PDO|Sql|SQL|mysqli_sql_)[Ee]xception\b|\bORA-\d{5}\b|error in your SQL syntax|OLE DB Provider for .{1,40} error|WordPress database error/;
+const databaseError = perEpoch(() => {
+  const found = DATABASE_ERROR.exec(pageText())?.[0];
+  // A log shows such lines as its data.
+  const isPrinted = found && holdersOf(found).some(holder => !closest(holder, node => isRecord(node) || node.matches('pre,code,blockquote')));
+  return isPrinted ? tidy(pageText().split('\n').find(line => line.includes(found))).slice(0, 200) : '';
+});
+
 // The new text that has no markup of a message. `known` has the hashes of the lines of the document before this one.
 function unmarkedMessages({known}) {
   const before = new Set(baseline.lines ? baseline.lines.map(hash) : known), found = new Set();

@@ -60,7 +60,7 @@ window.fetch = new Proxy(window.fetch, {
   apply(fetch, self, args) {
     const method = args[1]?.method || args[0]?.method;
     try { noteRequest(method, args[0]?.url || args[0]); } catch (error) { return Promise.reject(error); }
-    const resume = traceRequest(absolute(args[0]?.url || args[0]));
+    const resume = traceRequest(method, absolute(args[0]?.url || args[0]));
     const onReply = reply => (replyHandlers.set(reply, resume), resume(reply.ok), drain(reply, method));
     return Reflect.apply(fetch, self, args).then(onReply, error => { resume(false); throw error; });
   },
@@ -70,7 +70,7 @@ wrap(XMLHttpRequest.prototype, 'open', (request, [method, url]) => opened.set(re
 wrap(XMLHttpRequest.prototype, 'send', request => {
   const [method, url] = opened.get(request) || [];
   noteRequest(method, url);
-  const resume = traceRequest(absolute(url)), ended = new AbortController(), first = {capture: true, signal: ended.signal};
+  const resume = traceRequest(method, absolute(url)), ended = new AbortController(), first = {capture: true, signal: ended.signal};
   for (const type of ['readystatechange', 'load', 'loadend']) {
     listen.call(request, type, () => {
       if (request.readyState === XMLHttpRequest.DONE || type === 'loadend') resume(request.status > 0 && request.status < 400);

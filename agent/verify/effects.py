@@ -17,6 +17,8 @@ async def objection(world: World, progress: Progress) -> Trouble | None:
         return None
     if complaint := page_errors.in_page(world, progress) or await page_errors.unmarked(world, progress):
         return complaint.as_trouble(definite=True)
+    if not (progress.wrote or progress.step.call) and (complaint := page_errors.turned_away(world, progress)):
+        return complaint.as_trouble(definite=True)
     if is_login(world, progress) and progress.view.asks_for_password:
         return Trouble(Symptom.OBJECTION, "the login form is still there")
     page_errors.warn_of_trouble(world, progress)

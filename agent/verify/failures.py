@@ -19,6 +19,8 @@ def failure(world: World, progress: Progress) -> Trouble | None:
     if thrown := progress.made.thrown:
         return Trouble(Symptom.OBJECTION, thrown, definite=True)
     if complaint := page_errors.in_dialogs(world, progress):
+        return _failed_load(world, progress, complaint) or complaint.as_trouble(definite=True)
+    if complaint := page_errors.printed_by_database(world, progress):
         return complaint.as_trouble(definite=True)
     if signed_out(world, progress):
         return LOGIN_PAGE
@@ -26,6 +28,14 @@ def failure(world: World, progress: Progress) -> Trouble | None:
     if is_new and not (progress.view.text_fresh or progress.traits.hovers or _expects_error(progress)):
         return error_page(world, progress)
     return None
+
+
+def _failed_load(world: World, progress: Progress, alert: page_errors.Complaint) -> Trouble | None:
+    """An alert on a page that has just loaded, and lacks its data, objects to nothing that was entered."""
+    if progress.wrote or progress.on_same_page or not (failed := world.session.network.failed_reads()):
+        return None
+    seen = f"{failed[-1].endpoint} failed with {failed[-1].status or failed[-1].error}, and {alert}"
+    return Trouble(Symptom.ERROR_PAGE, seen, definite=True, outage=failed[-1].status in OUTAGE_STATUSES)
 
 
 def _failed_write(world: World, progress: Progress) -> Trouble | None:

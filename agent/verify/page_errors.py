@@ -12,6 +12,7 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.view import Message
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
+from unstuck.core.language.words import holds_whole, unnumbered
 from unstuck.core.safety.gate import acts
 from unstuck.core.trace import Symptom
 
@@ -64,6 +65,25 @@ async def unmarked(world: World, progress: Progress) -> Complaint | None:
         if is_red or (progress.wrote and lexicon.says(_untyped(world, message.text), "error_page")):
             errors.append(message)
     return _quoting(errors)
+
+
+def printed_by_database(world: World, progress: Progress) -> Complaint | None:
+    """A script that ignores its database's error goes on to say thank you."""
+    view, line = progress.view, progress.view.database_error
+    is_reply = progress.wrote and (view.posted or progress.on_same_page) and line != progress.made.before.database_error
+    is_own = any(line in (each.step.value or "") for each in world.history.unsubmitted) or tolerates(progress, line)
+    return Complaint.in_page(line) if line and is_reply and not is_own else None
+
+
+def turned_away(world: World, progress: Progress) -> Complaint | None:
+    """The site sent a link somewhere else, and says why in red. The next step would act in the wrong place."""
+    view, asked = progress.view, next((e for e in world.session.network.since(progress.made.mark) if e.document), None)
+    if not (asked and asked.location) or urlsplit(view.url).path.startswith(urlsplit(asked.url).path):
+        return None
+    red = [each for each in _new(world, progress, view.messages) if each.tone == "bad" and not each.form]
+    return _quoting(
+        [each for each in red if lexicon.says(each.text, "refusal") or holds_whole(each.text, progress.name)]
+    )
 
 
 def warn_of_trouble(world: World, progress: Progress) -> None:
@@ -141,6 +161,10 @@ def _new(world: World, progress: Progress, messages: Sequence[Message]) -> list[
     """Without tolerated messages, a banner that every page shows, and what a form says before it is filled in."""
 
     def is_old(message: Message) -> bool:
+        if progress.view.text_fresh and any(
+            _has_counted_down(each, message.text) for each in progress.made.before.notices
+        ):
+            return True
         is_form_error = progress.view.posted and message.tone in ("bad", "suspect")
         return not progress.on_same_page and message.text in progress.made.before.notices and not is_form_error
 
@@ -151,6 +175,12 @@ def _new(world: World, progress: Progress, messages: Sequence[Message]) -> list[
         return message.blank and (is_known or bool(message.field and _has_arrived(progress, message)))
 
     return [each for each in messages if not (is_old(each) or is_opening_mark(each) or tolerates(progress, str(each)))]
+
+
+def _has_counted_down(before: str, now: str) -> bool:
+    """Beside the expected text, "2 jobs failed" in the place of "3 jobs failed" is progress."""
+    was, is_now = ([*map(int, re.findall(r"\d{1,9}", each))] for each in (before, now))
+    return is_now < was and unnumbered(before) == unnumbered(now)
 
 
 def _is_error(world: World, progress: Progress, message: Message) -> bool:

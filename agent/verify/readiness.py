@@ -9,6 +9,7 @@ from unstuck.agent.history import Arrival, Login
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import LOGIN_PAGE, REQUEST_PENDING, STILL_LOADING, Trouble
 from unstuck.agent.verify.access import refused_page
+from unstuck.agent.verify.page_errors import tolerates
 from unstuck.agent.view import View, without_counts
 from unstuck.agent.world import World
 from unstuck.core.element import Element
@@ -88,6 +89,14 @@ def another_subject(progress: Progress, element: Element) -> Trouble | None:
     if compare_records(was, now, exact=True) is Sameness.SAME:
         return None
     return Trouble(Symptom.ASTRAY, f'the page was about "{was}" and is now about "{now}"', definite=True)
+
+
+def another_record(progress: Progress, element: Element) -> Trouble | None:
+    """A list that was sorted or refreshed may open the dialog of the wrong row."""
+    if not (element.in_modal and progress.view.mistaken) or tolerates(progress, progress.view.mistaken[1]):
+        return None
+    clicked, named = progress.view.mistaken
+    return Trouble(Symptom.ASTRAY, f'the click was on "{clicked}", and its dialog is about "{named}"', definite=True)
 
 
 def _about(view: View, element: Element) -> RecordId:

@@ -18,7 +18,7 @@ from unstuck.agent.locate.drift import drifted
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import NAVIGATING, Trouble
 from unstuck.agent.verbs import ACTIONS
-from unstuck.agent.verify.readiness import wrong_page
+from unstuck.agent.verify.readiness import another_record, wrong_page
 from unstuck.agent.verify.writes import judge_writes
 from unstuck.agent.view import View
 from unstuck.agent.world import World, elements
@@ -35,6 +35,7 @@ _POLL = 0.1
 # Seconds without a change or a request, before a still page counts as stuck, and before an error or a login page does.
 _STILL, _STILL_WRONG = 0.15, 1.0
 WRONG_PAGE = (Symptom.ERROR_PAGE, Symptom.LOGIN_PAGE)
+_STUCK_AT_ONCE = (Symptom.DRIFTED, Symptom.ASTRAY, Symptom.VALUE_LOST, Symptom.VALUE_REFUSED)
 # The seconds that count for a call with no timeout.
 _LONGEST = 3600.0
 _NOT_READY = {
@@ -62,7 +63,7 @@ class FirstTry:
         action = self._action
         while trouble := await self._try():
             self._progress.note_trouble(trouble)
-            if trouble.symptom in (Symptom.DRIFTED, Symptom.VALUE_LOST, Symptom.VALUE_REFUSED) or action.error:
+            if trouble.symptom in _STUCK_AT_ONCE or action.error:
                 return False
             if action.is_left_alone and action.time_left <= SHORTEST_TRY:
                 raise Unguardable
@@ -116,7 +117,10 @@ class FirstTry:
         if state == "misleading":
             return self._veto()
         action.spot = found["aim"]
-        progress.note_element(elements(frame, found["shown"])[0])
+        progress.note_element(element := elements(frame, found["shown"])[0])
+        if acts(element.name) and (trouble := another_record(progress, element)):
+            action.may_act = False
+            return trouble
         return (self._has_drifted() or self._value_lost()) if action.may_act else self._veto()
 
     async def _by_playwright(self, state: str) -> str:

@@ -85,7 +85,7 @@ class OutcomeTracker:
         # When the script could no longer get on by itself.
         self.stuck_at: float | None = None
         self._has_gone_first = self._may_go_on = self._wait_is_paused = False
-        self._script_saw_failure = False
+        self._script_saw_failure = self._has_checked = False
 
     async def go_first(self, progress: Progress, is_known: Callable[[Symptom], bool]) -> None:
         action = self.action
@@ -261,11 +261,18 @@ class OutcomeTracker:
         # The page may take a moment to show the failure that the script is waiting for.
         passed = await wait.has_come(None if _reports_error(wait.words, "") else 0.5)
         if passed and (trouble.symptom in (*_TURNED_DOWN, Symptom.VALUE_REFUSED) or is_login(self._world, progress)):
-            self._script_saw_failure = True
+            self._has_checked = True
+            self._script_saw_failure |= not self._hides_rejection(progress, trouble)
         elif passed and not wait.negative:
             shows_on_page = trouble.symptom not in (*_FAILED_WRITE, Symptom.WRITE_REFUSED)
             self._script_saw_failure |= shows_on_page or _reports_error(await wait.shown(), trouble.quote)
         return passed
+
+    def _hides_rejection(self, progress: Progress, trouble: Trouble) -> bool:
+        """The page changed ahead of the reply, and has not since. So no check of it can have shown the refusal."""
+        view, is_told = progress.view, self._guard.reads_replies or self._world.session.dialogs
+        has_run_ahead = view.ignores_reply and view.digest != progress.made.before.digest
+        return trouble.symptom is Symptom.WRITE_REJECTED and has_run_ahead and not is_told
 
     def _pause_or_restart(self, wait: Wait, symptom: Symptom) -> None:
         if wait.is_left_alone:
@@ -320,8 +327,8 @@ class OutcomeTracker:
         if symptom in (Symptom.WRITE_REJECTED, Symptom.WRITE_REFUSED) and guard.reads_replies:
             return True
         has_asserted = isinstance(following, End) and self.action and handlers.asserts_after(self.action.callers)
-        if symptom in _TURNED_DOWN and (guard.reads or has_asserted):
-            return True
+        if symptom in _TURNED_DOWN and (guard.reads or has_asserted or self._has_checked):
+            return not self._hides_rejection(progress, trouble)
         retries = isinstance(following, Action) and (following.repeats(self.action) or is_login(self._world, progress))
         if symptom is Symptom.WRITE_REFUSED and retries:
             return True

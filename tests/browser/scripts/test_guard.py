@@ -114,6 +114,46 @@ for attempt in (
     assert not site.writes
 
 
+def test_a_script_does_not_act_on_a_row_or_a_dialog_that_is_another_persons(unstuck):
+    page = """<table><tr><td>Joann Poe<td>joann@firm.test<td><button onclick="send('wrong','Done')">Suspend</button>
+        <tr><td>Kim Roe<td><i>mail</i>Invite sent<td><button onclick="reveal('.scrim')">Remove</button></table>
+        <div class=scrim hidden><div role=dialog>Remove Joann Poe? <button onclick="post('wrong')">Delete</button></div></div>"""
+    body = """
+for attempt in (
+    lambda: page.locator("tr", has_text="ann@firm.test").get_by_role("button").click(timeout=1000),
+    lambda: page.locator("tr", has_text="Ann Poe").get_by_role("button").click(timeout=1000),
+    lambda: page.locator("tr", has_text="Invite sent").get_by_role("button", name="emove").click(timeout=1000),
+    lambda: page.get_by_role("button", name="Delete").click(timeout=1000),
+):
+    try:
+        attempt()
+        print("made")
+    except Error:
+        print("not made")"""
+    with Site({"/": page}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert done.stdout.splitlines() == ["not made", "not made", "made", "not made"], done.stderr
+    assert not site.writes
+
+
+@pytest.mark.parametrize(
+    ("takes_back", "check", "code"), [("", "to_be_checked", 1), ("checked = false", "not_to_be_checked", 0)]
+)
+def test_a_check_of_a_page_that_ran_ahead_of_a_rejection_does_not_excuse_it(unstuck, takes_back, check, code):
+    pages = {
+        "/": f"""<label>Beta <input type=checkbox onchange="post('flag').then(() => {{ {takes_back} }})"></label>""",
+        "POST /flag": {"status": 412, "refused": True, "delay": 0.1},
+    }
+    body = f"""
+page.get_by_label("Beta").click()
+page.wait_for_timeout(600)
+expect(page.get_by_label("Beta")).{check}()
+browser.close()"""
+    with Site(pages) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert (done.returncode, "412" in done.stderr) == (code, bool(code)), done.stderr
+
+
 def test_a_lost_reply_is_not_paid_again_by_a_retry_or_a_rerun(unstuck):
     pages = {
         "/": "<form method=post action=/pay><input name=n><button>Pay</button></form>",

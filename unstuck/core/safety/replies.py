@@ -21,6 +21,8 @@ _NEVER_SENT = re.compile(r"CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHA
 _MARKUP = re.compile(r"<(script|style)\b.*?(</\1>|$)|<[^<>]*>|\"\w*(token|csrf)\w*\"\s*:\s*\"[^\" ]*\"", re.I | re.S)
 # The site is overloaded or down, and may answer later.
 OUTAGE_STATUSES = (429, 502, 503, 504)
+# Someone else has the record.
+_LOCKED_STATUSES = (409, 423)
 _UNSEEN = Outgoing("", "")
 # The fields that a page may renew when it sends the same write again.
 _RENEWED = re.compile(
@@ -164,6 +166,8 @@ def _read(exchange: Exchange) -> ReplyReading:
         return body
     if meaning is not Meaning.REJECTED:
         return ReplyReading(meaning, "the form's token is stale" if meaning is Meaning.STALE else "")
+    if status in _LOCKED_STATUSES and exchange.retry_after is not None:
+        return ReplyReading(Meaning.THROTTLED, body.message)
     return body if _VERDICTS[body.meaning][0] is Outcome.RETRYABLE else _read_rejection(exchange, body.message)
 
 

@@ -1,0 +1,33 @@
+// Whether the dialog that a row has opened is about that row.
+
+// The row that was last clicked in, as it was then. A choice in its menu does not count as another click.
+let opener = null;
+listen.call(window, 'click', event => {
+  const [target] = event.composedPath();
+  if (target.nodeType !== Node.ELEMENT_NODE || closest(target, POPUPS)) return;
+  const row = !closest(target, DIALOGS) && closest(target, isRecord);
+  opener = row && {list: row.parentNode, key: recordKey(row), cells: childrenOf(row).map(cell => tidy(wordsIn(cell, PRESSABLE)))};
+}, true);
+
+// One plain word, such as "Admin", may be in a sentence by chance.
+const isIdentifier = key => key.length > 3 && /[\d@ ]/.test(key);
+
+// The key of that row, and of the one other row that the dialog names in its place. A list to choose from names none.
+function mistakenRecord() {
+  const dialog = opener?.key && opener.list.isConnected && all(DIALOGS).findLast(isSeen);
+  if (!dialog) return null;
+  const said = wordsIn(dialog, `${CONTROLS},${POPUPS},${ROWS},label`), folded = fold(said);
+  const shown = [dialog.innerText, ...findIn(dialog, 'input,textarea').map(field => field.value)].join(' ');
+  if (holdsWhole(shown, opener.key)) return null;
+  const isNamed = key => isIdentifier(key) && folded.includes(fold(key)) && holdsWhole(said, key);
+  const others = childrenOf(opener.list).slice(0, 300).filter(row => isNamed(recordKey(row)));
+  if (others.length !== 1) return null;
+  const namesOwn = opener.cells.some(cell => cell.length > 2 && holdsWhole(shown, cell) && !holdsWhole(wordsIn(others[0]), cell));
+  return namesOwn ? null : [opener.key, recordKey(others[0])];
+}
+
+// A heading such as "Results for KT-400" repeats the query whatever was found, and so says nothing of the rows below it.
+function echoesQuery(holder, words) {
+  const queries = [...new URL(location.href).searchParams.values(), ...all('input').filter(field => !field.closest(ROWS)).map(field => field.value)];
+  return !closest(holder, isRecord) && normal(wordsIn(holder)) !== normal(words) && queries.some(query => fold(query) === fold(words));
+}
