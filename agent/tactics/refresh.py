@@ -62,6 +62,8 @@ async def _reload_destination(scene: Scene, pause: float, demanded: float) -> Re
         return None
     await asyncio.sleep(pause)
     progress.note_reload()
+    if not progress.wrote:
+        world.session.dialogs.clear()
     await world.load(url)
     return Remedy(f"{_waited(pause)}load {urlsplit(url).path} again", demanded=demanded)
 
