@@ -139,7 +139,7 @@ def test_the_doctor_says_what_is_missing(unstuck, full_browser):
 
 
 def test_start_up_imports_nothing_heavy():
-    code = "import sys, unstuck.cli; print(*sys.modules)"
+    code = "import sys, unstuck.cli.commands; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"playwright", "sqlalchemy", "numpy", "PIL", "yaml", "torch"} & set(loaded)
 

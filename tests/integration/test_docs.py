@@ -10,7 +10,7 @@ import pytest
 import typer.main
 
 from fixtures.services import free_port
-from unstuck.cli import app
+from unstuck.cli.commands import app
 from unstuck.tasks.loader import load_task
 
 ROOT = Path(__file__).parents[2]

@@ -1,81 +1,13 @@
-"""The `unstuck` command. Each command imports what it needs only when it is run."""
+"""The `unstuck` command."""
 
 from __future__ import annotations
 
 import gc
 import os
 import sys
-from typing import Annotated
 
-import typer
-
-from unstuck.cli import (
-    authoring,
-    baselines,
-    cases,
-    existing,
-    flags,
-    fleet,
-    items,
-    running,
-    sentinel,
-    setup,
-    skills,
-    watching,
-)
+from unstuck.cli.output import report
 from unstuck.core.errors import UnstuckError
-
-app = typer.Typer(
-    help="Run scripted web jobs that notice when they are stuck, say why, and recover.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    # A traceback with locals would show secrets.
-    pretty_exceptions_enable=False,
-)
-for command in (
-    running.run,
-    running.check,
-    authoring.inspect,
-    authoring.shell,
-    watching.serve,
-    watching.report,
-    watching.answer,
-    setup.demo,
-    setup.doctor,
-):
-    app.command()(command)
-app.command("exec", context_settings={"allow_interspersed_args": False})(existing.execute)
-for tool in (
-    existing.convert,
-    existing.record,
-    existing.heal,
-    fleet.worker,
-    fleet.submit,
-    sentinel.analyze,
-    sentinel.train,
-    sentinel.mcp,
-):
-    app.command()(tool)
-app.add_typer(baselines.app, name="baselines")
-app.add_typer(cases.app, name="cases")
-app.add_typer(items.app, name="items")
-app.add_typer(skills.app, name="skills")
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"unstuck {version('unstuck')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
-    pass
 
 
 def with_globs(arguments: list[str]) -> list[str]:
@@ -93,8 +25,21 @@ def main() -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
     try:
-        # On Windows, typer would also expand ${PASSWORD} and $$, and so put a secret where only its name belongs.
-        app(with_globs(sys.argv[1:]) if os.name == "nt" else None, prog_name="unstuck", windows_expand_args=False)
+        _dispatch(with_globs(sys.argv[1:]) if os.name == "nt" else sys.argv[1:])
     except UnstuckError as error:
-        flags.report(error)
+        report(error)
         sys.exit(2)
+
+
+def _dispatch(arguments: list[str]) -> None:
+    match arguments:
+        # With no flags there is nothing to parse, and the parser takes a sixth of a second to load.
+        case ["exec", script, *_] if not script.startswith("-"):
+            from unstuck.cli.guarded import run_script
+
+            sys.exit(run_script(arguments[1:], {"db": os.environ.get("UNSTUCK_DB") or "cases.db"}))
+        case _:
+            from unstuck.cli.commands import app
+
+            # On Windows, typer would also expand ${PASSWORD} and $$, and so put a secret where only its name belongs.
+            app(arguments, prog_name="unstuck", windows_expand_args=False)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from unstuck.cli import flags
+from unstuck.cli.output import print_lines
 
 if TYPE_CHECKING:
     from unstuck.core.ports import Operator
@@ -55,7 +56,7 @@ def inspect(
     if listing:
         print(json.dumps(listing.offers) if as_json else "\n".join(map(printable, listing.lines("--find WORDS"))))
     if problem:
-        flags.print_lines([problem])
+        print_lines([problem])
         raise typer.Exit(1)
 
 

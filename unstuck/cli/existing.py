@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from unstuck.cli import flags
+from unstuck.cli.output import print_lines
 from unstuck.cli.watching import Run
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="TASK", help="The default is standard output.")]
@@ -32,30 +32,11 @@ def execute(
     policy: flags.PolicyFile = None,
 ) -> None:
     """Run an unchanged Playwright script with recovery. Exits with the script's own code."""
-    import json
-    from dataclasses import replace
+    from unstuck.cli.guarded import run_script
 
-    from unstuck.api import options_of, with_page
-    from unstuck.scripts.entry import execute
-    from unstuck.scripts.script import InDoubt, Script
-    from unstuck.terminal import Terminal
-
-    # Spare the garbage collector a pass over these modules at exit. The script's own objects are still collected.
-    gc.freeze()
     chosen = {"operator": operator, "fresh": fresh, "strict": strict, "without": flags.parts(without), "policy": policy}
-    options = options_of({}, {"db": db, **chosen})  # type: ignore[typeddict-item]
-    options = replace(options.anchored(), listeners=[Terminal(alerts_only=True)])
-    with with_page(options, watch=watch) as options:
-        try:
-            code = execute(script := Script(command, options, allow or ()), command)
-        except InDoubt as error:
-            flags.report(error)
-            raise typer.Exit(3) from None
-    for result in script.results:
-        flags.offer_heals(result)
-        if as_json:
-            print(json.dumps(result.to_dict()))
-    raise typer.Exit(code)
+    settings = {"db": db, "watch": watch, **chosen}
+    raise typer.Exit(run_script(command, settings, allow or (), as_json=as_json))  # type: ignore[arg-type]
 
 
 def convert(
@@ -71,7 +52,7 @@ def convert(
     from unstuck.recordings.saving import check_overwrite, save
 
     check_overwrite(output, force=force)
-    flags.print_lines(save(drafts(file, test=test)[0], output))
+    print_lines(save(drafts(file, test=test)[0], output))
 
 
 def record(url: Annotated[str, typer.Argument(metavar="URL")], output: Output = None, force: Force = False) -> None:
@@ -104,7 +85,7 @@ def record(url: Annotated[str, typer.Argument(metavar="URL")], output: Output = 
         try:
             await session.open()
             await launcher.close_spare_window()
-            await ActionRecorder(session, draft, lambda step: flags.print_lines([f"  {inline(step)[1:-1]}"])).watch(url)
+            await ActionRecorder(session, draft, lambda step: print_lines([f"  {inline(step)[1:-1]}"])).watch(url)
         except Error as error:
             raise SetupError(f"the page did not open: {error.message.splitlines()[0]}", "Check the address.") from None
         finally:
@@ -112,7 +93,7 @@ def record(url: Annotated[str, typer.Argument(metavar="URL")], output: Output = 
 
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(watch())
-    flags.print_lines(save(draft, output))
+    print_lines(save(draft, output))
 
 
 def heal(run: Run = "last", apply: Annotated[bool, typer.Option("--apply", help="Make the edits.")] = False) -> None:
@@ -129,4 +110,4 @@ def heal(run: Run = "last", apply: Annotated[bool, typer.Option("--apply", help=
         if apply:
             change.apply()
     ending = "There is no edit to make." if not found else "Applied." if apply else "To make these edits, add --apply."
-    flags.print_lines([*(f"{reason}." for reason in dict.fromkeys(skipped)), ending])
+    print_lines([*(f"{reason}." for reason in dict.fromkeys(skipped)), ending])

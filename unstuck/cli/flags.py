@@ -1,18 +1,14 @@
-"""Flags and output helpers shared by several commands."""
+"""Flags shared by several commands."""
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from unstuck.core.errors import TaskError, UnstuckError
-
-if TYPE_CHECKING:
-    from unstuck.core.incident import Result
+from unstuck.core.errors import TaskError
 
 Vars = Annotated[list[str] | None, typer.Option("--var", metavar="NAME=VALUE", help="Set a variable.")]
 Database = Annotated[str, typer.Option(metavar="PATH_OR_URL", envvar="UNSTUCK_DB", help="The case base.")]
@@ -89,23 +85,3 @@ def check_output_paths(results: Path | None, junit: Path | None = None, *, input
             raise TaskError(f"it would replace the input {path}", "Name another file.", flag)
         if path:
             check_writable(path, str(path), flag)
-
-
-def print_lines(lines: Iterable[str]) -> None:
-    from unstuck.terminal import printable
-
-    for line in lines:
-        print(printable(line), file=sys.stderr, flush=True)
-
-
-def report(error: UnstuckError) -> None:
-    print_lines(str(error).split("\n"))
-
-
-def offer_heals(result: Result) -> None:
-    if not result.heals:
-        return
-    from unstuck.heals import shown_diff
-
-    if diff := shown_diff(result.heals):
-        print(f"\n{diff}\nTo make this permanent: unstuck heal {result.run} --apply", file=sys.stderr)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from unstuck.cli import flags
+from unstuck.cli.output import print_lines
 from unstuck.core.errors import SetupError
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ def submit(
         row = table.cells[number - 1] if table else {}
         label = row_label(number, row) if row else order.name
         submissions.append(_Submission(replace(order, fresh=fresh, strict=strict, hold=hold), root, label, row))
-    flags.print_lines(f"warning: {each}" for each in warnings + table.cautions(loaded))
+    print_lines(f"warning: {each}" for each in warnings + table.cautions(loaded))
     raise typer.Exit(
         asyncio.run(_send(submissions, temporal, queue, timing, results, resume=resume, wait=wait, as_json=as_json))
     )
@@ -138,7 +139,7 @@ async def _send(
         if not wait:
             print(json.dumps({"job": job}) if as_json else job, flush=True)
     if not await client.has_workers(server, queue):
-        flags.print_lines([f"No worker serves the queue `{queue}` yet. What was submitted waits there until one does."])
+        print_lines([f"No worker serves the queue `{queue}` yet. What was submitted waits there until one does."])
     codes, outcomes = [0], []
     for each in submissions if wait else ():
         outcomes.append(outcome := await client.outcome_of(server, client.id_of(each.order)))
@@ -171,7 +172,7 @@ def _report_outcome(submission: _Submission, outcome: JobOutcome, address: str, 
     if outcome.question:
         lines += [f"  It waits for: unstuck answer --temporal {address} {job} ANSWER"]
         lines += [f"    {answer:28} {meaning}" for answer, meaning in outcome.question["choices"]]
-    flags.print_lines(lines)
+    print_lines(lines)
     if as_json:
         print(json.dumps(result), flush=True)
     return 2 if outcome.bad_input else EXIT_CODES[result["status"]]

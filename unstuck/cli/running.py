@@ -11,6 +11,7 @@ import typer
 
 from unstuck.cli import flags
 from unstuck.cli.authoring import shell_operator
+from unstuck.cli.output import offer_heals, report
 from unstuck.core.errors import TaskError, UnstuckError
 
 if TYPE_CHECKING:
@@ -134,7 +135,7 @@ def run(
     except asyncio.CancelledError:
         raise typer.Exit(143) from None
     for result in reporter.healed.values():
-        flags.offer_heals(result)
+        offer_heals(result)
     # Everything is closed and written, so a garbage collection at exit would only waste time.
     gc.freeze()
     raise typer.Exit(reporter.exit_code)
@@ -196,6 +197,6 @@ def check(
             for line in outline(task) if steps else ():
                 print(f"{line['step']:>4}  {'  ' * int(str(line['depth']))}{printable(line['action'])}")
         except UnstuckError as error:
-            flags.report(error)
+            report(error)
             valid = False
     raise typer.Exit(0 if valid else 2)

@@ -11,6 +11,7 @@ import typer
 
 from unstuck.cli import flags
 from unstuck.cli.existing import Force, Output
+from unstuck.cli.output import print_lines
 from unstuck.core.errors import TaskError
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def list_skills(db: flags.Database = "cases.db") -> None:
         for each in (found := skills.cards()):
             stats = f"trusted {each.trust:.0%}, worked {each.successes} of {each.successes + each.failures}"
             print(printable(f"{each.id}  {each.card.applies['do']}  at {each.site}{each.card.page}  {stats}"))
-    flags.print_lines(["No skills yet."] * (not found))
+    print_lines(["No skills yet."] * (not found))
 
 
 @app.command()
@@ -64,7 +65,7 @@ def export(number: int, output: Output = None, force: Force = False, db: flags.D
     draft.steps += [step_at(place, with_references(each["step"]), bound * bool(each["bound"])) for each in body]
     draft.steps[-1]["expect"] = card.applies["expect"]
     draft.secrets = dict.fromkeys(card.secrets)
-    flags.print_lines(save(draft, output))
+    print_lines(save(draft, output))
 
 
 @app.command()

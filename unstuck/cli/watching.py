@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from unstuck.cli import flags
 from unstuck.cli.flags import Database
 from unstuck.cli.fleet import require_fleet_extra
+from unstuck.cli.output import print_lines
 
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, a part of it, its folder, or `last`.")]
 Fleet = Annotated[str | None, typer.Option("--temporal", metavar="HOST:PORT", help="For the fleet's questions.")]
@@ -82,5 +82,5 @@ def answer(
             return
         code = subprocess.run(command, cwd=parked["cwd"], env=environment, check=False).returncode
         if Inbox(stored.folder).take_all():
-            flags.print_lines(["The answer was not carried out, and has been dropped. The run is still parked."])
+            print_lines(["The answer was not carried out, and has been dropped. The run is still parked."])
     raise typer.Exit(code)

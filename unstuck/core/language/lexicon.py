@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from unstuck.core.language import risk
@@ -31,6 +31,7 @@ def plain(text: str) -> str:
     return "x" if text.strip(" \ufe0f") in _CROSSES else " ".join(tokens(text))
 
 
+@lru_cache(maxsize=2048)
 def says(text: str, *kinds: str) -> bool:
     """Whether the text contains words of any of these kinds."""
     words = plain(text)
