@@ -47,9 +47,9 @@ class Goal:
     # The step before its variables were filled in.
     written: Step | None = None
     # The click of `paginate`, for which no effect means the last page.
-    may_be_inert: bool = False
+    turns_page: bool = False
     listing: Listing | None = None
     # The steps that follow in its own list, with their paths.
     rest: Sequence[tuple[Step, str]] = ()
     # A person gave it just now, and sees for themselves whether the page is a login.
-    is_typed: bool = False
+    is_from_person: bool = False

@@ -38,7 +38,7 @@ class ReplayableAction:
     # For a field, the value that it must hold until it is submitted.
     reading: str | None = None
     # It came before a write, so the page may rightly have forgotten it.
-    soft: bool = False
+    predates_write: bool = False
     stored: bool = False
     digest_before: str = ""
     # For a click that changed the page's headings, as choosing a record does: what they became.
@@ -131,7 +131,7 @@ class History:
 
     @property
     def unsubmitted(self) -> list[ReplayableAction]:
-        return [action for action in self.held if not action.soft]
+        return [action for action in self.held if not action.predates_write]
 
     @property
     def unsubmitted_in_modal(self) -> bool:
@@ -210,7 +210,7 @@ class History:
             reading = view.held.get(earlier.key)
             if reading is not None and earlier.accepts(reading):
                 continue
-            if earlier.soft:
+            if earlier.predates_write:
                 self.checkpoint.actions.remove(earlier)
             elif reading is None or _was_meant_to_change(earlier, action, view, name, is_local=is_local):
                 earlier.reading = None
@@ -221,9 +221,9 @@ class History:
         for action in self.before(replaying):
             reading = view.held.get(action.key)
             changed = action.reading is not None and reading is not None and not action.accepts(reading)
-            if changed and action.soft:
+            if changed and action.predates_write:
                 self.checkpoint.actions.remove(action)
-            elif changed or (action.doc != view.doc and not action.soft):
+            elif changed or (action.doc != view.doc and not action.predates_write):
                 lost.append(action)
         return lost
 
@@ -245,7 +245,7 @@ class History:
             # In a multiple selection each choice adds to the last.
             if same and action.traits.selects and "\n" in (action.reading or ""):
                 earlier.reading = None
-            elif same or (earlier.soft and earlier.step.target == action.step.target):
+            elif same or (earlier.predates_write and earlier.step.target == action.step.target):
                 actions.remove(earlier)
         actions.append(action)
         if len(actions) > _MOST_ACTIONS:
@@ -267,10 +267,10 @@ class History:
         checkpoint.actions = [each for each in actions if each in kept or each is chooser]
         checkpoint.replayable = True
         for each in kept:
-            each.soft = each is not chooser
+            each.predates_write = each is not chooser
 
     def _note_login(self, action: ReplayableAction, arrival: Arrival) -> None:
-        actions = (*(each for each in self.checkpoint.actions if not each.soft), action)
+        actions = (*(each for each in self.checkpoint.actions if not each.predates_write), action)
         typed = [each for each in actions if each.traits.fills]
         is_code = self.typed_login_code
         self._is_after_password = arrival.signed_in and not is_code

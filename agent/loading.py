@@ -13,7 +13,7 @@ _FILLING = ("fill", "type", "select", "check", "uncheck", "upload")
 
 
 def risk_of_loading(world: World, progress: Progress, url: str) -> str | None:
-    if url in world.session.firewall.spent:
+    if url in world.session.firewall.once_only_urls:
         return "a step with `resend: false` has loaded it"
     if objection := world.gate.check_visit(url):
         return objection
@@ -30,7 +30,7 @@ def _is_page(world: World, progress: Progress, url: str) -> bool:
     if url == checkpoint.url:
         was_used = not urlsplit(url).query and recall(world.memory, progress, this_page_only=True)
         return bool(checkpoint.actions or progress.traits.sets_value or was_used or _reads_on(world, progress))
-    if link and (link.in_nav or link.role == "tab" or progress.goal.may_be_inert):
+    if link and (link.in_nav or link.role == "tab" or progress.goal.turns_page):
         return True
     following = progress.upcoming[0].verb if progress.upcoming else ""
     return following in _FILLING or (following in ("extract", "paginate") and not progress.step.expect)

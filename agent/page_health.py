@@ -35,7 +35,7 @@ async def signs_of_error(scene: Scene) -> str:
     if said := lexicon.quote("\n".join(view.notices if view.size > _SHORT_PAGE else lines), "error_page"):
         return f'the page says "{said}"'
     failed = network.failed_reads()
-    return f"{failed[-1].endpoint} failed with {failed[-1].status or failed[-1].error}" if failed else ""
+    return failed[-1].failure if failed else ""
 
 
 async def signs_of_lapsed_login(scene: Scene) -> str:

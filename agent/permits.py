@@ -24,7 +24,7 @@ _MASK = "••••••"
 def for_step(world: World, progress: Progress, form: Form, picture: str | None = None) -> Permit:
     permit = _for_step(world, progress, form)
     is_tasks_own = TAUGHT not in progress.goal.path and not progress.step.repeatable
-    permit.minds_manual = (
+    permit.holds_manual_repeats = (
         is_tasks_own and progress.traits.may_write and not progress.goal.replays and not permit.signs_in
     )
     return replace(permit, step=replace(permit.step, picture=picture), downloads=progress.traits.downloads)
@@ -88,7 +88,7 @@ def _place_to_look(world: World, progress: Progress) -> str:
     here = progress.view.url
     if progress.step.confirm:
         return urljoin(here, progress.step.confirm.at)
-    may_act = progress.view.posted or may_name_operation(here) or here in world.session.firewall.spent
+    may_act = progress.view.posted or may_name_operation(here) or here in world.session.firewall.once_only_urls
     return origin_of(here) if may_act else here
 
 
@@ -102,7 +102,7 @@ def _sources(world: World, progress: Progress, form: Form) -> Sources:
         heading=view.heading,
         form_fields=frozenset(name for name, *_ in form),
         label=element.name if element else "",
-        turns_page=progress.goal.may_be_inert,
+        turns_page=progress.goal.turns_page,
     )
 
 

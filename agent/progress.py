@@ -207,9 +207,9 @@ class Progress:
     @property
     def near_password(self) -> bool:
         """Whether the task itself expects a password form about now."""
-        targets = (each.target for each in (self.step, *self.upcoming[:4]) if each.verb == "fill")
+        targets = (each.target for each in (self.step, *self.upcoming[:4]) if each.verb in ("fill", "type"))
         is_named = any(target and lexicon.says(f"{target.words} {target.selector}", "password") for target in targets)
-        return is_named or self.goal.is_typed
+        return is_named or self.goal.is_from_person
 
     @property
     def next_asserts(self) -> str:

@@ -46,8 +46,8 @@ def _note_activity(world: World, progress: Progress) -> None:
     network.note_polls(dispatch.mark, view.polls, view.flushes, view.tally["writes"])
     if dispatch.unseen_write:
         return
-    if view.frames and progress.traits.triggers:
-        world.session.firewall.log.add(dispatch.permit, Outgoing(SOCKET, view.frames[0]))
+    if view.socket_sends and progress.traits.triggers:
+        world.session.firewall.log.add(dispatch.permit, Outgoing(SOCKET, view.socket_sends[0]))
         progress.note_unseen_write()
     elif _reports_success(progress) and may_write_by_get(world, progress):
         progress.note_unseen_write()
@@ -61,7 +61,7 @@ def _reports_success(progress: Progress) -> bool:
 def _note_once_only(world: World, progress: Progress) -> None:
     """With `resend: false` any request counts as a write, and recovery may not make it again."""
     if requests := [each for each in world.session.network.since(progress.made.mark) if each.kind != "noise"]:
-        world.session.firewall.spent.add(requests[0].url)
+        world.session.firewall.once_only_urls.add(requests[0].url)
         progress.note_unseen_write()
 
 

@@ -49,7 +49,7 @@ class Traits:
     # Its `expect` is checked afterwards, as a step of its own.
     expects_afterwards: bool = False
     # An operator may give it as an answer.
-    answers: bool = True
+    operator_may_use: bool = True
     # How messages name it, if not by its verb.
     word: str = ""
 

@@ -28,7 +28,7 @@ class Trouble:
     # The page is visibly at work on the step, so only the timeout ends the wait.
     working: bool = False
     # The fault is in unstuck, so no remedy applies.
-    is_ours: bool = False
+    is_internal_error: bool = False
     # Only a setting of the browser can mend it, so no remedy applies either.
     needs_setting: bool = False
 
@@ -40,7 +40,9 @@ LOGIN_PAGE = Trouble(Symptom.LOGIN_PAGE, "the page asks for a login", definite=T
 
 
 def own_fault(detail: str, *, definite: bool = False) -> Trouble:
-    return Trouble(Symptom.BUSY, f"unstuck's own script failed in the page, at {detail}", definite, is_ours=True)
+    return Trouble(
+        Symptom.BUSY, f"unstuck's own script failed in the page, at {detail}", definite, is_internal_error=True
+    )
 
 
 def interrupted(detail: str = "") -> Trouble:

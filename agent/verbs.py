@@ -13,7 +13,7 @@ from unstuck.core.one_time_code import OneTimeCode
 from unstuck.core.registry import discover
 
 ACTIONS: dict[str, type[PageAction]] = discover(actions, "ACTION")
-_NO_ACTION = Traits(answers=False)
+_NO_ACTION = Traits(operator_may_use=False)
 
 
 def traits_of(verb: str) -> Traits:

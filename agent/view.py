@@ -113,8 +113,8 @@ class View:
     earlier_polls: tuple[str, ...] = ()
     flushes: tuple[str, ...] = ()
     # The address of the socket, for each frame that the page sent, and for each that its permit held.
-    frames: tuple[str, ...] = ()
-    held_frames: tuple[str, ...] = ()
+    socket_sends: tuple[str, ...] = ()
+    held_socket_sends: tuple[str, ...] = ()
     # About the condition that the look was given.
     text_count: int = 0
     text_fresh: int = 0
@@ -247,8 +247,8 @@ def _activity(looks: Sequence[Look]) -> dict[str, Any]:
         "polls": _joined(tallies, "polls"),
         "earlier_polls": _joined(tallies, "earlierPolls"),
         "flushes": _joined(tallies, "flushes"),
-        "frames": _joined(tallies, "frames"),
-        "held_frames": _joined(looks, "held_frames"),
+        "socket_sends": _joined(tallies, "frames"),
+        "held_socket_sends": _joined(looks, "held_frames"),
         "leaving": any(look["leaving"] for look in looks),
         "notices": _joined(looks, "notices"),
         "database_error": next(filter(None, (look.get("database_error") for look in looks)), ""),

@@ -89,7 +89,7 @@ class World:
         options = self.look_options(condition, *extra_keys)
         looks = await self.session.call_all("lookAfter" if after_action else "look", **options, release=after_action)
         view = View.merge([look for _, look in looks], self.session.network)
-        self.session.firewall.note_held_frames(view.held_frames)
+        self.session.firewall.note_held_frames(view.held_socket_sends)
         return view
 
     async def settled(self, seconds: float = 3.0, timers: int = 0) -> View:

@@ -22,7 +22,7 @@ from unstuck.core.values import meets_count
 
 
 class ExtractAction(ReadAction):
-    traits = Traits("extract", reads=True, outputs=True, expects_afterwards=True, answers=False)
+    traits = Traits("extract", reads=True, outputs=True, expects_afterwards=True, operator_may_use=False)
     _stated_rows = 0
 
     async def perform(self) -> Trouble | None:

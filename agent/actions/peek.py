@@ -16,7 +16,7 @@ from unstuck.core.trace import Symptom
 class PeekAction(ReadAction):
     """Its value holds the state of the control, as "enabled", "disabled" or "absent", and what the page states."""
 
-    traits = Traits(reads=True, answers=False, word="click")
+    traits = Traits(reads=True, operator_may_use=False, word="click")
 
     async def perform(self) -> Trouble | None:
         found, progress, listing = self.found, self.progress, self.progress.goal.listing

@@ -14,8 +14,12 @@ from unstuck.agent.verify.readiness import values_lost
 from unstuck.core.element import Element
 
 
+def _takes_keys(element: Element) -> bool:
+    return element.is_field or Traits().accepts(element)
+
+
 class _KeyPress(PageAction):
-    traits = Traits("press", triggers=True, presses_key=True, replayable=True)
+    traits = Traits("press", _takes_keys, triggers=True, presses_key=True, replayable=True)
     waits_for_input = True
 
     @property

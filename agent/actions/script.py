@@ -10,7 +10,7 @@ from unstuck.core.trace import Symptom
 
 
 class ScriptAction(PageAction):
-    traits = Traits(triggers=True, replayable=True, answers=False)
+    traits = Traits(triggers=True, replayable=True, operator_may_use=False)
 
     async def prepare(self) -> Trouble | None:
         return (

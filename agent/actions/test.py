@@ -9,7 +9,7 @@ from unstuck.core.trace import Symptom
 
 
 class ConditionTest(ReadAction):
-    traits = Traits(reads=True, answers=False)
+    traits = Traits(reads=True, operator_may_use=False)
 
     async def perform(self) -> Trouble | None:
         condition = self.progress.condition

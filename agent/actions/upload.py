@@ -5,6 +5,7 @@ from __future__ import annotations
 from unstuck.agent.actions._field import FieldAction
 from unstuck.agent.traits import Traits
 from unstuck.agent.trouble import Trouble
+from unstuck.agent.verify.page_errors import refused_file
 
 
 class UploadAction(FieldAction):
@@ -12,6 +13,10 @@ class UploadAction(FieldAction):
 
     async def enter(self) -> Trouble | None:
         return await self.attach_file()
+
+    async def verify_without_expect(self) -> Trouble | None:
+        complaint = None if self.step.call else refused_file(self.world, self.progress)
+        return complaint.as_trouble(definite=True) if complaint else None
 
 
 ACTION = UploadAction

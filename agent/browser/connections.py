@@ -12,7 +12,7 @@ from playwright.async_api import Browser, BrowserContext, Error, Request
 
 from unstuck.agent.browser.relay import Relay
 from unstuck.agent.browser.relay_errors import with_true_cause
-from unstuck.agent.browser.wire import READ_METHODS
+from unstuck.core.safety.outgoing import SAFE_METHODS
 
 T = TypeVar("T")
 # For a browser without the relay. HTTP/2 ignores `Connection: close`, and its connections count as reused.
@@ -80,7 +80,7 @@ def failure_of(request: Request, *, may_be_resent: bool) -> str:
     """The error that a direct connection would have given, unless that would wrongly say that a write never left."""
     error = with_true_cause(request.failure or "failed", request.url)
     # After a hidden resend, Chromium reports only the error of its last try.
-    if may_be_resent and request.method not in READ_METHODS and _NOT_CONNECTED.search(error):
+    if may_be_resent and request.method not in SAFE_METHODS and _NOT_CONNECTED.search(error):
         return "net::ERR_CONNECTION_FAILED, perhaps on the browser's second try"
     return error
 

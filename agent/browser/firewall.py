@@ -41,7 +41,7 @@ class Firewall:
         # The last unrestricted permit. Work that its action put off is still its own, whatever acts meanwhile.
         self._named = self.permit
         # Addresses that a step with `resend: false` has asked for.
-        self.spent: set[str] = set()
+        self.once_only_urls: set[str] = set()
         # Writes in doubt that a script could send again by means that nothing else checks, such as a reload.
         self.barred: Callable[[], Sequence[Outgoing]] = tuple
         self.on_barred: Callable[[Outgoing], None] = lambda request: None
@@ -95,9 +95,9 @@ class Firewall:
         self, permit: Permit, request: Outgoing, loads_tab: Callable[[], Awaitable[bool]]
     ) -> bool:
         is_page = request.is_document and request.method in SAFE_METHODS and await loads_tab()
-        if request.url not in self.spent and permit.allows_read(request, loads_tab=is_page):
+        if request.url not in self.once_only_urls and permit.allows_read(request, loads_tab=is_page):
             return True
-        if is_page or request.url in self.spent:
+        if is_page or request.url in self.once_only_urls:
             self.note_held(permit, request)
         elif not request.is_document and await self._sender(request) == "background":
             return True
@@ -113,7 +113,7 @@ class Firewall:
                 if sender != "background" or is_steps:
                     self.note_held(permit, request)
                 return False
-        if permit.minds_manual and self.ledger and (twin := self.ledger.manual.twin_of(request, permit.step)):
+        if permit.holds_manual_repeats and self.ledger and (twin := self.ledger.manual.twin_of(request, permit.step)):
             permit.twin = twin.path
             self.note_held(permit, request)
             return False

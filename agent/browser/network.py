@@ -14,7 +14,7 @@ from playwright.async_api import BrowserContext, Error, Frame, Request, Response
 
 from unstuck.agent.browser.connections import failure_of
 from unstuck.agent.browser.listeners import with_signature
-from unstuck.core.safety.outgoing import Outgoing
+from unstuck.core.safety.outgoing import LARGEST_BODY, Outgoing
 from unstuck.core.safety.protocols.reading import decode
 from unstuck.core.safety.protocols.redirects import is_http_redirect
 from unstuck.core.safety.replies import Exchange
@@ -23,15 +23,14 @@ from unstuck.core.safety.write_detector import WriteDetector
 _WATCHED = frozenset({"document", "xhr", "fetch", "script"})
 _PARTS = frozenset({"stylesheet", "script", "image", "font", "xhr", "fetch"})
 _STREAMS = re.compile(r"socket\.io|sockjs|signalr|cometd|long-?poll|/poll|/events?$|/stream$|/subscribe$")
-_LARGEST_BODY = 1_000_000
 # Seconds to wait for a reply's body. A short one comes with its headers, unless nobody reads it, as in a worker.
 _WAIT_FOR_BODY, _WAIT_FOR_SHORT_BODY, _SHORT_BODY = 20.0, 2.0, 100_000
 
 
 class Network:
-    def __init__(self, long_poll: float = 30.0) -> None:
-        """A read that takes longer than `long_poll` seconds is taken for a long poll."""
-        self.long_poll = long_poll
+    def __init__(self) -> None:
+        # A read that takes more seconds than this is taken for a long poll.
+        self.long_poll = 30.0
         self._log: deque[tuple[int, Exchange]] = deque(maxlen=2000)
         self._open: dict[Request, Exchange] = {}
         self._documents: dict[str, Exchange] = {}
@@ -332,7 +331,7 @@ def outgoing(request: Request) -> Outgoing:
     if request.method == "GET":
         return Outgoing("GET", request.url, resource=request.resource_type)
     body, content_type = request.post_data_buffer or b"", request.headers.get("content-type", "")
-    return Outgoing(request.method, request.url, body[:_LARGEST_BODY], content_type, request.resource_type)
+    return Outgoing(request.method, request.url, body[:LARGEST_BODY], content_type, request.resource_type)
 
 
 def _is_stream(request: Outgoing) -> bool:

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from playwright.async_api import BrowserContext, Request, Response
 
 from unstuck.agent.browser.listeners import with_signature
-from unstuck.agent.browser.wire import READ_METHODS
+from unstuck.core.safety.outgoing import SAFE_METHODS
 
 Address = tuple[str, int]
 # A request's event is assumed to arrive within this many ticks of its bytes. Ticks stop while the loop is blocked,
@@ -71,7 +71,7 @@ class PendingRequests:
 
     def _on_request(self, request: Request) -> None:
         if (url := request.url).startswith("https:"):
-            is_write = request.method not in READ_METHODS or self.reads_are_writes()
+            is_write = request.method not in SAFE_METHODS or self.reads_are_writes()
             self._pending[request] = _Pending(url, is_write, self._ticks[0])
             if len(self._pending) > _MOST_KEPT:
                 del self._pending[min(self._pending, key=lambda each: self._pending[each].is_write)]

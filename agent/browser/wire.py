@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from enum import Enum, auto
 
-READ_METHODS = ("GET", "HEAD", "OPTIONS")
+from unstuck.core.safety.outgoing import SAFE_METHODS
+
 # Chromium fails a request on these, and does not retry it. Bare garbage would pass for an HTTP/0.9 reply on port 80.
 MALFORMED_HEAD = b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n"
 CORRUPT_RECORD = b"\x17\x03\x03\x00\x40" + bytes(0x40)
@@ -40,7 +41,7 @@ def is_tls(first_bytes: bytes) -> bool:
 
 
 def names_a_write(request_line: bytes) -> bool:
-    return request_line[: request_line.index(b" ")].decode() not in READ_METHODS
+    return request_line[: request_line.index(b" ")].decode() not in SAFE_METHODS
 
 
 class PlainStream:

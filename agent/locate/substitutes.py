@@ -139,7 +139,7 @@ def leads_to_next_page(control: Element) -> bool:
 def _next_page(world: World, progress: Progress, candidates: Sequence[Element]) -> Relocation | None:
     """For `paginate`, any wording of "the next page" is the same control."""
     wanted = wanted_by_words(progress)
-    if not progress.goal.may_be_inert or not leads_to_next_page(wanted):
+    if not progress.goal.turns_page or not leads_to_next_page(wanted):
         return None
     pagers = [each for each in candidates if leads_to_next_page(each) and not each.record]
     pagers = [each for each in pagers if not world.gate.check(Proposal(Purpose.EXPLORE, each))]

@@ -10,20 +10,20 @@ function isOnlyTail(text, words) {
   return found.length > 0 && found.every(({0: own, input, index}) => /^\p{Ll}/u.test(own) && (isAddress ? /[\w.+-]/ : /\p{L}/u).test(input[index - 1] || ' '));
 }
 
-// Playwright matches part of a text, so "Order 104" finds Order 1042, "Ann" finds Joann, and "Subscribe" finds Unsubscribe.
+// Playwright matches part of a text, so "Unit 14" finds Units 142 and 14B, "Ann" finds Joann, and "Subscribe" finds Unsubscribe.
 function misleads(element, words) {
   const wanted = fold(words), textOf = node => [...namesOf(node), node.innerText || node.textContent].join(' ');
   const holder = closest(element, node => fold(textOf(node)).includes(wanted));
   if (!holder) return false;
   if (isOnlyTail(textOf(holder), words)) return true;
   const pieces = fold(textOf(holder)).split(wanted);
-  return pieces.slice(1).every((after, index) => (/\d$/.test(wanted) && /^\d/.test(after)) || (/^\d/.test(wanted) && /\d$/.test(pieces[index])) ||
+  return pieces.slice(1).every((after, index) => (/\d$/.test(wanted) && /^(\d|(\p{L}|-\p{L}{1,3})(?![\p{L}\d]))/u.test(after)) || (/^\d/.test(wanted) && /\d$/.test(pieces[index])) ||
     (/^\p{L}/u.test(wanted) && /(^|\P{L})(un|de|dis|non|in)-?$/u.test(pieces[index])));
 }
 
 // What would keep Playwright waiting wherever the element lay, or null for a verb that needs it to be reached.
 function ownState(own, element, verb) {
-  if (verb === 'upload' || verb === 'press' || verb === 'type') return 'ready';
+  if (verb === 'upload' || verb === 'press') return 'ready';
   if (!isRendered(own)) return 'hidden';
   if (verb === 'fill' || verb === 'select') return element.matches(':disabled') || (verb === 'fill' && element.readOnly === true) ? 'disabled' : 'ready';
   return verb !== 'hover' && (element.matches(':disabled') || closest(element, '[aria-disabled=true]')) ? 'disabled' : null;
@@ -37,7 +37,7 @@ function suitsPlaywright(own, element, verb) {
 }
 
 function controlFor(own, verb) {
-  const control = (FITS[verb] || verb === 'type') && !own.matches(FIELDS) ? own.closest('label')?.control : own.matches(CONTROLS) ? own : closest(own, PRESSABLE);
+  const control = FITS[verb] && !own.matches(FIELDS) ? own.closest('label')?.control : own.matches(CONTROLS) ? own : closest(own, PRESSABLE);
   adopted.set(control || own, own);
   return control || own;
 }

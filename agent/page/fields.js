@@ -130,11 +130,9 @@ function current(entry) {
 
 function hold({ref, key}) {
   const field = deref(ref);
-  if (!field) return null;
   const editor = editorOf(field);
   held.set(key, {field, reading: valueOf(field), name: namesOf(field)[0], record: recordOf(field), section: sectionOf(field), action: activity.action, at: now(),
     echoes: echoesOf(field, valueOf(field)), rich: Boolean(editor.isContentEditable || codeEditor(editor))});
-  return valueOf(field);
 }
 
 // How many texts beside the field repeat `value`.

@@ -214,6 +214,6 @@ function find({target, verb}) {
   const layers = new Set(shown.slice(0, limit).map(element => closest(element, DIALOGS)).filter(Boolean));
   const buried = element => layers.size > 1 && closest(element, DIALOGS) && !isOnTop(surfaceOf(element) || element) && shown.some(isOnTop);
   const listed = shown.slice(0, limit).filter(element => !buried(element));
-  return {shown: describeAll(listed), hidden: shown.length ? [] : describeAll(hidden.slice(0, 10)), more: shown.length > limit,
+  return {shown: describeAll(listed), hidden: shown.length ? [] : describeAll(hidden.slice(0, 10)),
     added: found.isNear ? listed.map(element => addedWords.get(element) || '') : null};
 }

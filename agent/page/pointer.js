@@ -43,7 +43,7 @@ const NATIVE = `a[href]:not([href="#"]),label,summary,[popovertarget],[commandfo
 
 // Whether the element can be used now, and where.
 function aim({ref, verb, at}) {
-  const element = deref(ref), surface = element && surfaceOf(element), typing = ['fill', 'type', 'select', 'upload', 'press'].includes(verb);
+  const element = deref(ref), surface = element && surfaceOf(element), typing = ['fill', 'select', 'upload', 'press'].includes(verb);
   if (!element) return {state: 'gone'};
   for (const layer of passedThrough) if (contains(layer, element) && passedThrough.delete(layer)) layer.inert = false;
   if (!surface) return {state: verb === 'upload' && isEnabled(element) ? 'ready' : 'hidden'};

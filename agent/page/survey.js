@@ -86,7 +86,7 @@ function survey() {
     frames: all('iframe').filter(sizeable).map(frame => `${frame.src} ${frame.title}`).filter(source => !/size=invisible/.test(source)).join(' '),
     drawn: describeAll(drawn.filter(sizeable).slice(0, 12)), wanting: describeAll(wanting.slice(0, 10)),
     panes: unreadPanes().slice(0, 5).map(refOf), below: document.scrollingElement.scrollHeight - innerHeight - scrollY > 8,
-    timers: timersSince(0), intervals: [...timers.values()].filter(timer => timer.background).map(timer => timer.delay),
+    timers: timersSince(0),
   };
 }
 

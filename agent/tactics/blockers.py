@@ -101,17 +101,17 @@ class _Dismissal:
         allowed = [each for each in blocker.controls if allows(self._scene, Purpose.DISMISS, each, blocker.text)]
         candidates = sorted((each for each in allowed if not _leaves_page(each)), key=self._rank)
         return (
-            await self._try_declining(blocker, [each for each in candidates if declines(each.name)])
+            await self._try_clicking(blocker, [each for each in candidates if declines(each.name)])
             or await self._try_moving_away(blocker)
             or await self._try_escape(blocker)
-            or await self._try_cookie_settings(blocker)
+            or await self._try_clicking(blocker, self._settings_controls(blocker))
             or await self._try_acknowledging(blocker, [each for each in candidates if not declines(each.name)])
             or await self._try_backdrop(blocker)
             or await self._try_passing_through(blocker)
             or self._try_waiting(blocker)
         )
 
-    async def _try_declining(self, blocker: Blocker, controls: list[Element]) -> bool:
+    async def _try_clicking(self, blocker: Blocker, controls: list[Element]) -> bool:
         is_consent = self._is_about_cookies(blocker)
         for control in controls:
             if self._first_try(control.ref, control.name) and await self._click(control, consent=is_consent):
@@ -132,13 +132,6 @@ class _Dismissal:
         async with cautiously(self._scene, "Escape", timers=0) as actuator:
             await actuator.press_key("Escape")
         return self._record("press Escape")
-
-    async def _try_cookie_settings(self, blocker: Blocker) -> bool:
-        is_consent = self._is_about_cookies(blocker)
-        for control in self._settings_controls(blocker):
-            if self._first_try(control.ref, control.name) and await self._click(control, consent=is_consent):
-                return self._record_click(control)
-        return False
 
     async def _try_acknowledging(self, blocker: Blocker, controls: list[Element]) -> bool:
         for control in controls:

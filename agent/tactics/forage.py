@@ -259,7 +259,7 @@ class _Forager:
         """Whether the link stays on this record: "Cancel order" on another order's page is a different button."""
         here, there = urlsplit(self._start.url), urlsplit(link.href)
         ours, theirs = (_NUMBER.findall(f"{each.path} {each.query} {each.fragment}") for each in (here, there))
-        if self._scent(link) >= 1 or lexicon.says(f"{link.name} {there.path}", "help"):
+        if self._scent(link) >= 1 or _is_help(link.name, link.href):
             return not ours or not theirs or ours == theirs
         return (ours == theirs or (not theirs and not acts(self._target.words))) and not (
             link.record and not link.in_nav and "/tr[" in link.xpath

@@ -19,7 +19,7 @@ def undone_action(scene: Scene) -> ReplayableAction | None:
     progress = scene.progress
     action = next(reversed(scene.world.history.before(progress.goal.replays)), None)
     # A click that opened a stream or a worker may have started a job there.
-    if not action or progress.dispatch or action.soft or action.stored or progress.view.tally["opened"]:
+    if not action or progress.dispatch or action.predates_write or action.stored or progress.view.tally["opened"]:
         return None
     had_no_effect = (action.traits.clicks or action.traits.hovers) and action.digest_before == progress.view.digest
     return action if had_no_effect and not lexicon.says(action.element.name, "destructive", "paying") else None

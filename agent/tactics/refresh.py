@@ -54,7 +54,7 @@ async def _reload_destination(scene: Scene, pause: float, demanded: float) -> Re
     """Repeats only the page load that the action led to, and not the action."""
     world, progress, view = scene.world, scene.progress, scene.progress.view
     url = world.session.network.awaited_address() or view.url
-    if (view.posted and url == view.url) or url in world.session.firewall.spent:
+    if (view.posted and url == view.url) or url in world.session.firewall.once_only_urls:
         return None
     throttled = view.status == 429 or bool(demanded)
     if not throttled and not progress.wrote and (objection := _risk_of_loading(scene, url)):

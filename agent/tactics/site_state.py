@@ -30,7 +30,7 @@ async def clear_state(scene: Scene, advice: Advice) -> Remedy | None:
     cookies_too = bool(advice.uses or advice.params.get("cookies"))
     if (cookies_too and not state["cookies"]) or not authorize_retry(world, progress):
         return None
-    checkpoint, witness = world.history.checkpoint.fact, _needs_no_cookies(scene)
+    checkpoint, witness = world.history.checkpoint.fact, _page_to_test_cookies_on(scene)
     if cookies_too and not (witness and await _fails(scene, witness)):
         progress.withhold("the cookies are kept, as nothing shows them to be at fault")
         return Remedy("check whether the cookies are at fault", hopeful=False, gives_up=(checkpoint,))
@@ -50,7 +50,7 @@ async def clear_state(scene: Scene, advice: Advice) -> Remedy | None:
     return Remedy(f"clear the site's {what}", {"cookies": cookies_too}, gives_up=gives_up, undo=restore)
 
 
-def _needs_no_cookies(scene: Scene) -> str:
+def _page_to_test_cookies_on(scene: Scene) -> str:
     """A page to test them on. Without cookies, any page behind a login would seem mended by showing the login."""
     world, progress = scene.world, scene.progress
     if world.history.login:

@@ -9,7 +9,7 @@ from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.safety.addresses import is_same_site
 from unstuck.core.safety.gate import acts
-from unstuck.core.safety.replies import OUTAGE_STATUSES, Exchange
+from unstuck.core.safety.replies import Exchange
 from unstuck.core.trace import Symptom
 
 
@@ -28,15 +28,14 @@ async def quiet_click(world: World, progress: Progress, element: Element) -> Tro
 
 def _failed_read(progress: Progress, requests: list[Exchange]) -> Trouble | None:
     view, changed = progress.view, progress.made.changed
-    stood_still = not changed or (progress.goal.may_be_inert and len(view.added) <= len(view.messages))
+    stood_still = not changed or (progress.goal.turns_page and len(view.added) <= len(view.messages))
     failed = [each for each in requests if _is_failed_read(each, stood_still=stood_still)]
     if not failed or any(each.endpoint == failed[-1].endpoint and 0 < each.status < 400 for each in requests):
         return None
     is_aside = len(requests) > len(failed) or not any(is_same_site(each.url, view.url) for each in failed)
     if changed and not view.messages and is_aside:
         return None
-    seen = f"{failed[-1].endpoint} failed with {failed[-1].status or failed[-1].error}"
-    return Trouble(Symptom.ERROR_PAGE, seen, outage=failed[-1].status in OUTAGE_STATUSES)
+    return Trouble(Symptom.ERROR_PAGE, failed[-1].failure, outage=failed[-1].is_outage)
 
 
 def _is_failed_read(request: Exchange, *, stood_still: bool) -> bool:
@@ -54,7 +53,7 @@ def _had_effect(world: World, progress: Progress, requests: list[Exchange]) -> b
 
 def _needed_effect(progress: Progress, element: Element) -> bool:
     """A click on a field, or on a link to the current page, may rightly do nothing."""
-    if element.is_field or element.href or progress.step.optional or progress.goal.may_be_inert:
+    if element.is_field or element.href or progress.step.optional or progress.goal.turns_page:
         return False
     dispatch = progress.made
     is_dead = not dispatch.handlers and not dispatch.native and element.role != "text"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import page_errors
+from unstuck.agent.verify.redirects import sent_elsewhere
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
@@ -17,8 +18,8 @@ async def objection(world: World, progress: Progress) -> Trouble | None:
         return None
     if complaint := page_errors.in_page(world, progress) or await page_errors.unmarked(world, progress):
         return complaint.as_trouble(definite=True)
-    if not (progress.wrote or progress.step.call) and (complaint := page_errors.turned_away(world, progress)):
-        return complaint.as_trouble(definite=True)
+    if trouble := sent_elsewhere(world, progress):
+        return trouble
     if is_login(world, progress) and progress.view.asks_for_password:
         return Trouble(Symptom.OBJECTION, "the login form is still there")
     page_errors.warn_of_trouble(world, progress)

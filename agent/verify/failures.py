@@ -24,7 +24,8 @@ def failure(world: World, progress: Progress) -> Trouble | None:
         return complaint.as_trouble(definite=True)
     if signed_out(world, progress):
         return LOGIN_PAGE
-    is_new = progress.made.changed or progress.earlier
+    # A download leaves the page as it was, even the error page of its first try.
+    is_new = (progress.made.changed or progress.earlier) and not (progress.traits.downloads and world.session.downloads)
     if is_new and not (progress.view.text_fresh or progress.traits.hovers or _expects_error(progress)):
         return error_page(world, progress)
     return None
@@ -34,8 +35,7 @@ def _failed_load(world: World, progress: Progress, alert: page_errors.Complaint)
     """An alert on a page that has just loaded, and lacks its data, objects to nothing that was entered."""
     if progress.wrote or progress.on_same_page or not (failed := world.session.network.failed_reads()):
         return None
-    seen = f"{failed[-1].endpoint} failed with {failed[-1].status or failed[-1].error}, and {alert}"
-    return Trouble(Symptom.ERROR_PAGE, seen, definite=True, outage=failed[-1].status in OUTAGE_STATUSES)
+    return Trouble(Symptom.ERROR_PAGE, f"{failed[-1].failure}, and {alert}", definite=True, outage=failed[-1].is_outage)
 
 
 def _failed_write(world: World, progress: Progress) -> Trouble | None:

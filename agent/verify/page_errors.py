@@ -43,14 +43,14 @@ def in_page(world: World, progress: Progress) -> Complaint | None:
     submitted = _submitted(world, progress)
     if not submitted and not (progress.traits.triggers and acts(progress.name)):
         return None
-    if _failed_validation(progress):
-        invalid = progress.view.invalid[0]
+    if invalid := _failed_validation(progress):
         return Complaint(invalid, f"the form is not valid: {invalid}", by_validation=True)
     if _reports_success(progress):
         return None
     errors = [each for each in _new(world, progress, progress.view.messages) if _is_error(world, progress, each)]
     line = _error_line(world, progress) if submitted and not errors else ""
-    return _quoting(errors) or (Complaint.in_page(line) if line else None)
+    complaint = _quoting(errors) or (Complaint.in_page(line) if line else _bare_page(world, progress))
+    return None if complaint and len(errors) < 2 and _is_a_remark(progress, complaint.quote) else complaint
 
 
 async def unmarked(world: World, progress: Progress) -> Complaint | None:
@@ -75,15 +75,27 @@ def printed_by_database(world: World, progress: Progress) -> Complaint | None:
     return Complaint.in_page(line) if line and is_reply and not is_own else None
 
 
-def turned_away(world: World, progress: Progress) -> Complaint | None:
-    """The site sent a link somewhere else, and says why in red. The next step would act in the wrong place."""
-    view, asked = progress.view, next((e for e in world.session.network.since(progress.made.mark) if e.document), None)
-    if not (asked and asked.location) or urlsplit(view.url).path.startswith(urlsplit(asked.url).path):
+def red_banner(world: World, progress: Progress) -> Complaint | None:
+    """A new one that is worded as an error, or names what was clicked."""
+    red = [each for each in _new(world, progress, progress.view.messages) if each.tone == "bad" and not each.form]
+    name = progress.name
+    return _quoting([each for each in red if lexicon.says(each.text, "refusal") or holds_whole(each.text, name)])
+
+
+def refused_file(world: World, progress: Progress) -> Complaint | None:
+    """A page checks a file as it is chosen, and may let its form be sent without it."""
+    own = ("", progress.element.name if progress.element else "")
+    said = _new(world, progress, progress.view.messages)
+    return _quoting([each for each in said if each.tone == "bad" and each.field in own])
+
+
+def _bare_page(world: World, progress: Progress) -> Complaint | None:
+    """A firewall or a proxy answers in the site's place, with status 200 and none of the site's styles."""
+    view = progress.view
+    if not (view.posted and view.is_short and progress.made.before.styles) or view.styles or view.text_fresh:
         return None
-    red = [each for each in _new(world, progress, view.messages) if each.tone == "bad" and not each.form]
-    return _quoting(
-        [each for each in red if lexicon.says(each.text, "refusal") or holds_whole(each.text, progress.name)]
-    )
+    lines = (each for each in view.added if lexicon.says(_untyped(world, each), "trouble"))
+    return next((Complaint.in_page(each) for each in lines if not tolerates(progress, each)), None)
 
 
 def warn_of_trouble(world: World, progress: Progress) -> None:
@@ -122,11 +134,11 @@ def is_tolerated_rejection(progress: Progress) -> bool:
 def _submitted(world: World, progress: Progress) -> bool:
     element = progress.made.element
     has_input = bool(world.history.unsubmitted) and not (element and element.href)
-    return progress.wrote or bool(progress.view.frames) or (progress.traits.triggers and has_input)
+    return progress.wrote or bool(progress.view.socket_sends) or (progress.traits.triggers and has_input)
 
 
 def _is_submit(progress: Progress) -> bool:
-    sent = progress.wrote or bool(progress.view.frames)
+    sent = progress.wrote or bool(progress.view.socket_sends)
     return sent or acts(progress.name) or bool(progress.made.element and progress.made.element.submits)
 
 
@@ -134,11 +146,19 @@ def _stayed(progress: Progress) -> bool:
     return progress.view.posted or urlsplit(progress.view.url).path == urlsplit(progress.made.before.url).path
 
 
-def _failed_validation(progress: Progress) -> bool:
+def _is_a_remark(progress: Progress, said: str) -> bool:
+    """The expected words are its whole first sentence, and the rest reports no failure: "Added. It cannot be…"."""
+    expect, (first, *rest) = progress.step.expect, re.split(r"(?<=[.!])\s+", said, maxsplit=1)
+    wanted = expect and (expect.text or (expect.awaited and expect.awaited.words))
+    is_wanted = wanted and rest and lexicon.plain(first) == lexicon.plain(wanted)
+    return bool(is_wanted) and not lexicon.says(said, "trouble", "error_page")
+
+
+def _failed_validation(progress: Progress) -> str:
     dispatch = progress.made
     may_submit = not dispatch.element or bool(dispatch.element.submits) or not dispatch.changed
     invalid = [each for each in progress.view.invalid if not tolerates(progress, each)]
-    return bool(invalid) and not dispatch.wrote and progress.on_same_page and may_submit
+    return invalid[0] if invalid and not dispatch.wrote and progress.on_same_page and may_submit else ""
 
 
 def _untyped(world: World, text: str) -> str:

@@ -15,6 +15,7 @@ from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.language.records import RecordId, Sameness, compare_records
+from unstuck.core.language.words import holds_whole
 from unstuck.core.safety.replies import OUTAGE_STATUSES
 from unstuck.core.trace import Symptom
 
@@ -66,7 +67,7 @@ def wrong_page(world: World, progress: Progress, *, found: bool, minds_errors: b
 
 def _asks_about_error(progress: Progress) -> bool:
     words = progress.condition.words if progress.condition else ""
-    return lexicon.says(words, "error_page", "refusal") or str(progress.view.status) in words
+    return lexicon.says(words, "error_page", "refusal") or holds_whole(words, str(progress.view.status))
 
 
 def _follow(world: World, view: View) -> None:

@@ -52,8 +52,8 @@ def remember_writes(world: World, progress: Progress) -> None:
     writes, patterns = _accepted_writes(world, progress), _recall(world, progress) or []
     # What cannot be described must not be remembered as "nothing". Of a socket frame, only the socket is known.
     if dispatch.wrote and not writes:
-        if progress.view.frames and not patterns:
-            socket = WritePattern.of(Outgoing(SOCKET, progress.view.frames[0].partition("?")[0]), Sources())
+        if progress.view.socket_sends and not patterns:
+            socket = WritePattern.of(Outgoing(SOCKET, progress.view.socket_sends[0].partition("?")[0]), Sources())
             world.writes.remember(origin_of(dispatch.before.url), key, [socket])
         return
     for write in writes:

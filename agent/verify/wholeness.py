@@ -13,7 +13,7 @@ from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.language.paging import Extent, stated_extent
 from unstuck.core.safety.addresses import is_same_site
-from unstuck.core.safety.replies import OUTAGE_STATUSES, Exchange
+from unstuck.core.safety.replies import Exchange
 from unstuck.core.trace import Symptom
 
 # What a page shows before its data has come: zero, a dash or nothing.
@@ -70,8 +70,7 @@ def failed_to_load(world: World, progress: Progress, around: Surroundings, value
         each for each in _data(network.failed_reads()) if each.status or is_same_site(each.url, progress.view.url)
     ]
     if failed and (_is_placeholder(value) or _is_stale(world, progress, failed[-1])):
-        seen = f"{failed[-1].endpoint} failed with {failed[-1].status or failed[-1].error}, so the data is missing"
-        return Trouble(Symptom.ERROR_PAGE, seen, outage=failed[-1].status in OUTAGE_STATUSES)
+        return Trouble(Symptom.ERROR_PAGE, f"{failed[-1].failure}, so the data is missing", outage=failed[-1].is_outage)
     return None
 
 

@@ -100,5 +100,5 @@ def _may_have_written(world: World, progress: Progress) -> bool:
     if sent.outcome is Outcome.NONE:
         may_act = acts(progress.name) or progress.made.unseen_write or may_write_by_get(world, progress)
         # The reply to a socket frame is not read, so the page's words cannot show that it was refused.
-        return sent.unexplained and may_act and (not turned_down or bool(progress.view.frames))
+        return sent.unexplained and may_act and (not turned_down or bool(progress.view.socket_sends))
     return sent.outcome in (Outcome.PENDING, Outcome.UNKNOWN)

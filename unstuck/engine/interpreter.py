@@ -76,7 +76,7 @@ class Interpreter:
         if task.start:
             first, path = Step("goto", value=task.start, place=task.place), f"{root}/start" if root else "start"
             goal = self.goal(first, Position(path, task.steps[:LOOK_AHEAD]))
-            await self.achieve(start(replace(goal, is_typed=bool(self.debugger))))
+            await self.achieve(start(replace(goal, is_from_person=bool(self.debugger))))
         await self.block(task.steps, Position(root))
         if self.debugger:
             await self.debugger.at_end()

@@ -147,7 +147,7 @@ class PutOffWrites:
         if self._timers(suspect, view, is_last=is_last):
             return True
         progress = suspect.progress
-        if self._has_sent(suspect) or view.frames or not (suspect.owes_write or progress.made.stored):
+        if self._has_sent(suspect) or view.socket_sends or not (suspect.owes_write or progress.made.stored):
             return False
         # An outbox is emptied by a worker, or at the next tick of one of the page's intervals.
         ticks = [each.delay / 1000 + 0.2 for each in view.scheduled if each.repeats and suspect.owes_write]

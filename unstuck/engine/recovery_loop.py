@@ -90,7 +90,7 @@ class RecoveryLoop:
         """By the job's baseline. It is never shortened where finding nothing is an answer, nor after a write."""
         progress, default = self._progress, self._policy.patience
         usual = self._run.baseline.patience(progress.goal.key, default)
-        may_find_nothing = progress.step.optional or progress.traits.outputs or progress.goal.may_be_inert
+        may_find_nothing = progress.step.optional or progress.traits.outputs or progress.goal.turns_page
         if usual == default or (usual < default and (may_find_nothing or progress.wrote)):
             return None
         return min(usual, max(default, 0.75 * self._timeout))
@@ -124,7 +124,7 @@ class RecoveryLoop:
         """Applies the next remedy. True when that completed the step. Raises Stuck when there is none."""
         run, progress = self._run, self._progress
         assert progress.trouble
-        if progress.trouble.is_ours or progress.trouble.needs_setting:
+        if progress.trouble.is_internal_error or progress.trouble.needs_setting:
             raise Stuck(self.incident or self._report_without_remedy())
         if run.before_remedy:
             await run.before_remedy(progress)
@@ -165,8 +165,12 @@ class RecoveryLoop:
 
     def _report_without_remedy(self) -> Incident:
         assert self._progress.trouble
-        is_ours = self._progress.trouble.is_ours
-        why = "the fault is in unstuck, and not in the site" if is_ours else "the browser lacks a setting for this site"
+        is_internal_error = self._progress.trouble.is_internal_error
+        why = (
+            "the fault is in unstuck, and not in the site"
+            if is_internal_error
+            else "the browser lacks a setting for this site"
+        )
         self._opened_at, diagnosis = time.monotonic(), no_diagnosis(why)
         self.incident = new_incident(self._progress, self._progress.trouble, diagnosis, [])
         raise_alert(self._run, self.incident)

@@ -70,7 +70,7 @@ async def _return(run: Run, progress: Progress) -> None:
     world, checkpoint = run.world, run.world.history.checkpoint
     # A page that asks before it deletes has a risky address too, and shows that it is a page by having a form.
     has_form = any(each.element and each.element.submits.startswith("post") for each in progress.earlier)
-    is_page = (has_form or checkpoint.actions) and checkpoint.url not in world.session.firewall.spent
+    is_page = (has_form or checkpoint.actions) and checkpoint.url not in world.session.firewall.once_only_urls
     if not is_page and (objection := risk_of_loading(world, progress, checkpoint.url)):
         raise _cannot(progress, objection)
     if not checkpoint.replayable:
@@ -110,9 +110,9 @@ async def _redo(run: Run, progress: Progress, action: ReplayableAction, run_step
         action.doc = view.doc
         run.tracker.restore(action.fact)
         return
-    expect = step.expect if action.traits.triggers and not action.soft else None
+    expect = step.expect if action.traits.triggers and not action.predates_write else None
     timeout = min(step.timeout or _REDO_TIMEOUT, _REDO_TIMEOUT)
-    again = replace(step, expect=expect, confirm=None, optional=action.soft, timeout=timeout)
+    again = replace(step, expect=expect, confirm=None, optional=action.predates_write, timeout=timeout)
     path, number = redo_path(action.key), progress.goal.number
     goal = Goal(again, path, number, action.memory_key, action.row, upcoming=(progress.step,), replays=action)
     # A click wrote nothing the first time, and must not now. A field may save the same value again.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -111,9 +112,8 @@ def is_tied_to_row(progress: Progress, step: Step, element: Element | None, row:
 
 
 def _types_code(step: Step) -> bool:
-    words = lexicon.plain(str(step.target))
-    harmless = any(kind in words for kind in ("post", "zip", "country", "sort code", "cost", "tax", "product", "area"))
-    return traits_of(step.verb).fills and lexicon.says(words, "one_time", "password") and not harmless
+    words = re.sub(r"\b(post(al)?|zip|country|sort|cost|tax|product|area) code\b", " ", lexicon.plain(str(step.target)))
+    return traits_of(step.verb).fills and lexicon.says(words, "one_time", "password")
 
 
 def mask_codes(run: Run, step: Step) -> None:

@@ -98,7 +98,7 @@ class Takeover:
         """Runs an answer as a step, and returns whether it succeeded."""
         try:
             step = parse_answer(answer)
-            if not traits_of(step.verb).answers:
+            if not traits_of(step.verb).operator_may_use:
                 raise TaskError(f"`{step.verb}` cannot be an answer", "Give one action, such as `click: Save`.")
             await self.run_typed(step, await self.start_typed(step, timeout=6))
         except TaskError as error:
@@ -113,7 +113,7 @@ class Takeover:
         """Raises TaskError for a target that the page lacks. That is a typo, and nothing for recovery to look for."""
         run, world = self._run, self._run.world
         taught = taught_progress(run, self._progress, step, self.next_path(), timeout=timeout)
-        taught = start(replace(taught.goal, number=number or taught.goal.number, is_typed=True))
+        taught = start(replace(taught.goal, number=number or taught.goal.number, is_from_person=True))
         mask_codes(run, step)
         world.frame, deadline = step.frame, time.monotonic() + (step.timeout or _TARGET_PATIENCE)
         with contextlib.suppress(Interrupted, Unresponsive):

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 from playwright.async_api import Error, JSHandle
@@ -152,6 +153,12 @@ class Action(Call):
     @property
     def _identity(self) -> tuple[object, ...]:
         return self.step.verb, self.step.value, self.finder and self.finder.selector
+
+    @property
+    def file_names(self) -> list[str]:
+        given = self.arguments.get("files") or []
+        files = given if isinstance(given, list | tuple) else [given]
+        return [each["name"] if isinstance(each, dict) else Path(each).name for each in files]
 
     @property
     def wanted_state(self) -> bool | None:

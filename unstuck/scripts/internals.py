@@ -1,4 +1,4 @@
-"""Every use of Playwright's private attributes."""
+"""The guard's uses of Playwright's private attributes."""
 
 from __future__ import annotations
 

@@ -23,13 +23,12 @@ from unstuck.agent.verbs import traits_of
 from unstuck.agent.verify.pending import offers_next_target
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
-from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import OUTAGE_STATUSES, Outcome
 from unstuck.core.task import Condition, Step
 from unstuck.core.trace import Symptom
 from unstuck.recovery.strategies import strategies
-from unstuck.scripts import handlers
+from unstuck.scripts import checks, handlers
 from unstuck.scripts.calls import Action, Call, End, Wait, text_of
 from unstuck.scripts.finder import Finder
 from unstuck.scripts.first_try import WRONG_PAGE, FirstTry, cannot_change
@@ -86,6 +85,8 @@ class OutcomeTracker:
         self.stuck_at: float | None = None
         self._has_gone_first = self._may_go_on = self._wait_is_paused = False
         self._script_saw_failure = self._has_checked = False
+        # While the page lists this, only a check that finds an error has seen a refusal.
+        self._awaited_entry: str | None = None
 
     async def go_first(self, progress: Progress, is_known: Callable[[Symptom], bool]) -> None:
         action = self.action
@@ -231,6 +232,8 @@ class OutcomeTracker:
         if not trouble:
             return None
         wait.note_page(progress.view.digest)
+        if checks.awaits_entry(wait, progress.view.added, self._entered(progress)):
+            self._awaited_entry = wait.words
         symptom = trouble.symptom
         self._script_saw_failure |= symptom is Symptom.WRITE_REFUSED and self._guard.reads_replies
         passed = await self._poll(progress, wait, trouble)
@@ -247,6 +250,10 @@ class OutcomeTracker:
         self._pause_or_restart(wait, symptom)
         return trouble
 
+    def _entered(self, progress: Progress) -> list[str]:
+        typed = [each.step.value or "" for each in self._world.history.unsubmitted]
+        return [*typed, *(self.action.file_names if self.action else ())]
+
     def _may_retry_write(self, progress: Progress, wait: Wait) -> bool:
         """A handler around both the write and the wait for it is the start of a retry."""
         if not (self.action and progress.wrote) or progress.made.verdict.outcome is Outcome.RETRYABLE:
@@ -256,16 +263,18 @@ class OutcomeTracker:
 
     async def _poll(self, progress: Progress, wait: Wait, trouble: Trouble) -> bool:
         """Whether the wait has passed. Also notes whether that showed the failure to the script."""
-        if trouble.symptom not in _FAILURES or _expects_success(wait):
+        keeps_pace = progress.dispatch and checks.only_keeps_pace(wait, progress.made.before.url)
+        if trouble.symptom not in _FAILURES or checks.expects_success(wait) or keeps_pace:
             return await wait.has_come(0)
         # The page may take a moment to show the failure that the script is waiting for.
-        passed = await wait.has_come(None if _reports_error(wait.words, "") else 0.5)
-        if passed and (trouble.symptom in (*_TURNED_DOWN, Symptom.VALUE_REFUSED) or is_login(self._world, progress)):
+        passed = await wait.has_come(None if checks.reports_error(wait.words, "") else 0.5)
+        is_refusal = trouble.symptom in (*_TURNED_DOWN, Symptom.VALUE_REFUSED) or is_login(self._world, progress)
+        if passed and is_refusal and self._awaited_entry not in progress.view.added:
             self._has_checked = True
             self._script_saw_failure |= not self._hides_rejection(progress, trouble)
         elif passed and not wait.negative:
             shows_on_page = trouble.symptom not in (*_FAILED_WRITE, Symptom.WRITE_REFUSED)
-            self._script_saw_failure |= shows_on_page or _reports_error(await wait.shown(), trouble.quote)
+            self._script_saw_failure |= shows_on_page or checks.reports_error(await wait.shown(), trouble.quote)
         return passed
 
     def _hides_rejection(self, progress: Progress, trouble: Trouble) -> bool:
@@ -327,13 +336,14 @@ class OutcomeTracker:
         if symptom in (Symptom.WRITE_REJECTED, Symptom.WRITE_REFUSED) and guard.reads_replies:
             return True
         has_asserted = isinstance(following, End) and self.action and handlers.asserts_after(self.action.callers)
-        if symptom in _TURNED_DOWN and (guard.reads or has_asserted or self._has_checked):
+        has_read = any(not checks.found_no_error(*each) for each in guard.reads) if guard.reads else has_asserted
+        if symptom in _TURNED_DOWN and (has_read or self._has_checked):
             return not self._hides_rejection(progress, trouble)
         retries = isinstance(following, Action) and (following.repeats(self.action) or is_login(self._world, progress))
         if symptom is Symptom.WRITE_REFUSED and retries:
             return True
         for finder, result in guard.reads:
-            if _reports_error(f"{result} {await text_of(finder) if result else ''}", trouble.quote):
+            if checks.reports_error(f"{result} {await text_of(finder) if result else ''}", trouble.quote):
                 return True
         return False
 
@@ -347,16 +357,9 @@ class OutcomeTracker:
         return True
 
 
-def _expects_success(wait: Wait) -> bool:
-    return lexicon.says(wait.words, "success") and not lexicon.says(wait.words, "refusal")
-
-
 def _overrides_pass(symptom: Symptom, wait: Wait) -> bool:
     """Whether to recover though the wait passed, as when a page shows "Saved" and the request failed."""
     if symptom in (Symptom.WRITE_REFUSED, *WRONG_PAGE):
         return True
-    return symptom in (Symptom.NO_EFFECT, *_FAILURES) and _expects_success(wait)
-
-
-def _reports_error(text: str, quoted: str) -> bool:
-    return lexicon.says(text[:2000], "refusal", "error_page") or bool(quoted and quoted in " ".join(text.split()))
+    is_failure = symptom in _FAILURES or (symptom is Symptom.NO_EFFECT and not wait.negative)
+    return is_failure and checks.expects_success(wait)

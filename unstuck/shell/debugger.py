@@ -120,7 +120,7 @@ class Debugger(OperatorEscalation):
         if not self._pauses.is_rehearsal:
             return
         task = self._interpreter.task
-        goal = Goal(Step("say"), "/end", sum(1 for _ in walk(task.steps)) + 1, is_typed=True)
+        goal = Goal(Step("say"), "/end", sum(1 for _ in walk(task.steps)) + 1, is_from_person=True)
         progress, where = start(goal), "At the end of the task." if task.steps else "Type a step, or `help`."
         with contextlib.suppress(ShellClosed):
             missed = f"This is the page at the task's end, since it did not come to step {min(self._stops, default=0)}."

@@ -115,13 +115,14 @@ for attempt in (
 
 
 def test_a_script_does_not_act_on_a_row_or_a_dialog_that_is_another_persons(unstuck):
-    page = """<table><tr><td>Joann Poe<td>joann@firm.test<td><button onclick="send('wrong','Done')">Suspend</button>
+    page = """<table><tr><td>Joann Poe<td>joann@firm.test<td>Flat 14B<td><button onclick="send('wrong','Done')">Suspend</button>
         <tr><td>Kim Roe<td><i>mail</i>Invite sent<td><button onclick="reveal('.scrim')">Remove</button></table>
         <div class=scrim hidden><div role=dialog>Remove Joann Poe? <button onclick="post('wrong')">Delete</button></div></div>"""
     body = """
 for attempt in (
     lambda: page.locator("tr", has_text="ann@firm.test").get_by_role("button").click(timeout=1000),
     lambda: page.locator("tr", has_text="Ann Poe").get_by_role("button").click(timeout=1000),
+    lambda: page.locator("tr", has_text="Flat 14").get_by_role("button").click(timeout=1000),
     lambda: page.locator("tr", has_text="Invite sent").get_by_role("button", name="emove").click(timeout=1000),
     lambda: page.get_by_role("button", name="Delete").click(timeout=1000),
 ):
@@ -132,7 +133,7 @@ for attempt in (
         print("not made")"""
     with Site({"/": page}) as site:
         done = execute(unstuck, write(unstuck.folder, body), site.url)
-    assert done.stdout.splitlines() == ["not made", "not made", "made", "not made"], done.stderr
+    assert done.stdout.splitlines() == ["not made", "not made", "not made", "made", "not made"], done.stderr
     assert not site.writes
 
 
@@ -152,6 +153,30 @@ browser.close()"""
     with Site(pages) as site:
         done = execute(unstuck, write(unstuck.folder, body), site.url)
     assert (done.returncode, "412" in done.stderr) == (code, bool(code)), done.stderr
+
+
+_REFUSING = {
+    "/": """<form method=post action=/add><label>Name <input name=n required></label><button>Add</button></form>
+        <label>File <input type=file onchange="q('p').append(files[0].name); post('file').then(() => q('p').id = 'x')"></label><p>""",
+    "POST /add": {"refused": True, "redirect": "/list"},
+    "/list": "<p role=alert style=color:red>It could not be added.</p>",
+    "POST /file": {"status": 413, "refused": True, "delay": 0.4},
+}
+_ADD = 'page.get_by_label("Name").fill("Ada")\npage.get_by_text("Add").click()\npage.wait_for_url("**/list")'
+_UPLOAD = 'page.get_by_label("File").set_input_files("job.py")\nexpect(page.get_by_text("job.py")).to_be_visible()'
+_CHECKS = {
+    "only the address": (_ADD, 1),
+    "the address, then the error": (f'{_ADD}\nexpect(page.get_by_role("alert")).to_be_visible()', 0),
+    "no error box": ('page.get_by_text("Add").click()\nassert page.locator(".error").count() == 0', 1),
+    "the file's name": (f'{_UPLOAD}\nexpect(page.locator("#x")).to_be_attached()', 1),
+}
+
+
+@pytest.mark.parametrize(("body", "code"), _CHECKS.values(), ids=_CHECKS)
+def test_a_refusal_is_excused_only_by_a_check_that_could_have_seen_it(unstuck, body, code):
+    with Site(_REFUSING) as site:
+        done = execute(unstuck, write(unstuck.folder, f"{body}\nbrowser.close()"), site.url)
+    assert (done.returncode, "stuck: " in done.stderr) == (code, bool(code)), done.stderr
 
 
 def test_a_lost_reply_is_not_paid_again_by_a_retry_or_a_rerun(unstuck):

@@ -45,6 +45,13 @@ def lines(*values):
     return "".join(json.dumps({"json": each}) + "\n" for each in values)
 
 
+def multipart(*statuses):
+    parts = "".join(
+        f"--b\r\nContent-Type: application/http\r\n\r\nHTTP/1.1 {each} X\r\n\r\n{{}}\r\n" for each in statuses
+    )
+    return answered(f"{parts}--b--", 202, {"content-type": "multipart/mixed; boundary=b"})
+
+
 def xml(body, status=200):
     return answered(body, status, {"content-type": "text/xml"})
 
@@ -128,6 +135,9 @@ REPLIES = {
         xml("<multistatus><status>HTTP/1.1 200 OK</status><status>HTTP/1.1 423 Locked</status></multistatus>", 207),
         DOUBT,
     ),
+    "a multipart batch": (multipart(201, 204), OK),
+    "a multipart batch that is refused": (multipart(400), FAILED),
+    "a multipart batch, in part": (multipart(201, 409), DOUBT),
     "JSF expired view": (xml("<partial-response><error>ViewExpiredException</error></partial-response>"), AGAIN),
     "an empty error": (answered({"error": {"code": 0, "message": ""}, "errors": {"sum": []}}), OK),
     "a guard before the JSON": (answered(")]}',\n" + '{"ok": false}'), FAILED),

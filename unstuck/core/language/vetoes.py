@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from unstuck.core.element import Element
+from unstuck.core.element import TOGGLE_ROLES, Element
 from unstuck.core.language import risk
 from unstuck.core.language.records import RecordId, Sameness, compare_records, in_wanted_row
 from unstuck.core.language.synonyms import Comparison, compare, expanded, significant
@@ -17,7 +17,7 @@ _COMPATIBLE_ROLES = (
     frozenset({"button", "link", "menuitem", "tab", "clickable", "pixels"}),
     frozenset({"textbox", "searchbox", "spinbutton"}),
     frozenset({"combobox", "listbox", "radiogroup"}),
-    frozenset({"checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"}),
+    TOGGLE_ROLES,
     frozenset({"option", "menuitem", "treeitem"}),
     frozenset({"text", "heading", "cell"}),
 )

@@ -1,4 +1,4 @@
-"""The one gate that every action passes, whoever proposed it. Each check returns why not, or None."""
+"""Checks what recovery, the planner or a model wants to click, open or retry. Each check returns why not, or None."""
 
 from __future__ import annotations
 
@@ -31,8 +31,6 @@ _ASKS_PERMISSION = re.compile(r"notification|location|permission|feedback|chat|t
 class Purpose(StrEnum):
     """Why an element is about to be used."""
 
-    # The task, or an operator, named it.
-    SCRIPT = "script"
     # It stands in for the element that was named.
     SUBSTITUTE = "substitute"
     # To close or decline something that is in the way.
@@ -122,8 +120,6 @@ class Gate:
 
     def check(self, proposal: Proposal) -> str | None:
         element, purpose = proposal.element, proposal.purpose
-        if purpose is Purpose.SCRIPT:
-            return None
         if not element.enabled:
             return f"{element} is disabled"
         if lexicon.says(f"{element.name} {proposal.context if purpose is not Purpose.SUBSTITUTE else ''}", "challenge"):

@@ -18,7 +18,7 @@ SOCKET = "WS"
 _OPERATION_LIKE = re.compile(r"[^\W\d][^\d\n]{0,39}|\d{1,2}")
 # GraphQL names its operation in these, at any length.
 _DOCUMENT_FIELDS = re.compile(r"(^|[.?\]])(query|sha256Hash|operationName)$")
-_LARGEST_BODY = 1_000_000
+LARGEST_BODY = 1_000_000
 _MOST_FIELDS = 2000
 
 # Where a value sits: "/2" is a segment of the path, "?id" a query parameter, and anything else a field of the body.
@@ -83,7 +83,7 @@ class Outgoing:
     def _body_fields(self) -> list[Field]:
         if self.json is not None:
             return list(_flatten("", self.json))
-        body = self.body[:_LARGEST_BODY]
+        body = self.body[:LARGEST_BODY]
         if self.content_type.lower().startswith("multipart/"):
             return list(_parts(self.content_type, body))
         text = body.decode(errors="replace")

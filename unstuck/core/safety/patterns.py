@@ -61,9 +61,7 @@ class WritePattern:
 
     @classmethod
     def of(cls, request: Outgoing, sources: Sources) -> WritePattern:
-        slots = {
-            place: found[0] for place, value in _places(request) if (found := _slot_sources(place, value, sources))
-        }
+        slots = {place: found[0] for place, value in _places(request) if (found := _slot_sources(value, sources))}
         path = ["*" if f"/{at}" in slots else path_pattern(each) for at, each in enumerate(request.segments)]
         keys = _keys(request, sources)
         constants = {name: digest for name, digest in _digests(request, sources).items() if name not in slots}
@@ -124,7 +122,7 @@ def _places(request: Outgoing) -> list[Field]:
     return [*((f"/{at}", each) for at, each in enumerate(request.segments) if each), *request.fields]
 
 
-def _slot_sources(place: str, value: str, sources: Sources) -> list[str]:
+def _slot_sources(value: str, sources: Sources) -> list[str]:
     """A row's text includes its buttons, so the `approve` of /orders/7/approve is not taken for the row's data."""
     is_label = value.casefold() in sources.label.casefold().split() or value == sources.label
     is_position = sources.turns_page and value.isdecimal()

@@ -61,7 +61,7 @@ class Permit:
     # A file that the browser would show in a tab is saved instead.
     downloads: bool = False
     # A write like one that a person has made is held. `twin` is then the ledger's path of theirs.
-    minds_manual: bool = False
+    holds_manual_repeats: bool = False
     twin: str = ""
     # A click or a key has been made under it, and not only a page loaded.
     has_input: bool = False

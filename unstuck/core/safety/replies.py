@@ -105,6 +105,14 @@ class Exchange:
         return f"{self.method} {urlsplit(self.url).path}"
 
     @property
+    def failure(self) -> str:
+        return f"{self.endpoint} failed with {self.status or self.error}"
+
+    @property
+    def is_outage(self) -> bool:
+        return self.status in OUTAGE_STATUSES
+
+    @property
     def is_judged(self) -> bool:
         """Whether its reply may say what became of a write."""
         return self.kind in ("write", "ambient") or self.is_hop

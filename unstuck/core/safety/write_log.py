@@ -41,7 +41,7 @@ class WriteLog:
             self._rows += _rows([self._open.popleft()])
 
     def conclude(self, permit: Permit, fate: str) -> None:
-        """`fate` is "done", "failed", "retryable" or "unknown"."""
+        """`fate` is "done", "failed", "retryable" or "unknown". An empty one goes by the reply."""
         for each in self._open:
             if each.permit is permit and each.fate != "held":
                 each.fate = fate

@@ -38,7 +38,7 @@ class _Peek:
     def of(cls, progress: Progress) -> _Peek:
         value = progress.value
         if not isinstance(value, dict):
-            # The ledger of release 00f50a4 holds only whether the control could be clicked.
+            # An older ledger holds only whether the control could be clicked.
             value = {"control": "enabled" if value else "absent", "extent": {}}
         return cls(progress.view, value["control"], Extent(**value["extent"]), progress.recalled)
 
@@ -89,7 +89,7 @@ class _Pagination:
         """Returns the evidence that this was the last page, or nothing."""
         interpreter, step = self._interpreter, self._step
         on_next = replace(here.child("next"), upcoming=step.steps[:LOOK_AHEAD], listing=listing)
-        click = start(replace(interpreter.goal(step, on_next, replace(self._part, verb="click")), may_be_inert=True))
+        click = start(replace(interpreter.goal(step, on_next, replace(self._part, verb="click")), turns_page=True))
         is_stuck = before.control != "enabled" and not before.extent.has_more
         if is_stuck and not await _was_renamed(interpreter.run.world, click, before, is_first=len(self._extents) == 1):
             stated = f", and the page states {before.extent}" if before.extent else ""

@@ -5,11 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from unstuck.core.safety.protocols import aspnet, envelope, graphql, inertia, jsonrpc, nextjs, text, trpc, turbo, xml
+from unstuck.core.safety.protocols import (
+    aspnet,
+    envelope,
+    graphql,
+    inertia,
+    jsonrpc,
+    multipart,
+    nextjs,
+    text,
+    trpc,
+    turbo,
+    xml,
+)
 from unstuck.core.safety.protocols.reading import ACCEPTED, Meaning, RawReply, ReplyReading
 
 # The first reader that recognises the reply decides. Those that go by convention come last.
 READERS: tuple[Callable[[RawReply], ReplyReading | None], ...] = (
+    multipart.read,
     nextjs.read,
     inertia.read,
     aspnet.read,

@@ -1,0 +1,40 @@
+"""What a script's own check says of its intent. A test may provoke a refusal on purpose, and a job never does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from unstuck.core.language import lexicon
+from unstuck.scripts.calls import Wait
+from unstuck.scripts.finder import Finder
+
+
+def expects_success(wait: Wait) -> bool:
+    if wait.negative:
+        return _looks_for_error(wait.finder)
+    return lexicon.says(wait.words, "success") and not lexicon.says(wait.words, "refusal")
+
+
+def only_keeps_pace(wait: Wait, earlier_url: str) -> bool:
+    """It waits for the next page, whatever that says."""
+    has_moved = wait.page.url != earlier_url
+    return wait.name == "wait_for_url" and has_moved and not lexicon.says(wait.words, "refusal")
+
+
+def awaits_entry(wait: Wait, added: Collection[str], entered: Collection[str]) -> bool:
+    """It waits for the page to list what was entered, which a page may do before the site has answered."""
+    return not wait.negative and wait.words in entered and wait.words in added
+
+
+def found_no_error(finder: Finder | None, result: Any) -> bool:
+    return not result and _looks_for_error(finder)
+
+
+def reports_error(text: str, quoted: str) -> bool:
+    return lexicon.says(text[:2000], "refusal", "error_page") or bool(quoted and quoted in " ".join(text.split()))
+
+
+def _looks_for_error(finder: Finder | None) -> bool:
+    return finder is not None and bool(re.search("error|danger", finder.selector, re.IGNORECASE))
