@@ -107,7 +107,8 @@ def warn_of_trouble(world: World, progress: Progress) -> None:
     is_reply = progress.wrote and progress.on_same_page
     red = [each.text for each in view.messages if is_reply and each.tone == "bad" and each.text in marked]
     good = [each.text for each in view.messages if each.tone == "good"]
-    worded = [each for each in (*view.text_beside, *marked, *good) if lexicon.says(_untyped(world, each), "trouble")]
+    lines = (*view.text_beside, *marked, *good)
+    worded = [each for each in lines if lexicon.says(_untyped(world, each).replace(wanted, ""), "trouble")]
     if said := next((each for each in (*worded, *red) if not tolerates(progress, each)), ""):
         progress.warn(f'the page also says "{said}"')
 
