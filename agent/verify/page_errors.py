@@ -55,14 +55,15 @@ def in_page(world: World, progress: Progress) -> Complaint | None:
 
 async def unmarked(world: World, progress: Progress) -> Complaint | None:
     """Text that is only red, or a server's error printed into the page. This costs a call, so `expect` goes first."""
-    if not (_submitted(world, progress) and _is_submit(progress)) or _reports_success(progress) or progress.step.call:
+    is_worth_asking = progress.view.posted or not progress.step.call
+    if not (_submitted(world, progress) and _is_submit(progress) and is_worth_asking) or _reports_success(progress):
         return None
     found = await world.session.call(None, "unmarkedMessages", known=progress.made.lines)
     errors = []
     for message in _new(world, progress, [Message(**each) for each in found]):
         is_sentence = bool(message.field) or len(re.findall(r"[^\W\d]{2,}", message.text)) > 2
         is_red = message.tone == "bad" and is_sentence and _stayed(progress) and _is_error(world, progress, message)
-        if is_red or (progress.wrote and lexicon.says(_untyped(world, message.text), "error_page")):
+        if is_red or (progress.wrote and lexicon.says(_untyped(world, progress, message.text), "error_page")):
             errors.append(message)
     return _quoting(errors)
 
@@ -94,7 +95,7 @@ def _bare_page(world: World, progress: Progress) -> Complaint | None:
     view = progress.view
     if not (view.posted and view.is_short and progress.made.before.styles) or view.styles or view.text_fresh:
         return None
-    lines = (each for each in view.added if lexicon.says(_untyped(world, each), "trouble"))
+    lines = (each for each in view.added if lexicon.says(_untyped(world, progress, each), "trouble"))
     return next((Complaint.in_page(each) for each in lines if not tolerates(progress, each)), None)
 
 
@@ -108,7 +109,7 @@ def warn_of_trouble(world: World, progress: Progress) -> None:
     red = [each.text for each in view.messages if is_reply and each.tone == "bad" and each.text in marked]
     good = [each.text for each in view.messages if each.tone == "good"]
     lines = (*view.text_beside, *marked, *good)
-    worded = [each for each in lines if lexicon.says(_untyped(world, each).replace(wanted, ""), "trouble")]
+    worded = [each for each in lines if lexicon.says(_untyped(world, progress, each).replace(wanted, ""), "trouble")]
     if said := next((each for each in (*worded, *red) if not tolerates(progress, each)), ""):
         progress.warn(f'the page also says "{said}"')
 
@@ -162,9 +163,11 @@ def _failed_validation(progress: Progress) -> str:
     return invalid[0] if invalid and not dispatch.wrote and progress.on_same_page and may_submit else ""
 
 
-def _untyped(world: World, text: str) -> str:
-    """A record named "Login failed" is no error message, so what the task typed is taken out."""
-    for value in (action.step.value or "" for action in world.history.unsubmitted):
+def _untyped(world: World, progress: Progress, text: str) -> str:
+    """A record named "Login failed" is no error message, so what the task typed or the step sent is taken out."""
+    writes = (each for each in world.session.network.since(progress.made.mark) if each.kind == "write")
+    sent = (value for each in writes for _, value in each.request.fields if " " in value)
+    for value in (*(action.step.value or "" for action in world.history.unsubmitted), *sent):
         text = text.replace(value, " ") if len(value) > 3 else text
     return text
 
@@ -208,7 +211,7 @@ def _is_error(world: World, progress: Progress, message: Message) -> bool:
     # A live form sends each value by socket to be checked, and marks the fields that are still to come.
     if message.form and not (progress.wrote or progress.traits.triggers):
         return False
-    if message.tone and lexicon.says(_untyped(world, message.text), "refusal"):
+    if message.tone and lexicon.says(_untyped(world, progress, message.text), "refusal"):
         return True
     if not (_submitted(world, progress) and _is_submit(progress)):
         return False
@@ -239,7 +242,9 @@ def _error_line(world: World, progress: Progress) -> str:
     judged = {each.text for each in view.messages}
     lines = (line for line in view.added if line not in judged and (len(line) < 160 or not progress.on_same_page))
     errors = (
-        line for line in lines if lexicon.says(_untyped(world, line), "refusal") and not tolerates(progress, line)
+        line
+        for line in lines
+        if lexicon.says(_untyped(world, progress, line), "refusal") and not tolerates(progress, line)
     )
     return next((line for line in errors if not lexicon.says(line, "asks_to_confirm")), "")
 

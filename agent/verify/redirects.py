@@ -3,34 +3,39 @@
 from __future__ import annotations
 
 import re
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import page_errors
 from unstuck.agent.world import World
-from unstuck.core.language.records import RecordId, Sameness, compare_records
 from unstuck.core.language.words import holds_whole
 from unstuck.core.trace import Symptom
 
 
 def sent_elsewhere(world: World, progress: Progress) -> Trouble | None:
     first = next((each for each in world.session.network.since(progress.made.mark) if each.document), None)
-    if not first or not first.location or progress.wrote or progress.step.call:
+    # A script that checks anything first may be testing the redirect.
+    is_checked = progress.step.call and not any(each.target for each in progress.upcoming)
+    if not first or not first.location or progress.wrote or is_checked:
         return None
     asked, shown = urlsplit(first.url).path.rstrip("/"), urlsplit(progress.view.url).path.rstrip("/")
     if _is_another_record(asked, shown, progress.view.heading, progress.name):
         return Trouble(Symptom.ASTRAY, f'{asked} led to {shown}, "{progress.view.heading}"', definite=True)
     # A section's own first page may have a banner that is no answer.
-    complaint = None if f"{shown}/".startswith(f"{asked}/") else page_errors.red_banner(world, progress)
+    is_aside = not (f"{shown}/".startswith(f"{asked}/") or progress.step.call)
+    complaint = page_errors.red_banner(world, progress) if is_aside else None
     return complaint.as_trouble(definite=True) if complaint else None
 
 
 def _is_another_record(asked: str, shown: str, heading: str, label: str) -> bool:
-    """The number in an address may also be a version's or an account's. A record's is last, or in its heading."""
-    if compare_records(RecordId(address=asked), RecordId(address=shown)) is not Sameness.DIFFERENT:
+    """An id in an address may also be a version's or an account's. A record's is last, or in its heading."""
+    ours, theirs = (unquote(each).casefold().split("/") for each in (asked, shown))
+    changed = [(one, other) for one, other in zip(ours, theirs, strict=False) if one != other]
+    if len(ours) != len(theirs) or len(changed) != 1:
         return False
-    texts = (asked, shown, shown.rpartition("/")[2], heading)
-    wanted, found, last, named = (set(re.findall(r"\b\d+\b", each)) for each in texts)
-    is_as_asked = bool((wanted - found) & named) or holds_whole(heading, label)
-    return bool((found - wanted) & (last | named)) and not is_as_asked
+    [(wanted, found)] = changed
+    # A slug or a UUID is the same record's lasting address.
+    are_ids = all(re.search(r"\d", each) for each in (wanted, found)) and abs(len(wanted) - len(found)) < 3
+    is_as_asked = found.startswith(wanted + "-") or holds_whole(heading, wanted) or holds_whole(heading, label)
+    return are_ids and not is_as_asked and (found == theirs[-1] or holds_whole(heading, found))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from unstuck.agent.progress import Progress
 from unstuck.core.language import lexicon
 from unstuck.scripts.calls import Wait
 from unstuck.scripts.finder import Finder
@@ -17,10 +18,14 @@ def expects_success(wait: Wait) -> bool:
     return lexicon.says(wait.words, "success") and not lexicon.says(wait.words, "refusal")
 
 
-def only_keeps_pace(wait: Wait, earlier_url: str) -> bool:
-    """It waits for the next page, whatever that says."""
-    has_moved = wait.page.url != earlier_url
-    return wait.name == "wait_for_url" and has_moved and not lexicon.says(wait.words, "refusal")
+def only_keeps_pace(wait: Wait, progress: Progress) -> bool:
+    """It waits for the next page, whatever that says, or for the action's dialog to close."""
+    before, view, element = progress.made.before, progress.view, progress.made.element
+    if wait.negative:
+        return bool(element and element.in_modal and wait.finder and wait.finder.parsed.role == "dialog")
+    is_address = wait.name == "wait_for_url" and wait.page.url != before.url
+    is_heading = wait.words == view.heading != before.heading and view.status < 400 and not view.posted
+    return (is_address or is_heading) and not lexicon.says(wait.words, "refusal", "trouble", "error_page")
 
 
 def awaits_entry(wait: Wait, added: Collection[str], entered: Collection[str]) -> bool:

@@ -122,7 +122,7 @@ class FailureHandler:
                 self.failure, self.has_told_script = stop, True
         elif call is tracker.action:
             return await self._give_up_action(progress, call, stop, incident)
-        elif is_in_doubt and not isinstance(call, End):
+        elif (is_in_doubt or (incident and incident.symptom == Symptom.ASTRAY)) and not isinstance(call, End):
             self.raise_in_script(call, stop, incident)
         else:
             if progress.wrote or (incident and incident.symptom == Symptom.OBJECTION):

@@ -263,7 +263,7 @@ class OutcomeTracker:
 
     async def _poll(self, progress: Progress, wait: Wait, trouble: Trouble) -> bool:
         """Whether the wait has passed. Also notes whether that showed the failure to the script."""
-        keeps_pace = progress.dispatch and checks.only_keeps_pace(wait, progress.made.before.url)
+        keeps_pace = progress.dispatch and checks.only_keeps_pace(wait, progress)
         if trouble.symptom not in _FAILURES or checks.expects_success(wait) or keeps_pace:
             return await wait.has_come(0)
         # The page may take a moment to show the failure that the script is waiting for.
@@ -306,6 +306,8 @@ class OutcomeTracker:
             return not (is_held or offers_next_target(progress))
         if symptom in (Symptom.NO_EFFECT, Symptom.UNMET, Symptom.UNRESPONSIVE) or self._script_saw_failure:
             return False
+        if symptom is Symptom.ASTRAY:
+            return not self._guard.reads
         if symptom is Symptom.VALUE_REFUSED:
             return self._was_ignored(progress, trouble)
         if await self._script_handles(progress, trouble):

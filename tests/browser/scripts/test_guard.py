@@ -159,14 +159,30 @@ _REFUSING = {
     "/": """<form method=post action=/add><label>Name <input name=n required></label><button>Add</button></form>
         <label>File <input type=file onchange="q('p').append(files[0].name); post('file').then(() => q('p').id = 'x')"></label><p>""",
     "POST /add": {"refused": True, "redirect": "/list"},
-    "/list": "<p role=alert style=color:red>It could not be added.</p>",
+    "/list": "<h1>People</h1><p role=alert style=color:red>It could not be added.</p>",
     "POST /file": {"status": 413, "refused": True, "delay": 0.4},
+    "/ask": """<dialog open role=dialog><button onclick="post('file').then(() => parentNode.close())">Go</button></dialog>""",
+    "/pt": "<form method=post><button>Emitir</button></form>",
+    "POST /pt": {"refused": True, "body": "<p style=color:red>O certificado já expirou.</p><button>Emitir</button>"},
+    "/vans/KX19/edit": {"redirect": "/vans/AB21/edit"},
+    "/vans/AB21/edit": "<h1>Van AB21</h1><button onclick=post('sell')>Sell</button>",
+    "/chat": """<textarea></textarea><button onclick="say(q('textarea').value)">Send</button>
+        <script>const say = text => post('say', {text}).then(() => q('p').append(`You: ${text}`))</script><p>""",
 }
 _ADD = 'page.get_by_label("Name").fill("Ada")\npage.get_by_text("Add").click()\npage.wait_for_url("**/list")'
 _UPLOAD = 'page.get_by_label("File").set_input_files("job.py")\nexpect(page.get_by_text("job.py")).to_be_visible()'
+_IN_DIALOG = 'page.goto(page.url + "ask")\npage.get_by_text("Go").click()'
+_MOVED = 'page.goto(page.url + "vans/KX19/edit")'
+_APOLOGY = 'page.goto(page.url + "chat")\npage.focus("textarea")\npage.keyboard.type("Sorry about the error")'
 _CHECKS = {
     "only the address": (_ADD, 1),
+    "only the heading": (f'{_ADD}\nexpect(page.get_by_role("heading", name="People")).to_be_visible()', 1),
+    "only the dialog": (f'{_IN_DIALOG}\nexpect(page.get_by_role("dialog")).to_be_hidden()', 1),
     "the address, then the error": (f'{_ADD}\nexpect(page.get_by_role("alert")).to_be_visible()', 0),
+    "only red text": ('page.goto(page.url + "pt")\npage.get_by_text("Emitir").click()', 1),
+    "another record": (f'{_MOVED}\npage.get_by_text("Sell").click()', 1),
+    "the redirect itself": (f'{_MOVED}\nexpect(page.get_by_text("Van AB21")).to_be_visible()', 0),
+    "its own words": (f'{_APOLOGY}\npage.get_by_text("Send").click()', 0),
     "no error box": ('page.get_by_text("Add").click()\nassert page.locator(".error").count() == 0', 1),
     "the file's name": (f'{_UPLOAD}\nexpect(page.locator("#x")).to_be_attached()', 1),
 }
@@ -177,6 +193,7 @@ def test_a_refusal_is_excused_only_by_a_check_that_could_have_seen_it(unstuck, b
     with Site(_REFUSING) as site:
         done = execute(unstuck, write(unstuck.folder, f"{body}\nbrowser.close()"), site.url)
     assert (done.returncode, "stuck: " in done.stderr) == (code, bool(code)), done.stderr
+    assert "sell" not in [each["to"] for each in site.writes]
 
 
 def test_a_lost_reply_is_not_paid_again_by_a_retry_or_a_rerun(unstuck):

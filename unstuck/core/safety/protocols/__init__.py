@@ -9,6 +9,7 @@ from unstuck.core.safety.protocols import (
     aspnet,
     envelope,
     graphql,
+    grpc,
     inertia,
     jsonrpc,
     multipart,
@@ -23,6 +24,7 @@ from unstuck.core.safety.protocols.reading import ACCEPTED, Meaning, RawReply, R
 # The first reader that recognises the reply decides. Those that go by convention come last.
 READERS: tuple[Callable[[RawReply], ReplyReading | None], ...] = (
     multipart.read,
+    grpc.read,
     nextjs.read,
     inertia.read,
     aspnet.read,
