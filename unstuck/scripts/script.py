@@ -21,6 +21,7 @@ from unstuck.core.incident import Result
 from unstuck.core.language import lexicon
 from unstuck.core.policy import load_policy
 from unstuck.core.redaction import Redactor
+from unstuck.core.safety.gate import acts
 from unstuck.core.task import Place, Step, Task
 from unstuck.engine.step_ids import digest
 from unstuck.options import Options
@@ -74,6 +75,8 @@ class Script:
         """Does while a browser starts what the first guarded call would wait for. That call raises any error."""
         importlib.import_module("unstuck.job.lifecycle")
         page.script()
+        # Its word lists are compiled at first use.
+        acts("Name")
         with contextlib.suppress(SetupError):
             self.check_ledger()
 
