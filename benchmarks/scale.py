@@ -1,4 +1,4 @@
-"""The usual size and ten times it: steps, cases, nodes, requests and CSV rows."""
+"""The usual size and ten times it: steps, cases, nodes, requests, CSV rows and work items."""
 
 from __future__ import annotations
 
@@ -43,12 +43,16 @@ def with_nodes(count: int) -> str:
         return run(work.as_task())
 
 
-def with_rows(count: int) -> str:
+def with_rows(count: int, **loop: str) -> str:
     """The loop's step does not touch the page, so that only the cost of a row is measured."""
     table = "name,town\n" + "".join(f"Customer {n},Town {n % 90}\n" for n in range(count))
-    steps = [{"for_each": "rows.csv", "steps": [{"set": "last", "to": "${item.name}"}]}]
+    steps = [{"for_each": "rows.csv", **loop, "steps": [{"set": "last", "to": "${item.name}"}]}]
     with form_beside("") as work:
         return run({"start": work.url, "steps": steps}, **{"rows.csv": table})
+
+
+def with_items(count: int) -> str:
+    return with_rows(count, key="${item.name}")
 
 
 def with_requests(count: int) -> str:
@@ -78,6 +82,7 @@ SIZES = {
     "nodes": (with_nodes, 20_000),
     "requests": (with_requests, 1200),
     "rows": (with_rows, 10_000),
+    "items": (with_items, 1000),
 }
 
 
