@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from unstuck.core.element import Element
 
 
-def _is_pressable(element: Element) -> bool:
+def is_pressable(element: Element) -> bool:
     return not element.is_field and not element.is_toggle
 
 
@@ -17,7 +17,7 @@ class Traits:
     # How the page script searches for the target and aims at it. See `tiersFor` in find.js.
     finds: str = "click"
     # Whether an element is of a kind that the verb can work.
-    accepts: Callable[[Element], bool] = _is_pressable
+    accepts: Callable[[Element], bool] = is_pressable
     # It asks the page to do something, such as submitting a form.
     triggers: bool = False
     # It puts a value into a field, and that value is read back.

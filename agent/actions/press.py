@@ -8,14 +8,14 @@ from unstuck.agent.actions._base import PageAction
 from unstuck.agent.actions._element import ElementAction
 from unstuck.agent.browser import pointer
 from unstuck.agent.browser.session import Interrupted
-from unstuck.agent.traits import Traits
+from unstuck.agent.traits import Traits, is_pressable
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.readiness import values_lost
 from unstuck.core.element import Element
 
 
 def _takes_keys(element: Element) -> bool:
-    return element.is_field or Traits().accepts(element)
+    return element.is_field or is_pressable(element)
 
 
 class _KeyPress(PageAction):

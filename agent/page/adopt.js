@@ -15,8 +15,9 @@ function misleads(element, words) {
   const wanted = fold(words), textOf = node => [...namesOf(node), node.innerText || node.textContent].join(' ');
   const holder = closest(element, node => fold(textOf(node)).includes(wanted));
   if (!holder) return false;
-  if (isOnlyTail(textOf(holder), words)) return true;
-  const pieces = fold(textOf(holder)).split(wanted);
+  const text = textOf(holder);
+  if (isOnlyTail(text, words)) return true;
+  const pieces = fold(text).split(wanted);
   return pieces.slice(1).every((after, index) => (/\d$/.test(wanted) && /^(\d|(\p{L}|-\p{L}{1,3})(?![\p{L}\d]))/u.test(after)) || (/^\d/.test(wanted) && /\d$/.test(pieces[index])) ||
     (/^\p{L}/u.test(wanted) && /(^|\P{L})(un|de|dis|non|in)-?$/u.test(pieces[index])));
 }

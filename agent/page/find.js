@@ -117,6 +117,13 @@ function distance(holder, element) {
   return alike && !isRecord(common) && !common.matches(`${DIALOGS},${SECTIONS}`) ? Infinity : level;
 }
 
+// A heading such as "Results for KT-400" repeats the query whatever was found, and so says nothing of the rows below it.
+function echoesQuery(holder, words) {
+  if (closest(holder, isRecord) || normal(wordsIn(holder)) === normal(words)) return false;
+  const queries = [...new URL(location.href).searchParams.values(), ...all('input').filter(field => !field.closest(ROWS)).map(field => field.value)];
+  return queries.some(query => fold(query) === fold(words));
+}
+
 // The elements in the smallest row, card or section that holds the words. `whole` keeps all that belong to it.
 function within(elements, words, whole = false) {
   const typed = all('input,textarea').filter(field => field.closest(ROWS) && fold(field.value) === fold(words));

@@ -25,9 +25,3 @@ function mistakenRecord() {
   const namesOwn = opener.cells.some(cell => cell.length > 2 && holdsWhole(shown, cell) && !holdsWhole(wordsIn(others[0]), cell));
   return namesOwn ? null : [opener.key, recordKey(others[0])];
 }
-
-// A heading such as "Results for KT-400" repeats the query whatever was found, and so says nothing of the rows below it.
-function echoesQuery(holder, words) {
-  const queries = [...new URL(location.href).searchParams.values(), ...all('input').filter(field => !field.closest(ROWS)).map(field => field.value)];
-  return !closest(holder, isRecord) && normal(wordsIn(holder)) !== normal(words) && queries.some(query => fold(query) === fold(words));
-}

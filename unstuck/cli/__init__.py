@@ -36,8 +36,9 @@ def _dispatch(arguments: list[str]) -> None:
         # With no flags there is nothing to parse, and the parser takes a sixth of a second to load.
         case ["exec", script, *_] if not script.startswith("-"):
             from unstuck.cli.guarded import run_script
+            from unstuck.options import DEFAULT_DB
 
-            sys.exit(run_script(arguments[1:], {"db": os.environ.get("UNSTUCK_DB") or "cases.db"}))
+            sys.exit(run_script(arguments[1:], {"db": os.environ.get("UNSTUCK_DB") or DEFAULT_DB}))
         case _:
             from unstuck.cli.commands import app
 

@@ -20,6 +20,8 @@ def expects_success(wait: Wait) -> bool:
 
 def only_keeps_pace(wait: Wait, progress: Progress) -> bool:
     """It waits for the next page, whatever that says, or for the action's dialog to close."""
+    if not progress.dispatch:
+        return False
     before, view, element = progress.made.before, progress.view, progress.made.element
     if wait.negative:
         return bool(element and element.in_modal and wait.finder and wait.finder.parsed.role == "dialog")

@@ -263,8 +263,7 @@ class OutcomeTracker:
 
     async def _poll(self, progress: Progress, wait: Wait, trouble: Trouble) -> bool:
         """Whether the wait has passed. Also notes whether that showed the failure to the script."""
-        keeps_pace = progress.dispatch and checks.only_keeps_pace(wait, progress)
-        if trouble.symptom not in _FAILURES or checks.expects_success(wait) or keeps_pace:
+        if trouble.symptom not in _FAILURES or checks.expects_success(wait) or checks.only_keeps_pace(wait, progress):
             return await wait.has_come(0)
         # The page may take a moment to show the failure that the script is waiting for.
         passed = await wait.has_come(None if checks.reports_error(wait.words, "") else 0.5)
