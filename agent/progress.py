@@ -96,6 +96,9 @@ class Caller(Protocol):
     async def go_first(self, progress: Progress, is_known: Callable[[Symptom], bool]) -> None:
         """Lets the script make its own action, unless that is stuck. `is_known` tells a fault that it has had."""
 
+    async def early_view(self, progress: Progress) -> View | None:
+        """The look after the action, if it comes with the one before the script's next action."""
+
     def may_yet_succeed(self, progress: Progress) -> bool:
         """Whether the script could still get past the trouble by itself, so that recovery must not begin."""
 

@@ -24,7 +24,8 @@ async def settle(world: World, progress: Progress) -> Trouble | None:
     if world.session.network.navigating:
         judge_writes(world, progress)
         return _write_pending(progress) or NAVIGATING
-    progress.note_view_after(await world.look(progress.condition, progress.goal.path, after_action=True))
+    view = progress.caller and await progress.caller.early_view(progress)
+    progress.note_view_after(view or await world.look(progress.condition, progress.goal.path, after_action=True))
     if progress.on_same_page:
         _note_activity(world, progress)
     if not progress.step.resend:

@@ -14,7 +14,7 @@ from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.browser.session import Interrupted, Session
 from unstuck.agent.history import History
 from unstuck.agent.progress import Progress
-from unstuck.agent.view import View
+from unstuck.agent.view import Look, View
 from unstuck.agent.widgets.drivers import DRIVERS
 from unstuck.core.element import FIELD_ROLES, Element
 from unstuck.core.policy import Policy
@@ -88,7 +88,10 @@ class World:
     async def look(self, condition: Condition | None = None, *extra_keys: str, after_action: bool = False) -> View:
         options = self.look_options(condition, *extra_keys)
         looks = await self.session.call_all("lookAfter" if after_action else "look", **options, release=after_action)
-        view = View.merge([look for _, look in looks], self.session.network)
+        return self.view_of([look for _, look in looks])
+
+    def view_of(self, looks: Sequence[Look]) -> View:
+        view = View.merge(looks, self.session.network)
         self.session.firewall.note_held_frames(view.held_socket_sends)
         return view
 

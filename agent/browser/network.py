@@ -229,11 +229,12 @@ class Network:
         return True
 
     def _on_request(self, request: Request) -> None:
-        if (request.method == "GET" and request.resource_type not in _WATCHED) or self.ignores(request):
+        sent = outgoing(request)
+        if (sent.method == "GET" and sent.resource not in _WATCHED) or self.ignores(request):
             return
-        sent, document = outgoing(request), request.is_navigation_request()
+        document = sent.resource != "script" and request.is_navigation_request()
         kind = "noise" if _is_stream(sent) else self.kind_of(sent)
-        exchange = Exchange(request.method, request.url, kind, document, time.monotonic(), sent)
+        exchange = Exchange(sent.method, sent.url, kind, document, time.monotonic(), sent)
         if self._redirected and (earlier := request.redirected_from) and earlier in self._redirected:
             self._redirected.pop(earlier).hop, exchange.is_hop = exchange, True
         self._count += 1

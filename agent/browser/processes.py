@@ -24,6 +24,9 @@ from unstuck.core.errors import SetupError
 _TOOLBAR = (
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton"
 )
+# It builds a new frame and compositor for each page of a site, which takes a tenth of a page load. Playwright 1.57
+# turns it off too.
+_NEW_FRAMES = "RenderDocument"
 # Only the last --disable-features counts, so this one must name what Playwright's does.
 _AS_PLAYWRIGHT = (
     "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"
@@ -32,13 +35,13 @@ _AS_PLAYWRIGHT = (
     "NetworkTimeServiceQuerying,Translate,AimEnabled,PreconnectToSearch,msForceBrowserSignIn,"
     "msEdgeUpdateLaunchServicesPreferredVersion"
 )
-NO_TOOLBAR = f"--disable-features={_TOOLBAR},{_AS_PLAYWRIGHT}"
+LEAN_FEATURES = f"--disable-features={_TOOLBAR},{_NEW_FRAMES},{_AS_PLAYWRIGHT}"
 _ARGUMENTS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
-    NO_TOOLBAR,
+    LEAN_FEATURES,
 ]
 # Chromium counts a connection opened in advance as reused, and so resends a POST that is lost on it.
 _PREFERENCES = {"net": {"network_prediction_options": 2}}

@@ -29,7 +29,7 @@ def to_remember(element: Element, progress: Progress) -> Element:
         if len(value) > 2 or value in (element.name, element.record) or value in str(progress.step.target)
     }
     templated = generalise({name: getattr(element, name) for name in _TEXT_ATTRIBUTES}, words)
-    return Element.from_json({**asdict(element), **templated, "ref": 0, "frame": 0, "effect": "", "checked": None})
+    return Element.from_json({**element.to_json(), **templated, "ref": 0, "frame": 0, "effect": "", "checked": None})
 
 
 def recall(memory: ElementMemory, progress: Progress, *, this_page_only: bool = False) -> list[Element]:

@@ -54,15 +54,21 @@ function stateFor(own, element, verb) {
   return layer && isFloating(layer) ? 'covered' : 'ready';
 }
 
+// The last action has set nothing going, so it loses no evidence if the next one is watched in its place.
+const isAtRest = ({tally, timers, messages, added, leaving}) => !(tally.writes || tally.frames.length || timers.length || messages.length || added.length || leaving);
+
 // With `start`, an element that is ready is also watched from now on, which saves the action a round trip.
-function sight({found = [], verb, parts, forced, checked, look: options, start: starting}) {
-  const [own] = found, seen = {doc: documentId, look: options ? look(options) : null};
+// `ahead` says that the last action has yet to be judged.
+function sight({found = [], verb, parts, forced, checked, look: options, start: starting, ahead, afterInput}) {
+  const [own] = found, seen = {doc: documentId, look: options ? look(options) : null, kept: ahead && takeKeptLook()};
   if (found.length !== 1) return {...seen, state: own ? 'several' : null};
   if (parts.some(words => misleads(own, words))) return {...seen, state: 'misleading'};
   const element = controlFor(own, verb), isSet = checked !== null && (element.checked ?? element.ariaChecked === 'true') === checked;
   const native = Boolean(realHref(element) || isSubmit(element) || closest(own, NATIVE));
   const state = forced || isSet ? 'ready' : stateFor(own, element, verb), shown = describeAll([element]);
-  const started = starting && state === 'ready' ? startAhead(starting, element) : null;
+  const mayStart = starting && state === 'ready' && (!ahead || (seen.kept && isAtRest(seen.look)));
+  const started = mayStart ? startAhead(starting, element) : null;
+  if (started) dueAfterInput = afterInput;
   return {...seen, state, shown, aim: {handlers: handlersOf(own), native, started}};
 }
 

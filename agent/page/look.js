@@ -47,6 +47,7 @@ function begin({text, id = -1}) {
   // The previous step still needs to know which requests the page's timers sent.
   activity.tally = {...freshTally(), earlierPolls: activity.tally.polls};
   activity.leavingAt = activity.repliedAt = -Infinity;
+  dueAfterInput = keptLook = null;
   baseline = {lines: steadyLines(), messages: snapshot(messageElements()), holders: snapshot(text ? showing(text) : [])};
 }
 
@@ -108,12 +109,25 @@ function look({text, gone, keys, release} = {}) {
   };
 }
 
+// A script's field is looked at as soon as its value is in, though the script may be slow to make its next call.
+let dueAfterInput = null, keptLook = null;
+listen.call(window, 'input', () => {
+  const options = dueAfterInput;
+  if (options) later(() => { if (dueAfterInput === options) [keptLook, dueAfterInput] = [look(options), null]; });
+}, true);
+
+function takeKeptLook() {
+  const kept = keptLook;
+  dueAfterInput = keptLook = null;
+  return kept;
+}
+
 // A look after the tasks that an action queued, such as a form's submission, have run. One at a page that is still being
 // parsed would lay it out for nothing, so that gets a moment to end.
 async function lookAfter(options) {
   if (document.readyState === 'loading') await Promise.race([pause(100), new Promise(resolve => listen.call(document, 'DOMContentLoaded', resolve))]);
   await pause(0);
-  return look(options);
+  return takeKeptLook() || look(options);
 }
 const wholeText = () => pageText();
 

@@ -26,7 +26,7 @@ def unlike_before(world: World, progress: Progress) -> Trouble | None:
     if not progress.wrote or not progress.traits.triggers or is_login(world, progress):
         return None
     patterns = _recall(world, progress) or []
-    for write in _accepted_writes(world, progress):
+    for write in accepted_writes(world, progress):
         # A reply that is a page speaks for itself.
         if write.document and progress.step.expect:
             continue
@@ -45,11 +45,11 @@ def _difference(progress: Progress, known: shapes.Shape, write: Exchange) -> str
     return shapes.difference(known, _shape(write))
 
 
-def remember_writes(world: World, progress: Progress) -> None:
+def remember_writes(world: World, progress: Progress, writes: list[Exchange]) -> None:
     dispatch, key = progress.dispatch, progress.goal.key
     if not dispatch or not key or not progress.traits.may_write or world.session.firewall.dry_run:
         return
-    writes, patterns = _accepted_writes(world, progress), _recall(world, progress) or []
+    patterns = _recall(world, progress) or []
     # What cannot be described must not be remembered as "nothing". Of a socket frame, only the socket is known.
     if dispatch.wrote and not writes:
         if progress.view.socket_sends and not patterns:
@@ -76,7 +76,7 @@ def _recall(world: World, progress: Progress) -> list[WritePattern] | None:
     return remembered(world, progress, progress.made.before.url)
 
 
-def _accepted_writes(world: World, progress: Progress) -> list[Exchange]:
+def accepted_writes(world: World, progress: Progress) -> list[Exchange]:
     # What has been sent since recovery loaded a page, such as a login, is not the step's.
     if progress.made.reloaded:
         return []

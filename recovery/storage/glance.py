@@ -7,7 +7,7 @@ import os
 import sqlite3
 from pathlib import Path
 
-from unstuck.core.safety.ledger import UNSETTLED
+from unstuck.core.safety.write_states import UNSETTLED
 
 # Of the tables in schema.py.
 REVISION = "0007"

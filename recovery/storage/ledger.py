@@ -11,8 +11,8 @@ from typing import Any, Self
 from sqlalchemy import Connection, delete, select
 
 from unstuck.core.redaction import Redactor
-from unstuck.core.safety.ledger import UNSETTLED, Entry
-from unstuck.core.safety.write_states import WriteState
+from unstuck.core.safety.ledger import Entry
+from unstuck.core.safety.write_states import UNSETTLED, WriteState
 from unstuck.recovery.storage.schema import ledger
 from unstuck.recovery.storage.store import Store
 

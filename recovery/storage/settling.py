@@ -9,8 +9,8 @@ from sqlalchemy import select
 from unstuck.core.errors import TaskError
 from unstuck.core.items import ItemStatus, WorkItem, item_at
 from unstuck.core.redaction import Redactor
-from unstuck.core.safety.ledger import UNSETTLED, Entry, Ledger
-from unstuck.core.safety.write_states import WriteEvent, WriteState
+from unstuck.core.safety.ledger import Entry, Ledger
+from unstuck.core.safety.write_states import UNSETTLED, WriteEvent, WriteState
 from unstuck.recovery.storage.databases import Databases
 from unstuck.recovery.storage.items import StoredItems
 from unstuck.recovery.storage.ledger import StoredLedger

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from unstuck.core.element import Element
-from unstuck.core.safety.patterns import WritePattern
+if TYPE_CHECKING:
+    from unstuck.core.element import Element
+    from unstuck.core.safety.patterns import WritePattern
 
 _GESTURES = ("click", "drag", "scroll", "type", "paste", "key", "choose", "tab", "dialog")
 

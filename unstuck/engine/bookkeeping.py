@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from unstuck.agent.completion import complete
 from unstuck.agent.history import Arrival, ReplayableAction
 from unstuck.agent.locate.recall import page_pattern, to_remember
 from unstuck.agent.progress import Progress
-from unstuck.agent.verify.remembered import remember_writes
+from unstuck.agent.verify.remembered import accepted_writes, remember_writes
 from unstuck.agent.verify.writes import is_login, may_write_by_get, what_was_sent
 from unstuck.agent.world import World
 from unstuck.core.safety.gate import acts, origin_of
@@ -40,8 +41,10 @@ def record_step(run: Run, progress: Progress, *, skipped: bool = False) -> None:
         way_back = {"began_at": began_at, **_for_resuming(*made)} if made else {}
         world.ledger.done(goal.path, str(progress.step), goal.number, **data, **way_back)
     if not skipped:
-        _remember_element(world, progress)
-        remember_writes(world, progress)
+        writes = accepted_writes(world, progress) if progress.dispatch else []
+        run.chores.put_off(
+            partial(_remember_element, world, progress), partial(remember_writes, world, progress, writes)
+        )
         _conclude(world, progress, "done")
 
 

@@ -15,13 +15,13 @@ from unstuck.agent.history import Arrival, Login, ReplayableAction
 from unstuck.agent.progress import Progress
 from unstuck.agent.verbs import traits_of
 from unstuck.agent.world import World
+from unstuck.core.digest import digest
 from unstuck.core.errors import SetupError, TaskError
 from unstuck.core.files import read_json, write_json
 from unstuck.core.items import within_item
 from unstuck.core.language import lexicon
 from unstuck.core.one_time_code import OneTimeCode
 from unstuck.core.task import Step
-from unstuck.engine.step_ids import digest
 from unstuck.runs.record import Record
 from unstuck.tasks.variables import expand_step
 

@@ -15,6 +15,7 @@ from unstuck.core.incident import Incident
 from unstuck.core.items import ItemScope, WorkItem
 from unstuck.core.ports import Question
 from unstuck.engine.belief_tracker import BeliefTracker
+from unstuck.engine.chores import Chores
 from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.night_recorder import NightRecorder
 from unstuck.engine.screenshots import Screenshots
@@ -93,6 +94,7 @@ class Run:
     outputs: dict[str, Any] = field(default_factory=dict)
     heals: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    chores: Chores = field(default_factory=Chores)
     timings: Timings = field(default_factory=Timings)
     # The path and the rows of each outermost `for_each`, by its key; and the rows that a passed run has done.
     loops: dict[str, tuple[str, list[str]]] = field(default_factory=dict)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from unstuck.core.digest import digest
 from unstuck.core.safety.manual_writes import TAUGHT
 from unstuck.core.task import Step, Task, walk
 
@@ -17,10 +17,6 @@ if TYPE_CHECKING:
     from unstuck.agent.goal import Listing
 
 _MAX_SHOWN = 500
-
-
-def digest(text: str, size: int = 4) -> str:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=size).hexdigest()
 
 
 def steps_digest(steps: tuple[Step, ...]) -> str:

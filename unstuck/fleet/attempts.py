@@ -18,10 +18,10 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
 from unstuck.batch.sites import is_down
+from unstuck.core.digest import digest
 from unstuck.core.errors import TaskError, UnstuckError
 from unstuck.core.incident import Result
 from unstuck.core.redaction import Redactor
-from unstuck.engine.step_ids import digest
 from unstuck.fleet import bundle, payloads
 from unstuck.fleet.metrics import WorkerMetrics
 from unstuck.fleet.workflow import ATTEMPT, CONTINUED_VERSION, TIDY, AttemptInput, JobOutcome, Order

@@ -26,12 +26,12 @@ from temporalio.envconfig import ClientConfig
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
+from unstuck.core.digest import digest
 from unstuck.core.errors import AlreadyRunning, SetupError, TaskError
 from unstuck.core.incident import Result
 from unstuck.core.items import ItemScope
 from unstuck.core.redaction import Redactor
 from unstuck.core.task import Task
-from unstuck.engine.step_ids import digest
 from unstuck.fleet import bundle
 from unstuck.fleet.workflow import NAME, VERSION, JobOutcome, JobWorkflow, Order
 from unstuck.job.preparation import job_of, site_of, undated

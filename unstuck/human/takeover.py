@@ -20,9 +20,8 @@ from unstuck.agent.verbs import start, traits_of
 from unstuck.agent.verify.held import WriteHeld
 from unstuck.core.errors import TaskError
 from unstuck.core.ports import Gesture
-from unstuck.core.safety.ledger import UNSETTLED
 from unstuck.core.safety.replies import Outcome, Verdict, judge_all
-from unstuck.core.safety.write_states import WriteEvent, WriteState
+from unstuck.core.safety.write_states import UNSETTLED, WriteEvent, WriteState
 from unstuck.core.task import Step
 from unstuck.core.templates import as_written
 from unstuck.core.trace import Symptom

@@ -6,11 +6,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from unstuck.core.digest import digest
 from unstuck.core.incident import Signal
 from unstuck.core.safety.gate import origin_of
 from unstuck.core.task import Step
 from unstuck.engine.run import Run
-from unstuck.engine.step_ids import digest, steps_digest
+from unstuck.engine.step_ids import steps_digest
 from unstuck.job.preparation import Prepared
 from unstuck.metacog.baseline.nights import Night
 from unstuck.metacog.baseline.normal import Baseline

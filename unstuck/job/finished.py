@@ -6,13 +6,14 @@ import contextlib
 import os
 from collections.abc import Iterable, Mapping
 
+from unstuck.core.digest import digest
 from unstuck.core.errors import SetupError, TaskError
 from unstuck.core.items import item_at
 from unstuck.core.safety.ledger import Entry
 from unstuck.core.safety.write_states import WriteState
 from unstuck.core.task import Task, walk
 from unstuck.engine.run import Run
-from unstuck.engine.step_ids import Outline, digest, row_segments, steps_digest
+from unstuck.engine.step_ids import Outline, row_segments, steps_digest
 from unstuck.job.preparation import Prepared
 from unstuck.recovery.storage.ledger import FINISHED
 from unstuck.tasks.grammar import verb_named

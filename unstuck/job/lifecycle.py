@@ -12,7 +12,7 @@ from unstuck.agent.verify.held import WriteHeld
 from unstuck.core.errors import SetupError, UnstuckError
 from unstuck.core.incident import Result, Stop
 from unstuck.core.items import ItemStatus
-from unstuck.core.safety.ledger import Ledger, UnstoredLedger
+from unstuck.core.safety.ledger import DoubtsOnly, Ledger, UnstoredLedger
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.kept_login import KeptLogin
 from unstuck.engine.step_ids import outline
@@ -64,7 +64,7 @@ async def run_job(
         repeated = (
             [] if options.resume or options.dry_run or left_in_doubt else [each for each in earlier if each.wrote]
         )
-        ledger = _open_ledger(storage, items, goes_on=resumes or left_in_doubt, dry_run=options.dry_run)
+        ledger = _open_ledger(prepared, storage, items, goes_on=resumes or left_in_doubt)
         parts = assemble(prepared, databases.own, session, ledger, items, kept_login, learned)
         _begin(parts, [*map(str, databases.unreadable), *[_GOES_ON] * is_settled], left_in_doubt=left_in_doubt)
         if repeated and not options.fresh:
@@ -73,6 +73,7 @@ async def run_job(
         async with parts.run.screenshots.streaming(), contextlib.AsyncExitStack() as stack:
             if parts.model:
                 stack.push_async_callback(parts.model.close)
+            stack.callback(parts.run.chores.finish)
             result = await _run_to_result(parts, run_as_item if options.key else work, left_in_doubt=left_in_doubt)
         if result.passed and (FINISHED not in ledger.earlier or parts.run.loops) and not options.dry_run:
             # A crash after this moment must not make --resume do the whole job again.
@@ -89,12 +90,12 @@ def job_ledger(prepared: Prepared, databases: Databases) -> StoredLedger:
     return max(ledgers, key=lambda each: (any(entry.in_doubt for entry in found[each]), bool(found[each])))
 
 
-def _open_ledger(storage: StoredLedger, items: StoredItems, *, goes_on: bool, dry_run: bool) -> Ledger:
-    if dry_run:
+def _open_ledger(prepared: Prepared, storage: StoredLedger, items: StoredItems, *, goes_on: bool) -> Ledger:
+    if prepared.options.dry_run:
         return Ledger(UnstoredLedger(storage.read() if goes_on else ()))
     if not goes_on:
         storage.clear()
-    return Ledger(items)
+    return Ledger(items if prepared.is_resumable else DoubtsOnly(items))
 
 
 def _begin(parts: Parts, notes: list[str], *, left_in_doubt: bool) -> None:

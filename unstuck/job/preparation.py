@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from unstuck.core.digest import digest
 from unstuck.core.errors import TaskError, UnstuckError
 from unstuck.core.extension_files import load_extensions
 from unstuck.core.files import check_writable
@@ -17,7 +18,7 @@ from unstuck.core.items import ItemScope
 from unstuck.core.policy import Policy, load_policy
 from unstuck.core.redaction import Redactor
 from unstuck.core.task import Task, walk
-from unstuck.engine.step_ids import digest, wording
+from unstuck.engine.step_ids import wording
 from unstuck.llm.client import configured_model
 from unstuck.options import Options
 from unstuck.recordings import load_whole
@@ -39,6 +40,7 @@ class Prepared:
     # The job's key in the ledger.
     job: str
     model: str = field(default_factory=configured_model)
+    is_resumable: bool = True
 
     @property
     def scope(self) -> ItemScope:

@@ -12,6 +12,7 @@ from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.locate.naming import name_of
 from unstuck.agent.progress import Progress
 from unstuck.agent.verify.conditions import holds
+from unstuck.core.digest import digest
 from unstuck.core.element import Element
 from unstuck.core.incident import Stop
 from unstuck.core.language import lexicon
@@ -19,7 +20,7 @@ from unstuck.core.language.words import holds_whole
 from unstuck.core.task import Step, Target
 from unstuck.engine.interpreter import Interpreter
 from unstuck.engine.open_ended import is_met, start_part
-from unstuck.engine.step_ids import Position, digest
+from unstuck.engine.step_ids import Position
 from unstuck.llm.page_summary import PageSummary
 from unstuck.llm.permissions import Permissions
 from unstuck.llm.proposals import Operation, objection

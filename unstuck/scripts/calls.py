@@ -133,6 +133,10 @@ class Action(Call):
     has_locator_handlers: bool = False
     # What the page script found out about its target's handlers.
     spot: dict[str, Any] = field(default_factory=dict)
+    # When the page was looked at for it ahead of its turn, and each frame's reply.
+    sighted: tuple[float, list[tuple[int, Any]]] | None = None
+    # The page keeps the look that follows its input, so the script need not wait for that.
+    is_read_back_later: bool = False
     _handle: asyncio.Future[JSHandle] = field(init=False)
 
     @property

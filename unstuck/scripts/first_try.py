@@ -30,10 +30,12 @@ from unstuck.core.values import is_reformatted
 from unstuck.scripts import playwright_errors
 from unstuck.scripts.calls import SHORTEST_TRY, Action
 from unstuck.scripts.finder import Unguardable
+from unstuck.scripts.sighting import sight
 
 _POLL = 0.1
 # Seconds without a change or a request, before a still page counts as stuck, and before an error or a login page does.
 _STILL, _STILL_WRONG = 0.15, 1.0
+_BLANK = "about:blank"
 WRONG_PAGE = (Symptom.ERROR_PAGE, Symptom.LOGIN_PAGE)
 _STUCK_AT_ONCE = (Symptom.DRIFTED, Symptom.ASTRAY, Symptom.VALUE_LOST, Symptom.VALUE_REFUSED)
 # The seconds that count for a call with no timeout.
@@ -98,14 +100,17 @@ class FirstTry:
 
     async def _look(self) -> Trouble | None:
         world, progress, action = self._world, self._progress, self._action
+        if progress.traits.navigates and action.page.url == _BLANK and not world.last:
+            # A new tab has nothing to look at, and would first need the page script.
+            progress.note_view(View(url=_BLANK))
+            action.spot = {"started": {"id": 0, "form": [], "fields": [], "lines": None}}
+            return None
         if not (finder := action.finder):
             view = progress.note_view(await world.look())
             if not progress.traits.navigates and not view.loading:
                 wrong_page(world, progress, found=True, minds_errors=False)
             return None
-        start = ACTIONS[progress.step.verb](world, progress).start_ahead()
-        options = {"verb": progress.traits.finds, "checked": action.wanted_state, "start": start}
-        replies = await finder.sight(world.session, options, world.look_options())
+        replies = await sight(world, progress, action)
         progress.note_view(View.merge([reply["look"] for _, reply in replies], world.session.network))
         frame, found = next((each for each in replies if each[1].get("state")), replies[0])
         state = await self._by_playwright(found.get("state") or "missing")
@@ -117,6 +122,7 @@ class FirstTry:
         if state == "misleading":
             return self._veto()
         action.spot = found["aim"]
+        action.is_read_back_later &= bool(action.spot["started"])
         progress.note_element(element := elements(frame, found["shown"])[0])
         if acts(element.name) and (trouble := another_record(progress, element)):
             action.may_act = False

@@ -22,6 +22,7 @@ from unstuck.agent.goal import Goal
 from unstuck.agent.progress import Progress
 from unstuck.agent.verbs import start, traits_of
 from unstuck.agent.verify.writes import judge_writes
+from unstuck.agent.view import View
 from unstuck.agent.world import World
 from unstuck.core.errors import UnstuckError
 from unstuck.core.incident import Incident, Result, Stop
@@ -38,6 +39,7 @@ from unstuck.scripts.failure_handler import FailureHandler
 from unstuck.scripts.finder import Finder, Unguardable
 from unstuck.scripts.outcome_tracker import HEALTHY_WAIT, OutcomeTracker
 from unstuck.scripts.script import Script
+from unstuck.scripts.sighting import sight_ahead
 
 
 class Guard:
@@ -62,6 +64,9 @@ class Guard:
         self._is_serving = False
         self._places: set[Place] = set()
         self._incidents_before = 0
+        self._next_step: tuple[OutcomeTracker, Progress] | None = None
+        # The script has run code of its own in the page since its last action.
+        self._has_evaluated = False
 
     def owns(self, page: Any) -> bool:
         return page is self.page or bool(self.session and awaitable(page) in self.session.tabs)
@@ -161,7 +166,7 @@ class Guard:
             is_healed = call.was_restarted and call.has_passed
         else:
             self.reads, self.reads_replies = [], self.reads_replies and self._asked_for_reply
-            self._asked_for_reply = False
+            self._asked_for_reply = self._has_evaluated = False
             call.reply.set_result(call.result if isinstance(call, Action) else None)
             is_healed = was_stuck and isinstance(call, Action) and (not call.is_made or call.time_left < 0)
         if is_healed and len(self._interpreter.run.incidents) == self._incidents_before:
@@ -173,6 +178,7 @@ class Guard:
     def note_read(self, call: Call, result: Any) -> None:
         self.reads = [*self.reads[-9:], (call.finder, result)]
         if call.name.startswith("evaluate") and self._is_serving:
+            self._has_evaluated = True
             catching_up.forget_readings(self.world)
 
     def note_asking_for_reply(self) -> None:
@@ -233,8 +239,12 @@ class Guard:
         return await self._run_as_step(call)
 
     async def _run_as_step(self, call: Action | Wait) -> Call | None:
-        tracker, incidents = OutcomeTracker(self, call), self._interpreter.run.incidents
-        self._incidents_before, progress = len(incidents), self._start(call, tracker)
+        (tracker, progress), incidents = self._step_for(call), self._interpreter.run.incidents
+        self._incidents_before, self._next_step = len(incidents), None
+        if isinstance(call, Action) and not call.given_up:
+            # The time that went on verifying the action before it is not the script's.
+            call.began, call.is_repeat = time.monotonic(), call.place in self._places
+            self._places.add(call.place)
         try:
             unguarded, self._unguarded = self._unguarded, set()
             await catching_up.catch_up(self._interpreter, call.page, unguarded)
@@ -246,6 +256,10 @@ class Guard:
         except (Unguardable, Error, UnstuckError, Unresponsive, Interrupted) as error:
             return await self._hand_back(progress, tracker, error)
         await self._failures.note_passed(progress)
+        if tracker.is_reading_back:
+            if self._has_evaluated:
+                catching_up.forget_readings(self.world)
+            return tracker.retire()
         if isinstance(last := tracker.retire(), Wait) and len(incidents) > self._incidents_before:
             # It may have passed on a page that recovery has since left.
             last.start()
@@ -280,6 +294,17 @@ class Guard:
             self._unguarded |= set() if call.reply.exception() else {call.name}
         return None
 
+    async def look_ahead(self, action: Action, earlier: Progress) -> View | None:
+        session = self.world.session
+        if not action.finder or awaitable(action.page) is not session.page or len(session.frames()) > 1:
+            return None
+        return await sight_ahead(self.world, self._step_for(action)[1], action, earlier)
+
+    def _step_for(self, call: Action | Wait) -> tuple[OutcomeTracker, Progress]:
+        if not self._next_step or self._next_step[0].call is not call:
+            self._next_step = (tracker := OutcomeTracker(self, call)), self._start(call, tracker)
+        return self._next_step
+
     def _start(self, call: Action | Wait, tracker: OutcomeTracker) -> Progress:
         number = next(self._numbers)
         step = (
@@ -287,10 +312,6 @@ class Guard:
         )
         if self.world.policy.step_timeout < call.time_allowed < math.inf:
             step = replace(step, timeout=call.time_allowed)
-        if isinstance(call, Action) and not call.given_up:
-            # The time that went on verifying the action before it is not the script's.
-            call.began, call.is_repeat = time.monotonic(), call.place in self._places
-            self._places.add(call.place)
         key, row = self._script.key_of(call, step)
         # Pages from `set_content` all have the same URL, so nothing is remembered for them.
         key = key if call.page.url.startswith(("http", "file")) or traits_of(step.verb).navigates else ""

@@ -10,7 +10,7 @@ from weakref import WeakSet
 
 from unstuck.agent.browser.connections import NO_HTTP2, has_own_routes, machine_has_proxy, open_relayed, without_reuse
 from unstuck.agent.browser.discovery import installed_browser
-from unstuck.agent.browser.processes import NO_TOOLBAR
+from unstuck.agent.browser.processes import LEAN_FEATURES
 from unstuck.scripts import internals
 from unstuck.scripts.bridge import awaitable
 from unstuck.scripts.calls import Call
@@ -35,7 +35,7 @@ def on_launch(call: Call) -> Coroutine[Any, Any, Any] | None:
         changes["executable_path"] = installed_browser()
     flags = list(given.get("args") or ())
     if given.get("headless") is not False and not (flags or given.get("ignore_default_args")):
-        flags.append(NO_TOOLBAR)
+        flags.append(LEAN_FEATURES)
     can_relay = not (registry.script.policy.fresh_connections or machine_has_proxy() or _routes_itself(given))
     changes["args"] = flags if can_relay else [*flags, NO_HTTP2]
     if call.name == "launch_persistent_context":

@@ -22,6 +22,7 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.verbs import traits_of
 from unstuck.agent.verify.pending import offers_next_target
 from unstuck.agent.verify.writes import is_login
+from unstuck.agent.view import View
 from unstuck.agent.world import World
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import OUTAGE_STATUSES, Outcome
@@ -74,6 +75,8 @@ class ScriptSide(Protocol):
 
     async def next_call(self) -> Call: ...
 
+    async def look_ahead(self, action: Action, earlier: Progress) -> View | None: ...
+
 
 class OutcomeTracker:
     def __init__(self, guard: ScriptSide, call: Action | Wait) -> None:
@@ -83,6 +86,8 @@ class OutcomeTracker:
         self.call: Call = call
         # When the script could no longer get on by itself.
         self.stuck_at: float | None = None
+        # The script has gone on, and its call has no bearing on the step unless the field shows trouble.
+        self.is_reading_back = False
         self._has_gone_first = self._may_go_on = self._wait_is_paused = False
         self._script_saw_failure = self._has_checked = False
         # While the page lists this, only a check that finds an error has seen a refusal.
@@ -98,9 +103,20 @@ class OutcomeTracker:
             return
         reply = self._guard.last_reply
         met_outage = reply is not earlier_reply and reply.status in OUTAGE_STATUSES and self._may_load_again()
-        # A field is read back before the script can change it.
-        if not (action.error or met_outage or progress.traits.sets_value):
+        if action.error or met_outage:
+            return
+        # A field is read back before the script can change it, and whatever the script's next call is.
+        if not progress.traits.sets_value:
             await self.let_go_on(progress)
+        elif action.is_read_back_later:
+            await self._take_next_call()
+            self.is_reading_back = True
+
+    async def early_view(self, progress: Progress) -> View | None:
+        call = self.call
+        return (
+            await self._guard.look_ahead(call, progress) if self.is_reading_back and isinstance(call, Action) else None
+        )
 
     def retire(self) -> Call:
         """Returns the call that the script is in. A late write may reopen the step after that has been answered."""
@@ -171,9 +187,11 @@ class OutcomeTracker:
 
     async def let_go_on(self, progress: Progress) -> None:
         self._may_go_on = self._wait_is_paused = False
-        await self._guard.answer(self.call, was_stuck=self.stuck_at is not None)
-        call = self.call = await self._guard.next_call()
-        self.stuck_at = None
+        if not self.is_reading_back:
+            await self._take_next_call()
+        elif isinstance(self.call, Action):
+            self.call.sighted = None
+        call, self.is_reading_back = self.call, False
         expect = Condition(awaited=call) if isinstance(call, Wait) else None
         timeout = (
             call.timeout if isinstance(call, Wait) and (call.timeout or 0) > self._world.policy.step_timeout else None
@@ -182,6 +200,10 @@ class OutcomeTracker:
         progress.expect(expect, timeout, upcoming)
         if isinstance(call, Wait):
             await self._wait_briefly(call)
+
+    async def _take_next_call(self) -> None:
+        await self._guard.answer(self.call, was_stuck=self.stuck_at is not None)
+        self.call, self.stuck_at = await self._guard.next_call(), None
 
     async def _wait_briefly(self, wait: Wait) -> None:
         network = self._world.session.network
@@ -201,6 +223,9 @@ class OutcomeTracker:
         call = self.call
         if call is self.action:
             return self._after_acting(progress, trouble)
+        if self.is_reading_back:
+            self._may_go_on = trouble is not None
+            return trouble
         if self.action and not progress.dispatch:
             self._wait_is_paused = True
             return trouble

@@ -5,6 +5,7 @@ A call on a page that is not guarded goes straight through.
 
 from __future__ import annotations
 
+import asyncio
 import functools
 import importlib
 import inspect
@@ -98,7 +99,8 @@ def _load_while_driver_starts() -> None:
 
     async def connect(self: Any) -> None:
         await spawn(self)
-        importlib.import_module("unstuck.scripts.routing")
+        # By then the driver has its first message.
+        asyncio.get_running_loop().call_later(0.002, importlib.import_module, "unstuck.scripts.routing")
 
     transport.connect = connect
 

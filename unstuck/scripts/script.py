@@ -14,16 +14,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unstuck.agent import page
+from unstuck.core.digest import digest
 from unstuck.core.errors import AlreadyRunning, SetupError
 from unstuck.core.extension_files import load_extensions
 from unstuck.core.incident import Result
-from unstuck.core.language import lexicon
 from unstuck.core.policy import load_policy
 from unstuck.core.redaction import Redactor
-from unstuck.core.safety.gate import acts
 from unstuck.core.task import Place, Step, Task
-from unstuck.engine.step_ids import digest
 from unstuck.options import Options
 from unstuck.recovery.storage.glance import is_plainly_clear
 from unstuck.tasks.grammar import ALLOWANCES
@@ -73,6 +70,9 @@ class Script:
 
     def get_ready(self) -> None:
         """Does while a browser starts what the first guarded call would wait for. That call raises any error."""
+        from unstuck.agent import page
+        from unstuck.core.safety.gate import acts
+
         importlib.import_module("unstuck.job.lifecycle")
         page.script()
         # Its word lists are compiled at first use.
@@ -110,7 +110,14 @@ class Script:
             while True:
                 job = f"{self._job}{next(self._pages):08x}"
                 prepared = Prepared(
-                    self._task, replace(self._options, fresh=True), self.policy, {}, self._redactor, [], job
+                    self._task,
+                    replace(self._options, fresh=True),
+                    self.policy,
+                    {},
+                    self._redactor,
+                    [],
+                    job,
+                    is_resumable=False,
                 )
                 # Another process may be running the same script.
                 with contextlib.suppress(AlreadyRunning):
@@ -141,6 +148,8 @@ class Script:
 
     def hide_secrets(self, step: Step) -> None:
         """Masks what is typed into a password field, and the values of environment variables named like secrets."""
+        from unstuck.core.language import lexicon
+
         if step.verb in ("fill", "type") and lexicon.says(str(step.target), "password"):
             self._redactor.add(step.value or "")
         for name, value in os.environ.items() if step.value else ():

@@ -10,9 +10,8 @@ from typing import Any, Protocol
 
 from unstuck.core.incident import Stop
 from unstuck.core.safety.manual_writes import ManualWrite, ManualWrites
-from unstuck.core.safety.write_states import IllegalTransition, WriteEvent, WriteState, after
+from unstuck.core.safety.write_states import UNSETTLED, IllegalTransition, WriteEvent, WriteState, after
 
-UNSETTLED = (WriteState.ARMED, WriteState.SENT, WriteState.UNKNOWN)
 _LATE = ".late"
 _CUT_SHORT = "the run ended while it was under way"
 
@@ -105,6 +104,21 @@ class UnstoredLedger:
 
     def write(self, entry: Entry) -> None:
         """Nothing outlives the run."""
+
+
+class DoubtsOnly:
+    """For a script, which is never resumed. Its next run needs to know only what was left in doubt."""
+
+    def __init__(self, storage: LedgerStorage) -> None:
+        self._storage, self._doubts = storage, set[str]()
+
+    def read(self) -> Sequence[Entry]:
+        return self._storage.read()
+
+    def write(self, entry: Entry) -> None:
+        if entry.in_doubt or entry.path in self._doubts:
+            self._storage.write(entry)
+            (self._doubts.add if entry.in_doubt else self._doubts.discard)(entry.path)
 
 
 class Ledger:

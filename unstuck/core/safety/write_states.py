@@ -25,6 +25,9 @@ class WriteState(StrEnum):
     UNKNOWN = "doubt"
 
 
+UNSETTLED = (WriteState.ARMED, WriteState.SENT, WriteState.UNKNOWN)
+
+
 class WriteEvent(Enum):
     ARM = auto()
     # The firewall is about to let a write through.

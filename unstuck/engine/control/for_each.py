@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from unstuck.agent.history import Arrival
 from unstuck.agent.verify.held import WriteHeld
+from unstuck.core.digest import digest
 from unstuck.core.task import Step, walk
 from unstuck.engine.control._item_loop import ItemLoop
 from unstuck.engine.interpreter import ControlVerb, Interpreter
-from unstuck.engine.step_ids import Position, digest, row_segments
+from unstuck.engine.step_ids import Position, row_segments
 from unstuck.tasks.keys import no_key_caution, seems_to_write, unkeyed_loops
 from unstuck.tasks.tables import Item, items_of
 
