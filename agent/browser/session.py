@@ -157,6 +157,8 @@ class Session(ABC):
     async def call_through(self, send: Send, name: str, **options: Any) -> list[tuple[int, Any]]:
         """As `call_all`, with the top frame reached by `send`. Frames of other origins are called meanwhile."""
         top, *inner = self.frames()
+        if not inner:
+            return [(self.id_of(top), (await self._relay(top, [], name, options, send))[top])]
         order = [self.id_of(each) for each in (top, *inner)]
         near = [each for each in inner if origin_of(each.url) == origin_of(top.url)]
         first, far = await asyncio.gather(
@@ -174,9 +176,8 @@ class Session(ABC):
         self, frames: list[Frame], name: str, options: object, replies: dict[Frame, Any]
     ) -> list[tuple[int, Any]]:
         order = dict.fromkeys([*list(replies)[:1], *frames])
-        for more in await asyncio.gather(
-            *(self._try(each, [], name, options) for each in frames if each not in replies)
-        ):
+        rest = [self._try(each, [], name, options) for each in frames if each not in replies]
+        for more in await asyncio.gather(*rest) if rest else ():
             replies |= more
         return [(self.id_of(frame), replies[frame]) for frame in order if frame in replies]
 

@@ -15,8 +15,8 @@ Numbers = dict[str, float]
 
 def update_charts(store: Store, keys: Iterable[Key], change: Callable[[Key, Numbers], Numbers]) -> None:
     wanted = set(keys)
-    with store.transaction():
+    with store.transaction() as connection:
         rows = store.read(select(charts).where(charts.c.site.in_({site for site, _ in wanted})))
         known = {(row["site"], row["step"]): row["chart"] for row in rows}
-        for key in sorted(wanted):
-            store.put(charts, {"site": key[0], "step": key[1], "chart": change(key, known.get(key, {}))})
+        changed = [{"site": key[0], "step": key[1], "chart": change(key, known.get(key, {}))} for key in sorted(wanted)]
+        connection.execute(store.backend.upsert(charts), changed)

@@ -32,6 +32,10 @@ def main() -> None:
 
 
 def _dispatch(arguments: list[str]) -> None:
+    if arguments[:1] == ["exec"]:
+        from unstuck.scripts import early_driver
+
+        early_driver.start()
     match arguments:
         # With no flags there is nothing to parse, and the parser takes a sixth of a second to load.
         case ["exec", script, *_] if not script.startswith("-"):

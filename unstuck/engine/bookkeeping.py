@@ -41,10 +41,12 @@ def record_step(run: Run, progress: Progress, *, skipped: bool = False) -> None:
         way_back = {"began_at": began_at, **_for_resuming(*made)} if made else {}
         world.ledger.done(goal.path, str(progress.step), goal.number, **data, **way_back)
     if not skipped:
-        writes = accepted_writes(world, progress) if progress.dispatch else []
-        run.chores.put_off(
-            partial(_remember_element, world, progress), partial(remember_writes, world, progress, writes)
-        )
+        run.chores.put_off(partial(_remember_element, world, progress))
+        # The next round of a loop is compared with a write.
+        if progress.wrote:
+            remember_writes(world, progress, accepted_writes(world, progress))
+        else:
+            run.chores.put_off(partial(remember_writes, world, progress, []))
         _conclude(world, progress, "done")
 
 

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 from collections import deque
 from collections.abc import Callable
 
 from unstuck.core.errors import SetupError
 
-# Seconds by which the next call is on its way.
-_DELAY = 0.003
+# When no step has ended for this many seconds, the browser is in a call that takes a while.
+_DELAY = 0.02
+_MOST = 20
 
 
 class Chores:
     def __init__(self) -> None:
         self._due: deque[Callable[[], None]] = deque()
         self._timer: asyncio.TimerHandle | None = None
+        self._has_failed = False
 
-    def put_off(self, *chores: Callable[[], None]) -> None:
-        """Any that are still due are done first."""
-        self.finish()
-        self._due += chores
+    def put_off(self, chore: Callable[[], None]) -> None:
+        if self._has_failed or len(self._due) >= _MOST:
+            self.finish()
+        elif self._timer:
+            self._timer.cancel()
+        self._due.append(chore)
         self._timer = asyncio.get_running_loop().call_later(_DELAY, self._try)
 
     def finish(self) -> None:
@@ -30,8 +33,11 @@ class Chores:
         while self._due:
             self._due[0]()
             self._due.popleft()
+        self._has_failed = False
 
     def _try(self) -> None:
-        # One that fails stays due, so that its error reaches the run.
-        with contextlib.suppress(SetupError):
+        try:
             self.finish()
+        except SetupError:
+            # It stays due, so that its error reaches the run.
+            self._has_failed = True

@@ -36,7 +36,6 @@ from unstuck.human.coverage import Coverage, Targets
 from unstuck.human.lessons import in_stuck_row, is_tied_to_row, mask_codes, taught_progress
 from unstuck.human.remote_view import RemoteView
 from unstuck.tasks.data import step_from_data, step_to_data
-from unstuck.tasks.loader import parse_answer
 
 # Seconds for which the target of a typed step may be missing from a page that is still changing.
 _TARGET_PATIENCE = 2.0
@@ -95,6 +94,8 @@ class Takeover:
 
     async def run_answer(self, answer: str) -> bool:
         """Runs an answer as a step, and returns whether it succeeded."""
+        from unstuck.tasks.loader import parse_answer
+
         try:
             step = parse_answer(answer)
             if not traits_of(step.verb).operator_may_use:

@@ -81,6 +81,12 @@ def transport() -> Any:
         return importlib.import_module("playwright._impl._transport").PipeTransport
 
 
+def driver_command() -> tuple[list[str], dict[str, str]]:
+    """The command that starts the driver, and its environment."""
+    driver = importlib.import_module("playwright._impl._driver")
+    return [*driver.compute_driver_executable(), "run-driver"], driver.get_driver_env()
+
+
 def stoppers() -> tuple[tuple[Any, str], tuple[Any, str]]:
     """The class and method that stop the sync driver, and the async one. Patching them covers `with` blocks."""
     try:

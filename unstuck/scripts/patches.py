@@ -15,7 +15,7 @@ import traceback
 from typing import Any
 
 from unstuck.core.task import Place
-from unstuck.scripts import internals, methods
+from unstuck.scripts import early_driver, internals, methods
 from unstuck.scripts.bridge import inside, is_sync
 from unstuck.scripts.registry import registry
 
@@ -50,10 +50,9 @@ def _wrapped(original: Any, role: methods.Role) -> Any:
         ):
             return None
         from unstuck.scripts.calls import Call
-        from unstuck.scripts.routing import INTERCEPTORS
 
         arguments = dict(zip(parameters(), args, strict=False)) | options
-        return INTERCEPTORS[role](Call(None, owner, original.__name__, original, arguments, _callers()))
+        return _interceptor(role)(Call(None, owner, original.__name__, original, arguments, _callers()))
 
     @functools.wraps(original)
     def blocking(self: Any, *args: Any, **options: Any) -> Any:
@@ -67,6 +66,14 @@ def _wrapped(original: Any, role: methods.Role) -> Any:
         return await (intercept(self, args, options) or original(self, *args, **options))
 
     return waiting if inspect.iscoroutinefunction(original) else blocking
+
+
+@functools.cache
+def _interceptor(role: methods.Role) -> Any:
+    # A launch does not wait for the engine's import.
+    if role == "launch":
+        return importlib.import_module("unstuck.scripts.launching").on_launch
+    return importlib.import_module("unstuck.scripts.routing").INTERCEPTORS[role]
 
 
 def _callers() -> tuple[Place, ...]:
@@ -93,14 +100,19 @@ def _show_true_failures(request_class: Any) -> None:
 
 
 def _load_while_driver_starts() -> None:
-    """The engine takes about as long to import as Playwright's driver does to start, in its own process."""
+    """Half of the engine is imported while Playwright's driver starts, and the rest while the browser does."""
     transport = internals.transport()
     spawn = transport.connect
 
+    def load() -> None:
+        for name in ("scripts.launching", "recovery.storage.store"):
+            importlib.import_module(f"unstuck.{name}")
+
     async def connect(self: Any) -> None:
-        await spawn(self)
+        with early_driver.offered():
+            await spawn(self)
         # By then the driver has its first message.
-        asyncio.get_running_loop().call_later(0.002, importlib.import_module, "unstuck.scripts.routing")
+        asyncio.get_running_loop().call_later(0.002, load)
 
     transport.connect = connect
 

@@ -118,5 +118,4 @@ INTERCEPTORS: dict[Role, Callable[[Call], Coroutine[Any, Any, Any] | None]] = {
     "setup": _on_setup,
     "mock": _on_mock,
     "context": launching.on_new_context,
-    "launch": launching.on_launch,
 }

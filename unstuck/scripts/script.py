@@ -73,7 +73,8 @@ class Script:
         from unstuck.agent import page
         from unstuck.core.safety.gate import acts
 
-        importlib.import_module("unstuck.job.lifecycle")
+        for name in ("scripts.routing", "job.lifecycle"):
+            importlib.import_module(f"unstuck.{name}")
         page.script()
         # Its word lists are compiled at first use.
         acts("Name")
