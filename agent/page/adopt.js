@@ -92,5 +92,20 @@ function adopt({found, target, verb, parts, forced, look: options}) {
   return {doc: documentId, shown, hidden: describeAll(hidden.slice(0, 10)), aim: aimed, look: options ? look(options) : null};
 }
 
+// What a script's check has looked at: a "refusal", something "new" since the action began, or something that is the
+// "same". With nothing in view, its words are "gone" if the page showed them before, and otherwise it is "absent".
+function subjectOfCheck({found = [], known, words, ref, checked}) {
+  const shown = found.slice(0, 40).filter(isRendered), added = linesSince(known);
+  if (!shown.length) return words && baseline.lines?.some(line => fold(line).includes(fold(words))) ? 'gone' : 'absent';
+  const objections = messageElements().filter(each => !isUntouched(each, baseline.messages) && !['', 'good', 'plain'].includes(toneOf(each)));
+  const isNew = element => {
+    if (element === deref(ref) && checked !== null) return (element.checked ?? element.ariaChecked === 'true') !== checked;
+    return shownText(element).split('\n').map(tidy).some(text => text && added.some(line => tidy(line).includes(text)));
+  };
+  const objects = element => element.matches(FIELDS) ? element.ariaInvalid === 'true' || activity.tally.invalid.includes(element)
+    : objections.some(each => contains(each, element) || tidy(each.innerText) === tidy(element.innerText)) || (isNew(element) && colourOf(element) === 'red' && !isBadge(element));
+  return shown.some(objects) ? 'refusal' : shown.some(isNew) ? 'new' : 'same';
+}
+
 const original = ref => deref(ref) && (adopted.get(deref(ref)) || deref(ref));
 const inside = ({found: scopes, refs}) => refs.filter(ref => scopes.some(scope => contains(scope, deref(ref))));

@@ -106,11 +106,16 @@ const databaseError = perEpoch(() => {
   return isPrinted ? tidy(pageText().split('\n').find(line => line.includes(found))).slice(0, 200) : '';
 });
 
-// The new text that has no markup of a message. `known` has the hashes of the lines of the document before this one.
+// The lines that the action has brought. `known` has the hashes of those of the document before this one.
+function linesSince(known) {
+  const before = new Set(baseline.lines ? baseline.lines.map(hash) : known);
+  return steadyLines().filter(line => !before.has(hash(line)));
+}
+
+// The new text that has no markup of a message.
 function unmarkedMessages({known}) {
-  const before = new Set(baseline.lines ? baseline.lines.map(hash) : known), found = new Set();
   if (!document.body || (!baseline.lines && !known)) return [];
-  const added = steadyLines().filter(line => !before.has(hash(line))).join('\n');
+  const added = linesSince(known).join('\n'), found = new Set();
   const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   for (let node, count = 0; added && count < 5000 && found.size < 40 && (node = walker.nextNode()); count++) {
     const text = tidy(node.data), holder = node.parentElement;

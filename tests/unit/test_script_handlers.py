@@ -51,4 +51,4 @@ def test_a_failure_that_would_still_end_the_job(tmp_path, source, timeout):
 
 def test_only_an_assertion_in_the_same_function_checks_a_call(tmp_path):
     (file := tmp_path / "script.py").write_text("def a():\n call()\ndef b():\n call()\n assert ok\n call()")
-    assert [handlers.asserts_after([Place(str(file), line)]) for line in (2, 4, 6)] == [False, True, False]
+    assert [handlers.asserts_from([Place(str(file), line)]) for line in (2, 4, 6)] == [False, True, False]

@@ -340,11 +340,11 @@ class Wait(Call):
         assert self._task
         return self._task.result()
 
-    async def shown(self) -> str:
-        """The text that the script has seen through this call."""
+    @property
+    def result(self) -> Any:
+        """Of a call that has passed."""
         assert self._task
-        result = self._task.result()
-        return f"{self.words} {result if isinstance(result, str) else ''} {await text_of(self.finder)}"
+        return self._task.result()
 
 
 async def text_of(finder: Finder | None) -> str:

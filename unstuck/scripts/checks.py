@@ -1,46 +1,155 @@
-"""What a script's own check says of its intent. A test may provoke a refusal on purpose, and a job never does."""
+"""Whether a script has seen that its action was turned down. A test may provoke a refusal, and a job never does.
+
+It has if a check of its own looked at the refusal, or asserted that nothing came of the action. No other check counts.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Collection
+from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
+from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.progress import Progress
+from unstuck.agent.world import World
 from unstuck.core.language import lexicon
-from unstuck.scripts.calls import Wait
-from unstuck.scripts.finder import Finder
+from unstuck.scripts import handlers, methods
+from unstuck.scripts.calls import Action, Call, Wait
+from unstuck.scripts.finder import Finder, Unguardable
+
+# A longer text, such as a whole page, has a word of refusal somewhere.
+_LONGEST_MESSAGE = 600
+# A script waits for these so that it can go on, whatever came of its action.
+_READINESS = re.compile("enabled|disabled|editable|focused|wait_for_function")
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """A wait or an assertion that has passed, or a read."""
+
+    call: Call
+    # The text that it asked for or got.
+    words: str
+    # It found something absent or false.
+    negative: bool
+    # What the script makes of the result is not known.
+    is_read: bool = False
+
+    @property
+    def is_asserted(self) -> bool:
+        """A mere wait keeps pace with the page, and a mere read may only be printed."""
+        call = self.call
+        return handlers.asserts_from(call.callers) if self.is_read else isinstance(call, Wait) and call.is_assertion
+
+    @classmethod
+    def of_wait(cls, wait: Wait, result: Any) -> Check:
+        if wait.name in methods.READS:
+            return cls.of_read(wait, result)
+        return cls(wait, wait.words, wait.negative)
+
+    @classmethod
+    def of_read(cls, call: Call, result: Any) -> Check:
+        text = " ".join(map(str, result)) if isinstance(result, list) else result
+        words = text if text and isinstance(text, str) else call.finder.parsed.words if call.finder else ""
+        return cls(call, words, not result, is_read=True)
+
+
+class Finding(Enum):
+    REFUSAL = auto()
+    # The page is as it was before the action.
+    NO_CHANGE = auto()
+    # The action has brought something else: a new page, an entry in a list, a dialog that closed.
+    CHANGE = auto()
+    NOTHING = auto()
+
+
+class RefusalChecks:
+    """The checks that follow one action."""
+
+    def __init__(self, world: World, action: Action | None) -> None:
+        self._world, self._action, self._has_seen_change = world, action, False
+
+    async def shows(self, check: Check, progress: Progress, quote: str) -> bool:
+        """`quote` is the refusal in the page's own words, if it has any."""
+        finding = await self._finding(check, progress, quote)
+        self._has_seen_change |= finding is Finding.CHANGE
+        # A script that has checked for the action's effect is not then asserting that it had none.
+        is_asserted = finding is Finding.NO_CHANGE and check.is_asserted and not self._has_seen_change
+        return finding is Finding.REFUSAL or is_asserted
+
+    async def _finding(self, check: Check, progress: Progress, quote: str) -> Finding:
+        call, finder = check.call, check.call.finder
+        if not progress.dispatch or (check.negative and _looks_for_error(finder)):
+            return Finding.NOTHING
+        if not check.negative and reports_error(check.words, quote) and check.words.strip() not in self._entries:
+            return Finding.REFUSAL
+        if _READINESS.search(call.name):
+            return Finding.NOTHING
+        if not finder:
+            return _of_whole_page(check, progress)
+        match await self._subject(finder, check, progress):
+            case "refusal":
+                return Finding.REFUSAL
+            case "same":
+                return Finding.NOTHING if _says_success(check.words) and not check.negative else Finding.NO_CHANGE
+            case "new":
+                return Finding.REFUSAL if self._names_answer(check, progress) else Finding.CHANGE
+            case "gone":
+                return Finding.CHANGE
+            case "absent":
+                return self._of_absence(check, finder)
+        return Finding.NOTHING
+
+    async def _subject(self, finder: Finder, check: Check, progress: Progress) -> str | None:
+        """See `subjectOfCheck` in adopt.js."""
+        element = progress.made.element
+        own = {"ref": element.ref, "checked": element.checked} if element and progress.on_same_page else {}
+        with contextlib.suppress(Interrupted, Unresponsive, Unguardable):
+            return await finder.subject(self._world.session, known=progress.made.lines, words=check.words, **own)
+        return None
+
+    def _names_answer(self, check: Check, progress: Progress) -> bool:
+        """It asks by its words for a line that has no look of an error, with which the page answered the refusal."""
+        words, view = check.words.strip(), progress.view
+        is_answer = progress.on_same_page or view.posted
+        is_named = bool(words) and not check.negative and (check.is_asserted or not check.is_read)
+        is_line = any(words.casefold() in each.casefold() for each in view.added or (view.heading,))
+        is_entry = any(len(each) > 2 and each in words for each in self._entries)
+        return is_answer and is_named and is_line and not (_says_success(words) or is_entry)
+
+    def _of_absence(self, check: Check, finder: Finder) -> Finding:
+        if _says_success(f"{check.words} {finder.selector}"):
+            return Finding.REFUSAL
+        is_effect = check.words and not lexicon.says(check.words, "loading") and finder.parsed.role != "dialog"
+        return Finding.NO_CHANGE if is_effect else Finding.NOTHING
+
+    @property
+    def _entries(self) -> list[str]:
+        """A page may list one before the site has answered."""
+        typed = [each.step.value or "" for each in self._world.history.unsubmitted]
+        return [*typed, *(self._action.file_names if self._action else ())]
+
+
+def _of_whole_page(check: Check, progress: Progress) -> Finding:
+    before, view = progress.made.before, progress.view
+    if check.is_read and check.call.name != "title":
+        return Finding.NO_CHANGE
+    return Finding.NO_CHANGE if view.posted or (view.url, view.title) == (before.url, before.title) else Finding.CHANGE
 
 
 def expects_success(wait: Wait) -> bool:
-    if wait.negative:
-        return _looks_for_error(wait.finder)
-    return lexicon.says(wait.words, "success") and not lexicon.says(wait.words, "refusal")
-
-
-def only_keeps_pace(wait: Wait, progress: Progress) -> bool:
-    """It waits for the next page, whatever that says, or for the action's dialog to close."""
-    if not progress.dispatch:
-        return False
-    before, view, element = progress.made.before, progress.view, progress.made.element
-    if wait.negative:
-        return bool(element and element.in_modal and wait.finder and wait.finder.parsed.role == "dialog")
-    is_address = wait.name == "wait_for_url" and wait.page.url != before.url
-    is_heading = wait.words == view.heading != before.heading and view.status < 400 and not view.posted
-    return (is_address or is_heading) and not lexicon.says(wait.words, "refusal", "trouble", "error_page")
-
-
-def awaits_entry(wait: Wait, added: Collection[str], entered: Collection[str]) -> bool:
-    """It waits for the page to list what was entered, which a page may do before the site has answered."""
-    return not wait.negative and wait.words in entered and wait.words in added
-
-
-def found_no_error(finder: Finder | None, result: Any) -> bool:
-    return not result and _looks_for_error(finder)
+    return _looks_for_error(wait.finder) if wait.negative else _says_success(wait.words)
 
 
 def reports_error(text: str, quoted: str) -> bool:
-    return lexicon.says(text[:2000], "refusal", "error_page") or bool(quoted and quoted in " ".join(text.split()))
+    is_worded = len(text) < _LONGEST_MESSAGE and lexicon.says(text, "refusal", "error_page")
+    return is_worded or bool(quoted and quoted in " ".join(text.split()))
+
+
+def _says_success(words: str) -> bool:
+    return lexicon.says(words, "success") and not lexicon.says(words, "refusal")
 
 
 def _looks_for_error(finder: Finder | None) -> bool:

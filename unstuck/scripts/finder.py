@@ -97,6 +97,9 @@ class Finder:
         refs = await self._call(session, self._frame.locator(scope), "inside", {"refs": refs})
         return [each for each in candidates if each.ref in (refs or ()) or (each.role == "pixels" and scope == ":root")]
 
+    async def subject(self, session: Session, **options: Any) -> str | None:
+        return await self._call(session, self.locator, "subjectOfCheck", options)  # type: ignore[no-any-return]
+
     async def _call(self, session: Session, locator: Any, name: str, options: object) -> Any:
         if self._frame.is_detached():
             raise Unguardable if session.tabs else Interrupted

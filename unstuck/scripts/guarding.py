@@ -35,8 +35,9 @@ from unstuck.engine.open_ended import MORE_TO_COME
 from unstuck.scripts import catching_up, failures, internals, selector_engine
 from unstuck.scripts.bridge import awaitable, inside, real
 from unstuck.scripts.calls import Action, Call, End, Wait
+from unstuck.scripts.checks import Check
 from unstuck.scripts.failure_handler import FailureHandler
-from unstuck.scripts.finder import Finder, Unguardable
+from unstuck.scripts.finder import Unguardable
 from unstuck.scripts.outcome_tracker import HEALTHY_WAIT, OutcomeTracker
 from unstuck.scripts.script import Script
 from unstuck.scripts.sighting import sight_ahead
@@ -52,7 +53,7 @@ class Guard:
         # Whether the script is in a guarded call. Any other that it makes meanwhile goes straight to Playwright.
         self.is_busy = False
         # What the script has read since its last action, and whether it waits for that action's response.
-        self.reads: list[tuple[Finder | None, Any]] = []
+        self.reads: list[Check] = []
         self.reads_replies = self._asked_for_reply = False
         # Playwright runs `add_locator_handler` handlers only during actions that it performs itself.
         self.has_own_handlers = False
@@ -176,7 +177,7 @@ class Guard:
             self._interpreter.run.warn(said)
 
     def note_read(self, call: Call, result: Any) -> None:
-        self.reads = [*self.reads[-9:], (call.finder, result)]
+        self.reads = [*self.reads[-9:], Check.of_read(call, result)]
         if call.name.startswith("evaluate") and self._is_serving:
             self._has_evaluated = True
             catching_up.forget_readings(self.world)

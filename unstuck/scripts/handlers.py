@@ -55,12 +55,12 @@ def discards_result(place: Place) -> bool:
     return place.line in _source(place.file).bare_calls
 
 
-def asserts_after(callers: Sequence[Place]) -> bool:
+def asserts_from(callers: Sequence[Place]) -> bool:
     """A plain `assert` may check anything, in ways that the guard does not see."""
     for place in callers:
         source = _source(place.file)
         own = source.function_at(place.line)
-        if any(line > place.line and source.function_at(line) == own for line in source.asserts):
+        if any(line >= place.line and source.function_at(line) == own for line in source.asserts):
             return True
     return False
 
@@ -92,7 +92,7 @@ def _source(file: str) -> _Source:
         [block for node in nodes if (block := _block(file, node))],
         {line for node in nodes if _is_bare_navigation(node) for line in _lines([node])},
         {line for node in nodes if isinstance(node, ast.Lambda) for line in _lines([node])},
-        [_lines([node]).start for node in nodes if _is_assertion(node)],
+        [_lines([node])[-1] for node in nodes if _is_assertion(node)],
         [_lines([node]) for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)],
     )
 

@@ -31,7 +31,7 @@ from unstuck.core.trace import Symptom
 from unstuck.recovery.strategies import strategies
 from unstuck.scripts import checks, handlers
 from unstuck.scripts.calls import Action, Call, End, Wait, text_of
-from unstuck.scripts.finder import Finder
+from unstuck.scripts.checks import Check, RefusalChecks
 from unstuck.scripts.first_try import WRONG_PAGE, FirstTry, cannot_change
 
 # Seconds that recovery gets after a call's own timeout has run out.
@@ -51,7 +51,7 @@ _FOR_THE_ACTION = (
     "restore_values",
 )
 _FAILED_WRITE = (Symptom.WRITE_REJECTED, Symptom.WRITE_UNKNOWN)
-# The site has said no. A script that then checks anything but a success has seen what it came for.
+# The site has said no, which a test may have come for.
 _TURNED_DOWN = (Symptom.WRITE_REJECTED, Symptom.OBJECTION)
 # While one of these lasts, the timeout of the script's wait does not count.
 _PAUSES_WAIT = (Symptom.WRITE_PENDING, Symptom.WRITE_REFUSED, Symptom.NO_EFFECT, *WRONG_PAGE)
@@ -64,7 +64,7 @@ class ScriptSide(Protocol):
     """What the tracker needs of the guard. See `Guard` for each member."""
 
     world: World
-    reads: list[tuple[Finder | None, Any]]
+    reads: list[Check]
     reads_replies: bool
     last_reply: Any
 
@@ -89,9 +89,8 @@ class OutcomeTracker:
         # The script has gone on, and its call has no bearing on the step unless the field shows trouble.
         self.is_reading_back = False
         self._has_gone_first = self._may_go_on = self._wait_is_paused = False
-        self._script_saw_failure = self._has_checked = False
-        # While the page lists this, only a check that finds an error has seen a refusal.
-        self._awaited_entry: str | None = None
+        self._script_saw_failure = False
+        self._checks = RefusalChecks(self._world, self.action)
 
     async def go_first(self, progress: Progress, is_known: Callable[[Symptom], bool]) -> None:
         action = self.action
@@ -257,8 +256,6 @@ class OutcomeTracker:
         if not trouble:
             return None
         wait.note_page(progress.view.digest)
-        if checks.awaits_entry(wait, progress.view.added, self._entered(progress)):
-            self._awaited_entry = wait.words
         symptom = trouble.symptom
         self._script_saw_failure |= symptom is Symptom.WRITE_REFUSED and self._guard.reads_replies
         passed = await self._poll(progress, wait, trouble)
@@ -275,10 +272,6 @@ class OutcomeTracker:
         self._pause_or_restart(wait, symptom)
         return trouble
 
-    def _entered(self, progress: Progress) -> list[str]:
-        typed = [each.step.value or "" for each in self._world.history.unsubmitted]
-        return [*typed, *(self.action.file_names if self.action else ())]
-
     def _may_retry_write(self, progress: Progress, wait: Wait) -> bool:
         """A handler around both the write and the wait for it is the start of a retry."""
         if not (self.action and progress.wrote) or progress.made.verdict.outcome is Outcome.RETRYABLE:
@@ -288,18 +281,27 @@ class OutcomeTracker:
 
     async def _poll(self, progress: Progress, wait: Wait, trouble: Trouble) -> bool:
         """Whether the wait has passed. Also notes whether that showed the failure to the script."""
-        if trouble.symptom not in _FAILURES or checks.expects_success(wait) or checks.only_keeps_pace(wait, progress):
+        if trouble.symptom not in _FAILURES or checks.expects_success(wait):
             return await wait.has_come(0)
         # The page may take a moment to show the failure that the script is waiting for.
         passed = await wait.has_come(None if checks.reports_error(wait.words, "") else 0.5)
-        is_refusal = trouble.symptom in (*_TURNED_DOWN, Symptom.VALUE_REFUSED) or is_login(self._world, progress)
-        if passed and is_refusal and self._awaited_entry not in progress.view.added:
-            self._has_checked = True
-            self._script_saw_failure |= not self._hides_rejection(progress, trouble)
-        elif passed and not wait.negative:
-            shows_on_page = trouble.symptom not in (*_FAILED_WRITE, Symptom.WRITE_REFUSED)
-            self._script_saw_failure |= shows_on_page or checks.reports_error(await wait.shown(), trouble.quote)
+        if passed and not self._script_saw_failure:
+            self._script_saw_failure = await self._has_seen(progress, trouble, Check.of_wait(wait, wait.result))
         return passed
+
+    async def _has_seen(self, progress: Progress, trouble: Trouble, check: Check) -> bool:
+        symptom = trouble.symptom
+        # Nothing is written by either, and a job fails at its next step.
+        if not check.is_read and (symptom is Symptom.VALUE_REFUSED or is_login(self._world, progress)):
+            return True
+        if symptom in _TURNED_DOWN:
+            is_shown = await self._checks.shows(check, progress, trouble.quote)
+            return is_shown and not self._hides_rejection(progress, trouble)
+        if check.negative:
+            return False
+        if isinstance(check.call, Wait) and symptom not in (*_FAILED_WRITE, Symptom.WRITE_REFUSED):
+            return True
+        return checks.reports_error(f"{check.words} {await text_of(check.call.finder)}", trouble.quote)
 
     def _hides_rejection(self, progress: Progress, trouble: Trouble) -> bool:
         """The page changed ahead of the reply, and has not since. So no check of it can have shown the refusal."""
@@ -361,15 +363,14 @@ class OutcomeTracker:
         symptom, guard, following = trouble.symptom, self._guard, self.call
         if symptom in (Symptom.WRITE_REJECTED, Symptom.WRITE_REFUSED) and guard.reads_replies:
             return True
-        has_asserted = isinstance(following, End) and self.action and handlers.asserts_after(self.action.callers)
-        has_read = any(not checks.found_no_error(*each) for each in guard.reads) if guard.reads else has_asserted
-        if symptom in _TURNED_DOWN and (has_read or self._has_checked):
+        is_last = isinstance(following, End) and not guard.reads
+        if symptom in _TURNED_DOWN and is_last and self.action and handlers.asserts_from(self.action.callers):
             return not self._hides_rejection(progress, trouble)
         retries = isinstance(following, Action) and (following.repeats(self.action) or is_login(self._world, progress))
         if symptom is Symptom.WRITE_REFUSED and retries:
             return True
-        for finder, result in guard.reads:
-            if checks.reports_error(f"{result} {await text_of(finder) if result else ''}", trouble.quote):
+        for check in guard.reads:
+            if await self._has_seen(progress, trouble, check):
                 return True
         return False
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -79,6 +80,38 @@ page.click("button")"""
         done = execute(unstuck, "--json", write(unstuck.folder, body), site.url)
     assert site.writes == [{"to": "order", "n": "12", "port": "Cork"}], done.stderr
     assert "select_option" in json.loads(done.stdout)["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("between", "sent"),
+    [("import time; time.sleep(0.6)", "12"), ("page.wait_for_timeout(600); page.evaluate('n.stepUp()')", "2")],
+)
+def test_a_field_is_read_back_as_it_was_set_however_late_the_next_call_comes(unstuck, between, sent):
+    page = """<label>Count <input id=n type=number></label><button onclick="send('order', 'Ordered', {n: n.value})">Order</button>
+        <script>n.oninput = () => { n.oninput = null; fetch('/default').then(() => n.value = 1) }</script>"""
+    body = f'page.get_by_label("Count").fill("12")\n{between}\npage.get_by_text("Order").click()'
+    with Site({"/": page, "/default": {"body": "1", "delay": 0.2}}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert (done.returncode, site.writes) == (0, [{"to": "order", "n": sent}]), done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.parametrize(
+    ("change", "is_early"),
+    [("", True), ("os.environ['X'] = '1'", False), ("os.umask(0o027)", False), ("os.chdir('/')", False)],
+)
+def test_a_script_gets_the_early_driver_only_if_it_would_have_started_the_same(unstuck, change, is_early):
+    (unstuck.folder / "job.py").write_text(f"""import os
+from playwright.sync_api import sync_playwright
+def children():
+    return open(f"/proc/self/task/{{os.getpid()}}/children").read().split()
+early = children()
+{change}
+with sync_playwright() as playwright:
+    print(len(early), len(children()), children() == early, playwright.chromium.name)
+print(children())""")
+    done = execute(unstuck, "job.py")
+    assert (done.stdout, done.stderr) == (f"1 1 {is_early} chromium\n[]\n", "")
 
 
 def test_a_rejected_write_that_was_never_looked_at_fails_the_script_only_at_its_end(unstuck):

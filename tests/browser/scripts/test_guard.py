@@ -168,13 +168,28 @@ _REFUSING = {
     "/vans/AB21/edit": "<h1>Van AB21</h1><button onclick=post('sell')>Sell</button>",
     "/chat": """<textarea></textarea><button onclick="say(q('textarea').value)">Send</button>
         <script>const say = text => post('say', {text}).then(() => q('p').append(`You: ${text}`))</script><p>""",
+    "/seat": """<h1>Seats</h1><button onclick="take(this)">Take</button><i class=spin></i><p></p><b id=left>4 left</b>
+        <script>async function take(button) {
+          [button.disabled, q('i').textContent] = [true, '◌'];
+          await post('file');
+          [button.disabled, q('i').textContent, q('p').textContent] = [false, '', 'Platz belegt'];
+        }</script>""",
 }
 _ADD = 'page.get_by_label("Name").fill("Ada")\npage.get_by_text("Add").click()\npage.wait_for_url("**/list")'
 _UPLOAD = 'page.get_by_label("File").set_input_files("job.py")\nexpect(page.get_by_text("job.py")).to_be_visible()'
 _IN_DIALOG = 'page.goto(page.url + "ask")\npage.get_by_text("Go").click()'
 _MOVED = 'page.goto(page.url + "vans/KX19/edit")'
 _APOLOGY = 'page.goto(page.url + "chat")\npage.focus("textarea")\npage.keyboard.type("Sorry about the error")'
+_SEAT = 'page.goto(page.url + "seat")\npage.get_by_text("Take").click()\nexpect(page.locator(".spin")).to_be_hidden()'
 _CHECKS = {
+    "only the spinner": (_SEAT, 1),
+    "only the button": (f'{_SEAT}\nexpect(page.get_by_text("Take")).to_be_enabled()', 1),
+    "only what it prints": (f'{_SEAT}\nprint(page.title(), page.locator("#left").inner_text())', 1),
+    "only that there is an answer": (f'{_SEAT}\nexpect(page.locator("p")).not_to_be_empty()', 1),
+    "a plain answer by its words": (f'{_SEAT}\nexpect(page.locator("p")).to_have_text("Platz belegt")', 0),
+    "that nothing changed": (f'{_SEAT}\nexpect(page.locator("#left")).to_have_text("4 left")', 0),
+    "the same by assert": (f'{_SEAT}\nassert page.locator("#left").inner_text() == "4 left"', 0),
+    "that no success shows": (f'{_SEAT}\nexpect(page.get_by_text("Booked")).to_have_count(0)', 0),
     "only the address": (_ADD, 1),
     "only the heading": (f'{_ADD}\nexpect(page.get_by_role("heading", name="People")).to_be_visible()', 1),
     "only the dialog": (f'{_IN_DIALOG}\nexpect(page.get_by_role("dialog")).to_be_hidden()', 1),
