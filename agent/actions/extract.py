@@ -28,11 +28,15 @@ class ExtractAction(ReadAction):
     async def perform(self) -> Trouble | None:
         step, world, progress = self.step, self.world, self.progress
         element = self.found.element if isinstance(self.found, Match) else None
+        # The data may arrive, and the signs of loading go, just after a placeholder has been read.
+        before = None if progress.view.idle else await Surroundings.of(world, element)
         value = await self._read(element)
         if isinstance(value, Trouble):
             return value
         around = await Surroundings.of(world, element)
         if trouble := failed_to_load(world, progress, around, value) or still_loading(world, progress, around, value):
+            return trouble
+        if before and (trouble := still_loading(world, progress, before, value)):
             return trouble
         if isinstance(value, list) and (trouble := self._check_list(value, around)):
             return trouble
