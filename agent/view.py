@@ -38,6 +38,8 @@ class Message:
     form: Sequence[int] = ()
     blank: bool = False
     in_dialog: bool = False
+    # It is amber, or named as a warning.
+    warns: bool = False
 
     def __str__(self) -> str:
         return f"{self.field}: {self.text}" if self.field and self.field not in self.text else self.text

@@ -14,6 +14,7 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import conditions, effects, readiness
 from unstuck.agent.verify.expectation import check_expectation
 from unstuck.agent.verify.pending import pending_work
+from unstuck.agent.verify.redirects import found_another
 from unstuck.agent.world import World
 from unstuck.core.task import Step
 from unstuck.core.trace import Symptom
@@ -115,6 +116,8 @@ class PageAction:
     async def verify(self) -> Trouble | None:
         """Runs once the page has settled and shows no plain failure."""
         world, progress = self.world, self.progress
+        if trouble := await found_another(world, progress):
+            return trouble
         if self.step.expect:
             return await check_expectation(world, progress, self.step.expect)
         if trouble := pending_work(world, progress):

@@ -12,7 +12,7 @@ const messageElements = perEpoch(() => all(MESSAGES).slice(0, 200).filter(elemen
 const hues = new Map();
 let palette;
 
-// "red", "green", "other", or nothing for a grey. A canvas reads every notation of a colour.
+// "red", "amber", "green", "other", or nothing for a grey. A canvas reads every notation of a colour.
 function hueOf(colour) {
   if (!hues.has(colour)) {
     palette ??= new OffscreenCanvas(1, 1).getContext('2d', {willReadFrequently: true});
@@ -22,7 +22,7 @@ function hueOf(colour) {
     const [r, g, b, alpha] = palette.getImageData(0, 0, 1, 1).data, high = Math.max(r, g, b), low = Math.min(r, g, b);
     const isGrey = !alpha || high - low < 10 || (high - low) / (255 - Math.abs(high + low - 255)) < 0.3;
     const angle = Math.atan2(Math.sqrt(3) * (g - b), 2 * r - g - b) * 180 / Math.PI;
-    hues.set(colour, isGrey ? '' : angle > -25 && angle < 17 ? 'red' : angle > 75 && angle < 175 ? 'green' : 'other');
+    hues.set(colour, isGrey ? '' : angle > -25 && angle < 17 ? 'red' : angle >= 17 && angle < 62 ? 'amber' : angle > 75 && angle < 175 ? 'green' : 'other');
   }
   return hues.get(colour);
 }
@@ -54,8 +54,9 @@ function toneOf(element) {
   const marks = [...element.classList, element.id].filter(name => !/[:[]|no-?error/i.test(name)).join(' ');
   const hinted = /error|invalid|danger/i.test(marks), isAlert = element.matches('[role=alert],[aria-live=assertive]');
   const announced = element.matches(LIVE) || /alert|toast|snackbar|flash|notif/.test(marks);
-  if (!(hinted || announced || /success/.test(marks)) || isBadge(element)) return '';
+  if (!(hinted || announced || /success|warn/.test(marks)) || isBadge(element)) return '';
   const colour = colourOf(element);
+  if (!(hinted || announced || /success/.test(marks))) return colour === 'amber' ? 'plain' : '';
   if (/success/.test(marks) || (colour === 'green' && !hinted)) return 'good';
   if (colour === 'red' || (isAlert && hinted)) return 'bad';
   // Toasts are alerts whatever they say.
@@ -88,7 +89,7 @@ function asMessage(element, tone) {
   return {
     text: (field === element ? ownMessage(field) || 'it is marked invalid' : tidy(element.innerText)).slice(0, 200), tone, field: name,
     form: fields.map(fieldKey), blank: fields.length > 0 && fields.every(each => each.localName === 'select' || !each.value),
-    in_dialog: Boolean(closest(element, DIALOGS)),
+    in_dialog: Boolean(closest(element, DIALOGS)), warns: tone === 'plain' && (colourOf(element) === 'amber' || element.matches('[class*=warn i]')),
   };
 }
 

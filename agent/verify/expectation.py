@@ -74,6 +74,8 @@ def _is_denied(text: str | None, view: View, complaint: Complaint | None) -> boo
 
 def _outweighs(complaint: Complaint, text: str, progress: Progress) -> bool:
     """A separate message that is both styled and worded as an error counts for more than a thank-you."""
+    if complaint.names_form:
+        return text.casefold() not in complaint.quote.casefold()
     # A form that was emptied after the write may mark its required fields again.
     is_styled = any(
         each.text == complaint.quote and each.tone == "bad" and not each.blank for each in progress.view.messages

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import LOGIN_PAGE, Trouble
-from unstuck.agent.verify import page_errors
+from unstuck.agent.verify import alerts, page_errors
 from unstuck.agent.verify.access import refused_connection
 from unstuck.agent.verify.readiness import error_page, signed_out
 from unstuck.agent.world import World
@@ -18,12 +18,14 @@ def failure(world: World, progress: Progress) -> Trouble | None:
         return trouble
     if thrown := progress.made.thrown:
         return Trouble(Symptom.OBJECTION, thrown, definite=True)
-    if complaint := page_errors.in_dialogs(world, progress):
+    if complaint := alerts.in_dialogs(world, progress):
         return _failed_load(world, progress, complaint) or complaint.as_trouble(definite=True)
     if complaint := page_errors.printed_by_database(world, progress):
         return complaint.as_trouble(definite=True)
     if signed_out(world, progress):
         return LOGIN_PAGE
+    if trouble := _failed_filter(world, progress):
+        return trouble
     # A download leaves the page as it was, even the error page of its first try.
     is_new = (progress.made.changed or progress.earlier) and not (progress.traits.downloads and world.session.downloads)
     if is_new and not (progress.view.text_fresh or progress.traits.hovers or _expects_error(progress)):
@@ -36,6 +38,24 @@ def _failed_load(world: World, progress: Progress, alert: page_errors.Complaint)
     if progress.wrote or progress.on_same_page or not (failed := world.session.network.failed_reads()):
         return None
     return Trouble(Symptom.ERROR_PAGE, f"{failed[-1].failure}, and {alert}", definite=True, outage=failed[-1].is_outage)
+
+
+def _failed_filter(world: World, progress: Progress) -> Trouble | None:
+    """The request that carried the task's value brought no data, and the page says so."""
+    network, view = world.session.network, progress.view
+    errors = [each.text for each in view.messages if each.tone in ("bad", "alert")]
+    if not errors or progress.wrote or not progress.on_same_page or progress.made.reloaded or _expects_error(progress):
+        return None
+    values = [progress.step.value or "", *(each.step.value or "" for each in world.history.unsubmitted)]
+    own = [
+        each for each in network.since(progress.made.mark) if each.kind == "read" and each.request.carries_any(values)
+    ]
+    if not own or own[-1] not in network.failed_reads() or page_errors.tolerates(progress, errors[0]):
+        return None
+    seen = f'{own[-1].failure}, and the page says "{errors[0]}"'
+    return Trouble(
+        Symptom.ERROR_PAGE, seen, definite=not view.timers, quote=errors[0], outage=own[-1].is_outage, stale=True
+    )
 
 
 def _failed_write(world: World, progress: Progress) -> Trouble | None:

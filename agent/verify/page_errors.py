@@ -1,10 +1,10 @@
-"""Finds the page saying no: an error message, an alert that refuses, a dialog that no step answers."""
+"""Finds the page saying no, in a message of its own."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from unstuck.agent.progress import Progress
@@ -12,7 +12,7 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.view import Message
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
-from unstuck.core.language.words import holds_whole, unnumbered
+from unstuck.core.language.words import holds_whole, tokens, unnumbered
 from unstuck.core.safety.gate import acts
 from unstuck.core.trace import Symptom
 
@@ -26,6 +26,8 @@ class Complaint:
     sentence: str
     # It came from the browser's form validation.
     by_validation: bool = False
+    # It is about what was submitted, so a page that is otherwise as expected proves nothing.
+    names_form: bool = False
 
     @classmethod
     def in_page(cls, quote: str) -> Complaint:
@@ -50,6 +52,8 @@ def in_page(world: World, progress: Progress) -> Complaint | None:
     errors = [each for each in _new(world, progress, progress.view.messages) if _is_error(world, progress, each)]
     line = _error_line(world, progress) if submitted and not errors else ""
     complaint = _quoting(errors) or (Complaint.in_page(line) if line else _bare_page(world, progress))
+    if (caution := _caution(world, progress)) and (caution.names_form or not complaint):
+        complaint = caution
     return None if complaint and len(errors) < 2 and _is_a_remark(progress, complaint.quote) else complaint
 
 
@@ -97,6 +101,30 @@ def _bare_page(world: World, progress: Progress) -> Complaint | None:
         return None
     lines = (each for each in view.added if lexicon.says(_untyped(world, progress, each), "trouble"))
     return next((Complaint.in_page(each) for each in lines if not tolerates(progress, each)), None)
+
+
+def _caution(world: World, progress: Progress) -> Complaint | None:
+    """A write is answered by a warning alone: with its form given back, or with a denial that is about that form."""
+    view, before, expect = progress.view, progress.made.before, progress.step.expect
+    if not progress.wrote or (expect and lexicon.says(expect.words, "success")):
+        return None
+    is_given_back = view.posted and view.subject == before.subject and not _may_preview(progress)
+    typed = (each.step.value or "" for each in world.history.unsubmitted)
+    topic = {each for each in tokens(" ".join([before.heading, progress.name, *typed])) if len(each) > 4}
+    for message in (each for each in _new(world, progress, view.messages) if each.warns):
+        said = _untyped(world, progress, message.text)
+        denies, opening = lexicon.says(said, "negation"), re.split(r"[,.;:!]\s", said)[0]
+        # As in "Saved, but the stock is low."
+        if lexicon.says(opening, "success") and not lexicon.says(opening, "negation"):
+            continue
+        if is_given_back or (denies and topic & set(tokens(message.text))):
+            return replace(Complaint.in_page(message.text), names_form=denies)
+    return None
+
+
+def _may_preview(progress: Progress) -> bool:
+    """The task goes on with the form, as it does after "Show preview"."""
+    return not acts(progress.name) and any(each.target for each in progress.upcoming[:1])
 
 
 def warn_of_trouble(world: World, progress: Progress) -> None:
@@ -247,33 +275,6 @@ def _error_line(world: World, progress: Progress) -> str:
         if lexicon.says(_untyped(world, progress, line), "refusal") and not tolerates(progress, line)
     )
     return next((line for line in errors if not lexicon.says(line, "asks_to_confirm")), "")
-
-
-def in_dialogs(world: World, progress: Progress) -> Complaint | None:
-    for dialog in world.session.dialogs:
-        text = dialog.text
-        if dialog.kind != "alert" and not progress.step.dialog:
-            fix = "the step has no `dialog: accept` or `dialog: dismiss`"
-            return Complaint(text, f'the page asked "{text}", and {fix}')
-        if dialog.kind == "alert" and not _is_expected(progress, text) and _alert_refuses(progress, text):
-            return Complaint(text, f'an alert says "{text}"')
-    return None
-
-
-def _is_expected(progress: Progress, alert: str) -> bool:
-    expect = progress.step.expect
-    if tolerates(progress, alert):
-        return True
-    if alert and alert in f"{progress.next_asserts} {(expect and expect.alert) or ''}":
-        return True
-    text = expect.text if expect else None
-    return bool(text and text.casefold() in alert.casefold() and not negated(text, alert))
-
-
-def _alert_refuses(progress: Progress, alert: str) -> bool:
-    dispatch, step = progress.made, progress.step
-    is_only_effect = not (dispatch.wrote or dispatch.changed or step.dialog or step.expect)
-    return lexicon.says(alert, "refusal") or (is_only_effect and not lexicon.says(alert, "success"))
 
 
 def negated(wanted: str, line: str) -> bool:

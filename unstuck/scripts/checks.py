@@ -56,7 +56,7 @@ class Check:
         return cls(call, words, not result, is_read=True)
 
 
-class Finding(Enum):
+class Sign(Enum):
     REFUSAL = auto()
     # The page is as it was before the action.
     NO_CHANGE = auto()
@@ -73,34 +73,34 @@ class RefusalChecks:
 
     async def shows(self, check: Check, progress: Progress, quote: str) -> bool:
         """`quote` is the refusal in the page's own words, if it has any."""
-        finding = await self._finding(check, progress, quote)
-        self._has_seen_change |= finding is Finding.CHANGE
+        sign = await self._sign(check, progress, quote)
+        self._has_seen_change |= sign is Sign.CHANGE
         # A script that has checked for the action's effect is not then asserting that it had none.
-        is_asserted = finding is Finding.NO_CHANGE and check.is_asserted and not self._has_seen_change
-        return finding is Finding.REFUSAL or is_asserted
+        is_asserted = sign is Sign.NO_CHANGE and check.is_asserted and not self._has_seen_change
+        return sign is Sign.REFUSAL or is_asserted
 
-    async def _finding(self, check: Check, progress: Progress, quote: str) -> Finding:
+    async def _sign(self, check: Check, progress: Progress, quote: str) -> Sign:
         call, finder = check.call, check.call.finder
         if not progress.dispatch or (check.negative and _looks_for_error(finder)):
-            return Finding.NOTHING
+            return Sign.NOTHING
         if not check.negative and reports_error(check.words, quote) and check.words.strip() not in self._entries:
-            return Finding.REFUSAL
+            return Sign.REFUSAL
         if _READINESS.search(call.name):
-            return Finding.NOTHING
+            return Sign.NOTHING
         if not finder:
             return _of_whole_page(check, progress)
         match await self._subject(finder, check, progress):
             case "refusal":
-                return Finding.REFUSAL
+                return Sign.REFUSAL
             case "same":
-                return Finding.NOTHING if _says_success(check.words) and not check.negative else Finding.NO_CHANGE
+                return Sign.NOTHING if _says_success(check.words) and not check.negative else Sign.NO_CHANGE
             case "new":
-                return Finding.REFUSAL if self._names_answer(check, progress) else Finding.CHANGE
+                return Sign.REFUSAL if self._names_answer(check, progress) else Sign.CHANGE
             case "gone":
-                return Finding.CHANGE
+                return Sign.CHANGE
             case "absent":
                 return self._of_absence(check, finder)
-        return Finding.NOTHING
+        return Sign.NOTHING
 
     async def _subject(self, finder: Finder, check: Check, progress: Progress) -> str | None:
         """See `subjectOfCheck` in adopt.js."""
@@ -119,11 +119,11 @@ class RefusalChecks:
         is_entry = any(len(each) > 2 and each in words for each in self._entries)
         return is_answer and is_named and is_line and not (_says_success(words) or is_entry)
 
-    def _of_absence(self, check: Check, finder: Finder) -> Finding:
+    def _of_absence(self, check: Check, finder: Finder) -> Sign:
         if _says_success(f"{check.words} {finder.selector}"):
-            return Finding.REFUSAL
+            return Sign.REFUSAL
         is_effect = check.words and not lexicon.says(check.words, "loading") and finder.parsed.role != "dialog"
-        return Finding.NO_CHANGE if is_effect else Finding.NOTHING
+        return Sign.NO_CHANGE if is_effect else Sign.NOTHING
 
     @property
     def _entries(self) -> list[str]:
@@ -132,11 +132,11 @@ class RefusalChecks:
         return [*typed, *(self._action.file_names if self._action else ())]
 
 
-def _of_whole_page(check: Check, progress: Progress) -> Finding:
+def _of_whole_page(check: Check, progress: Progress) -> Sign:
     before, view = progress.made.before, progress.view
     if check.is_read and check.call.name != "title":
-        return Finding.NO_CHANGE
-    return Finding.NO_CHANGE if view.posted or (view.url, view.title) == (before.url, before.title) else Finding.CHANGE
+        return Sign.NO_CHANGE
+    return Sign.NO_CHANGE if view.posted or (view.url, view.title) == (before.url, before.title) else Sign.CHANGE
 
 
 def expects_success(wait: Wait) -> bool:

@@ -111,6 +111,7 @@ class FailureHandler:
         has_failed_write = bool(progress.wrote and incident and incident.symptom not in _LEFT_TO_PLAYWRIGHT)
         incident = incident or (call.given_up[0] if call.given_up else None)
         call.given_up = (incident, stop.status)
+        is_astray = (incident and incident.symptom == Symptom.ASTRAY) or (progress.trouble and progress.trouble.stale)
         if stop.final or (not incident and call is tracker.action):
             self.raise_in_script(call, stop, incident)
         elif isinstance(call, Wait):
@@ -122,7 +123,7 @@ class FailureHandler:
                 self.failure, self.has_told_script = stop, True
         elif call is tracker.action:
             return await self._give_up_action(progress, call, stop, incident)
-        elif (is_in_doubt or (incident and incident.symptom == Symptom.ASTRAY)) and not isinstance(call, End):
+        elif (is_in_doubt or is_astray) and not isinstance(call, End):
             self.raise_in_script(call, stop, incident)
         else:
             if progress.wrote or (incident and incident.symptom == Symptom.OBJECTION):

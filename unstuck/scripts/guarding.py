@@ -54,7 +54,7 @@ class Guard:
         self.is_busy = False
         # What the script has read since its last action, and whether it waits for that action's response.
         self.reads: list[Check] = []
-        self.reads_replies = self._asked_for_reply = False
+        self.reads_replies = self.has_read_body = self._asked_for_reply = False
         # Playwright runs `add_locator_handler` handlers only during actions that it performs itself.
         self.has_own_handlers = False
         self.last_reply: Any = None
@@ -167,7 +167,7 @@ class Guard:
             is_healed = call.was_restarted and call.has_passed
         else:
             self.reads, self.reads_replies = [], self.reads_replies and self._asked_for_reply
-            self._asked_for_reply = self._has_evaluated = False
+            self._asked_for_reply = self.has_read_body = self._has_evaluated = False
             call.reply.set_result(call.result if isinstance(call, Action) else None)
             is_healed = was_stuck and isinstance(call, Action) and (not call.is_made or call.time_left < 0)
         if is_healed and len(self._interpreter.run.incidents) == self._incidents_before:

@@ -47,7 +47,7 @@ UNGUARDED = (
     *("dispatch_event", "drag_to", "drag_and_drop", "drop", "focus", "blur", "select_text", "set_files"),
     *("reload", "go_back", "go_forward", "set_content", "add_script_tag", "down", "up", "insert_text"),
 )
-Role = Literal["page", "close", "setup", "mock", "context", "launch"]
+Role = Literal["page", "close", "setup", "mock", "reply", "context", "launch"]
 # Each with the classes and their methods. None stands for all of them.
 INTERCEPTED: tuple[tuple[Role, tuple[str, ...], tuple[str, ...] | None], ...] = (
     ("page", ("Page", "Frame", "Locator"), (*ACTIONS, *UNGUARDED, *WAITS, *READS, *INSTANT_READS)),
@@ -56,6 +56,7 @@ INTERCEPTED: tuple[tuple[Role, tuple[str, ...], tuple[str, ...] | None], ...] = 
     ("close", ("Page", "BrowserContext", "Browser"), ("close",)),
     ("setup", ("Page", "BrowserContext"), ("route", "add_locator_handler", "expect_response", "clear_cookies")),
     ("mock", ("Route",), ("fulfill", "abort")),
+    ("reply", ("Response",), ("json", "text")),
     ("context", ("Browser",), ("new_context", "new_page")),
     ("launch", ("BrowserType",), ("launch", "launch_persistent_context")),
 )

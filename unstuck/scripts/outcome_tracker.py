@@ -18,7 +18,7 @@ from typing import Any, Protocol
 from playwright.async_api import Error
 
 from unstuck.agent.progress import Progress
-from unstuck.agent.trouble import Trouble
+from unstuck.agent.trouble import REQUEST_PENDING, Trouble
 from unstuck.agent.verbs import traits_of
 from unstuck.agent.verify.pending import offers_next_target
 from unstuck.agent.verify.writes import is_login
@@ -66,6 +66,7 @@ class ScriptSide(Protocol):
     world: World
     reads: list[Check]
     reads_replies: bool
+    has_read_body: bool
     last_reply: Any
 
     @property
@@ -223,6 +224,9 @@ class OutcomeTracker:
         if call is self.action:
             return self._after_acting(progress, trouble)
         if self.is_reading_back:
+            # The look is from the moment of the input, so it cannot show what came of a request.
+            if not trouble and progress.dispatch and self._world.session.network.since(progress.made.mark):
+                trouble = REQUEST_PENDING
             self._may_go_on = trouble is not None
             return trouble
         if self.action and not progress.dispatch:
@@ -294,7 +298,7 @@ class OutcomeTracker:
         # Nothing is written by either, and a job fails at its next step.
         if not check.is_read and (symptom is Symptom.VALUE_REFUSED or is_login(self._world, progress)):
             return True
-        if symptom in _TURNED_DOWN:
+        if symptom in _TURNED_DOWN or trouble.stale:
             is_shown = await self._checks.shows(check, progress, trouble.quote)
             return is_shown and not self._hides_rejection(progress, trouble)
         if check.negative:
@@ -303,16 +307,22 @@ class OutcomeTracker:
             return True
         return checks.reports_error(f"{check.words} {await text_of(check.call.finder)}", trouble.quote)
 
+    def _has_seen_reply(self, progress: Progress) -> bool:
+        """The status alone does not show a refusal that came as a 200."""
+        guard = self._guard
+        return guard.reads_replies and (guard.has_read_body or not 200 <= progress.made.verdict.status < 300)
+
     def _hides_rejection(self, progress: Progress, trouble: Trouble) -> bool:
         """The page changed ahead of the reply, and has not since. So no check of it can have shown the refusal."""
-        view, is_told = progress.view, self._guard.reads_replies or self._world.session.dialogs
+        view, is_told = progress.view, self._has_seen_reply(progress) or self._world.session.dialogs
         has_run_ahead = view.ignores_reply and view.digest != progress.made.before.digest
         return trouble.symptom is Symptom.WRITE_REJECTED and has_run_ahead and not is_told
 
     def _pause_or_restart(self, wait: Wait, symptom: Symptom) -> None:
         if wait.is_left_alone:
             return
-        if symptom in _PAUSES_WAIT or (symptom is Symptom.BUSY and self._wait_is_paused):
+        is_slow = wait.has_failed and not wait.is_assertion and self._world.session.network.busy
+        if symptom in _PAUSES_WAIT or (symptom is Symptom.BUSY and (self._wait_is_paused or is_slow)):
             self._wait_is_paused = True
         elif self._wait_is_paused and symptom not in _FAILURES:
             # The action has gone through, so the wait gets its full timeout from now.
@@ -324,6 +334,9 @@ class OutcomeTracker:
         """Whether the trouble must be dealt with before the script moves on."""
         symptom, wrote = trouble.symptom, progress.wrote
         if symptom is Symptom.BUSY:
+            if progress.earlier:
+                # The script did its waiting before recovery made the action again.
+                return True
             # Playwright does not wait for a page to load before it leaves it.
             return trouble.in_transition and (wrote or self._has_target_next or isinstance(self.call, End))
         if symptom is Symptom.WRITE_PENDING:
@@ -339,7 +352,7 @@ class OutcomeTracker:
         if await self._script_handles(progress, trouble):
             return False
         if symptom in WRONG_PAGE and not wrote:
-            return await self._next_target_is_missing()
+            return trouble.stale or await self._next_target_is_missing()
         if symptom is Symptom.OBJECTION and not wrote:
             submits = acts(progress.name) or bool(progress.element and progress.element.submits)
             return submits and isinstance(self.call, End)
@@ -361,9 +374,9 @@ class OutcomeTracker:
     async def _script_handles(self, progress: Progress, trouble: Trouble) -> bool:
         """Whether the script reads the response, retries by itself, or has read the error from the page."""
         symptom, guard, following = trouble.symptom, self._guard, self.call
-        if symptom in (Symptom.WRITE_REJECTED, Symptom.WRITE_REFUSED) and guard.reads_replies:
+        if symptom in (Symptom.WRITE_REJECTED, Symptom.WRITE_REFUSED) and self._has_seen_reply(progress):
             return True
-        is_last = isinstance(following, End) and not guard.reads
+        is_last = isinstance(following, End) and not (guard.reads or guard.reads_replies)
         if symptom in _TURNED_DOWN and is_last and self.action and handlers.asserts_from(self.action.callers):
             return not self._hides_rejection(progress, trouble)
         retries = isinstance(following, Action) and (following.repeats(self.action) or is_login(self._world, progress))

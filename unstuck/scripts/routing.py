@@ -111,11 +111,17 @@ def _on_mock(call: Call) -> None:
             guard.session.network.write_off(awaitable(call.owner.request))
 
 
+def _on_reply(call: Call) -> None:
+    for guard in registry.guards:
+        guard.has_read_body = True
+
+
 # Given a call, each returns the coroutine that takes its place, or None to let it through.
 INTERCEPTORS: dict[Role, Callable[[Call], Coroutine[Any, Any, Any] | None]] = {
     "page": _on_page,
     "close": _on_close,
     "setup": _on_setup,
     "mock": _on_mock,
+    "reply": _on_reply,
     "context": launching.on_new_context,
 }

@@ -59,6 +59,14 @@ def test_a_job_that_a_stream_started_is_not_started_again_when_the_wait_for_it_f
     assert done.returncode == 1 and [each.path for each in site.requests].count("/job") == 1, done.stderr
 
 
+def test_a_wait_outlasts_its_timeout_while_the_actions_own_request_is_under_way(unstuck):
+    page = """<button onclick="fetch('/report').then(() => flash('Ready'))">Show</button>"""
+    body = 'page.set_default_timeout(1000)\npage.click("button")\npage.wait_for_selector("text=Ready")'
+    with Site({"/": page, "/report": {"body": "1", "delay": 2}}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert done.returncode == 0 and [each.path for each in site.requests].count("/report") == 1, done.stderr
+
+
 def test_a_hidden_field_is_never_taken_for_the_editor_beside_it(unstuck):
     page = """<input hidden><div contenteditable oninput="post('editor')">Notes</div>"""
     with Site({"/": page}) as site:
@@ -84,13 +92,13 @@ page.click("button")"""
 
 @pytest.mark.parametrize(
     ("between", "sent"),
-    [("import time; time.sleep(0.6)", "12"), ("page.wait_for_timeout(600); page.evaluate('n.stepUp()')", "2")],
+    [("import time; time.sleep(1.3)", "12"), ("page.wait_for_timeout(1300); page.evaluate('n.stepUp()')", "2")],
 )
 def test_a_field_is_read_back_as_it_was_set_however_late_the_next_call_comes(unstuck, between, sent):
     page = """<label>Count <input id=n type=number></label><button onclick="send('order', 'Ordered', {n: n.value})">Order</button>
-        <script>n.oninput = () => { n.oninput = null; fetch('/default').then(() => n.value = 1) }</script>"""
+        <script>fetch('/default').then(() => n.value = 1)</script>"""
     body = f'page.get_by_label("Count").fill("12")\n{between}\npage.get_by_text("Order").click()'
-    with Site({"/": page, "/default": {"body": "1", "delay": 0.2}}) as site:
+    with Site({"/": page, "/default": {"body": "1", "delay": 1}}) as site:
         done = execute(unstuck, write(unstuck.folder, body), site.url)
     assert (done.returncode, site.writes) == (0, [{"to": "order", "n": sent}]), done.stderr
 

@@ -168,6 +168,11 @@ _REFUSING = {
     "/vans/AB21/edit": "<h1>Van AB21</h1><button onclick=post('sell')>Sell</button>",
     "/chat": """<textarea></textarea><button onclick="say(q('textarea').value)">Send</button>
         <script>const say = text => post('say', {text}).then(() => q('p').append(`You: ${text}`))</script><p>""",
+    "/rate": """<button onclick="post('rate')">Set</button>""",
+    "POST /rate": {"refused": True, "json": {"ok": False, "message": "Too low"}},
+    "/some": """<select onchange="fetch('/rows?of=' + value).then(() => flash('No luck.', 'alert'))"><option>All<option>Old</select>
+        <button onclick=post('sell')>Sell</button>""",
+    "/rows": {"status": 500, "body": "Broken"},
     "/seat": """<h1>Seats</h1><button onclick="take(this)">Take</button><i class=spin></i><p></p><b id=left>4 left</b>
         <script>async function take(button) {
           [button.disabled, q('i').textContent] = [true, '◌'];
@@ -181,7 +186,13 @@ _IN_DIALOG = 'page.goto(page.url + "ask")\npage.get_by_text("Go").click()'
 _MOVED = 'page.goto(page.url + "vans/KX19/edit")'
 _APOLOGY = 'page.goto(page.url + "chat")\npage.focus("textarea")\npage.keyboard.type("Sorry about the error")'
 _SEAT = 'page.goto(page.url + "seat")\npage.get_by_text("Take").click()\nexpect(page.locator(".spin")).to_be_hidden()'
+_RATE = 'page.goto(page.url + "rate")\nwith page.expect_response("**/rate") as reply:\n    page.click("button")'
+_FILTER = 'page.goto(page.url + "some")\npage.select_option("select", "Old")\npage.wait_for_timeout(300)'
 _CHECKS = {
+    "only the status of a 200": (f"{_RATE}\nassert reply.value.ok", 1),
+    "its body": (f'{_RATE}\nassert not reply.value.json()["ok"]', 0),
+    "a filter that failed": (f'{_FILTER}\npage.click("button")', 1),
+    "the filter's error": (f'{_FILTER}\nexpect(page.get_by_role("alert")).to_be_visible()', 0),
     "only the spinner": (_SEAT, 1),
     "only the button": (f'{_SEAT}\nexpect(page.get_by_text("Take")).to_be_enabled()', 1),
     "only what it prints": (f'{_SEAT}\nprint(page.title(), page.locator("#left").inner_text())', 1),

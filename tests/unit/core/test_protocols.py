@@ -153,6 +153,8 @@ REPLIES = {
     "a nested outcome": (answered({"edit": {"result": "Failure"}}), FAILED),
     "a timeout behind the server": (answered({"success": False, "message": "The bank timed out"}), DOUBT),
     "an error beside a new record": (answered({"order": {"id": 7}, "error": "No mail was sent"}), DOUBT),
+    "an import that skips all": (answered({"updated": 0, "skipped": [{"reason": "Too low"}]}), FAILED),
+    "an import that skips some": (answered({"created": 0, "merged": 3, "skipped": ["Row 9"]}), OK),
     "an import, in part": (answered({"imported": 8, "errors": ["Row 9"]}), DOUBT),
     "a bulk edit, in part": (answered({"results": [{"id": 1, "ok": True}, {"id": 2, "ok": False}]}, 422), DOUBT),
     "a new record that has failed": (answered({"id": 8, "name": "x", "status": "failed", "error": "Leak"}, 201), OK),

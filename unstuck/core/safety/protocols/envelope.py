@@ -31,6 +31,8 @@ _CODES = ("status", "statuscode", "httpstatus", "code")
 _MESSAGES = ("message", "msg", "errmsg", "reason", "detail", "errordescription")
 _WRAPPERS = ("d", "data", "result", "response", "json", "payload")
 _BATCHES = ("results", "responses", "items")
+_COUNTS = ("created", "updated", "deleted", "saved", "imported", "inserted", "processed", "sent", "successcount")
+_LEFT_OUT = ("skipped", "rejected", "failed", "failures", "ignored")
 _IDS = ("id", "uuid", "pk")
 _REDIRECTS = ("redirect", "redirecturl", "redirectto")
 _OWN_KEYS = frozenset((*_SUCCESS_FLAGS, *_ERRORS, *_STATES, *_CODES, *_MESSAGES, *_WRAPPERS, *_IDS)) | {
@@ -64,7 +66,7 @@ def read_data(data: Any, reply: RawReply, depth: int = 0) -> ReplyReading:
     if not isinstance(data, dict):
         return ACCEPTED
     fields = _fields(data)
-    reading = _read_error(fields, reply, depth) or _read_state(fields, reply, depth)
+    reading = _read_error(fields, reply, depth) or _read_state(fields, reply, depth) or _read_tally(fields)
     inner = _read_contents(fields, reply, depth)
     if not reading or inner.meaning is Meaning.PARTIAL:
         return _read_redirect(fields) or inner
@@ -115,6 +117,15 @@ def _read_state(fields: Fields, reply: RawReply, depth: int) -> ReplyReading | N
     if _is_edited(fields, reply) or (depth > 0 and not is_bare and not message) or failed == ["type"]:
         return None
     return ReplyReading(Meaning.UNSURE, message or f"its {failed[0]} is {fields[failed[0]]}")
+
+
+def _read_tally(fields: Fields) -> ReplyReading | None:
+    """As in {"updated": 0, "skipped": […]}."""
+    left_out = next((key for key in _LEFT_OUT if _is_set(fields.get(key))), "")
+    others = (value for key, value in fields.items() if key not in (*_LEFT_OUT, *_OWN_KEYS, "total"))
+    if not left_out or any(map(_is_set, others)) or not any(key in fields for key in _COUNTS):
+        return None
+    return rejection(message_in(fields[left_out]) or f"everything was {left_out}")
 
 
 def _read_code(fields: Fields, message: str) -> ReplyReading | None:
@@ -189,5 +200,4 @@ def _is_edited(fields: Fields, reply: RawReply) -> bool:
 
 def _counts_successes(fields: Fields) -> bool:
     """As in {"imported": 8, "errors": […]}."""
-    counts = ("created", "updated", "deleted", "saved", "imported", "inserted", "processed", "sent", "successcount")
-    return any(_is_set(fields.get(key)) for key in counts)
+    return any(_is_set(fields.get(key)) for key in _COUNTS)
