@@ -53,6 +53,15 @@ class StepPictures(Protocol):
     async def keep(self, progress: Progress, frames: Sequence[tuple[int, Any]]) -> str | None: ...
 
 
+@dataclass(frozen=True, slots=True)
+class Search:
+    """The last read that carried typed values: the document that it left, those values, and the control's name."""
+
+    doc: str = ""
+    values: tuple[str, ...] = ()
+    control: str = ""
+
+
 @dataclass(slots=True)
 class World:
     session: Session
@@ -71,6 +80,7 @@ class World:
     good_replies: dict[str, str] = field(default_factory=dict)
     # The messages that forms showed before anything was entered.
     opening_marks: set[str] = field(default_factory=set)
+    last_search: Search = field(default_factory=Search)
     # The screen as it was when it was last read by OCR.
     picture: Image | None = None
     picture_words: str = ""

@@ -14,7 +14,7 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import conditions, effects, readiness
 from unstuck.agent.verify.expectation import check_expectation
 from unstuck.agent.verify.pending import pending_work
-from unstuck.agent.verify.redirects import found_another
+from unstuck.agent.verify.searches import opened_another
 from unstuck.agent.world import World
 from unstuck.core.task import Step
 from unstuck.core.trace import Symptom
@@ -116,7 +116,7 @@ class PageAction:
     async def verify(self) -> Trouble | None:
         """Runs once the page has settled and shows no plain failure."""
         world, progress = self.world, self.progress
-        if trouble := await found_another(world, progress):
+        if trouble := await opened_another(world, progress):
             return trouble
         if self.step.expect:
             return await check_expectation(world, progress, self.step.expect)

@@ -9,6 +9,7 @@ from unstuck.agent.browser.pointer import Aim
 from unstuck.agent.locate.resolver import Match
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.readiness import another_record, another_subject, values_lost
+from unstuck.agent.verify.searches import acts_on_another
 from unstuck.core.element import Element
 
 
@@ -45,6 +46,7 @@ class ElementAction(PageAction):
             or await self.check_element()
             or another_subject(self.progress, self.element)
             or another_record(self.progress, self.element)
+            or await acts_on_another(self.world, self.progress, self.element)
             or await self.read_confirm_page()
         )
 

@@ -11,6 +11,7 @@ from unstuck.agent.locate.resolver import Match
 from unstuck.agent.traits import Traits
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import inspection
+from unstuck.agent.verify.page_errors import warn_of_doubtful_data
 from unstuck.agent.verify.readiness import values_lost
 from unstuck.agent.verify.wholeness import Surroundings, failed_to_load, still_loading
 from unstuck.agent.widgets.grid import Grid
@@ -40,6 +41,7 @@ class ExtractAction(ReadAction):
             return trouble
         if isinstance(value, list) and (trouble := self._check_list(value, around)):
             return trouble
+        warn_of_doubtful_data(progress)
         if step.shape != "table" and not step.read and value != []:
             return self._keep_texts(value if isinstance(value, list) else [value])
         return self._keep(value)

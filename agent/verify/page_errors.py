@@ -104,22 +104,36 @@ def _bare_page(world: World, progress: Progress) -> Complaint | None:
 
 
 def _caution(world: World, progress: Progress) -> Complaint | None:
-    """A write is answered by a warning alone: with its form given back, or with a denial that is about that form."""
+    """A write is answered by a warning alone: with its form given back, or about what that form held."""
     view, before, expect = progress.view, progress.made.before, progress.step.expect
     if not progress.wrote or (expect and lexicon.says(expect.words, "success")):
         return None
     is_given_back = view.posted and view.subject == before.subject and not _may_preview(progress)
-    typed = (each.step.value or "" for each in world.history.unsubmitted)
-    topic = {each for each in tokens(" ".join([before.heading, progress.name, *typed])) if len(each) > 4}
+    entries = [value for each in world.history.unsubmitted if len(value := each.step.value or "") > 4]
     for message in (each for each in _new(world, progress, view.messages) if each.warns):
         said = _untyped(world, progress, message.text)
-        denies, opening = lexicon.says(said, "negation"), re.split(r"[,.;:!]\s", said)[0]
+        opening = re.split(r"[,.;:!]\s", said)[0]
         # As in "Saved, but the stock is low."
         if lexicon.says(opening, "success") and not lexicon.says(opening, "negation"):
             continue
-        if is_given_back or (denies and topic & set(tokens(message.text))):
-            return replace(Complaint.in_page(message.text), names_form=denies)
+        names_entry = any(holds_whole(message.text, each) for each in entries)
+        names_form = names_entry or _denies_something_of(said, f"{before.heading} {progress.name}")
+        if names_form or is_given_back:
+            return replace(Complaint.in_page(message.text), names_form=names_form)
     return None
+
+
+def _denies_something_of(message: str, subject: str) -> bool:
+    shares_word = any(len(each) > 4 for each in set(tokens(message)) & set(tokens(subject)))
+    return shares_word and lexicon.says(message, "negation", "absence")
+
+
+def warn_of_doubtful_data(progress: Progress) -> None:
+    """As in "Today's figures are not ready", over those of another day."""
+    view = progress.view
+    for message in (each for each in view.messages if each.warns and not tolerates(progress, each.text)):
+        if _denies_something_of(message.text, view.subject):
+            progress.warn(f'the page also says "{message.text}"')
 
 
 def _may_preview(progress: Progress) -> bool:
@@ -136,7 +150,9 @@ def warn_of_trouble(world: World, progress: Progress) -> None:
     is_reply = progress.wrote and progress.on_same_page
     red = [each.text for each in view.messages if is_reply and each.tone == "bad" and each.text in marked]
     good = [each.text for each in view.messages if each.tone == "good"]
-    lines = (*view.text_beside, *marked, *good)
+    # A list of totals has each number on a line of its own.
+    beside = re.sub(r":?\n(?=\d+$)", " ", "\n".join(view.text_beside), flags=re.MULTILINE).splitlines()
+    lines = (*beside, *marked, *good)
     worded = [each for each in lines if lexicon.says(_untyped(world, progress, each).replace(wanted, ""), "trouble")]
     if said := next((each for each in (*worded, *red) if not tolerates(progress, each)), ""):
         progress.warn(f'the page also says "{said}"')

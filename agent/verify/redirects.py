@@ -1,4 +1,4 @@
-"""Notices a link, a search or a `goto` that has led elsewhere, so that the next step would act in the wrong place."""
+"""Notices a link or a `goto` that the site has sent elsewhere, so that the next step would act in the wrong place."""
 
 from __future__ import annotations
 
@@ -9,9 +9,7 @@ from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import page_errors
 from unstuck.agent.world import World
-from unstuck.core.language import lexicon
 from unstuck.core.language.words import holds_whole
-from unstuck.core.task import Condition
 from unstuck.core.trace import Symptom
 
 
@@ -28,24 +26,6 @@ def sent_elsewhere(world: World, progress: Progress) -> Trouble | None:
     is_aside = not (f"{shown}/".startswith(f"{asked}/") or progress.step.call)
     complaint = page_errors.red_banner(world, progress) if is_aside else None
     return complaint.as_trouble(definite=True) if complaint else None
-
-
-async def found_another(world: World, progress: Progress) -> Trouble | None:
-    """A search has led straight to a record, whose page names what was sought only to say that it is not that."""
-    first = next((each for each in world.session.network.since(progress.made.mark) if each.document), None)
-    view, expect = progress.view, progress.step.expect
-    if not (first and first.location and re.search(r"\d", urlsplit(view.url).path)) or progress.wrote:
-        return None
-    typed = (each.step.value or "" for each in world.history.unsubmitted if each.traits.fills)
-    for sought in (each for each in typed if first.request.carries(each) and not holds_whole(view.subject, each)):
-        lines = (await world.look(Condition(text=sought))).text_lines
-        if not lines or not all(lexicon.says(each.replace(sought.casefold(), " "), "absence") for each in lines):
-            continue
-        wanted = (expect.words if expect else "").casefold()
-        is_expected = wanted in lines[0] and wanted not in sought.casefold()
-        if not (is_expected or page_errors.tolerates(progress, lines[0])):
-            return Trouble(Symptom.ASTRAY, f'the search for "{sought}" led to "{view.heading}"', definite=True)
-    return None
 
 
 def _is_another_record(asked: str, shown: str, heading: str, label: str) -> bool:

@@ -19,6 +19,7 @@ from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import NAVIGATING, Trouble
 from unstuck.agent.verbs import ACTIONS
 from unstuck.agent.verify.readiness import another_record, wrong_page
+from unstuck.agent.verify.searches import acts_on_another
 from unstuck.agent.verify.writes import judge_writes
 from unstuck.agent.view import View
 from unstuck.agent.world import World, elements
@@ -124,7 +125,8 @@ class FirstTry:
         action.spot = found["aim"]
         action.is_read_back_later &= bool(action.spot["started"])
         progress.note_element(element := elements(frame, found["shown"])[0])
-        if acts(element.name) and (trouble := another_record(progress, element)):
+        mistaken = another_record(progress, element) if acts(element.name) else None
+        if trouble := mistaken or await acts_on_another(world, progress, element):
             action.may_act = False
             return trouble
         return (self._has_drifted() or self._value_lost()) if action.may_act else self._veto()

@@ -155,6 +155,8 @@ REPLIES = {
     "an error beside a new record": (answered({"order": {"id": 7}, "error": "No mail was sent"}), DOUBT),
     "an import that skips all": (answered({"updated": 0, "skipped": [{"reason": "Too low"}]}), FAILED),
     "an import that skips some": (answered({"created": 0, "merged": 3, "skipped": ["Row 9"]}), OK),
+    "an update of no row": (answered({"result": {"rowsAffected": 0}}), DOUBT),
+    "an update to the same value": (answered({"matchedCount": 1, "modifiedCount": 0}), OK),
     "an import, in part": (answered({"imported": 8, "errors": ["Row 9"]}), DOUBT),
     "a bulk edit, in part": (answered({"results": [{"id": 1, "ok": True}, {"id": 2, "ok": False}]}, 422), DOUBT),
     "a new record that has failed": (answered({"id": 8, "name": "x", "status": "failed", "error": "Leak"}, 201), OK),

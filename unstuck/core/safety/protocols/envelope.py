@@ -32,6 +32,7 @@ _MESSAGES = ("message", "msg", "errmsg", "reason", "detail", "errordescription")
 _WRAPPERS = ("d", "data", "result", "response", "json", "payload")
 _BATCHES = ("results", "responses", "items")
 _COUNTS = ("created", "updated", "deleted", "saved", "imported", "inserted", "processed", "sent", "successcount")
+_ROW_COUNTS = ("affectedrows", "rowsaffected", "matchedcount")
 _LEFT_OUT = ("skipped", "rejected", "failed", "failures", "ignored")
 _IDS = ("id", "uuid", "pk")
 _REDIRECTS = ("redirect", "redirecturl", "redirectto")
@@ -120,7 +121,9 @@ def _read_state(fields: Fields, reply: RawReply, depth: int) -> ReplyReading | N
 
 
 def _read_tally(fields: Fields) -> ReplyReading | None:
-    """As in {"updated": 0, "skipped": […]}."""
+    """As in {"updated": 0, "skipped": […]}, or a database's {"affected_rows": 0}."""
+    if any(key in fields for key in _ROW_COUNTS) and not any(_is_set(fields[key]) for key in fields.keys() - _OWN_KEYS):
+        return ReplyReading(Meaning.UNSURE, "no row was changed")
     left_out = next((key for key in _LEFT_OUT if _is_set(fields.get(key))), "")
     others = (value for key, value in fields.items() if key not in (*_LEFT_OUT, *_OWN_KEYS, "total"))
     if not left_out or any(map(_is_set, others)) or not any(key in fields for key in _COUNTS):

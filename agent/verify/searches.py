@@ -1,0 +1,57 @@
+"""Notices a search that found nothing, on a page that shows other records in its place."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import urlsplit
+
+from unstuck.agent.progress import Progress
+from unstuck.agent.trouble import Trouble
+from unstuck.agent.verify.page_errors import tolerates
+from unstuck.agent.world import Search, World
+from unstuck.core.element import Element
+from unstuck.core.language import lexicon
+from unstuck.core.language.words import holds_whole
+from unstuck.core.task import Condition
+from unstuck.core.trace import Symptom
+
+
+async def opened_another(world: World, progress: Progress) -> Trouble | None:
+    """After an action. Notes what it searched for, and objects if that has led straight to some other record."""
+    view, requests = progress.view, world.session.network.since(progress.made.mark)
+    steps = (*(each.step for each in world.history.unsubmitted if each.traits.fills), progress.step)
+    typed = (each.value for each in steps if each.verb in ("fill", "type") and each.value)
+    sought = [each for each in typed if any(sent.kind == "read" and sent.request.carries(each) for sent in requests)]
+    if sought or progress.wrote or not progress.on_same_page:
+        world.last_search = Search() if progress.wrote else Search(view.doc, tuple(sought), progress.name)
+    first = next((each for each in requests if each.document), None)
+    if not (first and first.location and re.search(r"\d", urlsplit(view.url).path)):
+        return None
+    return await _denied(world, progress, view.heading)
+
+
+async def acts_on_another(world: World, progress: Progress, element: Element) -> Trouble | None:
+    """Before an action. A step that names its record means that one, whatever was searched for."""
+    target = progress.step.target
+    names = [each for each in (target.within, target.words) if each] if target else []
+    # A lone record has no neighbours to show that it is one, but its heading may have its number.
+    is_numbered = element.section != progress.view.heading and re.search(r"\d\d", element.section)
+    record = element.record or (element.section if is_numbered else "")
+    searches_again = element.is_field or element.name == world.last_search.control
+    if not record or searches_again or any(holds_whole(record, each) for each in names):
+        return None
+    return await _denied(world, progress, record)
+
+
+async def _denied(world: World, progress: Progress, shown: str) -> Trouble | None:
+    """The page names what was sought only to say that it has no such thing."""
+    search, expect = world.last_search, progress.step.expect
+    for sought in (each for each in search.values if search.doc == progress.view.doc and not holds_whole(shown, each)):
+        lines = (await world.look(Condition(text=sought))).text_lines
+        if not lines or not all(lexicon.says(each.replace(sought.casefold(), " "), "absence") for each in lines):
+            continue
+        wanted = (expect.words if expect else "").casefold()
+        if not ((wanted in lines[0] and wanted not in sought.casefold()) or tolerates(progress, lines[0])):
+            seen = f'the search for "{sought}" found nothing, and the page shows "{shown}"'
+            return Trouble(Symptom.ASTRAY, seen, definite=True)
+    return None
