@@ -27,6 +27,8 @@ class Trouble:
     outage: bool = False
     # The page is visibly at work on the step, so only the timeout ends the wait.
     working: bool = False
+    # The page's objection does not show that the write failed.
+    is_unsure: bool = False
     # The page still shows what it did before the action, so the next one would work on the wrong data.
     stale: bool = False
     # The fault is in unstuck, so no remedy applies.

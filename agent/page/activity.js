@@ -14,7 +14,7 @@ const randomNumber = () => crypto.getRandomValues(new Uint32Array(1))[0];
 const documentId = randomNumber().toString(36) + randomNumber().toString(36);
 
 // Counted since the current action began.
-const freshTally = () => ({writes: 0, stored: 0, tabs: 0, opened: 0, thrown: 0, changes: 0, handed: 0, unanswered: 0, invalid: [], polls: [], flushes: [], frames: []});
+const freshTally = () => ({writes: 0, reads: 0, stored: 0, tabs: 0, opened: 0, thrown: 0, changes: 0, handed: 0, unanswered: 0, invalid: [], polls: [], flushes: [], frames: []});
 // `action` counts this document's actions, and `id` is the run's own number for the last one.
 const activity = {action: 0, id: 0, epoch: 0, timer: null, leavingAt: -Infinity, repliedAt: -Infinity, framedAt: -Infinity, sockets: 0, permit: {frames: []}, tally: freshTally()};
 

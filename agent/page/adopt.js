@@ -55,7 +55,7 @@ function stateFor(own, element, verb) {
 }
 
 // The last action has set nothing going, so it loses no evidence if the next one is watched in its place.
-const isAtRest = ({tally, timers, messages, added, leaving}) => !(tally.writes || tally.frames.length || timers.length || messages.length || added.length || leaving);
+const isAtRest = ({tally, timers, messages, added, leaving}) => !(tally.writes || tally.reads || tally.frames.length || timers.length || messages.length || added.length || leaving);
 
 // With `start`, an element that is ready is also watched from now on, which saves the action a round trip.
 // `ahead` says that the last action has yet to be judged.

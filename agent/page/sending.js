@@ -39,7 +39,7 @@ function noteRequest(method, address) {
   const url = absolute(address), {timer, tally} = activity;
   if (senders.size > 100) senders.clear();
   senders.set(url, sender());
-  if (isRead(method)) return;
+  if (isRead(method)) { tally.reads += !timer?.background; return; }
   if (isForbidden()) throw new TypeError('Failed to fetch');
   if (activity.permit.restricted && !timer?.background) activity.permit.begun = withLast(activity.permit.begun || [], {url, at: now()});
   if (!timer?.background) { tally.writes++; return; }

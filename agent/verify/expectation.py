@@ -73,7 +73,7 @@ def _is_denied(text: str | None, view: View, complaint: Complaint | None) -> boo
 
 
 def _outweighs(complaint: Complaint, text: str, progress: Progress) -> bool:
-    """A separate message that is both styled and worded as an error counts for more than a thank-you."""
+    """A separate message counts for more if it denies something about the form, or is styled and worded as an error."""
     if complaint.names_form:
         return text.casefold() not in complaint.quote.casefold()
     # A form that was emptied after the write may mark its required fields again.

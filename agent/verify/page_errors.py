@@ -28,13 +28,15 @@ class Complaint:
     by_validation: bool = False
     # It is about what was submitted, so a page that is otherwise as expected proves nothing.
     names_form: bool = False
+    # It is only a warning, so the write may have landed all the same.
+    is_unsure: bool = False
 
     @classmethod
     def in_page(cls, quote: str) -> Complaint:
         return cls(quote, f'the page says "{quote}"')
 
     def as_trouble(self, *, definite: bool = False) -> Trouble:
-        return Trouble(Symptom.OBJECTION, self.sentence, definite=definite, quote=self.quote)
+        return Trouble(Symptom.OBJECTION, self.sentence, definite=definite, quote=self.quote, is_unsure=self.is_unsure)
 
     def __str__(self) -> str:
         return self.sentence
@@ -52,8 +54,8 @@ def in_page(world: World, progress: Progress) -> Complaint | None:
     errors = [each for each in _new(world, progress, progress.view.messages) if _is_error(world, progress, each)]
     line = _error_line(world, progress) if submitted and not errors else ""
     complaint = _quoting(errors) or (Complaint.in_page(line) if line else _bare_page(world, progress))
-    if (caution := _caution(world, progress)) and (caution.names_form or not complaint):
-        complaint = caution
+    if caution := _caution(world, progress):
+        complaint = replace(complaint, names_form=caution.names_form) if complaint else caution
     return None if complaint and len(errors) < 2 and _is_a_remark(progress, complaint.quote) else complaint
 
 
@@ -104,23 +106,26 @@ def _bare_page(world: World, progress: Progress) -> Complaint | None:
 
 
 def _caution(world: World, progress: Progress) -> Complaint | None:
-    """A write is answered by a warning alone: with its form given back, or about what that form held."""
+    """A write is answered by a warning alone: with its form given back, or denying something about that form."""
     view, before, expect = progress.view, progress.made.before, progress.step.expect
     if not progress.wrote or (expect and lexicon.says(expect.words, "success")):
         return None
     is_given_back = view.posted and view.subject == before.subject and not _may_preview(progress)
-    entries = [value for each in world.history.unsubmitted if len(value := each.step.value or "") > 4]
+    topic = " ".join([before.heading, progress.name, *_entries(world)])
     for message in (each for each in _new(world, progress, view.messages) if each.warns):
         said = _untyped(world, progress, message.text)
         opening = re.split(r"[,.;:!]\s", said)[0]
         # As in "Saved, but the stock is low."
         if lexicon.says(opening, "success") and not lexicon.says(opening, "negation"):
             continue
-        names_entry = any(holds_whole(message.text, each) for each in entries)
-        names_form = names_entry or _denies_something_of(said, f"{before.heading} {progress.name}")
+        names_form = _denies_something_of(message.text, topic)
         if names_form or is_given_back:
-            return replace(Complaint.in_page(message.text), names_form=names_form)
+            return replace(Complaint.in_page(message.text), names_form=names_form, is_unsure=True)
     return None
+
+
+def _entries(world: World) -> list[str]:
+    return [value for each in world.history.unsubmitted if len(value := each.step.value or "") > 4]
 
 
 def _denies_something_of(message: str, subject: str) -> bool:
@@ -154,7 +159,10 @@ def warn_of_trouble(world: World, progress: Progress) -> None:
     beside = re.sub(r":?\n(?=\d+$)", " ", "\n".join(view.text_beside), flags=re.MULTILINE).splitlines()
     lines = (*beside, *marked, *good)
     worded = [each for each in lines if lexicon.says(_untyped(world, progress, each).replace(wanted, ""), "trouble")]
-    if said := next((each for each in (*worded, *red) if not tolerates(progress, each)), ""):
+    amber = [each.text for each in view.messages if each.warns and progress.wrote and each.text in marked]
+    unexpected = [each for each in amber if not (wanted and wanted in each)]
+    about_entry = [each for each in unexpected if any(holds_whole(each, value) for value in _entries(world))]
+    if said := next((each for each in (*worded, *red, *about_entry) if not tolerates(progress, each)), ""):
         progress.warn(f'the page also says "{said}"')
 
 

@@ -47,11 +47,17 @@ async def _denied(world: World, progress: Progress, shown: str) -> Trouble | Non
     """The page names what was sought only to say that it has no such thing."""
     search, expect = world.last_search, progress.step.expect
     for sought in (each for each in search.values if search.doc == progress.view.doc and not holds_whole(shown, each)):
-        lines = (await world.look(Condition(text=sought))).text_lines
-        if not lines or not all(lexicon.says(each.replace(sought.casefold(), " "), "absence") for each in lines):
+        lines = (await world.look(Condition(text=sought), progress.goal.path)).text_lines
+        if not lines or not all(_denies(each, sought) for each in lines):
             continue
         wanted = (expect.words if expect else "").casefold()
         if not ((wanted in lines[0] and wanted not in sought.casefold()) or tolerates(progress, lines[0])):
             seen = f'the search for "{sought}" found nothing, and the page shows "{shown}"'
             return Trouble(Symptom.ASTRAY, seen, definite=True)
     return None
+
+
+def _denies(line: str, sought: str) -> bool:
+    """Not by the "No." before a number, nor by a remark in brackets."""
+    rest = re.sub(r"\bno\.?[.:] ?(?=\0)|\([^\0)]*\)", " ", line.replace(sought.casefold(), "\0"))
+    return lexicon.says(rest.replace("\0", " "), "absence")

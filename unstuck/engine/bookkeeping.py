@@ -98,7 +98,8 @@ def _conclude(world: World, progress: Progress, fate: str) -> None:
 
 def _may_have_written(world: World, progress: Progress) -> bool:
     sent = what_was_sent(world, progress)
-    turned_down = bool(progress.trouble and progress.trouble.symptom is Symptom.OBJECTION)
+    trouble = progress.trouble
+    turned_down = bool(trouble and trouble.symptom is Symptom.OBJECTION and not trouble.is_unsure)
     if sent.outcome is Outcome.ACCEPTED:
         # A form that comes back with its errors was not taken. An accepted fetch was, whatever the page adds.
         return progress.traits.triggers and not (turned_down and progress.view.posted)

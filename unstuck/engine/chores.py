@@ -25,7 +25,7 @@ class Chores:
         elif self._timer:
             self._timer.cancel()
         self._due.append(chore)
-        self._timer = asyncio.get_running_loop().call_later(_DELAY, self._try)
+        self._timer = asyncio.get_running_loop().call_later(_DELAY, self.try_to_finish)
 
     def finish(self) -> None:
         if self._timer:
@@ -35,7 +35,8 @@ class Chores:
             self._due.popleft()
         self._has_failed = False
 
-    def _try(self) -> None:
+    def try_to_finish(self) -> None:
+        """For the timer, and for a run whose result an error here must not replace."""
         try:
             self.finish()
         except SetupError:

@@ -73,7 +73,7 @@ async def run_job(
         async with parts.run.screenshots.streaming(), contextlib.AsyncExitStack() as stack:
             if parts.model:
                 stack.push_async_callback(parts.model.close)
-            stack.callback(parts.run.chores.finish)
+            stack.callback(parts.run.chores.try_to_finish)
             result = await _run_to_result(parts, run_as_item if options.key else work, left_in_doubt=left_in_doubt)
         if result.passed and (FINISHED not in ledger.earlier or parts.run.loops) and not options.dry_run:
             # A crash after this moment must not make --resume do the whole job again.
@@ -133,6 +133,7 @@ async def _work_unless_finished(parts: Parts, work: Work, *, left_in_doubt: bool
         await run.kept_login.drop_if_foreign(run.world, parts.prepared.job)
     with contextlib.suppress(WriteHeld):
         await work(parts.interpreter())
+    run.chores.finish()
     if doubts := ledger.in_doubt():
         raise Stop("needs_human", f"step {doubts[0].step}, {doubts[0].action}, is in doubt. {_RESOLVE_DOUBT}")
     if keyed_loops(task):

@@ -122,7 +122,8 @@ class RefusalChecks:
     def _of_absence(self, check: Check, finder: Finder) -> Sign:
         if _says_success(f"{check.words} {finder.selector}"):
             return Sign.REFUSAL
-        is_effect = check.words and not lexicon.says(check.words, "loading") and finder.parsed.role != "dialog"
+        is_busy_sign = lexicon.says(check.words, "loading") or re.search(r"(ing|…|\.\.\.)$", check.words)
+        is_effect = check.words and not is_busy_sign and finder.parsed.role != "dialog"
         return Sign.NO_CHANGE if is_effect else Sign.NOTHING
 
     @property
@@ -137,6 +138,16 @@ def _of_whole_page(check: Check, progress: Progress) -> Sign:
     if check.is_read and check.call.name != "title":
         return Sign.NO_CHANGE
     return Sign.NO_CHANGE if view.posted or (view.url, view.title) == (before.url, before.title) else Sign.CHANGE
+
+
+def awaits_next_page(check: Check, progress: Progress) -> bool:
+    """It waits for a new address or heading, whatever else that page says."""
+    if not progress.dispatch or check.is_read or check.negative:
+        return False
+    before, view = progress.made.before, progress.view
+    is_address = check.call.name == "wait_for_url" and check.call.page.url != before.url
+    is_heading = check.words == view.heading != before.heading and view.status < 400 and not view.posted
+    return (is_address or is_heading) and not lexicon.says(check.words, "refusal", "trouble", "error_page")
 
 
 def expects_success(wait: Wait) -> bool:

@@ -9,6 +9,7 @@ import atexit
 import contextlib
 import os
 import subprocess
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -70,8 +71,11 @@ def offered() -> Iterator[None]:
         _discard()
         return await spawn(*command, **options)
 
-    if _waiting:
+    # The swap is for the whole process, and so is the reading of its umask.
+    if _waiting and threading.active_count() == 1:
         asyncio.create_subprocess_exec = adopt_or_spawn
+    else:
+        _discard()
     try:
         yield
     finally:
@@ -86,5 +90,5 @@ def _traits(command: Sequence[str], env: Mapping[str, str] | None) -> tuple[obje
 
 
 def _discard() -> None:
-    while _waiting:
+    with contextlib.suppress(IndexError):
         _waiting.pop().discard()

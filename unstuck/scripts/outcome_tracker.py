@@ -105,7 +105,7 @@ class OutcomeTracker:
         met_outage = reply is not earlier_reply and reply.status in OUTAGE_STATUSES and self._may_load_again()
         if action.error or met_outage:
             return
-        # A field is read back before the script can change it, and whatever the script's next call is.
+        # A field is judged by a look from just after its input, and not by the script's next call.
         if not progress.traits.sets_value:
             await self.let_go_on(progress)
         elif action.is_read_back_later:
@@ -224,8 +224,8 @@ class OutcomeTracker:
         if call is self.action:
             return self._after_acting(progress, trouble)
         if self.is_reading_back:
-            # The look is from the moment of the input, so it cannot show what came of a request.
-            if not trouble and progress.dispatch and self._world.session.network.since(progress.made.mark):
+            # The look is from the moment of the input, so it cannot show what came of the input's own request.
+            if not trouble and (progress.view.tally["reads"] or progress.view.tally["writes"]):
                 trouble = REQUEST_PENDING
             self._may_go_on = trouble is not None
             return trouble
@@ -295,6 +295,8 @@ class OutcomeTracker:
 
     async def _has_seen(self, progress: Progress, trouble: Trouble, check: Check) -> bool:
         symptom = trouble.symptom
+        if checks.awaits_next_page(check, progress):
+            return False
         # Nothing is written by either, and a job fails at its next step.
         if not check.is_read and (symptom is Symptom.VALUE_REFUSED or is_login(self._world, progress)):
             return True

@@ -96,7 +96,7 @@ page.click("button")"""
 )
 def test_a_field_is_read_back_as_it_was_set_however_late_the_next_call_comes(unstuck, between, sent):
     page = """<label>Count <input id=n type=number></label><button onclick="send('order', 'Ordered', {n: n.value})">Order</button>
-        <script>fetch('/default').then(() => n.value = 1)</script>"""
+        <script>fetch('/default').then(() => fetch('/')).then(() => n.value = 1)</script>"""
     body = f'page.get_by_label("Count").fill("12")\n{between}\npage.get_by_text("Order").click()'
     with Site({"/": page, "/default": {"body": "1", "delay": 1}}) as site:
         done = execute(unstuck, write(unstuck.folder, body), site.url)

@@ -222,6 +222,14 @@ def test_a_refusal_is_excused_only_by_a_check_that_could_have_seen_it(unstuck, b
     assert "sell" not in [each["to"] for each in site.writes]
 
 
+def test_a_wait_for_the_address_of_an_error_page_does_not_keep_it_from_being_loaded_again(unstuck):
+    pages = {"/": "<a href=/rows>Rows</a>", "/rows": [{"status": 500, "body": "Broken"}, "<li>Tern"]}
+    body = 'page.click("a")\npage.wait_for_url("**/rows")\nprint(page.locator("li").count())'
+    with Site(pages) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert done.stdout == "1\n", done.stderr
+
+
 def test_a_lost_reply_is_not_paid_again_by_a_retry_or_a_rerun(unstuck):
     pages = {
         "/": "<form method=post action=/pay><input name=n><button>Pay</button></form>",

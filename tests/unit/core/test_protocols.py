@@ -153,7 +153,7 @@ REPLIES = {
     "a nested outcome": (answered({"edit": {"result": "Failure"}}), FAILED),
     "a timeout behind the server": (answered({"success": False, "message": "The bank timed out"}), DOUBT),
     "an error beside a new record": (answered({"order": {"id": 7}, "error": "No mail was sent"}), DOUBT),
-    "an import that skips all": (answered({"updated": 0, "skipped": [{"reason": "Too low"}]}), FAILED),
+    "an import that skips all": (answered({"updated": 0, "skipped": [{"reason": "Too low"}]}), DOUBT),
     "an import that skips some": (answered({"created": 0, "merged": 3, "skipped": ["Row 9"]}), OK),
     "an update of no row": (answered({"result": {"rowsAffected": 0}}), DOUBT),
     "an update to the same value": (answered({"matchedCount": 1, "modifiedCount": 0}), OK),

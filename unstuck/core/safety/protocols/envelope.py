@@ -128,7 +128,7 @@ def _read_tally(fields: Fields) -> ReplyReading | None:
     others = (value for key, value in fields.items() if key not in (*_LEFT_OUT, *_OWN_KEYS, "total"))
     if not left_out or any(map(_is_set, others)) or not any(key in fields for key in _COUNTS):
         return None
-    return rejection(message_in(fields[left_out]) or f"everything was {left_out}")
+    return ReplyReading(Meaning.UNSURE, message_in(fields[left_out]) or f"everything was {left_out}")
 
 
 def _read_code(fields: Fields, message: str) -> ReplyReading | None:
