@@ -46,7 +46,11 @@ def test_a_report_shows_any_step_with_its_form_requests_and_errors(unstuck, page
     assert not page.get_by_role("button", name="Take over").count() and not page.get_by_role("textbox").count()
 
 
-def test_a_long_run_keeps_within_its_space_and_keeps_its_writes_and_what_led_to_the_alert(unstuck, product):
+def test_a_long_run_keeps_within_its_space_and_keeps_its_writes_and_what_led_to_the_alert(
+    unstuck, product, monkeypatch
+):
+    # Otherwise a busy machine draws fewer steps.
+    monkeypatch.setattr("unstuck.engine.step_log._SHARE", 10)
     (unstuck.folder / "policy.toml").write_text("version = 1\npicture_megabytes = 0.06")
     with Site({"/": "<iframe src=/pay width=900 height=600></iframe>", "/pay": FORM.replace("900px", "9px")}) as site:
         filling = (
