@@ -284,6 +284,8 @@ try:
 except Error as error:
     print(error.message, str(error))"""
     with DroppingSite("tls", "") as site:
+        # `page.request` may hang up on a handshake that is answered at once. See the limits in docs/connections.md.
+        site.handshake = 0.05
         done = execute(unstuck, site.url, NEW_PAGE, body)
     assert done.stdout.startswith("Saved\nnet::ERR_CONNECTION_REFUSED\n"), done.stdout + done.stderr
     assert "goto: net::ERR_CONNECTION_REFUSED" in done.stdout and "SOCKS" not in done.stdout + done.stderr
