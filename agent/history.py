@@ -134,6 +134,10 @@ class History:
         return [action for action in self.held if not action.predates_write]
 
     @property
+    def unsubmitted_values(self) -> list[str]:
+        return [action.step.value or "" for action in self.unsubmitted]
+
+    @property
     def unsubmitted_in_modal(self) -> bool:
         return any(action.element.in_modal for action in self.unsubmitted)
 

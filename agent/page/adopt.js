@@ -54,6 +54,8 @@ function stateFor(own, element, verb) {
   return layer && isFloating(layer) ? 'covered' : 'ready';
 }
 
+const isSwitchedOn = element => element.checked ?? element.ariaChecked === 'true';
+
 // The last action has set nothing going, so it loses no evidence if the next one is watched in its place.
 const isAtRest = ({tally, timers, messages, added, leaving}) => !(tally.writes || tally.reads || tally.frames.length || timers.length || messages.length || added.length || leaving);
 
@@ -63,7 +65,7 @@ function sight({found = [], verb, parts, forced, checked, look: options, start: 
   const [own] = found, seen = {doc: documentId, look: options ? look(options) : null, kept: ahead && takeKeptLook()};
   if (found.length !== 1) return {...seen, state: own ? 'several' : null};
   if (parts.some(words => misleads(own, words))) return {...seen, state: 'misleading'};
-  const element = controlFor(own, verb), isSet = checked !== null && (element.checked ?? element.ariaChecked === 'true') === checked;
+  const element = controlFor(own, verb), isSet = checked !== null && isSwitchedOn(element) === checked;
   const native = Boolean(realHref(element) || isSubmit(element) || closest(own, NATIVE));
   const state = forced || isSet ? 'ready' : stateFor(own, element, verb), shown = describeAll([element]);
   const mayStart = starting && state === 'ready' && (!ahead || (seen.kept && isAtRest(seen.look)));
@@ -99,7 +101,7 @@ function subjectOfCheck({found = [], known, words, ref, checked}) {
   if (!shown.length) return words && baseline.lines?.some(line => fold(line).includes(fold(words))) ? 'gone' : 'absent';
   const objections = messageElements().filter(each => !isUntouched(each, baseline.messages) && !['', 'good', 'plain'].includes(toneOf(each)));
   const isNew = element => {
-    if (element === deref(ref) && checked !== null) return (element.checked ?? element.ariaChecked === 'true') !== checked;
+    if (element === deref(ref) && checked !== null) return isSwitchedOn(element) !== checked;
     return shownText(element).split('\n').map(tidy).some(text => text && added.some(line => tidy(line).includes(text)));
   };
   const objects = element => element.matches(FIELDS) ? element.ariaInvalid === 'true' || activity.tally.invalid.includes(element)

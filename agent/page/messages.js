@@ -54,9 +54,10 @@ function toneOf(element) {
   const marks = [...element.classList, element.id].filter(name => !/[:[]|no-?error/i.test(name)).join(' ');
   const hinted = /error|invalid|danger/i.test(marks), isAlert = element.matches('[role=alert],[aria-live=assertive]');
   const announced = element.matches(LIVE) || /alert|toast|snackbar|flash|notif/.test(marks);
-  if (!(hinted || announced || /success|warn/.test(marks)) || isBadge(element)) return '';
+  const isMessage = hinted || announced || /success/.test(marks);
+  if (!(isMessage || /warn/.test(marks)) || isBadge(element)) return '';
   const colour = colourOf(element);
-  if (!(hinted || announced || /success/.test(marks))) return colour === 'amber' ? 'plain' : '';
+  if (!isMessage) return colour === 'amber' ? 'plain' : '';
   if (/success/.test(marks) || (colour === 'green' && !hinted)) return 'good';
   if (colour === 'red' || (isAlert && hinted)) return 'bad';
   // Toasts are alerts whatever they say.

@@ -46,7 +46,7 @@ def _failed_filter(world: World, progress: Progress) -> Trouble | None:
     errors = [each.text for each in view.messages if each.tone in ("bad", "alert")]
     if not errors or progress.wrote or not progress.on_same_page or progress.made.reloaded or _expects_error(progress):
         return None
-    values = [progress.step.value or "", *(each.step.value or "" for each in world.history.unsubmitted)]
+    values = [progress.step.value or "", *world.history.unsubmitted_values]
     own = [
         each for each in network.since(progress.made.mark) if each.kind == "read" and each.request.carries_any(values)
     ]

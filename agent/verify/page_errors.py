@@ -78,7 +78,7 @@ def printed_by_database(world: World, progress: Progress) -> Complaint | None:
     """A script that ignores its database's error goes on to say thank you."""
     view, line = progress.view, progress.view.database_error
     is_reply = progress.wrote and (view.posted or progress.on_same_page) and line != progress.made.before.database_error
-    is_own = any(line in (each.step.value or "") for each in world.history.unsubmitted) or tolerates(progress, line)
+    is_own = any(line in value for value in world.history.unsubmitted_values) or tolerates(progress, line)
     return Complaint.in_page(line) if line and is_reply and not is_own else None
 
 
@@ -125,7 +125,7 @@ def _caution(world: World, progress: Progress) -> Complaint | None:
 
 
 def _entries(world: World) -> list[str]:
-    return [value for each in world.history.unsubmitted if len(value := each.step.value or "") > 4]
+    return [value for value in world.history.unsubmitted_values if len(value) > 4]
 
 
 def _denies_something_of(message: str, subject: str) -> bool:
@@ -219,7 +219,7 @@ def _untyped(world: World, progress: Progress, text: str) -> str:
     """A record named "Login failed" is no error message, so what the task typed or the step sent is taken out."""
     writes = (each for each in world.session.network.since(progress.made.mark) if each.kind == "write")
     sent = (value for each in writes for _, value in each.request.fields if " " in value)
-    for value in (*(action.step.value or "" for action in world.history.unsubmitted), *sent):
+    for value in (*world.history.unsubmitted_values, *sent):
         text = text.replace(value, " ") if len(value) > 3 else text
     return text
 

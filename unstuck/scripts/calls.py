@@ -337,12 +337,11 @@ class Wait(Call):
 
     async def outcome(self) -> Any:
         await self.has_come(None)
-        assert self._task
-        return self._task.result()
+        return self.result
 
     @property
     def result(self) -> Any:
-        """Of a call that has passed."""
+        """Of a call that has ended. It raises the call's error."""
         assert self._task
         return self._task.result()
 

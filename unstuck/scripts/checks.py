@@ -44,9 +44,9 @@ class Check:
         return handlers.asserts_from(call.callers) if self.is_read else isinstance(call, Wait) and call.is_assertion
 
     @classmethod
-    def of_wait(cls, wait: Wait, result: Any) -> Check:
+    def of_wait(cls, wait: Wait) -> Check:
         if wait.name in methods.READS:
-            return cls.of_read(wait, result)
+            return cls.of_read(wait, wait.result)
         return cls(wait, wait.words, wait.negative)
 
     @classmethod
@@ -129,8 +129,7 @@ class RefusalChecks:
     @property
     def _entries(self) -> list[str]:
         """A page may list one before the site has answered."""
-        typed = [each.step.value or "" for each in self._world.history.unsubmitted]
-        return [*typed, *(self._action.file_names if self._action else ())]
+        return [*self._world.history.unsubmitted_values, *(self._action.file_names if self._action else ())]
 
 
 def _of_whole_page(check: Check, progress: Progress) -> Sign:

@@ -290,7 +290,7 @@ class OutcomeTracker:
         # The page may take a moment to show the failure that the script is waiting for.
         passed = await wait.has_come(None if checks.reports_error(wait.words, "") else 0.5)
         if passed and not self._script_saw_failure:
-            self._script_saw_failure = await self._has_seen(progress, trouble, Check.of_wait(wait, wait.result))
+            self._script_saw_failure = await self._has_seen(progress, trouble, Check.of_wait(wait))
         return passed
 
     async def _has_seen(self, progress: Progress, trouble: Trouble, check: Check) -> bool:
