@@ -18,6 +18,10 @@ from playwright.async_api import ProxySettings
 from unstuck.agent.browser.pending_requests import PendingRequests
 from unstuck.agent.browser.tunnel import Tunnel
 
+# Chromium would connect to local addresses directly. The last rule forbids that, and outweighs those before it.
+# Those are for `page.request`: behind a proxy, Node 26 hangs up on a TLS handshake that is answered at once.
+_BYPASS = "localhost,127.0.0.1,[::1],<-loopback>"
+
 
 @functools.cache
 def _relay_loop() -> asyncio.AbstractEventLoop:
@@ -40,8 +44,7 @@ class Relay:
         listener.bind(("127.0.0.1", 0))
         # Connections queue from here on, so nobody waits for the thread to start.
         listener.listen()
-        # Without this rule Chromium connects to local addresses directly.
-        self.proxy = ProxySettings(server=f"socks5://127.0.0.1:{listener.getsockname()[1]}", bypass="<-loopback>")
+        self.proxy = ProxySettings(server=f"socks5://127.0.0.1:{listener.getsockname()[1]}", bypass=_BYPASS)
         self.requests = PendingRequests()
         self._closed, self._loop = asyncio.Event(), _relay_loop()
         self._serving = asyncio.run_coroutine_threadsafe(self._serve(listener), self._loop)

@@ -282,13 +282,16 @@ print(page.request.get(sys.argv[1] + '/unsized').text())
 try:
     page.goto('{closed_url}', timeout=2000)
 except Error as error:
-    print(error.message, str(error))"""
+    print(error.message, str(error))
+try:
+    page.request.get('{closed_url}')
+except Error as error:
+    print(error.message)"""
     with DroppingSite("tls", "") as site:
-        # `page.request` may hang up on a handshake that is answered at once. See the limits in docs/connections.md.
-        site.handshake = 0.05
         done = execute(unstuck, site.url, NEW_PAGE, body)
     assert done.stdout.startswith("Saved\nnet::ERR_CONNECTION_REFUSED\n"), done.stdout + done.stderr
     assert "goto: net::ERR_CONNECTION_REFUSED" in done.stdout and "SOCKS" not in done.stdout + done.stderr
+    assert "get: connect ECONNREFUSED" in done.stdout
 
 
 def test_under_guard_a_refused_resend_is_not_taken_for_a_write_that_never_left(unstuck):
