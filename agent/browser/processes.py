@@ -27,6 +27,8 @@ _TOOLBAR = (
 # It builds a new frame and compositor for each page of a site, which takes a tenth of a page load. Playwright 1.57
 # turns it off too.
 _NEW_FRAMES = "RenderDocument"
+# After a click, it keeps the page from its replies and timers until the next frame is painted, which nobody sees here.
+_PAINT_FIRST = "DeferRendererTasksAfterInput"
 # Only the last --disable-features counts, so this one must name what Playwright's does.
 _AS_PLAYWRIGHT = (
     "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"
@@ -35,7 +37,7 @@ _AS_PLAYWRIGHT = (
     "NetworkTimeServiceQuerying,Translate,AimEnabled,PreconnectToSearch,msForceBrowserSignIn,"
     "msEdgeUpdateLaunchServicesPreferredVersion"
 )
-LEAN_FEATURES = f"--disable-features={_TOOLBAR},{_NEW_FRAMES},{_AS_PLAYWRIGHT}"
+LEAN_FEATURES = f"--disable-features={_TOOLBAR},{_NEW_FRAMES},{_PAINT_FIRST},{_AS_PLAYWRIGHT}"
 _ARGUMENTS = [
     "--disable-background-networking",
     "--disable-component-update",
