@@ -12,7 +12,6 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
 from typing import Any, Protocol
 
 from playwright.async_api import Error
@@ -21,17 +20,15 @@ from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import REQUEST_PENDING, Trouble
 from unstuck.agent.verbs import traits_of
 from unstuck.agent.verify.pending import offers_next_target
-from unstuck.agent.verify.writes import is_login
 from unstuck.agent.view import View
-from unstuck.agent.world import World
 from unstuck.core.safety.gate import acts
-from unstuck.core.safety.replies import OUTAGE_STATUSES, Outcome
+from unstuck.core.safety.replies import OUTAGE_STATUSES
 from unstuck.core.task import Condition, Step
 from unstuck.core.trace import Symptom
 from unstuck.recovery.strategies import strategies
 from unstuck.scripts import checks, handlers
-from unstuck.scripts.calls import Action, Call, End, Wait, text_of
-from unstuck.scripts.checks import Check, RefusalChecks
+from unstuck.scripts.awareness import FAILURES, Awareness, ScriptReads
+from unstuck.scripts.calls import Action, Call, End, Wait
 from unstuck.scripts.first_try import WRONG_PAGE, FirstTry, cannot_change
 
 # Seconds that recovery gets after a call's own timeout has run out.
@@ -50,23 +47,15 @@ _FOR_THE_ACTION = (
     "tick_box",
     "restore_values",
 )
-_FAILED_WRITE = (Symptom.WRITE_REJECTED, Symptom.WRITE_UNKNOWN)
-# The site has said no, which a test may have come for.
-_TURNED_DOWN = (Symptom.WRITE_REJECTED, Symptom.OBJECTION)
 # While one of these lasts, the timeout of the script's wait does not count.
 _PAUSES_WAIT = (Symptom.WRITE_PENDING, Symptom.WRITE_REFUSED, Symptom.NO_EFFECT, *WRONG_PAGE)
-_FAILURES = (*_FAILED_WRITE, Symptom.WRITE_REFUSED, Symptom.OBJECTION, Symptom.VALUE_REFUSED, *WRONG_PAGE)
 # A wait that passes within this many seconds costs one look at the page.
 HEALTHY_WAIT = 0.3
 
 
-class ScriptSide(Protocol):
+class ScriptSide(ScriptReads, Protocol):
     """What the tracker needs of the guard. See `Guard` for each member."""
 
-    world: World
-    reads: list[Check]
-    reads_replies: bool
-    has_read_body: bool
     last_reply: Any
 
     @property
@@ -90,8 +79,7 @@ class OutcomeTracker:
         # The script has gone on, and its call has no bearing on the step unless the field shows trouble.
         self.is_reading_back = False
         self._has_gone_first = self._may_go_on = self._wait_is_paused = False
-        self._script_saw_failure = False
-        self._checks = RefusalChecks(self._world, self.action)
+        self._awareness = Awareness(guard, self.action)
 
     async def go_first(self, progress: Progress, is_known: Callable[[Symptom], bool]) -> None:
         action = self.action
@@ -261,12 +249,11 @@ class OutcomeTracker:
             return None
         wait.note_page(progress.view.digest)
         symptom = trouble.symptom
-        self._script_saw_failure |= symptom is Symptom.WRITE_REFUSED and self._guard.reads_replies
-        passed = await self._poll(progress, wait, trouble)
-        if wait.has_failed and wait.is_left_alone and not self._may_retry_write(progress, wait):
+        passed = await self._awareness.follow_wait(progress, wait, trouble)
+        if wait.has_failed and wait.is_left_alone and not self._awareness.may_retry_write(progress, wait):
             self._may_go_on = self.action is not None
             return trouble if self.action else None
-        if symptom in _FAILURES and self._script_saw_failure:
+        if symptom in FAILURES and self._awareness.saw_failure:
             if symptom is Symptom.LOGIN_PAGE:
                 self._world.history.login = None
             return None if passed else Trouble(Symptom.UNMET, f"the page does not show {wait}")
@@ -276,57 +263,13 @@ class OutcomeTracker:
         self._pause_or_restart(wait, symptom)
         return trouble
 
-    def _may_retry_write(self, progress: Progress, wait: Wait) -> bool:
-        """A handler around both the write and the wait for it is the start of a retry."""
-        if not (self.action and progress.wrote) or progress.made.verdict.outcome is Outcome.RETRYABLE:
-            return False
-        around_action = [block for _, block in handlers.blocks_around(self.action.callers)]
-        return any(block in around_action for _, block in islice(handlers.blocks_around(wait.callers), 1))
-
-    async def _poll(self, progress: Progress, wait: Wait, trouble: Trouble) -> bool:
-        """Whether the wait has passed. Also notes whether that showed the failure to the script."""
-        if trouble.symptom not in _FAILURES or checks.expects_success(wait):
-            return await wait.has_come(0)
-        # The page may take a moment to show the failure that the script is waiting for.
-        passed = await wait.has_come(None if checks.reports_error(wait.words, "") else 0.5)
-        if passed and not self._script_saw_failure:
-            self._script_saw_failure = await self._has_seen(progress, trouble, Check.of_wait(wait))
-        return passed
-
-    async def _has_seen(self, progress: Progress, trouble: Trouble, check: Check) -> bool:
-        symptom = trouble.symptom
-        if checks.awaits_next_page(check, progress):
-            return False
-        # Nothing is written by either, and a job fails at its next step.
-        if not check.is_read and (symptom is Symptom.VALUE_REFUSED or is_login(self._world, progress)):
-            return True
-        if symptom in _TURNED_DOWN or trouble.stale:
-            is_shown = await self._checks.shows(check, progress, trouble.quote)
-            return is_shown and not self._hides_rejection(progress, trouble)
-        if check.negative:
-            return False
-        if isinstance(check.call, Wait) and symptom not in (*_FAILED_WRITE, Symptom.WRITE_REFUSED):
-            return True
-        return checks.reports_error(f"{check.words} {await text_of(check.call.finder)}", trouble.quote)
-
-    def _has_seen_reply(self, progress: Progress) -> bool:
-        """The status alone does not show a refusal that came as a 200."""
-        guard = self._guard
-        return guard.reads_replies and (guard.has_read_body or not 200 <= progress.made.verdict.status < 300)
-
-    def _hides_rejection(self, progress: Progress, trouble: Trouble) -> bool:
-        """The page changed ahead of the reply, and has not since. So no check of it can have shown the refusal."""
-        view, is_told = progress.view, self._has_seen_reply(progress) or self._world.session.dialogs
-        has_run_ahead = view.ignores_reply and view.digest != progress.made.before.digest
-        return trouble.symptom is Symptom.WRITE_REJECTED and has_run_ahead and not is_told
-
     def _pause_or_restart(self, wait: Wait, symptom: Symptom) -> None:
         if wait.is_left_alone:
             return
         is_slow = wait.has_failed and not wait.is_assertion and self._world.session.network.busy
         if symptom in _PAUSES_WAIT or (symptom is Symptom.BUSY and (self._wait_is_paused or is_slow)):
             self._wait_is_paused = True
-        elif self._wait_is_paused and symptom not in _FAILURES:
+        elif self._wait_is_paused and symptom not in FAILURES:
             # The action has gone through, so the wait gets its full timeout from now.
             self._wait_is_paused = False
             if self.stuck_at or wait.has_failed:
@@ -345,13 +288,13 @@ class OutcomeTracker:
             # The script's own route may be holding the request, and for good.
             is_held = self._guard.intercepts and progress.made.age > self._world.policy.patience
             return not (is_held or offers_next_target(progress))
-        if symptom in (Symptom.NO_EFFECT, Symptom.UNMET, Symptom.UNRESPONSIVE) or self._script_saw_failure:
+        if symptom in (Symptom.NO_EFFECT, Symptom.UNMET, Symptom.UNRESPONSIVE) or self._awareness.saw_failure:
             return False
         if symptom is Symptom.ASTRAY:
             return not self._guard.reads
         if symptom is Symptom.VALUE_REFUSED:
             return self._was_ignored(progress, trouble)
-        if await self._script_handles(progress, trouble):
+        if await self._awareness.handles(progress, trouble, self.call):
             return False
         if symptom in WRONG_PAGE and not wrote:
             return trouble.stale or await self._next_target_is_missing()
@@ -373,22 +316,6 @@ class OutcomeTracker:
             return False
         return True
 
-    async def _script_handles(self, progress: Progress, trouble: Trouble) -> bool:
-        """Whether the script reads the response, retries by itself, or has read the error from the page."""
-        symptom, guard, following = trouble.symptom, self._guard, self.call
-        if symptom in (Symptom.WRITE_REJECTED, Symptom.WRITE_REFUSED) and self._has_seen_reply(progress):
-            return True
-        is_last = isinstance(following, End) and not (guard.reads or guard.reads_replies)
-        if symptom in _TURNED_DOWN and is_last and self.action and handlers.asserts_from(self.action.callers):
-            return not self._hides_rejection(progress, trouble)
-        retries = isinstance(following, Action) and (following.repeats(self.action) or is_login(self._world, progress))
-        if symptom is Symptom.WRITE_REFUSED and retries:
-            return True
-        for check in guard.reads:
-            if await self._has_seen(progress, trouble, check):
-                return True
-        return False
-
     async def _next_target_is_missing(self) -> bool:
         following = self.call
         if not (isinstance(following, Action) and following.finder) or following.is_left_alone:
@@ -403,5 +330,5 @@ def _overrides_pass(symptom: Symptom, wait: Wait) -> bool:
     """Whether to recover though the wait passed, as when a page shows "Saved" and the request failed."""
     if symptom in (Symptom.WRITE_REFUSED, *WRONG_PAGE):
         return True
-    is_failure = symptom in _FAILURES or (symptom is Symptom.NO_EFFECT and not wait.negative)
+    is_failure = symptom in FAILURES or (symptom is Symptom.NO_EFFECT and not wait.negative)
     return is_failure and checks.expects_success(wait)
