@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from unstuck.agent.history import Arrival, ReplayableAction
 from unstuck.agent.progress import Progress
-from unstuck.agent.verify.page_errors import note_opening_marks
+from unstuck.agent.verify.messages import note_opening_marks
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
 from unstuck.core.element import Element

@@ -103,6 +103,8 @@ class View:
     database_error: str = ""
     # The row that was clicked, and the other one that its dialog names.
     mistaken: tuple[str, ...] = ()
+    # The same of a native `confirm`, which was therefore answered with no.
+    declined: tuple[str, ...] = ()
     # It has not changed since the last action's write was answered.
     ignores_reply: bool = False
     # Since the last action began.
@@ -255,6 +257,7 @@ def _activity(looks: Sequence[Look]) -> dict[str, Any]:
         "notices": _joined(looks, "notices"),
         "database_error": next(filter(None, (look.get("database_error") for look in looks)), ""),
         "mistaken": tuple(next(filter(None, (look.get("mistaken") for look in looks)), ())),
+        "declined": tuple(next(filter(None, (look.get("declined") for look in looks)), ())),
         "ignores_reply": any(look.get("ignores_reply") for look in looks),
         "messages": tuple(Message(**message) for message in _joined(looks, "messages")),
         "added": _joined(looks, "added"),

@@ -11,7 +11,7 @@ from unstuck.agent.locate.resolver import Match
 from unstuck.agent.traits import Traits
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import inspection
-from unstuck.agent.verify.page_errors import warn_of_doubtful_data
+from unstuck.agent.verify.page_warnings import warn_of_doubtful_data
 from unstuck.agent.verify.readiness import values_lost
 from unstuck.agent.verify.wholeness import Surroundings, failed_to_load, still_loading
 from unstuck.agent.widgets.grid import Grid

@@ -10,8 +10,9 @@ function locate({target, verb, start: starting, ...options}) {
 }
 
 // Every frame gets this call, and only the element's own frame knows its ref.
-function start({id, text, ref, guarded, key, submits, lines, drawing} = {}) {
+function start({id, text, ref, guarded, key, submits, lines, drawing, accepts} = {}) {
   begin({text, id});
+  checkConfirms(Boolean(accepts));
   const isHere = Boolean(deref(ref));
   if (isHere && key) hold({ref, key});
   return {

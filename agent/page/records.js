@@ -12,13 +12,32 @@ listen.call(window, 'click', event => {
 // One plain word, such as "Admin", may be in a sentence by chance.
 const isIdentifier = key => key.length > 3 && /[\d@ ]/.test(key);
 
+const hasOpener = () => opener?.key && opener.list.isConnected;
+
 // The key of that row, and of the one other row that the dialog names in its place. A list to choose from names none.
 function mistakenRecord() {
-  const dialog = opener?.key && opener.list.isConnected && all(DIALOGS).findLast(isSeen);
+  const dialog = hasOpener() && all(DIALOGS).findLast(isSeen);
   if (!dialog) return null;
-  const said = wordsIn(dialog, `${CONTROLS},${POPUPS},${ROWS},label`), folded = fold(said);
   const shown = [dialog.innerText, ...findIn(dialog, 'input,textarea').map(field => field.value)].join(' ');
+  return mistakeIn(wordsIn(dialog, `${CONTROLS},${POPUPS},${ROWS},label`), shown);
+}
+
+// A native dialog blocks the page, so its question is checked here, before it opens.
+let declined = null, checksConfirm = false, hasOwnConfirm = false;
+function checkConfirms(isOn) {
+  [declined, checksConfirm] = [null, isOn];
+  if (!isOn || hasOwnConfirm) return;
+  hasOwnConfirm = true;
+  window.confirm = new Proxy(window.confirm, {apply(ask, self, args) {
+    const mistake = checksConfirm && hasOpener() && mistakeIn(String(args[0]), String(args[0]));
+    declined ||= mistake || null;
+    return !mistake && Reflect.apply(ask, self, args);
+  }});
+}
+
+function mistakeIn(said, shown) {
   if (holdsWhole(shown, opener.key)) return null;
+  const folded = fold(said);
   const isNamed = key => isIdentifier(key) && folded.includes(fold(key)) && holdsWhole(said, key);
   const others = childrenOf(opener.list).slice(0, 300).filter(row => isNamed(recordKey(row)));
   if (others.length !== 1) return null;

@@ -10,7 +10,7 @@ from unstuck.agent.locate.substitutes import find_substitute
 from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy
-from unstuck.agent.verify.page_errors import negated
+from unstuck.agent.verify.messages import negated
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.language.words import normal

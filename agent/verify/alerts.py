@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from unstuck.agent.progress import Progress
-from unstuck.agent.verify.page_errors import Complaint, negated, tolerates
+from unstuck.agent.verify.messages import negated, tolerates
+from unstuck.agent.verify.page_errors import Complaint
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 
 
 def in_dialogs(world: World, progress: Progress) -> Complaint | None:
+    if progress.view.declined:
+        clicked, named = progress.view.declined
+        return Complaint(
+            named, f'the click was on "{clicked}", and the page asked about "{named}", so the answer was no'
+        )
     for dialog in world.session.dialogs:
         text = dialog.text
         if dialog.kind != "alert" and not progress.step.dialog:

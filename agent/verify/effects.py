@@ -5,6 +5,7 @@ from __future__ import annotations
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import page_errors
+from unstuck.agent.verify.page_warnings import warn_of_trouble
 from unstuck.agent.verify.redirects import sent_elsewhere
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
@@ -22,5 +23,5 @@ async def objection(world: World, progress: Progress) -> Trouble | None:
         return trouble
     if is_login(world, progress) and progress.view.asks_for_password:
         return Trouble(Symptom.OBJECTION, "the login form is still there")
-    page_errors.warn_of_trouble(world, progress)
+    warn_of_trouble(world, progress)
     return None

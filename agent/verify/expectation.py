@@ -8,7 +8,9 @@ from dataclasses import replace
 from unstuck.agent.progress import Dispatch, Progress
 from unstuck.agent.trouble import REQUEST_PENDING, Trouble
 from unstuck.agent.verify import conditions, page_errors
+from unstuck.agent.verify.messages import negated
 from unstuck.agent.verify.page_errors import Complaint
+from unstuck.agent.verify.page_warnings import warn_of_trouble
 from unstuck.agent.verify.pending import pending_work
 from unstuck.agent.view import View
 from unstuck.agent.world import World
@@ -29,7 +31,7 @@ async def check_expectation(world: World, progress: Progress, expect: Condition)
     if pending := pending_work(world, progress, is_met=not trouble):
         return pending
     if not trouble:
-        page_errors.warn_of_trouble(world, progress)
+        warn_of_trouble(world, progress)
     return trouble
 
 
@@ -65,7 +67,7 @@ def _is_denied(text: str | None, view: View, complaint: Complaint | None) -> boo
     """The text is there only in a denial ("not saved"), or because an error message quotes it."""
     if not text:
         return False
-    if view.text_lines and all(page_errors.negated(text, line) for line in view.text_lines):
+    if view.text_lines and all(negated(text, line) for line in view.text_lines):
         return True
     if not complaint or text.casefold() not in complaint.quote.casefold() or lexicon.says(text, "refusal", "success"):
         return False

@@ -6,6 +6,7 @@ from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import LOGIN_PAGE, Trouble
 from unstuck.agent.verify import alerts, page_errors
 from unstuck.agent.verify.access import refused_connection
+from unstuck.agent.verify.messages import tolerates
 from unstuck.agent.verify.readiness import error_page, signed_out
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
@@ -50,7 +51,7 @@ def _failed_filter(world: World, progress: Progress) -> Trouble | None:
     own = [
         each for each in network.since(progress.made.mark) if each.kind == "read" and each.request.carries_any(values)
     ]
-    if not own or own[-1] not in network.failed_reads() or page_errors.tolerates(progress, errors[0]):
+    if not own or own[-1] not in network.failed_reads() or tolerates(progress, errors[0]):
         return None
     seen = f'{own[-1].failure}, and the page says "{errors[0]}"'
     return Trouble(

@@ -9,14 +9,20 @@ from urllib.parse import urlsplit
 
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
+from unstuck.agent.verify.messages import (
+    denies_something_of,
+    has_submitted,
+    new_messages,
+    tolerates,
+    typed_values,
+    untyped,
+)
 from unstuck.agent.view import Message
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
-from unstuck.core.language.words import holds_whole, tokens, unnumbered
+from unstuck.core.language.words import holds_whole
 from unstuck.core.safety.gate import acts
 from unstuck.core.trace import Symptom
-
-_MOST_MARKS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,32 +50,36 @@ class Complaint:
 
 def in_page(world: World, progress: Progress) -> Complaint | None:
     """A refusal is new, follows a submission, and is marked or worded as an error."""
-    submitted = _submitted(world, progress)
+    submitted = has_submitted(world, progress)
     if not submitted and not (progress.traits.triggers and acts(progress.name)):
         return None
     if invalid := _failed_validation(progress):
         return Complaint(invalid, f"the form is not valid: {invalid}", by_validation=True)
     if _reports_success(progress):
         return None
-    errors = [each for each in _new(world, progress, progress.view.messages) if _is_error(world, progress, each)]
+    errors = [
+        each for each in new_messages(world, progress, progress.view.messages) if _is_error(world, progress, each)
+    ]
     line = _error_line(world, progress) if submitted and not errors else ""
     complaint = _quoting(errors) or (Complaint.in_page(line) if line else _bare_page(world, progress))
     if caution := _caution(world, progress):
-        complaint = replace(complaint, names_form=caution.names_form) if complaint else caution
+        # Whatever its words, a warning does not show that nothing was written.
+        is_unsure = all(each.warns for each in errors)
+        complaint = replace(complaint, names_form=caution.names_form, is_unsure=is_unsure) if complaint else caution
     return None if complaint and len(errors) < 2 and _is_a_remark(progress, complaint.quote) else complaint
 
 
 async def unmarked(world: World, progress: Progress) -> Complaint | None:
     """Text that is only red, or a server's error printed into the page. This costs a call, so `expect` goes first."""
     is_worth_asking = progress.view.posted or not progress.step.call
-    if not (_submitted(world, progress) and _is_submit(progress) and is_worth_asking) or _reports_success(progress):
+    if not (has_submitted(world, progress) and _is_submit(progress) and is_worth_asking) or _reports_success(progress):
         return None
     found = await world.session.call(None, "unmarkedMessages", known=progress.made.lines)
     errors = []
-    for message in _new(world, progress, [Message(**each) for each in found]):
+    for message in new_messages(world, progress, [Message(**each) for each in found]):
         is_sentence = bool(message.field) or len(re.findall(r"[^\W\d]{2,}", message.text)) > 2
         is_red = message.tone == "bad" and is_sentence and _stayed(progress) and _is_error(world, progress, message)
-        if is_red or (progress.wrote and lexicon.says(_untyped(world, progress, message.text), "error_page")):
+        if is_red or (progress.wrote and lexicon.says(untyped(world, progress, message.text), "error_page")):
             errors.append(message)
     return _quoting(errors)
 
@@ -84,7 +94,9 @@ def printed_by_database(world: World, progress: Progress) -> Complaint | None:
 
 def red_banner(world: World, progress: Progress) -> Complaint | None:
     """A new one that is worded as an error, or names what was clicked."""
-    red = [each for each in _new(world, progress, progress.view.messages) if each.tone == "bad" and not each.form]
+    red = [
+        each for each in new_messages(world, progress, progress.view.messages) if each.tone == "bad" and not each.form
+    ]
     name = progress.name
     return _quoting([each for each in red if lexicon.says(each.text, "refusal") or holds_whole(each.text, name)])
 
@@ -92,7 +104,7 @@ def red_banner(world: World, progress: Progress) -> Complaint | None:
 def refused_file(world: World, progress: Progress) -> Complaint | None:
     """A page checks a file as it is chosen, and may let its form be sent without it."""
     own = ("", progress.element.name if progress.element else "")
-    said = _new(world, progress, progress.view.messages)
+    said = new_messages(world, progress, progress.view.messages)
     return _quoting([each for each in said if each.tone == "bad" and each.field in own])
 
 
@@ -101,7 +113,7 @@ def _bare_page(world: World, progress: Progress) -> Complaint | None:
     view = progress.view
     if not (view.posted and view.is_short and progress.made.before.styles) or view.styles or view.text_fresh:
         return None
-    lines = (each for each in view.added if lexicon.says(_untyped(world, progress, each), "trouble"))
+    lines = (each for each in view.added if lexicon.says(untyped(world, progress, each), "trouble"))
     return next((Complaint.in_page(each) for each in lines if not tolerates(progress, each)), None)
 
 
@@ -111,68 +123,22 @@ def _caution(world: World, progress: Progress) -> Complaint | None:
     if not progress.wrote or (expect and lexicon.says(expect.words, "success")):
         return None
     is_given_back = view.posted and view.subject == before.subject and not _may_preview(progress)
-    topic = " ".join([before.heading, progress.name, *_entries(world)])
-    for message in (each for each in _new(world, progress, view.messages) if each.warns):
-        said = _untyped(world, progress, message.text)
+    topic = " ".join([before.heading, progress.name, *typed_values(world)])
+    for message in (each for each in new_messages(world, progress, view.messages) if each.warns):
+        said = untyped(world, progress, message.text)
         opening = re.split(r"[,.;:!]\s", said)[0]
         # As in "Saved, but the stock is low."
         if lexicon.says(opening, "success") and not lexicon.says(opening, "negation"):
             continue
-        names_form = _denies_something_of(message.text, topic)
+        names_form = denies_something_of(message.text, topic)
         if names_form or is_given_back:
             return replace(Complaint.in_page(message.text), names_form=names_form, is_unsure=True)
     return None
 
 
-def _entries(world: World) -> list[str]:
-    return [value for value in world.history.unsubmitted_values if len(value) > 4]
-
-
-def _denies_something_of(message: str, subject: str) -> bool:
-    shares_word = any(len(each) > 4 for each in set(tokens(message)) & set(tokens(subject)))
-    return shares_word and lexicon.says(message, "negation", "absence")
-
-
-def warn_of_doubtful_data(progress: Progress) -> None:
-    """As in "Today's figures are not ready", over those of another day."""
-    view = progress.view
-    for message in (each for each in view.messages if each.warns and not tolerates(progress, each.text)):
-        if _denies_something_of(message.text, view.subject):
-            progress.warn(f'the page also says "{message.text}"')
-
-
 def _may_preview(progress: Progress) -> bool:
     """The task goes on with the form, as it does after "Show preview"."""
     return not acts(progress.name) and any(each.target for each in progress.upcoming[:1])
-
-
-def warn_of_trouble(world: World, progress: Progress) -> None:
-    """The step has passed, and the page also says that something failed."""
-    view, wanted = progress.view, progress.step.expect.words if progress.step.expect else ""
-    if not (progress.wrote or _submitted(world, progress)) or lexicon.says(wanted, "refusal"):
-        return
-    marked = [each.text for each in _new(world, progress, view.messages) if not each.blank and each.tone != "good"]
-    is_reply = progress.wrote and progress.on_same_page
-    red = [each.text for each in view.messages if is_reply and each.tone == "bad" and each.text in marked]
-    good = [each.text for each in view.messages if each.tone == "good"]
-    # A list of totals has each number on a line of its own.
-    beside = re.sub(r":?\n(?=\d+$)", " ", "\n".join(view.text_beside), flags=re.MULTILINE).splitlines()
-    lines = (*beside, *marked, *good)
-    worded = [each for each in lines if lexicon.says(_untyped(world, progress, each).replace(wanted, ""), "trouble")]
-    amber = [each.text for each in view.messages if each.warns and progress.wrote and each.text in marked]
-    unexpected = [each for each in amber if not (wanted and wanted in each)]
-    about_entry = [each for each in unexpected if any(holds_whole(each, value) for value in _entries(world))]
-    if said := next((each for each in (*worded, *red, *about_entry) if not tolerates(progress, each)), ""):
-        progress.warn(f'the page also says "{said}"')
-
-
-def note_opening_marks(world: World, progress: Progress) -> None:
-    if not progress.wrote and len(world.opening_marks) < _MOST_MARKS:
-        world.opening_marks.update(each.text for each in progress.view.messages if _has_arrived(progress, each))
-
-
-def tolerates(progress: Progress, text: str) -> bool:
-    return any(" ".join(words.casefold().split()) in text.casefold() for words in progress.step.tolerate)
 
 
 def is_tolerated_rejection(progress: Progress) -> bool:
@@ -183,12 +149,6 @@ def is_tolerated_rejection(progress: Progress) -> bool:
     ]
     said = (*map(str, view.messages), *view.added, progress.made.verdict.reason)
     return not others and any(tolerates(progress, each) for each in said)
-
-
-def _submitted(world: World, progress: Progress) -> bool:
-    element = progress.made.element
-    has_input = bool(world.history.unsubmitted) and not (element and element.href)
-    return progress.wrote or bool(progress.view.socket_sends) or (progress.traits.triggers and has_input)
 
 
 def _is_submit(progress: Progress) -> bool:
@@ -215,57 +175,17 @@ def _failed_validation(progress: Progress) -> str:
     return invalid[0] if invalid and not dispatch.wrote and progress.on_same_page and may_submit else ""
 
 
-def _untyped(world: World, progress: Progress, text: str) -> str:
-    """A record named "Login failed" is no error message, so what the task typed or the step sent is taken out."""
-    writes = (each for each in world.session.network.since(progress.made.mark) if each.kind == "write")
-    sent = (value for each in writes for _, value in each.request.fields if " " in value)
-    for value in (*world.history.unsubmitted_values, *sent):
-        text = text.replace(value, " ") if len(value) > 3 else text
-    return text
-
-
 def _reports_success(progress: Progress) -> bool:
     return any(message.tone == "good" for message in progress.view.messages)
-
-
-def _has_arrived(progress: Progress, message: Message) -> bool:
-    """Its form has only now been shown, so nothing in it can have been refused."""
-    return bool(message.form) and progress.made.fields.isdisjoint(message.form)
-
-
-def _new(world: World, progress: Progress, messages: Sequence[Message]) -> list[Message]:
-    """Without tolerated messages, a banner that every page shows, and what a form says before it is filled in."""
-
-    def is_old(message: Message) -> bool:
-        if progress.view.text_fresh and any(
-            _has_counted_down(each, message.text) for each in progress.made.before.notices
-        ):
-            return True
-        is_form_error = progress.view.posted and message.tone in ("bad", "suspect")
-        return not progress.on_same_page and message.text in progress.made.before.notices and not is_form_error
-
-    def is_opening_mark(message: Message) -> bool:
-        if not progress.wrote:
-            return _has_arrived(progress, message)
-        is_known = message.text in world.opening_marks or message.text in progress.made.before.notices
-        return message.blank and (is_known or bool(message.field and _has_arrived(progress, message)))
-
-    return [each for each in messages if not (is_old(each) or is_opening_mark(each) or tolerates(progress, str(each)))]
-
-
-def _has_counted_down(before: str, now: str) -> bool:
-    """Beside the expected text, "2 jobs failed" in the place of "3 jobs failed" is progress."""
-    was, is_now = ([*map(int, re.findall(r"\d{1,9}", each))] for each in (before, now))
-    return is_now < was and unnumbered(before) == unnumbered(now)
 
 
 def _is_error(world: World, progress: Progress, message: Message) -> bool:
     # A live form sends each value by socket to be checked, and marks the fields that are still to come.
     if message.form and not (progress.wrote or progress.traits.triggers):
         return False
-    if message.tone and lexicon.says(_untyped(world, progress, message.text), "refusal"):
+    if message.tone and lexicon.says(untyped(world, progress, message.text), "refusal"):
         return True
-    if not (_submitted(world, progress) and _is_submit(progress)):
+    if not (has_submitted(world, progress) and _is_submit(progress)):
         return False
     match message.tone:
         case "bad":
@@ -296,16 +216,6 @@ def _error_line(world: World, progress: Progress) -> str:
     errors = (
         line
         for line in lines
-        if lexicon.says(_untyped(world, progress, line), "refusal") and not tolerates(progress, line)
+        if lexicon.says(untyped(world, progress, line), "refusal") and not tolerates(progress, line)
     )
     return next((line for line in errors if not lexicon.says(line, "asks_to_confirm")), "")
-
-
-def negated(wanted: str, line: str) -> bool:
-    """Whether the line holds the wanted words only to deny them: "Unsaved", "could not be saved"."""
-    lead, found, _ = line.casefold().partition(" ".join(wanted.casefold().split()))
-    if not found:
-        return False
-    last_words = lexicon.plain(re.split(r"[.!;:]\s", lead)[-1]).split()[-3:]
-    has_prefix = bool(re.search(r"\b(un|in|dis|de)$", lead))
-    return has_prefix or last_words[-1:] == ["no"] or lexicon.says(" ".join(last_words), "negation")

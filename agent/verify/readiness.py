@@ -9,7 +9,7 @@ from unstuck.agent.history import Arrival, Login
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import LOGIN_PAGE, REQUEST_PENDING, STILL_LOADING, Trouble
 from unstuck.agent.verify.access import refused_page
-from unstuck.agent.verify.page_errors import tolerates
+from unstuck.agent.verify.messages import tolerates
 from unstuck.agent.view import View, without_counts
 from unstuck.agent.world import World
 from unstuck.core.element import Element

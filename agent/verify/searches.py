@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
-from unstuck.agent.verify.page_errors import tolerates
+from unstuck.agent.verify.messages import tolerates
 from unstuck.agent.world import Search, World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
-from unstuck.agent.verify.page_errors import tolerates
+from unstuck.agent.verify.messages import tolerates
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon

@@ -7,7 +7,7 @@ from dataclasses import replace
 from unstuck.agent.goal import Goal
 from unstuck.agent.progress import Progress
 from unstuck.agent.verbs import start
-from unstuck.agent.verify.page_errors import negated
+from unstuck.agent.verify.messages import negated
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.incident import Stop

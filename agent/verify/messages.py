@@ -1,0 +1,88 @@
+"""Which of a page's messages answer the step, and which of their words are the page's own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from unstuck.agent.progress import Progress
+from unstuck.agent.view import Message
+from unstuck.agent.world import World
+from unstuck.core.language import lexicon
+from unstuck.core.language.words import tokens, unnumbered
+
+_MOST_MARKS = 200
+
+
+def new_messages(world: World, progress: Progress, messages: Sequence[Message]) -> list[Message]:
+    """Without tolerated messages, a banner that every page shows, and what a form says before it is filled in."""
+
+    def is_old(message: Message) -> bool:
+        if progress.view.text_fresh and any(
+            _has_counted_down(each, message.text) for each in progress.made.before.notices
+        ):
+            return True
+        is_form_error = progress.view.posted and message.tone in ("bad", "suspect")
+        return not progress.on_same_page and message.text in progress.made.before.notices and not is_form_error
+
+    def is_opening_mark(message: Message) -> bool:
+        if not progress.wrote:
+            return _has_arrived(progress, message)
+        is_known = message.text in world.opening_marks or message.text in progress.made.before.notices
+        return message.blank and (is_known or bool(message.field and _has_arrived(progress, message)))
+
+    return [each for each in messages if not (is_old(each) or is_opening_mark(each) or tolerates(progress, str(each)))]
+
+
+def _has_arrived(progress: Progress, message: Message) -> bool:
+    """Its form has only now been shown, so nothing in it can have been refused."""
+    return bool(message.form) and progress.made.fields.isdisjoint(message.form)
+
+
+def _has_counted_down(before: str, now: str) -> bool:
+    """Beside the expected text, "2 jobs failed" in the place of "3 jobs failed" is progress."""
+    was, is_now = ([*map(int, re.findall(r"\d{1,9}", each))] for each in (before, now))
+    return is_now < was and unnumbered(before) == unnumbered(now)
+
+
+def note_opening_marks(world: World, progress: Progress) -> None:
+    if not progress.wrote and len(world.opening_marks) < _MOST_MARKS:
+        world.opening_marks.update(each.text for each in progress.view.messages if _has_arrived(progress, each))
+
+
+def tolerates(progress: Progress, text: str) -> bool:
+    return any(" ".join(words.casefold().split()) in text.casefold() for words in progress.step.tolerate)
+
+
+def has_submitted(world: World, progress: Progress) -> bool:
+    element = progress.made.element
+    has_input = bool(world.history.unsubmitted) and not (element and element.href)
+    return progress.wrote or bool(progress.view.socket_sends) or (progress.traits.triggers and has_input)
+
+
+def typed_values(world: World) -> list[str]:
+    return [value for value in world.history.unsubmitted_values if len(value) > 4]
+
+
+def untyped(world: World, progress: Progress, text: str) -> str:
+    """A record named "Login failed" is no error message, so what the task typed or the step sent is taken out."""
+    writes = (each for each in world.session.network.since(progress.made.mark) if each.kind == "write")
+    sent = (value for each in writes for _, value in each.request.fields if " " in value)
+    for value in (*world.history.unsubmitted_values, *sent):
+        text = text.replace(value, " ") if len(value) > 3 else text
+    return text
+
+
+def denies_something_of(message: str, subject: str) -> bool:
+    shares_word = any(len(each) > 4 for each in set(tokens(message)) & set(tokens(subject)))
+    return shares_word and lexicon.says(message, "negation", "absence")
+
+
+def negated(wanted: str, line: str) -> bool:
+    """Whether the line holds the wanted words only to deny them: "Unsaved", "could not be saved"."""
+    lead, found, _ = line.casefold().partition(" ".join(wanted.casefold().split()))
+    if not found:
+        return False
+    last_words = lexicon.plain(re.split(r"[.!;:]\s", lead)[-1]).split()[-3:]
+    has_prefix = bool(re.search(r"\b(un|in|dis|de)$", lead))
+    return has_prefix or last_words[-1:] == ["no"] or lexicon.says(" ".join(last_words), "negation")
