@@ -27,6 +27,13 @@ class Interception(Protocol):
         """Called when the permit changes, before the action is made."""
 
 
+class Repeats(Protocol):
+    @property
+    def are_possible(self) -> bool: ...
+
+    def bars(self, request: Outgoing) -> bool: ...
+
+
 class Firewall:
     def __init__(self, network: Network, ask_page: Callable[[str], Awaitable[str]]) -> None:
         """`ask_page` says what sent a request to an address: "task", "background", or nothing if it cannot tell."""
@@ -43,8 +50,7 @@ class Firewall:
         # Addresses that a step with `resend: false` has asked for.
         self.once_only_urls: set[str] = set()
         # Writes in doubt that a script could send again by means that nothing else checks, such as a reload.
-        self.barred: Callable[[], Sequence[Outgoing]] = tuple
-        self.on_barred: Callable[[Outgoing], None] = lambda request: None
+        self.repeats: Repeats | None = None
         network.on_write = lambda exchange: self.log.add(self._owner, exchange.request, exchange)
 
     @property
@@ -61,12 +67,9 @@ class Firewall:
     async def lets_through(self, request: Outgoing, loads_tab: Callable[[], Awaitable[bool]]) -> bool:
         """A write is in the ledger by the time that this returns True."""
         permit = self.permit
-        if any(
-            (each.method, each.url, each.body) == (request.method, request.url, request.body) for each in self.barred()
-        ):
+        if self.repeats and self.repeats.bars(request):
             allowed = False
             self.log.add(permit, request, was_held=True)
-            self.on_barred(request)
         elif self.network.kind_of(request) == "write":
             allowed = await self._lets_write_through(permit, request)
         elif request.resource == "ping" and permit.is_restricted and permit.has_input:

@@ -156,7 +156,7 @@ class RouteInterceptor:
         firewall.interception = self
 
     async def follow(self, firewall: Firewall) -> None:
-        if (wanted := firewall.restricts or bool(firewall.barred())) == self._is_on:
+        if (wanted := firewall.restricts or bool(firewall.repeats and firewall.repeats.are_possible)) == self._is_on:
             return
         self._is_on = wanted
         if self._is_on:

@@ -34,6 +34,7 @@ class FailureHandler:
         # The firewall has held a repeat of a write in doubt.
         self.held_repeat: Stop | None = None
         self._rejected: Progress | None = None
+        self._latest: Progress | None = None
         self._unconfirmed: UnconfirmedWrite | None = None
 
     async def note_passed(self, progress: Progress) -> None:
@@ -54,16 +55,23 @@ class FailureHandler:
             self.failure, self._rejected, self.has_told_script = None, None, False
 
     def refuse_repeat(self, progress: Progress) -> None:
+        self._latest = progress
         for write in self._script.unconfirmed:
             if write.is_repeated_by(self._world, progress):
                 raise self._refusal(write, f"{progress.step} is not made again")
 
-    def note_barred(self, request: Outgoing) -> None:
-        write = next(
-            each for each in self._script.unconfirmed if any(sent.url == request.url for sent in each.requests)
-        )
-        self.failure = self.held_repeat = self._refusal(write, f"{request} is not sent again")
-        self.has_told_script = False
+    @property
+    def are_possible(self) -> bool:
+        """Repeats of a write in doubt, for the firewall."""
+        return any(each.requests for each in self._script.unconfirmed)
+
+    def bars(self, request: Outgoing) -> bool:
+        for write in self._script.unconfirmed:
+            if write.is_resent_as(request, self._world, self._latest):
+                self.failure = self.held_repeat = self._refusal(write, f"{request} is not sent again")
+                self.has_told_script = False
+                return True
+        return False
 
     def _refusal(self, write: UnconfirmedWrite, what: str) -> Stop:
         if not self._world.ledger.in_doubt():

@@ -213,9 +213,7 @@ class Guard:
     async def _serve(self, interpreter: Interpreter) -> None:
         self._interpreter, self.world, self._is_serving = interpreter, interpreter.run.world, True
         self._failures = FailureHandler(interpreter, self._script, partial(self.answer, was_stuck=False))
-        firewall = self.world.session.firewall
-        firewall.barred = lambda: [request for each in self._script.unconfirmed for request in each.requests]
-        firewall.on_barred = self._failures.note_barred
+        self.world.session.firewall.repeats = self._failures
         catching_up.restore_login(self.world, self.page, self._script)
         call: Call | None = None
         while not isinstance(call := call or await self.next_call(), End):

@@ -35,3 +35,11 @@ class UnconfirmedWrite:
         by_enter = any(each.traits.presses_key and each.step.value == "Enter" for each in (progress, earlier))
         may_submit = progress.traits.presses_key or acts(progress.name)
         return by_enter and may_submit and values == sent and (progress.step.value or "Enter") == "Enter"
+
+    def is_resent_as(self, request: Outgoing, world: World, latest: Progress | None) -> bool:
+        """`latest` is the script's last action. One that is in no record, as "Try again" is, names no other."""
+        earlier, record = self.progress.made, latest.element.record if latest and latest.element else ""
+        is_same_page = world.session.page.url == earlier.before.url
+        is_same_record = is_same_page and record in ("", earlier.element.record if earlier.element else "")
+        entered = set(world.session.network.values) ^ set(earlier.permit.step.values.values())
+        return any(request.may_repeat(each, entered, is_same_record=is_same_record) for each in self.requests)

@@ -340,6 +340,22 @@ for send in (lambda: page.click("button"), lambda: page.press("#n", "Enter"), la
     assert site.writes == [{"to": "pay", "n": "1"}], done.stderr
 
 
+@pytest.mark.parametrize(("second", "sent"), [("Try again", ["a1"]), ("Pay b2", ["a1", "b2"])])
+def test_a_write_in_doubt_is_known_under_a_new_key_and_another_rows_is_let_through(unstuck, second, sent):
+    page = """<table><tr><td>Invoice a1<td><button onclick="pay('a1')">Pay a1</button><tr><td>Invoice b2<td><button onclick="pay('b2')">Pay b2</button></table>
+        <button onclick="pay('a1')">Try again</button>
+        <script>const pay = id => send('pay', 'Paid', {invoice: `7f3a9c04-${id}`, key: id == 'a1' ? crypto.randomUUID() : ''})</script>"""
+    body = f"""
+page.get_by_text("Pay a1").click()
+print(page.get_by_role("alert").inner_text())
+page.get_by_text("{second}").click()
+page.wait_for_timeout(300)"""
+    with Site({"/": page, "POST /pay": [{"status": 502, "body": "Error"}, {"status": 200}]}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert [each["invoice"][-2:] for each in site.writes] == sent, done.stderr
+    assert ("is not sent again" in done.stderr) == (second == "Try again")
+
+
 def test_pytest_leaves_a_wanted_failure_alone_and_knows_a_sessions_login(unstuck):
     home = "<button onclick=\"send('save','Saved')\">Save</button>"
     pages = {

@@ -151,3 +151,26 @@ def test_a_value_that_the_reply_echoes_may_change():
 )
 def test_a_record_with_a_word_may_be_an_operation(path, may_act):
     assert may_name_operation(SITE + path) is may_act
+
+
+@pytest.mark.parametrize(
+    ("change", "entered", "is_same_record", "repeats"),
+    [
+        ({}, (), False, True),
+        ({"csrf_token": "new"}, (), False, True),
+        ({"key": "0b9e77d1"}, (), True, True),
+        ({"key": "1798761600000"}, (), True, True),
+        ({"key": "0b9e77d1"}, (), False, False),
+        ({"key": "0b9e77d1"}, ("0b9e77d1",), True, False),
+        ({"sum": "1250.00"}, (), True, False),
+        ({"day": "2027-03-02"}, (), True, False),
+        ({"undo": "true"}, (), True, False),
+    ],
+)
+def test_a_repeat_differs_only_in_what_its_page_renews(change, entered, is_same_record, repeats):
+    first = {"sum": "1200.00", "day": "2027-03-01", "csrf_token": "old", "key": "5c1f02aa"}
+    earlier, later = (
+        Outgoing("POST", "http://a.test/pay", json.dumps(each).encode()) for each in (first, first | change)
+    )
+    assert later.may_repeat(earlier, entered, is_same_record=is_same_record) == repeats
+    assert not Outgoing("POST", "http://a.test/refund", later.body).may_repeat(earlier, (), is_same_record=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from email import message_from_bytes, policy
 from functools import cached_property
@@ -18,6 +18,12 @@ SOCKET = "WS"
 _OPERATION_LIKE = re.compile(r"[^\W\d][^\d\n]{0,39}|\d{1,2}")
 # GraphQL names its operation in these, at any length.
 _DOCUMENT_FIELDS = re.compile(r"(^|[.?\]])(query|sha256Hash|operationName)$")
+# The fields that a page may renew when it sends the same write again.
+_RENEWED = re.compile(
+    r"token|[cx]srf|nonce|signature|timestamp|request.?id|attempt|retr(y|ies)|^\?_$|persistedQuery", re.I
+)
+# A key that a page may have made up, or a record's id. Dates and amounts do not match.
+_OPAQUE = re.compile(r"(?=.*[a-zA-Z])(?=.*\d)[\w+/=.:-]{8,}|\d{10,}|0\.\d{9,}")
 LARGEST_BODY = 1_000_000
 _MOST_FIELDS = 2000
 
@@ -70,6 +76,21 @@ class Outgoing:
         path = tuple(path_pattern(each) for each in self.segments)
         parts = frozenset((name, value if names_operation(name, value) else "") for name, value in self.fields)
         return self.method, self.host, path, parts
+
+    @property
+    def lasting_fields(self) -> set[Field]:
+        # JSON-RPC numbers each call.
+        own = "id" if isinstance(self.json, dict) and "jsonrpc" in self.json else None
+        return {(name, value) for name, value in self.fields if name != own and not _RENEWED.search(name)}
+
+    def may_repeat(self, earlier: Outgoing, entered: Collection[str], *, is_same_record: bool) -> bool:
+        """Whether it differs only in what a page renews. For the same record, that may be any opaque value."""
+        if (self.method, self.host, self.path) != (earlier.method, earlier.host, earlier.path):
+            return False
+        changed = set(self.fields) ^ set(earlier.fields)
+        lasting = self.lasting_fields ^ earlier.lasting_fields
+        is_entered = any(value in entered for _, value in changed)
+        return not is_entered and all(is_same_record and _OPAQUE.fullmatch(value) for _, value in lasting)
 
     def carries(self, value: str) -> bool:
         """A short value must be a whole field, as "12" is also in any date."""

@@ -11,10 +11,10 @@ from enum import StrEnum
 from urllib.parse import urlsplit
 
 from unstuck.core.language import lexicon
-from unstuck.core.safety.outgoing import Field, Outgoing
+from unstuck.core.safety.outgoing import Outgoing
 from unstuck.core.safety.protocols import read_destination, read_reply, redirects
 from unstuck.core.safety.protocols.login_page import offers_sign_in, password_form
-from unstuck.core.safety.protocols.reading import ACCEPTED, Meaning, RawReply, ReplyReading, dig, meaning_of_status
+from unstuck.core.safety.protocols.reading import ACCEPTED, Meaning, RawReply, ReplyReading, meaning_of_status
 
 # With these the request never left the machine.
 _NEVER_SENT = re.compile(r"CONNECTION_REFUSED|NAME_NOT_RESOLVED|ADDRESS_UNREACHABLE|CERT_|BLOCKED_BY_CLIENT")
@@ -24,10 +24,6 @@ OUTAGE_STATUSES = (429, 502, 503, 504)
 # Someone else has the record.
 _LOCKED_STATUSES = (409, 423)
 _UNSEEN = Outgoing("", "")
-# The fields that a page may renew when it sends the same write again.
-_RENEWED = re.compile(
-    r"token|[cx]srf|nonce|signature|timestamp|request.?id|attempt|retr(y|ies)|^\?_$|persistedQuery", re.I
-)
 # A body is read whole, and this much of it is kept.
 _LONGEST_KEPT = 20_000
 
@@ -225,13 +221,7 @@ def _is_refused(exchange: Exchange, verdict: Verdict) -> bool:
 
 def _repeats(later: Exchange, refused: Exchange) -> bool:
     """One address can serve many operations and records, so the fields must agree too."""
-    return later.endpoint == refused.endpoint and _lasting_fields(refused.request) <= _lasting_fields(later.request)
-
-
-def _lasting_fields(request: Outgoing) -> set[Field]:
-    # JSON-RPC numbers each call.
-    own = "id" if dig(request.json, "jsonrpc") else None
-    return {(name, value) for name, value in request.fields if name != own and not _RENEWED.search(name)}
+    return later.endpoint == refused.endpoint and refused.request.lasting_fields <= later.request.lasting_fields
 
 
 def seconds_to_wait(retry_after: str | None) -> float | None:
