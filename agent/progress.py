@@ -139,6 +139,8 @@ class Progress:
     dispatch: Dispatch | None = None
     # Dispatches that were retried.
     earlier: tuple[Dispatch, ...] = ()
+    # The words with which the page turned the last of them down.
+    refusal: str = ""
     # How often the `confirm` page showed its text before the action, and that page's whole text.
     confirm_before: tuple[int, str] | None = None
     # What a reading step read.
@@ -311,10 +313,12 @@ class Progress:
 
     def note_retry(self) -> None:
         """The dispatch becomes history. A substitute belongs to one document, and goes with it."""
+        if self.trouble and self.trouble.symptom is Symptom.OBJECTION:
+            self._set(refusal=self.trouble.quote)
         self._set(earlier=(*self.earlier, self.made), substitute=self.substitute if self.on_same_page else None)
 
     def forget_retries(self) -> None:
-        self._set(earlier=())
+        self._set(earlier=(), refusal="")
 
     def note_option(self, label: str) -> None:
         self._set_dispatch(label=label)

@@ -103,8 +103,9 @@ function newMessages() {
 const DATABASE_ERROR = /\b(mysqli?|pg|oci|odbc|sqlsrv|mssql)_\w+\(\) ?[:[]|SQLSTATE\[\w+\]|\b(PDO|Sql|SQL|mysqli_sql_)[Ee]xception\b|\bORA-\d{5}\b|error in your SQL syntax|OLE DB Provider for .{1,40} error|WordPress database error/;
 const databaseError = perEpoch(() => {
   const found = DATABASE_ERROR.exec(pageText())?.[0];
-  // A log shows such lines as its data.
-  const isPrinted = found && holdersOf(found).some(holder => !closest(holder, node => isRecord(node) || node.matches('pre,code,blockquote')));
+  // A log shows such lines as its data, among others. A block that begins with one is the error itself.
+  const isData = node => isRecord(node) || node.matches('code,blockquote') || (node.matches('pre') && !node.textContent.trim().split('\n')[0].includes(found));
+  const isPrinted = found && holdersOf(found).some(holder => !closest(holder, isData));
   return isPrinted ? tidy(pageText().split('\n').find(line => line.includes(found))).slice(0, 200) : '';
 });
 
@@ -117,11 +118,13 @@ function linesSince(known) {
 // The new text that has no markup of a message.
 function unmarkedMessages({known}) {
   if (!document.body || (!baseline.lines && !known)) return [];
-  const added = linesSince(known).join('\n'), found = new Set();
+  const lines = linesSince(known), added = lines.join('\n'), found = new Set();
   const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   for (let node, count = 0; added && count < 5000 && found.size < 40 && (node = walker.nextNode()); count++) {
     const text = tidy(node.data), holder = node.parentElement;
     if (text.length < 4 || !added.includes(text) || holder.closest(`${UNREAD},${PRESSABLE},${NAVIGATION},label`)) continue;
+    // Its line is new only by a neighbour, such as a total that has changed.
+    if (!lines.includes(text) && baseline.lines?.some(line => line.includes(text))) continue;
     if (isSeen(holder) && !isBadge(holder)) found.add(holder);
   }
   const isRed = holder => [holder, holder.parentElement].some(node => node.childElementCount < 4 && node !== document.body && colourOf(node) === 'red');

@@ -6,11 +6,19 @@ listen.call(window, 'click', event => {
   const [target] = event.composedPath();
   if (target.nodeType !== Node.ELEMENT_NODE || closest(target, POPUPS)) return;
   const row = !closest(target, DIALOGS) && closest(target, isRecord);
-  opener = row && {list: row.parentNode, key: recordKey(row), cells: childrenOf(row).map(cell => tidy(wordsIn(cell, PRESSABLE)))};
+  opener = row && {list: row.parentNode, key: recordKey(row), cells: cellsOf(row)};
 }, true);
 
-// One plain word, such as "Admin", may be in a sentence by chance.
-const isIdentifier = key => key.length > 3 && /[\d@ ]/.test(key);
+const cellsOf = row => childrenOf(row).map(cell => tidy(wordsIn(cell, PRESSABLE)));
+
+// One plain word, such as "Admin", may be in a sentence by chance. Not so in the question, or with more of its row.
+function namesRow(said, row) {
+  const key = recordKey(row);
+  if (key.length < 4 || !fold(said).includes(fold(key)) || !holdsWhole(said, key)) return false;
+  const questions = said.match(/[^.!?\n]*\?/g)?.join(' ') ?? '';
+  const isOwn = cell => cell.length > 2 && cell !== key && !opener.cells.includes(cell);
+  return /[\d@ ]/.test(key) || (questions.includes(key) && holdsWhole(questions, key)) || cellsOf(row).some(cell => isOwn(cell) && holdsWhole(said, cell));
+}
 
 const hasOpener = () => opener?.key && opener.list.isConnected;
 
@@ -37,9 +45,7 @@ function checkConfirms(isOn) {
 
 function mistakeIn(said, shown) {
   if (holdsWhole(shown, opener.key)) return null;
-  const folded = fold(said);
-  const isNamed = key => isIdentifier(key) && folded.includes(fold(key)) && holdsWhole(said, key);
-  const others = childrenOf(opener.list).slice(0, 300).filter(row => isNamed(recordKey(row)));
+  const others = childrenOf(opener.list).slice(0, 300).filter(row => namesRow(said, row));
   if (others.length !== 1) return null;
   const namesOwn = opener.cells.some(cell => cell.length > 2 && holdsWhole(shown, cell) && !holdsWhole(wordsIn(others[0]), cell));
   return namesOwn ? null : [opener.key, recordKey(others[0])];

@@ -83,7 +83,10 @@ def typed_fields(scene: Scene) -> list[tuple[Element, str]]:
     if scene.trouble.symptom is Symptom.VALUE_REFUSED:
         own = progress.traits.fills and progress.dispatch and not progress.keystrokes
         return [(progress.element, progress.step.value or "")] if own and progress.element else []
-    typed = [action for action in scene.world.history.unsubmitted if action.traits.fills]
+    # A native date or time takes keys in its locale's order, and not as its value is written.
+    typed = [
+        each for each in scene.world.history.unsubmitted if each.traits.fills and each.element.type in fields.KEYED
+    ]
     return [(action.element, action.step.value or "") for action in typed if action.doc == progress.view.doc][-8:]
 
 

@@ -17,7 +17,8 @@ async def objection(world: World, progress: Progress) -> Trouble | None:
     """The page says no, and the next step does not check for that."""
     if lexicon.says(progress.next_asserts, "refusal"):
         return None
-    if complaint := page_errors.in_page(world, progress) or await page_errors.unmarked(world, progress):
+    complaint = page_errors.in_page(world, progress) or await page_errors.unmarked(world, progress)
+    if complaint := complaint or await page_errors.still_refused(world, progress):
         return complaint.as_trouble(definite=True)
     if trouble := sent_elsewhere(world, progress):
         return trouble

@@ -78,6 +78,15 @@ def denies_something_of(message: str, subject: str) -> bool:
     return shares_word and lexicon.says(message, "negation", "absence")
 
 
+def denies_verb_of(message: str, label: str) -> bool:
+    """As "were not saved" does of "Save record"."""
+    verb = next(iter(tokens(label)), "")
+    done = (
+        word for word in tokens(message) if len(verb) > 2 and word.startswith(verb.rstrip("ey")) and word.endswith("ed")
+    )
+    return any(lexicon.says(" ".join(message.casefold().partition(word)[0].split()[-2:]), "negation") for word in done)
+
+
 def negated(wanted: str, line: str) -> bool:
     """Whether the line holds the wanted words only to deny them: "Unsaved", "could not be saved"."""
     lead, found, _ = line.casefold().partition(" ".join(wanted.casefold().split()))

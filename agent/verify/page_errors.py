@@ -11,6 +11,7 @@ from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.messages import (
     denies_something_of,
+    denies_verb_of,
     has_submitted,
     new_messages,
     tolerates,
@@ -22,6 +23,7 @@ from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 from unstuck.core.language.words import holds_whole
 from unstuck.core.safety.gate import acts
+from unstuck.core.task import Condition
 from unstuck.core.trace import Symptom
 
 
@@ -84,6 +86,16 @@ async def unmarked(world: World, progress: Progress) -> Complaint | None:
     return _quoting(errors)
 
 
+async def still_refused(world: World, progress: Progress) -> Complaint | None:
+    """To a second try, the refusal of the first is nothing new. It stands unless that try has sent something."""
+    if not progress.refusal or not progress.on_same_page or progress.view.socket_sends:
+        return None
+    if any(each.kind != "noise" for each in world.session.network.since(progress.made.mark)):
+        return None
+    view = await world.look(Condition(text=progress.refusal), progress.goal.path)
+    return Complaint.in_page(progress.refusal) if view.text_count else None
+
+
 def printed_by_database(world: World, progress: Progress) -> Complaint | None:
     """A script that ignores its database's error goes on to say thank you."""
     view, line = progress.view, progress.view.database_error
@@ -118,19 +130,22 @@ def _bare_page(world: World, progress: Progress) -> Complaint | None:
 
 
 def _caution(world: World, progress: Progress) -> Complaint | None:
-    """A write is answered by a warning alone: with its form given back, or denying something about that form."""
+    """A write is answered by a warning with its form given back, or by a notice that denies something of it."""
     view, before, expect = progress.view, progress.made.before, progress.step.expect
     if not progress.wrote or (expect and lexicon.says(expect.words, "success")):
         return None
     is_given_back = view.posted and view.subject == before.subject and not _may_preview(progress)
     topic = " ".join([before.heading, progress.name, *typed_values(world)])
-    for message in (each for each in new_messages(world, progress, view.messages) if each.warns):
+    for message in new_messages(world, progress, view.messages):
         said = untyped(world, progress, message.text)
+        denies_action = message.tone == "plain" and denies_verb_of(said, progress.name)
+        if not (message.warns or denies_action):
+            continue
         opening = re.split(r"[,.;:!]\s", said)[0]
         # As in "Saved, but the stock is low."
         if lexicon.says(opening, "success") and not lexicon.says(opening, "negation"):
             continue
-        names_form = denies_something_of(message.text, topic)
+        names_form = denies_action or denies_something_of(message.text, topic)
         if names_form or is_given_back:
             return replace(Complaint.in_page(message.text), names_form=names_form, is_unsure=True)
     return None
