@@ -34,7 +34,8 @@ async def signs_of_error(scene: Scene) -> str:
     lines = [line for line in (await scene.survey())["text"].splitlines() if len(line) < 120]
     if said := lexicon.quote("\n".join(view.notices if view.size > _SHORT_PAGE else lines), "error_page"):
         return f'the page says "{said}"'
-    failed = network.failed_reads()
+    # Most apps have some request that always fails, so a form's own reason counts for more.
+    failed = [] if scene.trouble.symptom is Symptom.DISABLED and scene.trouble.quote else network.failed_reads()
     return failed[-1].failure if failed else ""
 
 

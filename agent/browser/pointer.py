@@ -50,7 +50,9 @@ def obstacle(spot: Aim, element: Element) -> Trouble | None:
                 cover=(spot["frame"], spot["cover"]),
             )
         case "disabled":
-            return Trouble(Symptom.DISABLED, f"{element} is disabled", elements=(element,))
+            said = spot.get("because", "")
+            seen = f"{element} is disabled" + (said and f', and the page says "{said}"')
+            return Trouble(Symptom.DISABLED, seen, elements=(element,), quote=said)
         case "hidden":
             return Trouble(Symptom.HIDDEN, f"{element} is on the page but hidden", elements=(element,))
         case "moving":

@@ -31,7 +31,7 @@ function named(elements, words) {
   return elements.filter(element => !lacksWord(element, probe) && namesOf(element).some(isNamed));
 }
 
-// Elements whose whole text is the words. One line of a card names the card; one word of a button does not name the button.
+// Elements whose whole text is the words. One line of a card or of a panel's heading names it; one word of a button does not name the button.
 function withText(words) {
   const wanted = normal(words), found = new Set();
   for (const holder of holdersOf(wanted)) {
@@ -39,7 +39,8 @@ function withText(words) {
     const control = closest(holder, PRESSABLE) || closest(holder, looksClickable);
     if (control && control !== holder && normal(wordsIn(control)) !== wanted) {
       const ownLine = (control.innerText || '').split(/[\n\t]/).some(line => normal(line) === wanted);
-      const terse = ariaRole(control) === 'button' && tidy(wordsIn(control)).split(' ').length <= wanted.split(' ').length + 2;
+      const isPanel = control.querySelector(HEADINGS) || control.parentElement?.matches(HEADINGS);
+      const terse = ariaRole(control) === 'button' && !isPanel && tidy(wordsIn(control)).split(' ').length <= wanted.split(' ').length + 2;
       if (!ownLine || terse) continue;
     }
     found.add(holder);

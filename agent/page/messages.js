@@ -83,6 +83,20 @@ function ownMessage(field) {
   return tidy(error?.innerText) || field.validationMessage || '';
 }
 
+// What the form of a disabled control says in red of a value that the task has entered.
+function refusedEntry(control) {
+  const form = closest(control, `form,${DIALOGS}`) || document.body;
+  for (const {field, name} of held.values()) {
+    if (!contains(form, field) || !isSeen(field)) continue;
+    const box = [...lineage(field)].slice(1, 4).findLast(node => !contains(node, form) && shownFields(node).length === 1);
+    const isWorded = node => !node.childElementCount && !node.closest(`label,${PRESSABLE}`) && /\p{L}{2}/u.test(node.textContent);
+    const red = [...box?.querySelectorAll('*') ?? []].slice(0, 40).find(node => isWorded(node) && isSeen(node) && colourOf(node) === 'red');
+    const said = (field.ariaInvalid === 'true' && ownMessage(field)) || tidy(red?.innerText);
+    if (said) return `${name || 'A field'}: ${said.slice(0, 200)}`;
+  }
+  return '';
+}
+
 function asMessage(element, tone) {
   const field = tone === 'good' || tone === 'plain' ? null : fieldOf(element), name = field ? namesOf(field)[0] || 'A field' : '';
   const form = closest(element, `form,${DIALOGS}`) || (field && (closest(field, 'fieldset,section,main') || document.body));

@@ -66,7 +66,7 @@ function aim({ref, verb, at}) {
   if (!spot.hit && (behindModal || (layer && !isFaint(surface) && (!typing || layer.matches(DIALOGS) && areaShare(layer) > 0.3)))) {
     return {state: 'covered', cover: refOf(behindModal && !layer ? sheet : layer)};
   }
-  if (verb !== 'hover' && (!isEnabled(element) || closest(element, '[inert]'))) return {state: 'disabled'};
+  if (verb !== 'hover' && (!isEnabled(element) || closest(element, '[inert]'))) return {state: 'disabled', because: refusedEntry(element)};
   if (!spot.hit && (!typing || (isFaint(surface) && verb !== 'upload'))) {
     if (!isFaint(surface)) return {state: styleOf(surface).pointerEvents === 'none' ? 'disabled' : 'hidden'};
     const {left, top, width, height} = surface.getBoundingClientRect();

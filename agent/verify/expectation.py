@@ -112,7 +112,8 @@ def _is_new(expect: Condition, dispatch: Dispatch, view: View) -> bool:
 
 def _was_there_before(world: World, progress: Progress, expect: Condition, view: View) -> Trouble | None:
     dispatch = progress.made
-    if view.busy:
+    # A request from before the action may be a long poll, and shows nothing of the action when it ends.
+    if view.busy and (not progress.on_same_page or world.session.network.is_busy_since(dispatch.mark)):
         return REQUEST_PENDING
     must_be_new = progress.traits.triggers or (progress.traits.fills and not progress.step.call)
     if not must_be_new or (not dispatch.reloaded and _has_other_proof(world, progress, expect, view)):
