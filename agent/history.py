@@ -69,6 +69,8 @@ class Checkpoint:
     # False when its actions are not all that was done on it.
     replayable: bool = True
     actions: list[ReplayableAction] = field(default_factory=list)
+    # Values that went to the site as they were entered, and so are not entered again. It may only have staged them.
+    sent: list[ReplayableAction] = field(default_factory=list)
     # The read-only step that left it.
     exit: ReplayableAction | None = None
     number: int = field(default_factory=lambda: next(_numbers))
@@ -80,7 +82,7 @@ class Checkpoint:
     def copy(self) -> Checkpoint:
         """As it is now, whatever is done on the page afterwards."""
         actions = [replace(each, number=next(_numbers)) for each in self.actions]
-        return replace(self, actions=actions, exit=None, number=next(_numbers))
+        return replace(self, actions=actions, sent=list(self.sent), exit=None, number=next(_numbers))
 
 
 @dataclass(frozen=True, slots=True)
@@ -259,8 +261,10 @@ class History:
     def _after_write(self, action: ReplayableAction, arrival: Arrival) -> None:
         checkpoint, actions = self.checkpoint, self.checkpoint.actions
         if not action.traits.triggers:
+            others = [each for each in checkpoint.sent if each.step.target != action.step.target]
+            checkpoint.sent = [*others, action][-_MOST_KEPT_AFTER_WRITE:] if action.traits.sets_value else others
             return
-        self.previous = None
+        self.previous, checkpoint.sent = None, []
         if arrival.url != checkpoint.url:
             self.checkpoint = Checkpoint(arrival.url, arrival.doc, arrival.heading)
             return

@@ -8,7 +8,7 @@ from unstuck.agent.browser import pointer
 from unstuck.agent.browser.pointer import Aim
 from unstuck.agent.locate.resolver import Match
 from unstuck.agent.trouble import Trouble
-from unstuck.agent.verify.readiness import another_record, another_subject, values_lost
+from unstuck.agent.verify.readiness import another_record, another_subject, sent_value_lost, values_lost
 from unstuck.agent.verify.searches import acts_on_another
 from unstuck.core.element import Element
 
@@ -42,6 +42,7 @@ class ElementAction(PageAction):
     async def check_actionable(self) -> Trouble | None:
         return (
             values_lost(self.world, self.progress, fields_too=self.submits)
+            or (await sent_value_lost(self.world, self.progress) if self.submits else None)
             or pointer.obstacle(self.aim, self.element)
             or await self.check_element()
             or another_subject(self.progress, self.element)

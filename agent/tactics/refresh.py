@@ -96,6 +96,7 @@ def _is_routed(scene: Scene) -> bool:
     return (
         view.doc == checkpoint.doc
         and view.url != checkpoint.url
+        and not checkpoint.sent
         and all(action.element.href for action in checkpoint.actions)
     )
 
@@ -124,9 +125,10 @@ async def _max_reloads(scene: Scene) -> int:
         )
     # A page that looks healthy is reloaded once, and never to make a condition true or to bypass a dialog.
     may_help = scene.trouble.symptom in (Symptom.MISSING, Symptom.DISABLED, Symptom.NO_EFFECT) and progress.step.target
+    checkpoint = scene.world.history.checkpoint
     return int(
         bool(may_help)
-        and not scene.world.history.checkpoint.posted
+        and not (checkpoint.posted or any(each.traits.finds == "upload" for each in checkpoint.sent))
         and not (progress.dispatch and acts(progress.name) and progress.dispatch.handlers)
     )
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from pathlib import PurePath
 from urllib.parse import urldefrag
 
-from unstuck.agent.history import Arrival, Login
+from unstuck.agent.history import Arrival, Login, ReplayableAction
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import LOGIN_PAGE, REQUEST_PENDING, STILL_LOADING, Trouble
 from unstuck.agent.verify.access import refused_page
@@ -17,7 +18,9 @@ from unstuck.core.language import lexicon
 from unstuck.core.language.records import RecordId, Sameness, compare_records
 from unstuck.core.language.words import holds_whole
 from unstuck.core.safety.replies import OUTAGE_STATUSES
+from unstuck.core.task import Condition
 from unstuck.core.trace import Symptom
+from unstuck.core.values import same_value
 
 
 def signed_out(world: World, progress: Progress) -> bool:
@@ -132,3 +135,22 @@ def values_lost(world: World, progress: Progress, *, fields_too: bool = False) -
         return Trouble(Symptom.VALUE_LOST, f"the page was loaded anew, and has lost: {lost[0].step}", definite=True)
     now = "something else" if lost[0].element.type == "password" else f'"{view.held[lost[0].key]}"'
     return Trouble(Symptom.VALUE_LOST, f"{lost[0].element} now holds {now}, not what was entered", definite=True)
+
+
+async def sent_value_lost(world: World, progress: Progress) -> Trouble | None:
+    """A file or a text that went to the site as it was entered, and that the page lacks now that it is loaded anew."""
+    for each in (each for each in world.history.checkpoint.sent if each.doc != progress.view.doc):
+        if not await _still_shows(world, progress, each):
+            seen = f"the page was loaded anew, and has lost: {each.step}, whose write is not made again"
+            return Trouble(Symptom.VALUE_LOST, seen, definite=True)
+        each.doc = progress.view.doc
+    return None
+
+
+async def _still_shows(world: World, progress: Progress, action: ReplayableAction) -> bool:
+    value = action.step.value or ""
+    if action.traits.finds == "upload":
+        return bool((await world.look(Condition(text=PurePath(value).stem), progress.goal.path)).text_count)
+    fields = await world.shown(action.step.target, action.traits.finds) if action.traits.fills else []
+    readings = [await world.session.call(each.frame, "reading", ref=each.ref) for each in fields]
+    return not readings or any(same_value(value, each or "") for each in readings)
