@@ -54,28 +54,39 @@ function ariaLines(grid) {
   return found;
 }
 
+// For each of the cells, the one of `others` that begins where it does. Null unless each has one.
+function cellsOver(cells, others) {
+  const left = node => node.getBoundingClientRect().left, found = cells.map(cell => others.find(other => Math.abs(left(other) - left(cell)) < 4));
+  return found.every(Boolean) && new Set(found).size === cells.length ? found : null;
+}
+
 // Blocks with the same number of children side by side, or the children of one CSS grid.
 function plainLines(scope) {
   const shown = node => childrenOf(node).filter(child => child.checkVisibility());
+  // A virtual list wraps each row in a box that places it.
+  const partsOf = row => { const parts = shown(row); return parts.length === 1 ? partsOf(parts[0]) : parts; };
   const sideBySide = ([a, b]) => Boolean(b) && Math.abs(a.getBoundingClientRect().left - b.getBoundingClientRect().left) > 4 &&
     b.getBoundingClientRect().top < a.getBoundingClientRect().bottom + 1;
   let best = [];
   for (const box of [scope, ...[...scope.querySelectorAll(':scope > *,:scope > * > *')].slice(0, 60)]) {
-    const children = shown(box), width = children.length && shown(children.at(-1)).length;
-    let lines = children.map(row => ({row, cells: shown(row)})).filter(({cells}) => cells.length === width && sideBySide(cells));
+    const children = shown(box), width = children.length && partsOf(children.at(-1)).length;
+    let lines = children.map(row => ({row, cells: partsOf(row)})).filter(({cells}) => cells.length === width && sideBySide(cells));
     const columns = styleOf(box).display === 'grid' ? styleOf(box).gridTemplateColumns.split(' ').length : 0;
     if (columns > 1 && children.length % columns === 0 && lines.length < children.length) {
       lines = children.filter((_, i) => i % columns === 0).map((row, i) => ({row, cells: children.slice(i * columns, (i + 1) * columns)}));
     }
     const above = box !== scope && box.previousElementSibling, head = above && [above, above.firstElementChild].find(each => each && shown(each).length === lines[0]?.cells.length);
-    if (head && sideBySide(shown(head))) lines.unshift({row: head, cells: shown(head)});
+    // A header may end in a filler or a menu that the rows lack.
+    const [first] = children, titles = lines.length && lines[0].row !== first && cellsOver(lines[0].cells, partsOf(first));
+    if (titles) lines.unshift({row: first, cells: titles});
+    else if (head && sideBySide(shown(head))) lines.unshift({row: head, cells: shown(head)});
     if (lines.length > best.length) best = lines;
   }
   return best.length > 1 ? best.map((line, i) => ({...line, isHead: !i})) : null;
 }
 
 // The grid of plain elements that has these words in its first row.
-const plainGridOf = holder => [...lineage(holder)].slice(1, 6).find(node => plainLines(node)?.[0].cells.some(cell => cell.contains(holder)));
+const plainGridOf = holder => [...lineage(holder)].slice(1, 9).find(node => plainLines(node)?.[0].cells.some(cell => cell.contains(holder)));
 
 // Each line's [column, cell] pairs. A cell that spans several rows or columns is in each of them.
 function placeCells(lines) {
