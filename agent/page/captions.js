@@ -66,12 +66,25 @@ function fieldUnder(caption) {
   return near.find(field => TYPED.includes(ariaRole(field)) && isUnder((drawnBox(field) || surfaceOf(field)).getBoundingClientRect()));
 }
 
+// The one text field of a block that begins with the caption, where only help and labelled switches lie between the two.
+function soleFieldOf(caption, box, nodes) {
+  if (box.matches('body,main,form') || nodes.length > 60 || !tidy(wordsIn(box)).startsWith(tidy(wordsIn(caption)))) return null;
+  const inputs = nodes.filter(node => node.matches(INPUTS) && isUsable(node)), field = inputs.pop();
+  if (!field || !FITS.fill(field) || field.labels?.length || !inputs.length || !inputs.every(each => FITS.check(each) && each.labels?.length)) return null;
+  // A field on a switch's line is that switch's.
+  const isBelow = each => each.labels[0].getBoundingClientRect().bottom <= field.getBoundingClientRect().top + 2;
+  const texts = nodes.slice(nodes.indexOf(inputs.at(-1)), nodes.indexOf(field)).filter(node => hasOwnText(node) && !node.closest('label'));
+  return inputs.every(isBelow) && !texts.length ? field : null;
+}
+
 function controlAfter(caption, verb) {
   const tied = caption.closest('label')?.control;
   if (tied && isUsable(tied) && !tied.matches(FIELDS)) return verb === 'select' || verb === 'fill' ? tied : null;
   for (const box of [...lineage(caption)].slice(1, 7)) {
     const nodes = findIn(box, '*'), after = nodes.slice(nodes.indexOf(caption) + 1).filter(node => !contains(caption, node)).slice(0, 400);
     const toggles = verb.endsWith('check') ? nodes.filter(node => node.matches(INPUTS) && isUsable(node)) : [];
+    const own = verb === 'fill' && soleFieldOf(caption, box, nodes);
+    if (own) return own;
     const control = toggles.length === 1 && FITS.check(toggles[0]) ? toggles[0] : firstControl(after, verb);
     if (control) {
       // A field with a label of its own is meant by a heading only if it is the one field under it.

@@ -22,7 +22,7 @@ function isRecord(element) {
   if (element.childElementCount < 1 || element.matches(`td,th,label,body,${CONTROLS}`)) return false;
   const action = node => tidy([...node.querySelectorAll(PRESSABLE)].at(-1)?.textContent).replace(/\d+/g, '');
   const twins = [element.previousElementSibling, element.nextElementSibling].filter(other => other && shapeOf(other) === shapeOf(element));
-  if (element.matches('[class~=card],[class*=-card],[data-id]') && !element.matches('[class*=card-]') && !element.querySelector('form,table')) return true;
+  if (element.matches('[class~=card],[class*=-card],[data-id]') && !element.matches('[class*=card-],[class*=card__]') && !element.querySelector('form,table')) return true;
   return twins.length > 0 && Boolean(action(element)) && twins.some(twin => action(twin) === action(element)) && Boolean(tidy(wordsIn(element, PRESSABLE)));
 }
 
@@ -94,7 +94,8 @@ function isEnabled(element) {
 }
 
 function checkedState(element) {
-  if (element.matches('input[type=checkbox],input[type=radio]')) return element.checked;
+  // A kit may draw its state from `aria-checked` alone. One that came with the `checked` attribute may be out of date.
+  if (element.matches('input[type=checkbox],input[type=radio]')) return element.checked || (element.ariaChecked === 'true' && !element.defaultChecked);
   const state = element.ariaChecked ?? element.ariaPressed;
   return state === null ? null : state === 'true';
 }

@@ -135,6 +135,8 @@ const shownTexts = (box, counts) => [box, ...findIn(box, '*')].filter(node => te
 function chosenText({ref}) {
   const field = deref(ref);
   if (!field) return null;
+  // A list whose options have no words only holds its widget's value for the form.
+  if (field.localName === 'select' && ![...field.options].some(option => option.label) && widgetFor(field)) return {value: '', texts: shownTexts(widgetFor(field), () => true), around: ''};
   // A list such as "Add filter" goes back to its blank entry, and the page shows the choice elsewhere.
   if (field.localName === 'select' && !field.value) return {value: '', texts: addedByAction().flatMap(node => shownTexts(node, other => !other.closest(MESSAGES))), around: ''};
   if (field.localName === 'select' || ariaRole(field) === 'listbox' || choicesIn(field).length) return {value: '', texts: valueOf(field).split('\n'), around: ''};

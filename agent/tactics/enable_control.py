@@ -24,7 +24,10 @@ async def unticked_boxes(scene: Scene) -> list[Element]:
     boxes = [each for each in boxes if each.ref not in own and each.enabled and not each.in_nav]
     boxes = [each for each in boxes if _may_gate(scene, each)]
     target = next((each for each in scene.trouble.elements if each.visible), None)
-    return sorted(boxes, key=lambda box: math.dist(box.box[:2], target.box[:2])) if target else boxes
+    if not target:
+        return boxes
+    boxes = [each for each in boxes if each.in_modal or not target.in_modal]
+    return sorted(boxes, key=lambda box: math.dist(box.box[:2], target.box[:2]))
 
 
 def _may_gate(scene: Scene, box: Element) -> bool:
