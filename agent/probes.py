@@ -80,7 +80,8 @@ async def _same_record(scene: Scene) -> str:
 
 
 async def _unticked_box(scene: Scene) -> str:
-    boxes = await enable_control.unticked_boxes(scene)
+    # No box has held back a form that was sent.
+    boxes = [] if scene.progress.wrote else await enable_control.unticked_boxes(scene)
     return f"{boxes[0]} is not ticked" if boxes else ""
 
 

@@ -175,7 +175,18 @@ function match(target, verb) {
   const menus = FITS[verb] ? [] : openMenus();
   const inMenu = menus.length && matchAmong(target, verb, element => menus.some(menu => contains(menu, element)));
   const found = inMenu?.shown?.length ? inMenu : matchAmong(target, verb, () => true);
-  return found.shown.length > 1 && found.shown.length < 200 ? {...found, shown: ofFilledForm(inFront(found.shown))} : found;
+  return found.shown.length > 1 && found.shown.length < 200 ? {...found, shown: ofFilledForm(inFront(asTyped(found.shown, target.text || target.label)))} : found;
+}
+
+// Among equal matches, the one that shows the words as they were typed. The others must be the user "admin" beside
+// "Admin", or the × of the same dialog beside its "Close". Words with no capital may have been typed without care.
+function asTyped(elements, words) {
+  const wanted = tidy(words), texts = element => [element.innerText, wordsIn(element)].map(tidy);
+  const [own, ...twins] = elements.filter(element => showsWords(element) && tidy(element.innerText) === wanted);
+  if (!own || twins.length || wanted === wanted.toLowerCase()) return elements;
+  const dialog = closest(own, DIALOGS), isInRow = element => closest(element, isRecord) && !closest(element, NAVIGATION);
+  const isOther = element => texts(element).every(text => text === wanted.toLowerCase()) || (dialog && contains(dialog, element) && !showsWords(element));
+  return elements.every(element => !isInRow(element) && (element === own || isOther(element))) ? [own] : elements;
 }
 
 // Among equal matches, the one button that submits what the last action entered.
@@ -200,6 +211,8 @@ function matchAmong(target, verb, isMeant) {
     if (verb !== 'extract' && shown.length > 1 && shown.length < 50) shown = shown.filter(outer => !shown.some(inner => inner !== outer && contains(outer, inner)));
     if (shown.length > 1 && shown.length < 50 && !target.nth && !shown.every(e => drawsNothing(surfaceOf(e) || e))) shown = shown.filter(e => !drawsNothing(surfaceOf(e) || e));
     if (shown.length > 1 && shown.some(e => ariaRole(e) === 'combobox')) shown = shown.filter(e => ariaRole(e) !== 'listbox');
+    // A spare file input that is not drawn has its name only from the words beside its neighbour.
+    if (verb === 'upload' && shown.length > 1 && !target.nth && shown.some(isRendered)) shown = shown.filter(e => isRendered(e) || e.labels?.length || !shown.some(other => isRendered(other) && contains(parentOf(e), other)));
     if (verb === 'fill' && shown.length > 1 && shown.length < 20 && !target.nth) shown = asOneField(shown);
     const onlyWords = shown.length && verb !== 'extract' && shown.every(element => roleOf(element) === 'text');
     if (shown.length && !(onlyWords && (faint.length || hidden.length))) return {shown, hidden, isNear: tier.isNear};

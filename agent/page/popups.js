@@ -26,7 +26,14 @@ const noteStandingMenus = () => all(POPUPS).filter(isSeen).forEach(menu => stand
 function openMenus() {
   if (!activity.action) return [];
   const isPopup = layer => layer && layer.getBoundingClientRect().height < innerHeight * 0.9 && !layer.matches(`${DIALOGS},nav,aside,header`);
-  return all(POPUPS).filter(menu => !standingMenus.has(menu) && isSeen(menu) && isPopup([...lineage(menu)].slice(0, 5).find(isFloating)));
+  const menus = [...all(POPUPS).filter(menu => !standingMenus.has(menu)), ...expandedByLastPress()];
+  return menus.filter(menu => isSeen(menu) && isPopup([...lineage(menu)].slice(0, 5).find(isFloating)));
+}
+
+// A menu with no role, by its button's word that it is open.
+function expandedByLastPress() {
+  const button = lastPressed?.isConnected && closest(lastPressed, '[aria-expanded=true]');
+  return button ? [...elementsOfIds(button, 'aria-controls'), button.nextElementSibling].filter(each => each && /fixed|absolute/.test(styleOf(each).position)) : [];
 }
 
 // The elements that the last few presses have added or restyled, each with the box that was pressed.
