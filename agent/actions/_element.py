@@ -8,7 +8,13 @@ from unstuck.agent.browser import pointer
 from unstuck.agent.browser.pointer import Aim
 from unstuck.agent.locate.resolver import Match
 from unstuck.agent.trouble import Trouble
-from unstuck.agent.verify.readiness import another_record, another_subject, sent_value_lost, values_lost
+from unstuck.agent.verify.readiness import (
+    another_record,
+    another_subject,
+    outside_its_dialog,
+    sent_value_lost,
+    values_lost,
+)
 from unstuck.agent.verify.searches import acts_on_another
 from unstuck.core.element import Element
 
@@ -46,6 +52,7 @@ class ElementAction(PageAction):
             or pointer.obstacle(self.aim, self.element)
             or await self.check_element()
             or another_subject(self.progress, self.element)
+            or outside_its_dialog(self.progress, self.element)
             or another_record(self.progress, self.element)
             or await acts_on_another(self.world, self.progress, self.element)
             or await self.read_confirm_page()

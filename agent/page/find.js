@@ -90,7 +90,8 @@ function tiersFor(target, verb) {
     () => text().slice(0, 5).map(plainGridOf).filter(Boolean)];
   if (verb === 'extract') return [inputs, () => named(all('output,[aria-label],[aria-labelledby]'), words), text, () => holdersOf(words).filter(e => holdsWhole(wordsIn(e), words))];
   if (target.label) return [inputs, pressable, others, nearInputs];
-  return [pressable, () => [...text(), ...others()].filter(e => roleOf(e) === 'clickable' && !e.closest('label')?.control), inputs, nearPressable, text, others, nearInputs,
+  const outsideTooltips = () => text().filter(e => verb !== 'click' || !closest(e, '[role=tooltip]'));
+  return [pressable, () => [...text(), ...others()].filter(e => roleOf(e) === 'clickable' && !e.closest('label')?.control), inputs, nearPressable, outsideTooltips, others, nearInputs,
     near(() => target.turns_page ? arrowsNamed(words) : [])];
 }
 

@@ -88,6 +88,8 @@ async function staysOpen({ref}) {
   return true;
 }
 
+const saysOpen = ({ref}) => Boolean(deref(ref)) && [deref(ref), surfaceOf(deref(ref))].some(node => node?.ariaExpanded === 'true');
+
 // A point beside the field where a click does nothing but close what is open.
 function spotBeside({ref}) {
   const field = deref(ref);

@@ -75,6 +75,9 @@ function bareSpot({ref}) {
 const unreadPanes = () => all('div,section,article,textarea,pre,ul,main').filter(node =>
   node.scrollHeight - node.clientHeight - node.scrollTop > 8 && node.clientHeight > 20 && /auto|scroll/.test(styleOf(node).overflowY) && isSeen(node));
 
+// Some kits always wrap a table in a box that is named for loading.
+const isSpinner = element => !element.matches('html,body') && isSeen(element) && (element.ariaBusy === 'true' || element.textContent.length < 100);
+
 function survey() {
   const sizeable = element => { const box = element.getBoundingClientRect(); return box.width >= 40 && box.height >= 16 && isSeen(element); };
   const drawn = [...all('canvas,object,embed'), ...all('img,svg,input[type=image],a,button,div[onclick]').filter(element =>
@@ -82,7 +85,7 @@ function survey() {
   const wanting = all('input,select,textarea').filter(field => surfaceOf(field) && !field.disabled && !/checkbox|hidden/.test(field.type) &&
     (!field.validity.valid || field.ariaInvalid === 'true' || (field.ariaRequired === 'true' && !field.value)));
   return {
-    text: pageText().slice(0, 4000), spinner: all(SPINNERS).some(element => !element.matches('html,body') && isSeen(element)),
+    text: pageText().slice(0, 4000), spinner: all(SPINNERS).some(isSpinner),
     frames: all('iframe').filter(sizeable).map(frame => `${frame.src} ${frame.title}`).filter(source => !/size=invisible/.test(source)).join(' '),
     drawn: describeAll(drawn.filter(sizeable).slice(0, 12)), wanting: describeAll(wanting.slice(0, 10)),
     panes: unreadPanes().slice(0, 5).map(refOf), below: document.scrollingElement.scrollHeight - innerHeight - scrollY > 8,

@@ -3,21 +3,37 @@
 // Controls that show no words, and have not been hovered over yet. In a table, only those of the wanted row.
 function unlabelled({words}) {
   const found = all(PRESSABLE).filter(control => !tooltips.has(control) && control.textContent.length < 40 && (words || !control.closest('tr,[role=row]')))
-    .filter(control => isSeen(control) && !control.ariaLabel && !control.getAttribute('title') && !/[\p{L}\p{N}]/u.test(wordsIn(control)));
+    // A row's icons may show only on hover, and an icon set's own name for one is not what its tooltip says.
+    .filter(control => (words ? isRendered : isSeen)(control) && !control.ariaLabel && !control.getAttribute('title') && !/[\p{L}\p{N}]/u.test(wordsIn(control, words ? `${ICON_FONT},[role=img]` : ICON_FONT)));
   return describeAll((words ? within(found, words, true) : found).slice(0, 12));
+}
+
+// The control that was hovered last, if no words came for it. They may still come.
+let awaitsTooltip = null;
+
+// A late tooltip of the icon before must not name this one: Delete would be taken for Edit.
+function isAnothersTip(tip, control) {
+  const owners = [...lineage(tip)].slice(0, 3).filter(node => node.id).flatMap(node => all(`[aria-describedby~="${CSS.escape(node.id)}"]`));
+  if (owners.length) return !owners.some(owner => contains(owner, control) || contains(control, owner));
+  const centre = node => { const {x, y, width, height} = node.getBoundingClientRect(); return [x + width / 2, y + height / 2]; };
+  const gapTo = node => Math.hypot(...centre(node).map((at, axis) => at - centre(tip)[axis]));
+  return Boolean(awaitsTooltip?.isConnected) && gapTo(awaitsTooltip) < gapTo(control);
 }
 
 // Waits for what the hover has set off, and keeps the words that appeared.
 async function readTooltip({ref}) {
   const control = deref(ref), read = () => {
     const fresh = all('*').filter(node => !drawnBefore.has(node) && hasOwnText(node) && isSeen(node) && !closest(node, `${CONTROLS},${MESSAGES}`) && (closest(node, '[role=tooltip]') || closest(node, isFloating)));
-    return tidy(wordsIn(elementsOfIds(control, 'aria-describedby').find(isSeen) || all('[role=tooltip]').findLast(node => isSeen(node) && tipsBefore.get(node) !== node.textContent) || fresh[0] || new Text()));
+    const changed = all('[role=tooltip]').filter(node => isSeen(node) && tipsBefore.get(node) !== node.textContent).reverse();
+    return tidy(wordsIn(elementsOfIds(control, 'aria-describedby').find(isSeen) || [...changed, ...fresh].find(tip => !isAnothersTip(tip, control)) || new Text()));
   };
   if (!control) return '';
-  const since = now() - 100, isDue = () => [...timers.values()].some(timer => timer.setAt > since && timer.delay <= 1000 && !isLooping(timer.cause));
+  const since = now() - 100, hasTimer = () => [...timers.values()].some(timer => timer.setAt > since && timer.delay <= 1000 && !isLooping(timer.cause));
+  const isDue = () => control.matches('[aria-describedby]') || hasTimer() || mayYetOpen();
   let words = '';
   for (let round = 0; !words && now() - since < 1500 && (round < 2 || isDue()); round++) words = (await nextFrames(), read());
   tooltips.set(control, words.slice(0, 200));
+  awaitsTooltip = words ? null : control;
   return words;
 }
 

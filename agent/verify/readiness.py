@@ -95,6 +95,14 @@ def another_subject(progress: Progress, element: Element) -> Trouble | None:
     return Trouble(Symptom.ASTRAY, f'the page was about "{was}" and is now about "{now}"', definite=True)
 
 
+def outside_its_dialog(progress: Progress, element: Element) -> Trouble | None:
+    """The page behind a dialog that has closed may have fields of the same names, such as a list's filters."""
+    redone = progress.goal.replays
+    if redone and redone.element.in_modal and not element.in_modal:
+        return Trouble(Symptom.MISSING, f"the dialog that held {redone.element} is not open", definite=True)
+    return None
+
+
 def another_record(progress: Progress, element: Element) -> Trouble | None:
     """A list that was sorted or refreshed may open the dialog of the wrong row."""
     if not (element.in_modal and progress.view.mistaken) or tolerates(progress, progress.view.mistaken[1]):

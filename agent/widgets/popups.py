@@ -57,6 +57,7 @@ async def close(actuator: Actuator, field: Element, part: int) -> None:
 
     if not await stays_open():
         return
+    said_open = await session.call(field.frame, "saysOpen", ref=field.ref)
     await actuator.blur()
     if not await stays_open():
         return
@@ -64,6 +65,9 @@ async def close(actuator: Actuator, field: Element, part: int) -> None:
         await actuator.press_at(await through_frames(session, field.frame, spot))
         if not await stays_open():
             return
+    if said_open and not await session.call(field.frame, "saysOpen", ref=field.ref):
+        # It is only slow to fade, and the key would reach the dialog.
+        return
     await session.call(field.frame, "refocus", ref=field.ref)
     await actuator.press_key("Escape")
     await stays_open()
