@@ -62,7 +62,9 @@ class Awareness:
         symptom, script, action = trouble.symptom, self._script, self._action
         if symptom in (Symptom.WRITE_REJECTED, Symptom.WRITE_REFUSED) and self._has_seen_reply(progress):
             return True
-        is_last = isinstance(following, End) and not (script.reads or script.reads_replies)
+        # A fixture may read the whole page as it ends, which says nothing of what the test has asserted.
+        has_checked = any(each.call.finder or each.is_asserted for each in script.reads)
+        is_last = isinstance(following, End) and not (has_checked or script.reads_replies)
         if symptom in _TURNED_DOWN and is_last and action and handlers.asserts_from(action.callers):
             return not self._hides_rejection(progress, trouble)
         retries = isinstance(following, Action) and (following.repeats(action) or is_login(self._world, progress))
