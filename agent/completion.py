@@ -8,6 +8,7 @@ from unstuck.agent.verify.messages import note_opening_marks
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
 from unstuck.core.element import Element
+from unstuck.core.safety.gate import acts
 
 
 def complete(world: World, progress: Progress) -> tuple[ReplayableAction, Arrival] | None:
@@ -36,5 +37,6 @@ def _as_replayable(progress: Progress) -> ReplayableAction:
     )
     action.key, action.element, action.doc = goal.path, dispatch.element or Element(), view.doc
     action.stored, action.digest_before = dispatch.stored, dispatch.before.digest
+    action.followed_link = bool(action.element.href) and view.url != dispatch.before.url and not acts(progress.name)
     action.subject = view.subject if progress.traits.clicks and view.subject != dispatch.before.subject else ""
     return action

@@ -40,6 +40,8 @@ class ReplayableAction:
     # It came before a write, so the page may rightly have forgotten it.
     predates_write: bool = False
     stored: bool = False
+    # It is a link, and led to another address.
+    followed_link: bool = False
     digest_before: str = ""
     # For a click that changed the page's headings, as choosing a record does: what they became.
     subject: str = ""

@@ -78,7 +78,7 @@ def start_options(world: World, progress: Progress, *, submits: bool, guarded: b
         "submits": submits,
         "ref": element.ref if element and (guarded or sets_value) else None,
         "guarded": guarded,
-        "accepts": progress.step.dialog == "accept" and not progress.step.call,
+        "accepts": progress.step.dialog == "accept" and not (progress.step.call or progress.step.tolerate),
         "key": progress.goal.path if sets_value else None,
         "drawing": world.step_pictures and not progress.traits.navigates and world.step_pictures.request(progress),
     }

@@ -94,8 +94,8 @@ function isEnabled(element) {
 }
 
 function checkedState(element) {
-  // A kit may draw its state from `aria-checked` alone. One that came with the `checked` attribute may be out of date.
-  if (element.matches('input[type=checkbox],input[type=radio]')) return element.checked || (element.ariaChecked === 'true' && !element.defaultChecked);
+  // A kit may draw its state from `aria-checked` alone. In a form's own field, that may be out of date.
+  if (element.matches('input[type=checkbox],input[type=radio]')) return element.checked || (element.ariaChecked === 'true' && !(element.defaultChecked || element.name || element.form));
   const state = element.ariaChecked ?? element.ariaPressed;
   return state === null ? null : state === 'true';
 }

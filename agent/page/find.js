@@ -186,7 +186,7 @@ function asTyped(elements, words) {
   const [own, ...twins] = elements.filter(element => showsWords(element) && tidy(element.innerText) === wanted);
   if (!own || twins.length || wanted === wanted.toLowerCase()) return elements;
   const dialog = closest(own, DIALOGS), isInRow = element => closest(element, isRecord) && !closest(element, NAVIGATION);
-  const isOther = element => texts(element).every(text => text === wanted.toLowerCase()) || (dialog && contains(dialog, element) && !showsWords(element));
+  const isOther = element => texts(element).every(text => text === wanted.toLowerCase()) || (dialog && /^(close|cancel)$/i.test(wanted) && contains(dialog, element) && !showsWords(element));
   return elements.every(element => !isInRow(element) && (element === own || isOther(element))) ? [own] : elements;
 }
 

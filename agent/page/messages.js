@@ -133,12 +133,13 @@ function linesSince(known) {
 function unmarkedMessages({known}) {
   if (!document.body || (!baseline.lines && !known)) return [];
   const lines = linesSince(known), added = lines.join('\n'), found = new Set();
+  const kept = new Set(steadyLines()), replaced = baseline.lines?.filter(line => !kept.has(line)) ?? [];
   const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   for (let node, count = 0; added && count < 5000 && found.size < 40 && (node = walker.nextNode()); count++) {
     const text = tidy(node.data), holder = node.parentElement;
     if (text.length < 4 || !added.includes(text) || holder.closest(`${UNREAD},${PRESSABLE},${NAVIGATION},label`)) continue;
     // Its line is new only by a neighbour, such as a total that has changed.
-    if (!lines.includes(text) && baseline.lines?.some(line => line.includes(text))) continue;
+    if (!lines.includes(text) && replaced.some(line => line.includes(text))) continue;
     if (isSeen(holder) && !isBadge(holder)) found.add(holder);
   }
   const isRed = holder => [holder, holder.parentElement].some(node => node.childElementCount < 4 && node !== document.body && colourOf(node) === 'red');

@@ -14,8 +14,9 @@ const cellsOf = row => childrenOf(row).map(cell => tidy(wordsIn(cell, PRESSABLE)
 // One plain word, such as "Admin", may be in a sentence by chance. Not so in the question, or with more of its row.
 function namesRow(said, row) {
   const key = recordKey(row);
-  if (key.length < 4 || !fold(said).includes(fold(key)) || !holdsWhole(said, key)) return false;
-  const questions = said.match(/[^.!?\n]*\?/g)?.join(' ') ?? '';
+  if (key.length < 4 || (row.cells && !row.querySelector('td')) || !fold(said).includes(fold(key)) || !holdsWhole(said, key)) return false;
+  // A question's first word is its verb.
+  const questions = said.match(/[^.!?\n]*\?/g)?.map(each => each.trim().replace(/^\S+/, '')).join(' ') ?? '';
   const isOwn = cell => cell.length > 2 && cell !== key && !opener.cells.includes(cell);
   return /[\d@ ]/.test(key) || (questions.includes(key) && holdsWhole(questions, key)) || cellsOf(row).some(cell => isOwn(cell) && holdsWhole(said, cell));
 }

@@ -12,6 +12,7 @@ from unstuck.core.language import lexicon
 from unstuck.core.language.words import tokens, unnumbered
 
 _MOST_MARKS = 200
+_DENIED = "((was|were) ?(not|nt)|(could|can) ?(not|nt) be|(has|have) ?(not|nt) been|nothing (was|has been))"
 
 
 def new_messages(world: World, progress: Progress, messages: Sequence[Message]) -> list[Message]:
@@ -80,11 +81,9 @@ def denies_something_of(message: str, subject: str) -> bool:
 
 def denies_verb_of(message: str, label: str) -> bool:
     """As "were not saved" does of "Save record"."""
-    verb = next(iter(tokens(label)), "")
-    done = (
-        word for word in tokens(message) if len(verb) > 2 and word.startswith(verb.rstrip("ey")) and word.endswith("ed")
-    )
-    return any(lexicon.says(" ".join(message.casefold().partition(word)[0].split()[-2:]), "negation") for word in done)
+    verb, words = next(iter(tokens(label)), ""), " ".join(tokens(message))
+    denied = re.search(rf"\b{_DENIED} {re.escape(verb.rstrip('ey'))}\w{{0,2}}ed\b(?! (yet|until))", words)
+    return len(verb) > 2 and bool(denied)
 
 
 def negated(wanted: str, line: str) -> bool:

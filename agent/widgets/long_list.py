@@ -63,7 +63,7 @@ async def _wait_for_more(world: World) -> None:
 
 async def _nudge(world: World, frame: int, ref: int) -> None:
     """A list that is fed as it scrolls may have been busy as its end came near, and draws a while after a reply."""
-    for how in (-40, "bottom"):
+    for how in (-40, "down"):
         await world.session.call(frame, "scrollPage", ref=ref, how=how)
         await asyncio.sleep(_TIME_TO_DRAW / 2)
 

@@ -131,7 +131,7 @@ async def _still_holds(world: World, action: ReplayableAction, view: View) -> bo
     """A second click would close what is open, or add to what the page has stored. A link does neither."""
     shown = await world.shown(action.step.target, action.traits.finds)
     is_open = action.element.expanded is False and len(shown) == 1 and bool(shown[0].expanded)
-    return is_open or (action.stored and not action.element.href and view.digest != action.digest_before)
+    return is_open or (action.stored and not action.followed_link and view.digest != action.digest_before)
 
 
 async def _sign_in(run: Run, progress: Progress, run_step: RunStep) -> None:

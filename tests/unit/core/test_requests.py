@@ -157,7 +157,8 @@ def test_a_record_with_a_word_may_be_an_operation(path, may_act):
     ("change", "entered", "is_same_record", "repeats"),
     [
         ({}, (), False, True),
-        ({"csrf_token": "new"}, (), False, True),
+        ({"csrf_token": "QmFsdGlj"}, (), False, True),
+        ({"request_id": "18"}, (), False, False),
         ({"key": "0b9e77d1"}, (), True, True),
         ({"key": "1798761600000"}, (), True, True),
         ({"key": "0b9e77d1"}, (), False, False),
@@ -168,7 +169,7 @@ def test_a_record_with_a_word_may_be_an_operation(path, may_act):
     ],
 )
 def test_a_repeat_differs_only_in_what_its_page_renews(change, entered, is_same_record, repeats):
-    first = {"sum": "1200.00", "day": "2027-03-01", "csrf_token": "old", "key": "5c1f02aa"}
+    first = {"sum": "1200.00", "day": "2027-03-01", "csrf_token": "QWRyaWF0", "request_id": "17", "key": "5c1f02aa"}
     earlier, later = (
         Outgoing("POST", "http://a.test/pay", json.dumps(each).encode()) for each in (first, first | change)
     )

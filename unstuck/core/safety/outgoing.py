@@ -24,6 +24,7 @@ _RENEWED = re.compile(
 )
 # A key that a page may have made up, or a record's id. Dates and amounts do not match.
 _OPAQUE = re.compile(r"(?=.*[a-zA-Z])(?=.*\d)[\w+/=.:-]{8,}|\d{10,}|0\.\d{9,}")
+_SHORTEST_TOKEN = 8
 LARGEST_BODY = 1_000_000
 _MOST_FIELDS = 2000
 
@@ -89,8 +90,12 @@ class Outgoing:
             return False
         changed = set(self.fields) ^ set(earlier.fields)
         lasting = self.lasting_fields ^ earlier.lasting_fields
-        is_entered = any(value in entered for _, value in changed)
-        return not is_entered and all(is_same_record and _OPAQUE.fullmatch(value) for _, value in lasting)
+        if any(value in entered for _, value in changed):
+            return False
+        if is_same_record:
+            return all(_OPAQUE.fullmatch(value) for _, value in lasting)
+        # A short `request_id` is the record's own.
+        return not lasting and all(len(value) >= _SHORTEST_TOKEN for _, value in changed)
 
     def carries(self, value: str) -> bool:
         """A short value must be a whole field, as "12" is also in any date."""

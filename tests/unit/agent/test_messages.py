@@ -1,0 +1,22 @@
+"""The words of a page's messages."""
+
+import pytest
+
+from unstuck.agent.verify.messages import denies_verb_of
+
+
+@pytest.mark.parametrize(
+    ("label", "message", "denies"),
+    [
+        ("Save record", "Your changes were not saved.", True),
+        ("Submit", "The claim couldn't be submitted", True),
+        ("Apply", "Nothing was applied", True),
+        ("Add address", "You have not added a phone number yet", False),
+        ("Post", "Payments not yet posted: 2", False),
+        ("Publish", "It has not been published yet", False),
+        ("Save", "The mail was not delivered", False),
+        ("", "It was not saved", False),
+    ],
+)
+def test_a_notice_denies_only_the_buttons_own_verb(label, message, denies):
+    assert denies_verb_of(message, label) == denies
