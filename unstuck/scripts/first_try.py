@@ -140,6 +140,9 @@ class FirstTry:
         try:
             if state == "disabled" and not self._progress.traits.fills:
                 return "ready" if await locator.is_enabled(timeout=SHORTEST_TRY * 1000) else state
+            if state == "covered" and action.is_handled:
+                # No recovery will follow, and trials would scroll the page otherwise than the call's own retries do.
+                return "ready"
             if state == "covered":
                 actuator = Actuator(self._world.session, self._world.session.firewall.permit)
                 seconds = min(0.5, action.time_left - SHORTEST_TRY / 2)

@@ -15,7 +15,7 @@ from fixtures.site import Site
 BUSY = "<script>setInterval(() => {}, 500)</script>"
 
 
-@pytest.mark.parametrize(("form", "seeds"), [("sync", [*range(10), 8224]), ("async", range(10, 20))])
+@pytest.mark.parametrize(("form", "seeds"), [("sync", [*range(10), 8224, 8667]), ("async", range(10, 20))])
 def test_generated_scripts_do_the_same_bare_and_guarded(form, seeds):
     assert differences(seeds, form) == {}
 
