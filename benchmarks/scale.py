@@ -1,4 +1,4 @@
-"""The usual size and ten times it: steps, cases, nodes, requests, CSV rows and work items."""
+"""The usual size and ten times it: steps, writes, cases, nodes, requests, CSV rows and work items."""
 
 from __future__ import annotations
 
@@ -35,6 +35,17 @@ def with_steps(count: int) -> str:
     with form_beside(_ONE_MESSAGE, rounds=count // 3 + 1) as work:
         summary = run(work.as_task())
         assert work.take_writes() == work.expected_writes
+    return summary
+
+
+def with_writes(count: int) -> str:
+    """A loop of work items, each of which fills a form and saves it."""
+    table = "name\n" + "".join(f"Customer {n}.\n" for n in range(count))
+    steps = [{"fill": "Name", "with": "${item.name}"}, {"click": "Save", "expect": "Saved ${item.name}"}]
+    with form_beside(_ONE_MESSAGE) as work:
+        loop = {"for_each": "rows.csv", "key": "${item.name}", "steps": steps}
+        summary = run({"start": work.url, "steps": [loop]}, **{"rows.csv": table})
+        assert work.take_writes() == count
     return summary
 
 
@@ -78,6 +89,7 @@ def with_cases(count: int) -> str:
 
 SIZES = {
     "steps": (with_steps, 1000),
+    "writes": (with_writes, 300),
     "cases": (with_cases, 10_000),
     "nodes": (with_nodes, 20_000),
     "requests": (with_requests, 1200),

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unstuck.batch.jobs import Job
-from unstuck.core.incident import Result, in_words, worst_exit_code
+from unstuck.core.incident import Result, fields_of, in_words, worst_exit_code
 from unstuck.core.ports import Listener
 from unstuck.terminal import Terminal, counted, printable
 
@@ -114,7 +114,7 @@ class ProgressReporter:
         self._print_in_order(job.number, result, row)
 
     def _print_in_order(self, number: int, result: Result, row: dict[str, str]) -> None:
-        self._early[number] = json.dumps(result.to_dict() | ({"row": row} if row else {})) if self._json else ""
+        self._early[number] = json.dumps(fields_of(result) | ({"row": row} if row else {})) if self._json else ""
         while self._printed + 1 in self._early:
             self._printed += 1
             self._print(self._early.pop(self._printed))

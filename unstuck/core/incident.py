@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from unstuck.core.redaction import Redactor
@@ -243,6 +243,12 @@ class Result:
             A deep copy made of dicts and lists, ready for `json.dumps`.
         """
         return asdict(self)
+
+
+def fields_of(result: Result) -> dict[str, Any]:
+    """As `to_dict`, but sharing the result's lists, which after a long run are the largest thing in memory."""
+    shared = {each.name: getattr(result, each.name) for each in fields(result)}
+    return shared | {"incidents": [asdict(each) for each in result.incidents]}
 
 
 def with_values(write: Mapping[str, Any]) -> str:

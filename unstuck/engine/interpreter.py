@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -213,8 +214,9 @@ class Interpreter:
         step, number = progress.step, progress.goal.number
         row = {
             "step": number,
-            "action": str(step),
-            "place": str(step.place),
+            # The rounds of a loop repeat these.
+            "action": sys.intern(str(step)),
+            "place": sys.intern(str(step.place)),
             "status": status,
             "seconds": round(seconds, 3),
         }

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from unstuck.core.errors import SetupError
-from unstuck.core.incident import Incident, Result
+from unstuck.core.incident import Incident, Result, fields_of
 from unstuck.core.ports import Listener
 from unstuck.core.redaction import Redactor
 from unstuck.runs.archive import VERSION, StoredRun
@@ -46,7 +46,7 @@ class Record:
 
     def close(self, result: Result) -> Result:
         """Returns the result as it was stored, with secrets masked."""
-        data = result.to_dict()
+        data = fields_of(result)
         # Programs match on these fields, so they are never masked, even if a secret has the same text.
         kept = {name: data.pop(name) for name in ("status", "run", "folder", "screenshot")}
         as_data = self._redactor.clean_output
