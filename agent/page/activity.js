@@ -123,7 +123,8 @@ const WORKPLACES = 'body,input,textarea,select,dialog,[role=dialog],[role=alertd
 const mayBeVolatile = node => node.childElementCount < 6 && node.textContent.length < 200 && (node.localName === 'input' || !node.matches(WORKPLACES)) && !node.querySelector(WORKPLACES);
 const churn = new WeakMap();
 const changeWatchers = new Set();
-const observer = new MutationObserver(records => {
+function noteMutations(records) {
+  if (!records.length) return;
   activity.epoch++;
   const targets = new Set(records.slice(0, 200).map(r => r.type === 'characterData' ? r.target.parentElement : r.target));
   for (const target of targets) {
@@ -135,7 +136,8 @@ const observer = new MutationObserver(records => {
     else if (!activity.timer?.background) activity.tally.changes++;
   }
   changeWatchers.forEach(watcher => watcher(records));
-});
+}
+const observer = new MutationObserver(noteMutations);
 const observe = root => observer.observe(root, {subtree: true, childList: true, characterData: true, attributes: true});
 
 // The first page of a pop-up or a frame may take over the blank page's window, and this script with it.

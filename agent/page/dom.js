@@ -29,7 +29,17 @@ const roots = perEpoch(() => {
   }
   return found;
 });
-const all = selector => roots().flatMap(root => [...root.querySelectorAll(selector)]);
+
+// A look asks the same few questions of every element, so the answers are kept until the document changes.
+const selections = perEpoch(() => new Map());
+// Focus, a tick or an open pop-over changes with no mutation.
+const asksForState = selector => /:(?!not\(|is\(|disabled)/.test(selector);
+function all(selector) {
+  noteMutations(observer.takeRecords());
+  const kept = document.readyState === 'complete' && !asksForState(selector) ? selections() : new Map();
+  if (!kept.has(selector)) kept.set(selector, roots().flatMap(root => [...root.querySelectorAll(selector)]));
+  return [...kept.get(selector)];
+}
 
 // The descendants that match, in the order in which they are drawn.
 function findIn(node, selector) {

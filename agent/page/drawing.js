@@ -1,6 +1,6 @@
 // The page as boxes and lines of text, from which a step's picture is drawn later. It costs a tenth of a screenshot.
 
-const MOST_SHAPES = 4000, TALLEST = 2400, CLEAR = 'rgba(0, 0, 0, 0)';
+const MOST_SHAPES = 4000, TALLEST = 2400, CLEAR = 'rgba(0, 0, 0, 0)', BELOW = Symbol('below');
 const PICTURES = /^(img|svg|canvas|video|object|embed|iframe|frame)$/, VALUED = /^(input|textarea|select)$/;
 
 // A box is [x, y, width, height, fill, border, sides, radius], and a text [x, y, width, height, words, font, colour].
@@ -30,7 +30,7 @@ class Drawing {
 
   paint(element, clip, shapes, floats, root) {
     const box = element.getBoundingClientRect(), inside = overlap(box, clip);
-    if (this.count > MOST_SHAPES || (!inside && box.height && box.width && element !== root && element !== document.body)) return;
+    if (this.count > MOST_SHAPES || (!inside && box.height && box.width && element !== root && element !== document.body)) return box.top >= clip.bottom && BELOW;
     const style = styleOf(element), {display, position} = style, name = element.localName;
     if (display === 'none' || style.opacity === '0' || (name !== 'summary' && element.parentElement?.matches('details:not([open])'))) return;
     if (element !== root && (position === 'fixed' || position === 'absolute' || (position !== 'static' && style.zIndex > 0))) {
@@ -44,9 +44,12 @@ class Drawing {
     if (style.overflow !== 'visible' && display !== 'contents' && display !== 'inline' && name !== 'html' && name !== 'body') clip = inside;
     if (!clip || clip.bottom - clip.top < 3) return;
     const slotted = name === 'slot' ? element.assignedNodes() : [];
+    let below = 0;
     for (const node of slotted.length ? slotted : (shadowOf(element) || element).childNodes) {
-      if (node.nodeType === Node.ELEMENT_NODE) this.paint(node, clip, shapes, floats, root);
+      if (node.nodeType === Node.ELEMENT_NODE) below = this.paint(node, clip, shapes, floats, root) === BELOW ? below + 1 : 0;
       else if (isShown && node.nodeType === Node.TEXT_NODE && /\S/.test(node.data)) this.paintText(node, style, clip, shapes);
+      // The rest of a long table is further down still.
+      if (below > 3 && display === 'table-row-group') break;
     }
   }
 
