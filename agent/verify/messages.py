@@ -12,7 +12,6 @@ from unstuck.core.language import lexicon
 from unstuck.core.language.words import tokens, unnumbered
 
 _MOST_MARKS = 200
-_DENIED = "((was|were) ?(not|nt)|(could|can) ?(not|nt) be|(has|have) ?(not|nt) been|nothing (was|has been))"
 
 
 def new_messages(world: World, progress: Progress, messages: Sequence[Message]) -> list[Message]:
@@ -80,10 +79,21 @@ def denies_something_of(message: str, subject: str) -> bool:
 
 
 def denies_verb_of(message: str, label: str) -> bool:
-    """As "were not saved" does of "Save record"."""
-    verb, words = next(iter(tokens(label)), ""), " ".join(tokens(message))
-    denied = re.search(rf"\b{_DENIED} {re.escape(verb.rstrip('ey'))}\w{{0,2}}ed\b(?! (yet|until))", words)
-    return len(verb) > 2 and bool(denied)
+    """As "were not saved" does of "Save record", and "wurde nicht gespeichert" of "Speichern"."""
+    stems = [re.sub(r"([aei]r[e]?|e?n|[ey])$", "", word) for word in tokens(label)]
+    # The verb comes first in English and French, and last in German and Dutch.
+    verbs = [stem for stem in (*stems[:1], *stems[-1:]) if len(stem) > 2]
+    for words in map(tokens, re.split(r"[,.;:!]\s", message)):
+        for at, word in enumerate(words):
+            is_inflected = word not in tokens(label) and any(re.fullmatch(_participle(stem), word) for stem in verbs)
+            lead = " ".join(words[max(0, at - 3) : at])
+            if is_inflected and lexicon.says(lead, "negation") and not lexicon.says(" ".join(words), "standing"):
+                return True
+    return False
+
+
+def _participle(stem: str) -> str:
+    return rf"(ge)?{re.escape(stem)}(\w?ed|e?[td]|ee?s?|[ai][dt][oaie]s?)"
 
 
 def negated(wanted: str, line: str) -> bool:
