@@ -85,7 +85,7 @@ class PageAction:
     async def perform(self) -> Trouble | None:
         """On return without trouble, either the progress has a dispatch to verify, or the step is done."""
         if isinstance(self.found, Trouble):
-            return readiness.values_lost(self.world, self.progress) or self.found
+            return await readiness.values_lost(self.world, self.progress) or self.found
         if self.found:
             self.progress.note_element(self.found.element)
         return await self.prepare() or await self.dispatch()

@@ -12,7 +12,6 @@ from unstuck.agent.verify.readiness import (
     another_record,
     another_subject,
     outside_its_dialog,
-    sent_value_lost,
     values_lost,
 )
 from unstuck.agent.verify.searches import acts_on_another
@@ -47,8 +46,7 @@ class ElementAction(PageAction):
 
     async def check_actionable(self) -> Trouble | None:
         return (
-            values_lost(self.world, self.progress, fields_too=self.submits)
-            or (await sent_value_lost(self.world, self.progress) if self.submits else None)
+            await values_lost(self.world, self.progress, submits=self.submits)
             or pointer.obstacle(self.aim, self.element)
             or await self.check_element()
             or another_subject(self.progress, self.element)

@@ -55,7 +55,7 @@ class ExtractAction(ReadAction):
             assert isinstance(self.found, Trouble)
             is_empty = step.shape != "from" and self.is_final and await self._may_be_empty()
             return [] if is_empty else self.found
-        if trouble := values_lost(self.world, self.progress):
+        if trouble := await values_lost(self.world, self.progress):
             return trouble
         if step.shape == "table":
             grid = Grid(self.world, element)

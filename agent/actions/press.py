@@ -10,7 +10,7 @@ from unstuck.agent.browser import pointer
 from unstuck.agent.browser.session import Interrupted
 from unstuck.agent.traits import Traits, is_pressable
 from unstuck.agent.trouble import Trouble
-from unstuck.agent.verify.readiness import sent_value_lost, values_lost
+from unstuck.agent.verify.readiness import values_lost
 from unstuck.core.element import Element
 
 
@@ -45,8 +45,7 @@ class PressAction(_KeyPress, ElementAction):
 class _PressInFocus(_KeyPress):
     async def prepare(self) -> Trouble | None:
         return (
-            values_lost(self.world, self.progress, fields_too=self.submits)
-            or (await sent_value_lost(self.world, self.progress) if self.submits else None)
+            await values_lost(self.world, self.progress, submits=self.submits)
             or await self._restore_focus()
             or await self.read_confirm_page()
         )

@@ -20,7 +20,6 @@ from unstuck.core.language.words import holds_whole
 from unstuck.core.safety.replies import OUTAGE_STATUSES
 from unstuck.core.task import Condition
 from unstuck.core.trace import Symptom
-from unstuck.core.values import same_value
 
 
 def signed_out(world: World, progress: Progress) -> bool:
@@ -133,20 +132,20 @@ def input_not_stored(world: World, progress: Progress) -> Trouble | None:
     return None
 
 
-def values_lost(world: World, progress: Progress, *, fields_too: bool = False) -> Trouble | None:
-    """Actions made in a document that is gone, and with `fields_too`, values that changed since they were typed."""
+async def values_lost(world: World, progress: Progress, *, submits: bool = False) -> Trouble | None:
+    """Actions made in a document that is gone, and for a step that `submits`, values that changed since their entry."""
     view = progress.view
-    lost = [each for each in world.history.lost(view, progress.goal.replays) if fields_too or each.doc != view.doc]
+    lost = [each for each in world.history.lost(view, progress.goal.replays) if submits or each.doc != view.doc]
     if not lost:
-        return None
+        return await _sent_value_lost(world, progress) if submits else None
     if lost[0].doc != view.doc:
         return Trouble(Symptom.VALUE_LOST, f"the page was loaded anew, and has lost: {lost[0].step}", definite=True)
     now = "something else" if lost[0].element.type == "password" else f'"{view.held[lost[0].key]}"'
     return Trouble(Symptom.VALUE_LOST, f"{lost[0].element} now holds {now}, not what was entered", definite=True)
 
 
-async def sent_value_lost(world: World, progress: Progress) -> Trouble | None:
-    """A file or a text that went to the site as it was entered, and that the page lacks now that it is loaded anew."""
+async def _sent_value_lost(world: World, progress: Progress) -> Trouble | None:
+    """A value that went to the site as it was entered, and that the page lacks now that it is loaded anew."""
     for each in (each for each in world.history.checkpoint.sent if each.doc != progress.view.doc):
         if not await _still_shows(world, progress, each):
             seen = f"the page was loaded anew, and has lost: {each.step}, whose write is not made again"
@@ -159,6 +158,6 @@ async def _still_shows(world: World, progress: Progress, action: ReplayableActio
     value = action.step.value or ""
     if action.traits.finds == "upload":
         return bool((await world.look(Condition(text=PurePath(value).stem), progress.goal.path)).text_count)
-    fields = await world.shown(action.step.target, action.traits.finds) if action.traits.fills else []
+    fields = await world.shown(action.step.target, action.traits.finds)
     readings = [await world.session.call(each.frame, "reading", ref=each.ref) for each in fields]
-    return not readings or any(same_value(value, each or "") for each in readings)
+    return not readings or any(action.accepts(each or "") for each in readings)
