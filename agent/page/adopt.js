@@ -54,6 +54,7 @@ function stateFor(own, element, verb) {
   return layer && isFloating(layer) ? 'covered' : 'ready';
 }
 
+// As Playwright reads it, which trusts an input's own state over `aria-checked`.
 const isSwitchedOn = element => element.checked ?? element.ariaChecked === 'true';
 
 // The last action has set nothing going, so it loses no evidence if the next one is watched in its place.

@@ -22,7 +22,8 @@ function isRecord(element) {
   if (element.childElementCount < 1 || element.matches(`td,th,label,body,${CONTROLS}`)) return false;
   const action = node => tidy([...node.querySelectorAll(PRESSABLE)].at(-1)?.textContent).replace(/\d+/g, '');
   const twins = [element.previousElementSibling, element.nextElementSibling].filter(other => other && shapeOf(other) === shapeOf(element));
-  if (element.matches('[class~=card],[class*=-card],[data-id]') && !element.matches('[class*=card-],[class*=card__]') && !element.querySelector('form,table')) return true;
+  const isMarked = element.hasAttribute('data-id') || [...element.classList].some(name => /(^|-)card$/.test(name));
+  if (isMarked && !element.querySelector('form,table')) return true;
   return twins.length > 0 && Boolean(action(element)) && twins.some(twin => action(twin) === action(element)) && Boolean(tidy(wordsIn(element, PRESSABLE)));
 }
 

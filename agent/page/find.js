@@ -179,6 +179,13 @@ function match(target, verb) {
   return found.shown.length > 1 && found.shown.length < 200 ? {...found, shown: ofFilledForm(inFront(asTyped(found.shown, target.text || target.label)))} : found;
 }
 
+// The control that ends a dialog's top line, where its × is.
+function cornerOf(dialog) {
+  const boxes = findIn(dialog, CONTROLS).filter(isSeen).map(control => [control, control.getBoundingClientRect()]);
+  const lineEnd = Math.min(...boxes.map(([, box]) => box.bottom)), side = styleOf(dialog).direction === 'rtl' ? -1 : 1;
+  return boxes.filter(([, box]) => box.top < lineEnd).sort(([, a], [, b]) => side * (b.right - a.right))[0]?.[0];
+}
+
 // Among equal matches, the one that shows the words as they were typed. The others must be the user "admin" beside
 // "Admin", or the × of the same dialog beside its "Close". Words with no capital may have been typed without care.
 function asTyped(elements, words) {
@@ -186,7 +193,7 @@ function asTyped(elements, words) {
   const [own, ...twins] = elements.filter(element => showsWords(element) && tidy(element.innerText) === wanted);
   if (!own || twins.length || wanted === wanted.toLowerCase()) return elements;
   const dialog = closest(own, DIALOGS), isInRow = element => closest(element, isRecord) && !closest(element, NAVIGATION);
-  const isOther = element => texts(element).every(text => text === wanted.toLowerCase()) || (dialog && /^(close|cancel)$/i.test(wanted) && contains(dialog, element) && !showsWords(element));
+  const isOther = element => texts(element).every(text => text === wanted.toLowerCase()) || (dialog && !showsWords(element) && element === cornerOf(dialog));
   return elements.every(element => !isInRow(element) && (element === own || isOther(element))) ? [own] : elements;
 }
 

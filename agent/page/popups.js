@@ -88,7 +88,7 @@ async function staysOpen({ref}) {
   return true;
 }
 
-const saysOpen = ({ref}) => Boolean(deref(ref)) && [deref(ref), surfaceOf(deref(ref))].some(node => node?.ariaExpanded === 'true');
+const saysOpen = ({ref}) => Boolean(deref(ref)) && [deref(ref), surfaceOf(deref(ref))].some(node => node && expandedState(node));
 
 // A point beside the field where a click does nothing but close what is open.
 function spotBeside({ref}) {
