@@ -65,7 +65,7 @@ class Awareness:
         # A fixture may read the whole page as it ends, which says nothing of what the test has asserted.
         has_checked = any(each.call.finder or each.is_asserted for each in script.reads)
         is_last = isinstance(following, End) and not (has_checked or script.reads_replies)
-        if symptom in _TURNED_DOWN and is_last and action and handlers.asserts_from(action.callers):
+        if symptom in _TURNED_DOWN and is_last and action and self._may_assert_refusal(progress, action):
             return not self._hides_rejection(progress, trouble)
         retries = isinstance(following, Action) and (following.repeats(action) or is_login(self._world, progress))
         if symptom is Symptom.WRITE_REFUSED and retries:
@@ -74,6 +74,10 @@ class Awareness:
             if await self._has_seen(progress, trouble, check):
                 return True
         return False
+
+    def _may_assert_refusal(self, progress: Progress, action: Action) -> bool:
+        """An address shows a refusal only by staying as it was."""
+        return handlers.asserts_from(action.callers, of_address=not progress.dispatch or checks.has_stayed(progress))
 
     async def _has_seen(self, progress: Progress, trouble: Trouble, check: Check) -> bool:
         symptom = trouble.symptom
@@ -89,6 +93,8 @@ class Awareness:
             return False
         if isinstance(check.call, Wait) and symptom not in (*_FAILED_WRITE, Symptom.WRITE_REFUSED):
             return True
+        if checks.awaits_any_answer(check):
+            return False
         return checks.reports_error(f"{check.words} {await text_of(check.call.finder)}", trouble.quote)
 
     def _has_seen_reply(self, progress: Progress) -> bool:

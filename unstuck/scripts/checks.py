@@ -23,6 +23,7 @@ from unstuck.scripts.finder import Finder, Unguardable
 _LONGEST_MESSAGE = 600
 # A script waits for these so that it can go on, whatever came of its action.
 _READINESS = re.compile("enabled|disabled|editable|focused|wait_for_function")
+_PRESENCE = re.compile("wait_for|visible|attached|count|empty|viewport")
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +92,7 @@ class RefusalChecks:
             return _of_whole_page(check, progress)
         match await self._subject(finder, check, progress):
             case "refusal":
-                return Sign.REFUSAL
+                return Sign.NOTHING if awaits_any_answer(check) else Sign.REFUSAL
             case "same":
                 return Sign.NOTHING if _says_success(check.words) and not check.negative else Sign.NO_CHANGE
             case "new":
@@ -132,11 +133,21 @@ class RefusalChecks:
         return [*self._world.history.unsubmitted_values, *(self._action.file_names if self._action else ())]
 
 
+def awaits_any_answer(check: Check) -> bool:
+    """It waits for a message's box, which would have shown a success as well."""
+    if not (finder := check.call.finder) or check.is_read or check.words or not _PRESENCE.search(check.call.name):
+        return False
+    return not _looks_for_error(finder) and not (check.is_asserted and finder.parsed.role == "alert")
+
+
 def _of_whole_page(check: Check, progress: Progress) -> Sign:
+    is_other_read = check.is_read and check.call.name != "title"
+    return Sign.NO_CHANGE if is_other_read or has_stayed(progress) else Sign.CHANGE
+
+
+def has_stayed(progress: Progress) -> bool:
     before, view = progress.made.before, progress.view
-    if check.is_read and check.call.name != "title":
-        return Sign.NO_CHANGE
-    return Sign.NO_CHANGE if view.posted or (view.url, view.title) == (before.url, before.title) else Sign.CHANGE
+    return view.posted or (view.url, view.title) == (before.url, before.title)
 
 
 def awaits_next_page(check: Check, progress: Progress) -> bool:
@@ -163,4 +174,4 @@ def _says_success(words: str) -> bool:
 
 
 def _looks_for_error(finder: Finder | None) -> bool:
-    return finder is not None and bool(re.search("error|danger", finder.selector, re.IGNORECASE))
+    return finder is not None and bool(re.search("error|danger|invalid", finder.selector, re.IGNORECASE))

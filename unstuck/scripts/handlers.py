@@ -55,12 +55,13 @@ def discards_result(place: Place) -> bool:
     return place.line in _source(place.file).bare_calls
 
 
-def asserts_from(callers: Sequence[Place]) -> bool:
-    """A plain `assert` may check anything, in ways that the guard does not see."""
+def asserts_from(callers: Sequence[Place], *, of_address: bool = False) -> bool:
+    """A plain `assert` may check anything, in ways that the guard does not see. `of_address` counts one on `.url`."""
     for place in callers:
         source = _source(place.file)
         own = source.function_at(place.line)
-        if any(line >= place.line and source.function_at(line) == own for line in source.asserts):
+        lines = (line for line, is_of_address in source.asserts if of_address or not is_of_address)
+        if any(line >= place.line and source.function_at(line) == own for line in lines):
             return True
     return False
 
@@ -75,7 +76,8 @@ class _Source:
     # The lines of calls that are statements by themselves, and of lambdas.
     bare_calls: set[int]
     lambdas: set[int]
-    asserts: list[int]
+    # The line of each, and whether it is only of an address.
+    asserts: list[tuple[int, bool]]
     functions: list[range]
 
     def function_at(self, line: int) -> range | None:
@@ -92,13 +94,18 @@ def _source(file: str) -> _Source:
         [block for node in nodes if (block := _block(file, node))],
         {line for node in nodes if _is_bare_navigation(node) for line in _lines([node])},
         {line for node in nodes if isinstance(node, ast.Lambda) for line in _lines([node])},
-        [_lines([node])[-1] for node in nodes if _is_assertion(node)],
+        [(_lines([node])[-1], _is_of_address(node)) for node in nodes if _is_assertion(node)],
         [_lines([node]) for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)],
     )
 
 
 def _is_assertion(node: ast.AST) -> bool:
     return isinstance(node, ast.Assert) or (isinstance(node, ast.Attribute) and node.attr.startswith("assert"))
+
+
+def _is_of_address(node: ast.AST) -> bool:
+    parts = ast.walk(node.test) if isinstance(node, ast.Assert) and not isinstance(node.test, ast.BoolOp) else ()
+    return any(isinstance(each, ast.Attribute) and each.attr == "url" for each in parts)
 
 
 def _is_bare_navigation(node: ast.AST) -> bool:

@@ -109,7 +109,7 @@ def _read_state(fields: Fields, reply: RawReply, depth: int) -> ReplyReading | N
     is_bare, message = _OWN_KEYS.issuperset(fields), _message(fields)
     if is_bare and not _has_id(fields) and (by_code := _read_code(fields, message)):
         return by_code
-    failed = [key for key in _STATES if _word(fields.get(key)) in _FAILED_STATES and not _is_echo(fields, key, reply)]
+    failed = [key for key in _STATES if _is_failed_state(fields.get(key)) and not _is_echo(fields, key, reply)]
     if not failed or reply.status == 201:
         return None
     if is_bare and not _has_id(fields):
@@ -118,6 +118,12 @@ def _read_state(fields: Fields, reply: RawReply, depth: int) -> ReplyReading | N
     if _is_edited(fields, reply) or (depth > 0 and not is_bare and not message) or failed == ["type"]:
         return None
     return ReplyReading(Meaning.UNSURE, message or f"its {failed[0]} is {fields[failed[0]]}")
+
+
+def _is_failed_state(value: Any) -> bool:
+    """Also "mail_failed" or "validation-error", and not "no_error"."""
+    *lead, last = re.split(r"[_-]", _word(value))
+    return last in _FAILED_STATES and not {"no", "not", "without"}.intersection(lead)
 
 
 def _read_tally(fields: Fields) -> ReplyReading | None:
