@@ -33,7 +33,7 @@ const CALLS = {
   fieldFacts, find, focusedElement, handlers, hoverables, inside, inspect, keepEnterLocal, layoutDigest, locate, look, lookAfter, marked, nextChange, nextFrames, noteDrawn, noteTooltips,
   openBranch, openOptions, openedEditor, openedPopup, original, pageHeight, passThrough, paste, placeOf, readGrid, readTooltip, reading, recordWords, refOf, refocus, saveBlob, saysOpen, scrollAcross, scrollList,
   scrollListTo, scrollOffset, scrollPage, segments, senderOf, setPermit, setValue, sight, spotBeside, start, startRecording, staysOpen, subjectOfCheck, surroundings, survey, takeFocus,
-  textBoxes, textIn, throughFrame, unlabelled, unmarkedMessages, virtualLists, volatileBoxes, waysTo, whatIsAt, wholeText, widgetAround,
+  textBoxes, textIn, throughFrame, unlabelled, unmarkedMessages, virtualLists, volatileBoxes, warningBefore, waysTo, whatIsAt, wholeText, widgetAround,
 };
 
 function perform(name, options, until) {

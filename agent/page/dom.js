@@ -65,7 +65,7 @@ const escaped = text => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
 // A name as it is compared: case, spacing, a trailing colon or star and icon glyphs do not count.
 function normal(text) {
   const folded = fold(text);
-  return tidy(folded.replace(GLYPHS, ' ')).replace(/^[+<>*]\s+|(\s*([:*]|\.\.\.|\s[<>]+))+$/g, '') || folded;
+  return tidy(folded.replace(GLYPHS, ' ')).replace(/^([+<>]\s+|\*\s*(?=\p{L})|\*\s+)|(\s*([:*]|\.\.\.|\s[<>]+))+$/gu, '') || folded;
 }
 
 function isRendered(element) {

@@ -129,6 +129,10 @@ function linesSince(known) {
   return steadyLines().filter(line => !before.has(hash(line)));
 }
 
+// A landmark is also used for a drawer or a message. A menu has links.
+const isInMenu = node => node.closest(NAVIGATION)?.querySelectorAll('a[href]').length > 1;
+const huesAround = holder => [holder, holder.parentElement].filter(node => node && node.childElementCount < 4 && node !== document.body).map(colourOf);
+
 // The new text that has no markup of a message.
 function unmarkedMessages({known}) {
   if (!document.body || (!baseline.lines && !known)) return [];
@@ -137,11 +141,20 @@ function unmarkedMessages({known}) {
   const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
   for (let node, count = 0; added && count < 5000 && found.size < 40 && (node = walker.nextNode()); count++) {
     const text = tidy(node.data), holder = node.parentElement;
-    if (text.length < 4 || !added.includes(text) || holder.closest(`${UNREAD},${PRESSABLE},${NAVIGATION},label`)) continue;
+    if (text.length < 4 || !added.includes(text) || holder.closest(`${UNREAD},${PRESSABLE},label`) || isInMenu(holder)) continue;
     // Its line is new only by a neighbour, such as a total that has changed.
     if (!lines.includes(text) && replaced.some(line => line.includes(text))) continue;
     if (isSeen(holder) && !isBadge(holder)) found.add(holder);
   }
-  const isRed = holder => [holder, holder.parentElement].some(node => node.childElementCount < 4 && node !== document.body && colourOf(node) === 'red');
-  return [...found].filter(holder => holder !== document.body).map(holder => asMessage(holder, isRed(holder) ? 'bad' : ''));
+  return [...found].filter(holder => holder !== document.body).map(holder => asMessage(holder, huesAround(holder).includes('red') ? 'bad' : ''));
+}
+
+// A sentence in amber or red that comes before the element, in its form or dialog.
+function warningBefore({ref}) {
+  const element = deref(ref), scope = element && (closest(element, DIALOGS) || closest(element, 'main') || document.body);
+  if (!scope) return '';
+  const comesFirst = node => node.compareDocumentPosition(element) === Node.DOCUMENT_POSITION_FOLLOWING;
+  const isSentence = node => textNodes(node).some(text => tidy(text.data).split(' ').length > 3);
+  const isWarning = node => !node.closest(`${UNREAD},${PRESSABLE},label`) && !isInMenu(node) && isSeen(node) && huesAround(node).some(hue => hue === 'red' || hue === 'amber');
+  return tidy(findIn(scope, '*').filter(node => comesFirst(node) && isSentence(node)).slice(-200).findLast(isWarning)?.innerText).slice(0, 160);
 }

@@ -47,6 +47,7 @@ async def tick_box(scene: Scene, advice: Advice) -> Remedy | None:
         return await _tick_required_box(scene, boxes)
     report = scene.trouble.symptom is not Symptom.MISSING and len(boxes) <= _MAX_BOXES
     boxes = [box for box in boxes if allows(scene, Purpose.TICK, box, report=report)]
+    boxes = [box for box in boxes if not await _may_override(scene, box, report=report)]
     if not boxes:
         return None
     for box in sorted(boxes, key=lambda box: box.name not in remembered)[:_MAX_BOXES]:
@@ -56,6 +57,16 @@ async def tick_box(scene: Scene, advice: Advice) -> Remedy | None:
         if await world.session.call(box.frame, "reading", ref=box.ref):
             await cautious_click(scene, box)
     return Remedy(f"tick and untick {', '.join(map(str, boxes[:_MAX_BOXES]))}", hopeful=False)
+
+
+async def _may_override(scene: Scene, box: Element, *, report: bool) -> bool:
+    """A box below a warning says to go on in spite of it. The gate lets one for terms through only by `allow`."""
+    if lexicon.says(box.name, "terms"):
+        return False
+    warning = await scene.world.session.call(box.frame, "warningBefore", ref=box.ref)
+    if warning and report:
+        scene.progress.withhold(f'{box} may override the warning "{warning}"')
+    return bool(warning)
 
 
 async def _tick_required_box(scene: Scene, boxes: list[Element]) -> Remedy | None:

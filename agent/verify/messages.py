@@ -65,10 +65,11 @@ def typed_values(world: World) -> list[str]:
 
 
 def untyped(world: World, progress: Progress, text: str) -> str:
-    """A record named "Login failed" is no error message, so what the task typed or the step sent is taken out."""
+    """A record named "Login failed" is no error message, so what the task entered or the step sent is taken out."""
     writes = (each for each in world.session.network.since(progress.made.mark) if each.kind == "write")
     sent = (value for each in writes for _, value in each.request.fields if " " in value)
-    for value in (*world.history.unsubmitted_values, *sent):
+    chosen = (each.element.name for each in world.history.unsubmitted if each.traits.toggles)
+    for value in (*world.history.unsubmitted_values, *sent, *chosen):
         text = text.replace(value, " ") if len(value) > 3 else text
     return text
 

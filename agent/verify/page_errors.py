@@ -72,16 +72,18 @@ def in_page(world: World, progress: Progress) -> Complaint | None:
 
 
 async def unmarked(world: World, progress: Progress) -> Complaint | None:
-    """Text that is only red, or a server's error printed into the page. This costs a call, so `expect` goes first."""
+    """Text that is only red or worded as an error. This costs a call, so `expect` goes first."""
     is_worth_asking = progress.view.posted or not progress.step.call
     if not (has_submitted(world, progress) and _is_submit(progress) and is_worth_asking) or _reports_success(progress):
         return None
     found = await world.session.call(None, "unmarkedMessages", known=progress.made.lines)
-    errors = []
+    errors, is_given_back = [], progress.wrote and _is_given_back(progress)
     for message in new_messages(world, progress, [Message(**each) for each in found]):
         is_sentence = bool(message.field) or len(re.findall(r"[^\W\d]{2,}", message.text)) > 2
         is_red = message.tone == "bad" and is_sentence and _stayed(progress) and _is_error(world, progress, message)
-        if is_red or (progress.wrote and lexicon.says(untyped(world, progress, message.text), "error_page")):
+        said = untyped(world, progress, message.text)
+        is_worded = is_given_back and is_sentence and lexicon.says(said, "refusal") and not _opens_with_success(said)
+        if is_red or is_worded or (progress.wrote and lexicon.says(said, "error_page")):
             errors.append(message)
     return _quoting(errors)
 
@@ -134,26 +136,28 @@ def _caution(world: World, progress: Progress) -> Complaint | None:
     view, before, expect = progress.view, progress.made.before, progress.step.expect
     if not progress.wrote or (expect and lexicon.says(expect.words, "success")):
         return None
-    is_given_back = view.posted and view.subject == before.subject and not _may_preview(progress)
     topic = " ".join([before.heading, progress.name, *typed_values(world)])
     for message in new_messages(world, progress, view.messages):
         said = untyped(world, progress, message.text)
         denies_action = message.tone == "plain" and denies_verb_of(said, progress.name)
-        if not (message.warns or denies_action):
-            continue
-        opening = re.split(r"[,.;:!]\s", said)[0]
-        # As in "Saved, but the stock is low."
-        if lexicon.says(opening, "success") and not lexicon.says(opening, "negation"):
+        if not (message.warns or denies_action) or _opens_with_success(said):
             continue
         names_form = denies_action or denies_something_of(message.text, topic)
-        if names_form or is_given_back:
+        if names_form or _is_given_back(progress):
             return replace(Complaint.in_page(message.text), names_form=names_form, is_unsure=True)
     return None
 
 
-def _may_preview(progress: Progress) -> bool:
-    """The task goes on with the form, as it does after "Show preview"."""
-    return not acts(progress.name) and any(each.target for each in progress.upcoming[:1])
+def _opens_with_success(said: str) -> bool:
+    """As in "Saved, but the stock is low."."""
+    opening = re.split(r"[,.;:!]\s", said)[0]
+    return lexicon.says(opening, "success") and not lexicon.says(opening, "negation", "refusal")
+
+
+def _is_given_back(progress: Progress) -> bool:
+    """The reply is the form's own page, and the task does not go on with the form as it does after "Show preview"."""
+    may_preview = not acts(progress.name) and any(each.target for each in progress.upcoming[:1])
+    return progress.view.posted and progress.view.subject == progress.made.before.subject and not may_preview
 
 
 def is_tolerated_rejection(progress: Progress) -> bool:
