@@ -77,6 +77,14 @@ function soleFieldOf(caption, box, nodes) {
   return inputs.every(isBelow) && !texts.length ? field : null;
 }
 
+// The one text field of a table's row that begins with the caption.
+function soleFieldOfRow(caption) {
+  const cell = caption.closest('td,th'), row = cell?.parentElement;
+  if (!cell || cell !== row.cells?.[0] || normal(wordsIn(cell)) !== normal(wordsIn(caption))) return null;
+  const typed = findIn(row, INPUTS).filter(field => FITS.fill(field) && isUsable(field));
+  return typed.length === 1 && ![...typed[0].labels || []].some(isSeen) && !row.querySelector('tr') ? typed[0] : null;
+}
+
 function controlAfter(caption, verb) {
   const tied = caption.closest('label')?.control;
   if (tied && isUsable(tied) && !tied.matches(FIELDS)) return verb === 'select' || verb === 'fill' ? tied : null;
@@ -110,7 +118,7 @@ function captioned(words, verb) {
   const captions = holdersOf(wanted).slice(0, 50).filter(holder => isSeen(holder) && says(holder) && (holder.closest(`${HEADINGS},[aria-expanded=true]:not(${FIELDS},[aria-haspopup])`) || !closest(holder, `${CONTROLS},${NAVIGATION}`)));
   return captions.flatMap(caption => {
     const header = caption.closest('thead th,[role=columnheader],tr:not(:has(td)) > th');
-    const found = (header ? controlsUnder(header, verb) : [(verb === 'fill' || verb === 'select') && !caption.closest('label') && fieldUnder(caption) || controlAfter(caption, verb)]).filter(Boolean);
+    const found = (header ? controlsUnder(header, verb) : [(verb === 'fill' || verb === 'select') && !caption.closest('label') && fieldUnder(caption) || controlAfter(caption, verb) || (verb === 'fill' && soleFieldOfRow(caption))]).filter(Boolean);
     found.forEach(control => addedWords.set(control, additionTo(wanted, wordsIn(caption), {isField: true}) || ''));
     return found;
   });

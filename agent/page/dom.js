@@ -78,6 +78,13 @@ function isRendered(element) {
   return styleOf(element).overflow === 'visible' && [...childrenOf(element), ...shadowOf(element)?.children || []].slice(0, 20).some(isRendered);
 }
 
+// Moved far above or beside the page until it is wanted, as a fly-out menu or a row's actions are.
+function isParked(element, {position, top, left} = styleOf(element)) {
+  if (position === 'static' || !(parseFloat(top) < -900 || parseFloat(left) < -900)) return false;
+  const box = element.getBoundingClientRect();
+  return box.bottom + scrollY < 0 || box.right + scrollX < 0;
+}
+
 // Rendered, but not visible: transparent, a pixel wide, off the page or collapsed.
 function isFaint(element) {
   if (styleOf(element).display === 'contents') return false;
@@ -90,6 +97,7 @@ function isFaint(element) {
     if (node === document.body || node === document.documentElement) continue;
     const style = styleOf(node);
     if (style.overflow !== 'visible' && !/^(inline|contents)$/.test(style.display) && (node.offsetHeight <= 1 || node.offsetWidth <= 1)) return true;
+    if (isParked(node, style)) return true;
     if (style.position === 'fixed') {
       const layer = node.getBoundingClientRect();
       return layer.left >= innerWidth || layer.top >= innerHeight || layer.right < 0 || layer.bottom < 0 || (layer.right === 0 && layer.width > 0);

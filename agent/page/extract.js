@@ -2,6 +2,7 @@
 
 function isForScreenReaders(element) {
   const box = element.getBoundingClientRect();
+  if ((box.right < 0 || box.bottom < 0) && isParked(element)) return true;
   if (box.width > 2 && box.height > 2 && box.right > -1000) return false;
   const style = styleOf(element);
   return style.display !== 'none' && (style.overflow !== 'visible' || style.clip !== 'auto' || style.clipPath !== 'none' || (box.right <= -1000 && style.position === 'absolute'));
@@ -74,6 +75,6 @@ function surroundings({ref}) {
     scopes: scopes.slice(0, 12).map(node => textBlocks(node, isApart).filter(Boolean).join(' ').slice(0, 6000)),
     pager: pager ? [current[0], ...pager.querySelectorAll(PRESSABLE)].map(node => tidy(node.textContent)).filter(text => /^\d+$/.test(text)).map(Number) : [],
     busy: Boolean(closest(element, '[aria-busy=true]')) || (element !== document.body && Boolean(element.querySelector('[aria-busy=true]'))),
-    spinner: [...area.querySelectorAll(SPINNERS)].some(isSeen),
+    spinner: [...area.querySelectorAll(SPINNERS)].some(isSpinner),
   };
 }

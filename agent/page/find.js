@@ -79,6 +79,7 @@ function tiersFor(target, verb) {
   const [pressable, text] = [() => named(all(PRESSABLE), words), () => withText(words)];
   const others = () => named(all('[aria-label],[title],img[alt]').filter(element => !element.matches(CONTROLS)), words);
   const [nearPressable, nearInputs, byCaption] = [() => nearlyNamed(all(PRESSABLE), target), () => nearlyNamed(fitting(), target), () => captioned(words, verb)].map(near);
+  byCaption.byCaption = true;
   const groups = () => named(all('[role=group],[role=toolbar],[role=tablist]'), words).filter(group => choicesIn(group).length);
   if (verb === 'select') return [inputs, () => named(fields().filter(FITS.fill), words), groups, nearInputs, byCaption, pressable, nearPressable];
   if (verb === 'upload') return [inputs, pressable, nearInputs, byCaption, text];
@@ -172,11 +173,19 @@ function asOneField(found) {
 
 // An open menu or pop-over comes before the page behind it.
 function match(target, verb) {
-  if (!(target.text || target.label) || target.nth || ['extract', 'table'].includes(verb)) return matchAmong(target, verb, () => true);
+  const words = target.text || target.label;
+  if (!words || target.nth || ['extract', 'table'].includes(verb)) return matchAmong(target, verb, () => true);
   const menus = FITS[verb] ? [] : openMenus();
   const inMenu = menus.length && matchAmong(target, verb, element => menus.some(menu => contains(menu, element)));
   const found = inMenu?.shown?.length ? inMenu : matchAmong(target, verb, () => true);
-  return found.shown.length > 1 && found.shown.length < 200 ? {...found, shown: ofFilledForm(inFront(asTyped(found.shown, target.text || target.label)))} : found;
+  return found.shown.length > 1 && found.shown.length < 200 ? {...found, shown: ofFilledForm(inFront(asTyped(onScreen(found.shown, words), words)))} : found;
+}
+
+// Words on the screen come before the tooltip of a control that shows other words.
+function onScreen(elements, words) {
+  const says = element => holdsWhole(wordsIn(element), normal(words));
+  const isByTooltip = element => element.matches(PRESSABLE) && normal(element.getAttribute('title')) === normal(words) && showsWords(element) && !says(element);
+  return elements.some(element => showsWords(element) && says(element)) ? elements.filter(element => !isByTooltip(element)) : elements;
 }
 
 // The control that ends a dialog's top line, where its × is.
@@ -208,7 +217,10 @@ function matchAmong(target, verb, isMeant) {
   let hidden = [], faint = [];
   for (const tier of tiersFor(target, verb)) {
     // An exact name that is out of view, or a count of matches, leaves no room for a near one.
-    if (tier.isNear && (target.nth || [...hidden, ...faint].some(element => !isCopy(element) && !element.matches('[role=listbox]')))) continue;
+    const unseen = [...hidden, ...faint].filter(element => !isCopy(element) && !element.matches('[role=listbox]'));
+    // A list must also have the option, so a caption in view may stand against lists that are out of view with their labels.
+    const mayStand = tier.byCaption && verb === 'select' && unseen.every(list => list.labels?.length && ![...list.labels].some(isSeen));
+    if (tier.isNear && (target.nth || (unseen.length && !mayStand))) continue;
     let elements = [...new Set(verb === 'table' ? tier().map(withItsBody) : verb === 'fill' ? tier().map(frontOf) : verb === 'select' ? tier().map(list => inputOfTags(list) || list) : tier())].filter(isMeant);
     if (target.within && elements.length) elements = within(elements, target.within);
     const usable = elements.filter(element => surfaceOf(element) || (verb === 'upload' && FITS.upload(element)));

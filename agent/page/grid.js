@@ -141,7 +141,9 @@ function readGrid({ref, scrolling}) {
     if (line.isHead) return;
     const value = placed[i].map(([column, cell]) => [column, cellText(cell)]);
     if (line.cells.length && tidy(line.row.textContent)) drawn.push(line.row);
-    if (!isNotice) rows.push({...scrolling ? positioned(line.row) : {}, value, index: Number(line.row.ariaRowIndex) || null});
+    // A long table says its header again, at its foot or every so many rows.
+    const repeatsHead = line.cells.some(cell => cell.matches('th,[role=columnheader]')) && value.every(([column, text]) => tidy(text) === (head.get(column)?.[1] ?? ''));
+    if (!isNotice && !repeatsHead) rows.push({...scrolling ? positioned(line.row) : {}, value, index: Number(line.row.ariaRowIndex) || null});
   });
   const headRows = Math.max(1, ...lines.filter(line => line.isHead).map(line => Number(line.row.ariaRowIndex) || 0));
   return {

@@ -24,6 +24,7 @@ const TAG_ROLES = {
 function ariaRole(element) {
   const given = element.getAttribute('role')?.split(' ')[0];
   if (given === 'listbox' && element.localName === 'input') return 'combobox';
+  if (element.contentEditable === 'true' && !element.matches(PRESSABLE) && !TYPED.includes(given)) return 'textbox';
   if (given && given !== 'presentation' && given !== 'none') return given;
   if (element.localName === 'input') return INPUT_ROLES[element.type] || 'textbox';
   if (element.matches('a[href],area[href]')) return 'link';

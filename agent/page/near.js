@@ -48,11 +48,13 @@ const ICON_SIGNS = [
   [/^(chevron|angle) right$/, ['>', '›']], [/^(chevron|angle) left$/, ['<', '‹']],
 ];
 const signsOf = icon => ICON_SIGNS.find(([names]) => names.test(icon))?.[1] || [];
+const areOneSign = (one, other) => ICON_SIGNS.some(([, signs]) => signs.includes(one) && signs.includes(other) && !/\p{L}{2}/u.test(other));
 
 // A word stands for an icon only where the control has no name that says what it does: a × may close, or delete.
 function isIconFor(control, wanted) {
   const icons = `${ICON_FONT},svg,i,[class*=icon]`, isSign = !/\p{L}{2}/u.test(wanted);
-  if (control.textContent.length > 60 || !(control.matches(icons) || control.querySelector(icons))) return false;
+  if (control.textContent.length > 60) return false;
+  if (!(control.matches(icons) || control.querySelector(icons))) return isSign && areOneSign(wanted, visibleText(control));
   const name = fold(iconName(control)), icon = name.replace(/ (outlined?|filled?|rounded|icon)$/, '');
   if (icon === wanted || signsOf(icon).includes(wanted)) {
     return !showsWords(control) && (isSign || icon === wanted || namesOf(control).every(each => fold(each) === name || holdsWhole(each, wanted)));
@@ -78,6 +80,9 @@ function generatedName(control) {
   return before || after ? `${before}${wordsIn(control)}${after}` : '';
 }
 
+// An empty editor's placeholder is drawn by a style, on its first line.
+const drawnPlaceholders = field => field.isContentEditable && !tidy(field.textContent) ? [field, ...findIn(field, '*').slice(0, 4)].map(generatedName) : [];
+
 // Learned by hovering.
 const tooltips = new WeakMap();
 
@@ -92,7 +97,7 @@ function nearlyNamed(elements, {text, label, within}) {
     if (probe && lacksWord(element, probe)) return false;
     const isField = element.matches(`${FIELDS},fieldset`);
     if (!isField && (isIconFor(element, wanted) || isCutTo(element, words))) return addedWords.set(element, '');
-    const names = [...namesOf(element), tooltips.get(element), ...isField ? [...labelParts(element), phraseBeside(element)] : []].filter(name => name && fold(name).includes(probe));
+    const names = [...namesOf(element), tooltips.get(element), ...isField ? [...labelParts(element), phraseBeside(element), ...drawnPlaceholders(element)] : []].filter(name => name && fold(name).includes(probe));
     const row = names.length && (within || recordOf(element));
     const added = names.map(name => additionTo(wanted, name, {isField, row})).filter(each => each !== null).sort((a, b) => a.length - b.length)[0];
     return added !== undefined && addedWords.set(element, added);

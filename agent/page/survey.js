@@ -75,8 +75,12 @@ function bareSpot({ref}) {
 const unreadPanes = () => all('div,section,article,textarea,pre,ul,main').filter(node =>
   node.scrollHeight - node.clientHeight - node.scrollTop > 8 && node.clientHeight > 20 && /auto|scroll/.test(styleOf(node).overflowY) && isSeen(node));
 
-// Some kits always wrap a table in a box that is named for loading.
-const isSpinner = element => !element.matches('html,body') && isSeen(element) && (element.ariaBusy === 'true' || element.textContent.length < 100);
+// Kits also give such names to a table's wrapper and to the parts of a layout, which hold content.
+function isSpinner(element) {
+  if (element.matches('html,body') || !isSeen(element)) return false;
+  if (element.matches('[aria-busy=true],[role=progressbar],progress')) return true;
+  return element.textContent.length < 100 && !findIn(element, CONTROLS).some(isRendered);
+}
 
 function survey() {
   const sizeable = element => { const box = element.getBoundingClientRect(); return box.width >= 40 && box.height >= 16 && isSeen(element); };

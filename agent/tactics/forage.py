@@ -140,7 +140,11 @@ class _Forager:
             opener = max(openers, key=lambda each: self._scent(each) + 0.1 * (each.expanded is False))
             opened.add((opener.name, opener.xpath))
             self.left_start |= opener.role == "tab" or bool(opener.href)
+            doc = self._progress.view.doc
             if await cautious_click(self._scene, opener):
+                if opener.role != "tab" and not self._may_leave_page() and (await self._world.look()).doc != doc:
+                    self.left_start = True
+                    break
                 path = [*path[-1:], opener.name] if opener.name in self._remembered else [opener.name]
                 if await self._is_found():
                     return [*route, *path]

@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 from unstuck.agent.history import Arrival
 from unstuck.agent.loading import may_act, risk_of_loading
 from unstuck.agent.page_health import signs_of_error, signs_of_stalling
-from unstuck.agent.scene import Scene
+from unstuck.agent.scene import Blocker, Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
 from unstuck.agent.verify.writes import may_write_by_get
+from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import OUTAGE_STATUSES, Outcome
 from unstuck.core.trace import Symptom
@@ -118,19 +119,24 @@ async def _max_reloads(scene: Scene) -> int:
         return 1 if 400 <= view.status < 500 else 3
     if await signs_of_stalling(scene):
         return 2
-    if scene.trouble.symptom is Symptom.COVERED:
-        blocker = await scene.blocker()
-        return int(
-            bool(blocker and not blocker.controls and not blocker.text) and not scene.world.history.checkpoint.posted
-        )
+    checkpoint = scene.world.history.checkpoint
+    if _ends_by_reload(await scene.blocker(), view.url):
+        return int(not checkpoint.posted)
     # A page that looks healthy is reloaded once, and never to make a condition true or to bypass a dialog.
     may_help = scene.trouble.symptom in (Symptom.MISSING, Symptom.DISABLED, Symptom.NO_EFFECT) and progress.step.target
-    checkpoint = scene.world.history.checkpoint
     return int(
         bool(may_help)
         and not (checkpoint.posted or any(each.traits.finds == "upload" for each in checkpoint.sent))
         and not (progress.dispatch and acts(progress.name) and progress.dispatch.handlers)
     )
+
+
+def _ends_by_reload(blocker: Blocker | None, url: str) -> bool:
+    """It is a bare sheet, or all that it offers is to load the page again."""
+    if not blocker or not blocker.controls:
+        return bool(blocker and not blocker.text)
+    offers = (each.href == url or lexicon.is_just(each.name, "retry") for each in blocker.controls)
+    return all(offers) and not blocker.opened_by_task
 
 
 async def retreat(scene: Scene, advice: Advice) -> Remedy | None:

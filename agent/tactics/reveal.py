@@ -93,6 +93,7 @@ async def _open_or_hover(scene: Scene, advice: Advice) -> Remedy | None:
     progress, hidden = scene.progress, scene.trouble.elements
     tried: set[tuple[str, int]] = set()
     done: list[str] = []
+    doc = progress.view.doc
     for _ in range(_MAX_ATTEMPTS):
         untried = [(how, each) for how, each in await _options(scene, advice) if (how, each.ref) not in tried]
         if not untried:
@@ -101,6 +102,10 @@ async def _open_or_hover(scene: Scene, advice: Advice) -> Remedy | None:
         tried.add((how, element.ref))
         if how == "open" and await cautious_click(scene, element):
             done.append(f"open {element}")
+            if element.role != "tab" and (await scene.world.look()).doc != doc:
+                # A menu's link has led to its own page, where the same words name something else.
+                back = (scene.world.history.checkpoint.fact,)
+                return Remedy(", then ".join(done), hopeful=False, gives_up=back)
         elif how == "hover" and not await actuator_for(scene).hover(element):
             continue
         in_menu = how == "open" and not hidden and (await find_substitute(scene.world, progress)).element
@@ -135,6 +140,6 @@ async def _options(scene: Scene, advice: Advice) -> list[tuple[str, Element]]:
         found = await session.call_all("hoverables", words=target.within)
         ways = Ways(await row_openers(scene), [each for frame, records in found for each in elements(frame, records)])
     hovers, openers = [("hover", each) for each in ways.hovers[:4]], [("open", each) for each in ways.openers]
-    marked = any(each.expanded is False for each in ways.openers)
+    marked = any(each.expanded is False and (not each.href or "#" in each.href) for each in ways.openers)
     opens_first = (advice.names("how") or ["open" if marked else "hover"]) == ["open"]
     return openers + hovers if opens_first else hovers + openers

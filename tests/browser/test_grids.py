@@ -17,6 +17,9 @@ SMALL = {
         <td><button>&nbsp;<span class=sr>Open menu</span></button>
         <tr><td><input type=checkbox><td><td>9
         <td><button><span class=material-icons>more_vert</span></button></table>""",
+    "a repeated header, and actions parked beside the page": """
+        <table><thead><tr><th>Boat<th>Fee<tbody><tr><td>Tern<p style="position:relative;left:-9999em">Edit</p><td>4
+        <tr><th>Boat<th>Fee<tr><td>Tern<td>9<tfoot><tr><th>Boat<th>Fee</table>""",
     "head and body apart": """
         <div><div><table><thead><tr><th>Boat<th>Fee</table></div>
         <div style="overflow:auto;max-height:200px"><table><tr><td>Tern<td>4<tr><td>Tern<td>9</table></div></div>""",

@@ -104,7 +104,13 @@ def message_in(error: Any) -> str:
         elif isinstance(error, dict) and error:
             named = (value for key, value in error.items() if key.lower() in ("message", "detail", "info") and value)
             error = next(named, None) or next(filter(None, error.values()), "")
-    return " ".join(error[:1000].split())[:_LONGEST_MESSAGE] if isinstance(error, str) else ""
+    # A site may send its message ready to be put into the page.
+    words = (
+        re.sub(r"</?(div|p|span|h\d|b|i|em|strong|a|ul|li|br|code|pre|img)\b[^<>]*>", " ", error[:4000])
+        if isinstance(error, str)
+        else ""
+    )
+    return " ".join(words.split())[:_LONGEST_MESSAGE]
 
 
 def meaning_of_status(status: int) -> Meaning:
