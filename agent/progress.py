@@ -58,6 +58,8 @@ class Dispatch:
     after: View | None = None
     # The page sent something that no request shows, or put something in its storage.
     unseen_write: bool = False
+    # Its press was about to land on another element, and was swallowed.
+    was_swallowed: bool = False
     stored: bool = False
     # Recovery has since loaded the page again.
     reloaded: bool = False
@@ -338,6 +340,9 @@ class Progress:
 
     def note_met(self) -> None:
         self._set_dispatch(met=self.view.doc)
+
+    def note_swallowed(self) -> None:
+        self._set_dispatch(was_swallowed=True)
 
     def note_unseen_write(self) -> None:
         self._set_dispatch(unseen_write=True)

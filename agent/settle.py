@@ -14,7 +14,7 @@ from unstuck.core.safety.write_states import WriteEvent
 from unstuck.core.trace import Symptom
 
 # What pointer.js reports of a click that did not reach its element.
-_MISSES = {"missed": Symptom.COVERED, "none": Symptom.COVERED, "stale": Symptom.BUSY, "slipped": Symptom.BUSY}
+_MISSES = {"none": Symptom.COVERED, "stale": Symptom.BUSY, "slipped": Symptom.BUSY}
 
 
 async def settle(world: World, progress: Progress) -> Trouble | None:
@@ -26,13 +26,16 @@ async def settle(world: World, progress: Progress) -> Trouble | None:
         return _write_pending(progress) or NAVIGATING
     view = progress.caller and await progress.caller.early_view(progress)
     progress.note_view_after(view or await world.look(progress.condition, progress.goal.path, after_action=True))
+    if progress.view.landed == "missed":
+        progress.note_swallowed()
     if progress.on_same_page:
         _note_activity(world, progress)
     if not progress.step.resend:
         _note_once_only(world, progress)
     judge_writes(world, progress)
     if trouble := _missed_click(progress):
-        world.cancel_dispatch(progress, WriteEvent.DISPROVE)
+        if not progress.wrote:
+            world.cancel_dispatch(progress, WriteEvent.DISPROVE)
         return trouble
     if progress.made.confirmed:
         return None
@@ -68,9 +71,13 @@ def _note_once_only(world: World, progress: Progress) -> None:
 
 def _missed_click(progress: Progress) -> Trouble | None:
     view, dispatch = progress.view, progress.made
+    seen = f"the click did not reach {progress.element}"
+    # A press that was swallowed did nothing, whatever else the page was doing just then.
+    if dispatch.was_swallowed:
+        return Trouble(Symptom.COVERED, seen, definite=dispatch.wrote)
     if view.landed not in _MISSES or dispatch.wrote or dispatch.stored or view.leaving or dispatch.permit.held:
         return None
-    return Trouble(_MISSES[view.landed], f"the click did not reach {progress.element}")
+    return Trouble(_MISSES[view.landed], seen)
 
 
 def _write_pending(progress: Progress) -> Trouble | None:

@@ -125,6 +125,8 @@ class View:
     text_lines: tuple[str, ...] = ()
     # The new lines next to its text.
     text_beside: tuple[str, ...] = ()
+    # A message that held its text and was added since the action began, whether or not it is still there.
+    text_flashed: str = ""
     gone_count: int = 0
     # What each field that the task has set holds now.
     held: Mapping[str, str | None] = field(default_factory=dict)
@@ -274,6 +276,7 @@ def _answers(looks: Sequence[Look]) -> dict[str, Any]:
         "text_fresh": sum(text["fresh"] for text in texts),
         "text_lines": _joined(texts, "lines"),
         "text_beside": _joined(texts, "beside"),
+        "text_flashed": next(filter(None, (text.get("flashed") for text in texts)), ""),
         "gone_count": sum(look["gone"] for look in looks),
         "held": MappingProxyType({key: value for look in looks for key, value in look["held"].items()}),
     }

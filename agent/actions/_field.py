@@ -93,5 +93,6 @@ class FieldAction(ElementAction):
         label = self.value if label is None else label
         if shows_option(label, shown) or await lists.shows(self.actuator, self.element, label):
             return True
-        # A menu of actions goes back to its first entry once it has acted.
-        return self.progress.wrote and not shown
+        # A menu of actions goes back to its first entry once it has acted, and a picker lists the choice elsewhere.
+        is_listed = any(label in map(str.strip, line.split("\t")) for line in self.progress.view.added)
+        return not shown and (self.progress.wrote or is_listed)

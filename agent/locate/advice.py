@@ -40,7 +40,7 @@ async def nearest_targets(world: World, progress: Progress) -> str:
     )
     named = [await name_of(world, each, progress.traits.finds, row) for each in unplaced]
     offers = list(dict.fromkeys(_as_yaml(each) for each in named if each))[:_MOST]
-    is_new = progress.goal.key and not recall(world.memory, progress)
+    is_new = progress.goal.key and not progress.goal.replays and not recall(world.memory, progress)
     typo = "; it has never matched in this task, so check its spelling" if is_new else ""
     return typo + (f"; the nearest targets are {', '.join(offers)}" if offers else "")
 

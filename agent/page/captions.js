@@ -116,10 +116,18 @@ function captioned(words, verb) {
   const wanted = normal(words);
   const says = holder => [wordsIn(holder), wordsIn(holder, LABEL_EXTRAS), textNodes(holder).map(node => node.data).join(' ')].some(text => additionTo(wanted, text, {isField: true}) !== null);
   const captions = holdersOf(wanted).slice(0, 50).filter(holder => isSeen(holder) && says(holder) && (holder.closest(`${HEADINGS},[aria-expanded=true]:not(${FIELDS},[aria-haspopup])`) || !closest(holder, `${CONTROLS},${NAVIGATION}`)));
-  return captions.flatMap(caption => {
+  const found = captions.flatMap(caption => {
     const header = caption.closest('thead th,[role=columnheader],tr:not(:has(td)) > th');
-    const found = (header ? controlsUnder(header, verb) : [(verb === 'fill' || verb === 'select') && !caption.closest('label') && fieldUnder(caption) || controlAfter(caption, verb) || (verb === 'fill' && soleFieldOfRow(caption))]).filter(Boolean);
-    found.forEach(control => addedWords.set(control, additionTo(wanted, wordsIn(caption), {isField: true}) || ''));
-    return found;
+    const controls = (header ? controlsUnder(header, verb) : [(verb === 'fill' || verb === 'select') && !caption.closest('label') && fieldUnder(caption) || controlAfter(caption, verb) || (verb === 'fill' && soleFieldOfRow(caption))]).filter(Boolean);
+    controls.forEach(control => addedWords.set(control, additionTo(wanted, wordsIn(caption), {isField: true}) || ''));
+    return controls;
   });
+  return found.length || verb !== 'fill' ? found : soleFieldsOfPanels(words);
+}
+
+// The one field of a panel that its tab names, if it has no name of its own.
+function soleFieldsOfPanels(words) {
+  const panels = all('[role=tabpanel][aria-labelledby]').filter(panel => isSeen(panel) && normal(labelsOfIds(panel)) === normal(words));
+  const inside = panels.map(panel => findIn(panel, INPUTS).filter(isUsable));
+  return inside.filter(([field, ...others]) => field && !others.length && FITS.fill(field) && !field.labels?.length).flat();
 }

@@ -8,9 +8,16 @@ function isForScreenReaders(element) {
   return style.display !== 'none' && (style.overflow !== 'visible' || style.clip !== 'auto' || style.clipPath !== 'none' || (box.right <= -1000 && style.position === 'absolute'));
 }
 
+// An icon drawn in place of words leaves them with no size, or indented out of their box.
+function hasTextOutOfSight(element) {
+  if (element.firstElementChild) return false;
+  const {fontSize, textIndent} = styleOf(element);
+  return fontSize === '0px' || parseFloat(textIndent) < -900;
+}
+
 // The text that a sighted person reads: none that is only for screen readers, and no names of icons.
 function visibleText(element, text = element.innerText ?? element.textContent) {
-  const unseen = element.firstElementChild ? [...element.querySelectorAll('*')].filter(node => node.innerText && (node.matches(ICON_FONT) || isForScreenReaders(node))) : [];
+  const unseen = element.firstElementChild ? [...element.querySelectorAll('*')].filter(node => node.innerText && (node.matches(`${ICON_FONT},[role=tooltip]`) || isForScreenReaders(node) || hasTextOutOfSight(node))) : [];
   const range = new Range();
   for (const node of unseen.filter(each => !unseen.some(outer => outer !== each && outer.contains(each))).reverse()) {
     // The same words may also be in view, so the right occurrence is counted out.
@@ -42,8 +49,15 @@ function positioned(element) {
   return {ref: refOf(element), at: Math.round(element.getBoundingClientRect().top - origin + scroller.scrollTop)};
 }
 
+// A list that reuses its rows places each by itself, and their order in the document means nothing.
+function asDrawn(items, nodeOf = item => item) {
+  const isPlaced = item => [...lineage(nodeOf(item))].slice(0, 3).some(node => styleOf(node).position === 'absolute' && node.previousElementSibling && shapeOf(node.previousElementSibling) === shapeOf(node));
+  if (!items.slice(-2).some(isPlaced)) return items;
+  return items.map(item => [item, Math.round(nodeOf(item).getBoundingClientRect().top)]).sort((a, b) => a[1] - b[1]).map(([item]) => item);
+}
+
 function extract({target, shape, ref, scrolling}) {
-  if (shape === 'all') return match(target, 'extract').shown.map(element => ({...scrolling ? positioned(element) : {}, value: textOf(element)}));
+  if (shape === 'all') return asDrawn(match(target, 'extract').shown).map(element => ({...scrolling ? positioned(element) : {}, value: textOf(element)}));
   return deref(ref) ? [{value: textOf(deref(ref), target.text || target.label)}] : null;
 }
 

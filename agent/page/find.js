@@ -213,11 +213,17 @@ function ofFilledForm(elements) {
   return own.length === 1 && isSubmit(own[0]) && !closest(own[0], isRecord) ? own : elements;
 }
 
+// A page has many icons with one sign, and those behind a dialog are not meant.
+function isSignBehindDialog(element, {text}) {
+  const sheet = text && !/[\p{L}\p{N}]/u.test(text) && backdrop();
+  return Boolean(sheet) && !contains(sheet, element) && !closest(element, DIALOGS);
+}
+
 function matchAmong(target, verb, isMeant) {
   let hidden = [], faint = [];
   for (const tier of tiersFor(target, verb)) {
     // An exact name that is out of view, or a count of matches, leaves no room for a near one.
-    const unseen = [...hidden, ...faint].filter(element => !isCopy(element) && !element.matches('[role=listbox]'));
+    const unseen = [...hidden, ...faint].filter(element => !isCopy(element) && !element.matches('[role=listbox]') && !isSignBehindDialog(element, target));
     // A list must also have the option, so a caption in view may stand against lists that are out of view with their labels.
     const mayStand = tier.byCaption && verb === 'select' && unseen.every(list => list.labels?.length && ![...list.labels].some(isSeen));
     if (tier.isNear && (target.nth || (unseen.length && !mayStand))) continue;
@@ -230,6 +236,7 @@ function matchAmong(target, verb, isMeant) {
     if (stand.length) shown = shown.filter(element => !stand.some(widget => contains(widget, element) && surfaceOf(element) !== widget || widget === element));
     if (verb !== 'extract' && shown.length > 1 && shown.length < 50) shown = shown.filter(outer => !shown.some(inner => inner !== outer && contains(outer, inner)));
     if (shown.length > 1 && shown.length < 50 && !target.nth && !shown.every(e => drawsNothing(surfaceOf(e) || e))) shown = shown.filter(e => !drawsNothing(surfaceOf(e) || e));
+    if (target.role && !target.nth && verb !== 'extract' && shown.some(e => ariaRole(e) === target.role)) shown = shown.filter(e => ariaRole(e) === target.role);
     if (shown.length > 1 && shown.some(e => ariaRole(e) === 'combobox')) shown = shown.filter(e => ariaRole(e) !== 'listbox');
     // A spare file input that is not drawn has its name only from the words beside its neighbour.
     if (verb === 'upload' && shown.length > 1 && !target.nth && shown.some(isRendered)) shown = shown.filter(e => isRendered(e) || e.labels?.length || !shown.some(other => isRendered(other) && contains(parentOf(e), other)));

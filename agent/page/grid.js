@@ -110,8 +110,8 @@ function placeCells(lines) {
 
 function linesOf(element) {
   const table = element.matches(TABLES) ? element : element.querySelector(TABLES) || element.closest(TABLES);
-  if (!table) return [element, plainLines(element)];
-  return table.rows ? [withItsBody(table), tableLines(withItsBody(table))] : [table, ariaLines(table)];
+  const [scope, lines] = !table ? [element, plainLines(element)] : table.rows ? [withItsBody(table), tableLines(withItsBody(table))] : [table, ariaLines(table)];
+  return [scope, lines && [...lines.filter(line => line.isHead), ...asDrawn(lines.filter(line => !line.isHead), line => line.row)]];
 }
 
 // Whether the table leaves room for rows that it has not drawn.

@@ -48,8 +48,17 @@ function begin({text, id = -1}) {
   activity.tally = {...freshTally(), earlierPolls: activity.tally.polls};
   activity.leavingAt = activity.repliedAt = -Infinity;
   dueAfterInput = keptLook = null;
-  baseline = {lines: steadyLines(), messages: snapshot(messageElements()), holders: snapshot(text ? showing(text) : [])};
+  baseline = {lines: steadyLines(), messages: snapshot(messageElements()), holders: snapshot(text ? showing(text) : []), text};
 }
+
+// A message may come and go between two looks.
+changeWatchers.add(records => {
+  if (!baseline.text) return;
+  const wanted = fold(baseline.text), says = node => node.textContent.length < 600 && fold(node.textContent).includes(wanted);
+  const added = records.slice(0, 200).flatMap(record => [...record.addedNodes].slice(0, 5)).filter(says).map(node => node.closest ? node : node.parentElement);
+  const message = added.map(node => node?.isConnected && (node.closest(MESSAGES) || node.querySelector(MESSAGES))).find(node => node && says(node) && isRendered(node));
+  if (message && fold(message.innerText).includes(wanted)) baseline.flashed = fold(message.innerText.split('\n').find(line => fold(line).includes(wanted)) || message.innerText);
+});
 
 function addedLines() {
   if (!baseline.lines) return steadyLines().length <= 12 ? steadyLines().map(line => line.slice(0, 200)) : [];
@@ -70,7 +79,7 @@ function sighting(text) {
   const lineOf = holder => fold(holder.value || shownText(closest(holder, node => styleOf(node).display !== 'inline') || holder).split('\n').find(line => fold(line).includes(fold(text))) || text);
   const box = fresh[0] && [...lineage(fresh[0])].slice(0, 3).findLast(node => node.textContent.length < 400 && !node.closest('tr,[role=row]') && !node.querySelector('tr,[role=row]'));
   const beside = box ? shownText(box).split('\n').map(tidy).filter(line => line && !baseline.lines?.includes(line)) : [];
-  return {count: holders.length, fresh: fresh.length, lines: (fresh.length ? fresh : holders).slice(0, 5).map(lineOf), beside};
+  return {count: holders.length, fresh: fresh.length, lines: (fresh.length ? fresh : holders).slice(0, 5).map(lineOf), beside, flashed: text === baseline.text && baseline.flashed};
 }
 
 // Another origin's sheet cannot be read, and counts as one rule.

@@ -54,7 +54,10 @@ const areOneSign = (one, other) => ICON_SIGNS.some(([, signs]) => signs.includes
 function isIconFor(control, wanted) {
   const icons = `${ICON_FONT},svg,i,[class*=icon]`, isSign = !/\p{L}{2}/u.test(wanted);
   if (control.textContent.length > 60) return false;
-  if (!(control.matches(icons) || control.querySelector(icons))) return isSign && areOneSign(wanted, visibleText(control));
+  if (!(control.matches(icons) || control.querySelector(icons))) {
+    // A style may draw the icon, and leave only the control's name to go by.
+    return isSign && (areOneSign(wanted, visibleText(control)) || (signsOf(fold(namesOf(control)[0])).includes(wanted) && isSeen(control) && !showsWords(control)));
+  }
   const name = fold(iconName(control)), icon = name.replace(/ (outlined?|filled?|rounded|icon)$/, '');
   if (icon === wanted || signsOf(icon).includes(wanted)) {
     return !showsWords(control) && (isSign || icon === wanted || namesOf(control).every(each => fold(each) === name || holdsWhole(each, wanted)));
@@ -90,6 +93,15 @@ const tooltips = new WeakMap();
 const isCutTo = (element, words) => /\.\.\.$/.test(fold(words)) && fold(wordsIn(element)).startsWith(fold(words).slice(0, -3).trim()) &&
   [element, element.parentElement, ...childrenOf(element)].some(node => node && styleOf(node).textOverflow === 'ellipsis' && node.scrollWidth > node.clientWidth);
 
+// The task gives as much of a placeholder as its field has room for.
+function isPlaceholderCutTo(field, words) {
+  if (field.localName !== 'input' || !fold(field.placeholder).startsWith(normal(words)) || !isSeen(field)) return false;
+  const pen = new OffscreenCanvas(1, 1).getContext('2d'), {font, paddingLeft, paddingRight} = styleOf(field);
+  pen.font = font;
+  const room = field.clientWidth - parseFloat(paddingLeft) - parseFloat(paddingRight);
+  return pen.measureText(field.placeholder).width > room - 24 && pen.measureText(words).width > room - 48;
+}
+
 function nearlyNamed(elements, {text, label, within}) {
   const words = text || label, wanted = normal(words), probe = longestWord(wanted);
   return elements.filter(element => {
@@ -97,6 +109,7 @@ function nearlyNamed(elements, {text, label, within}) {
     if (probe && lacksWord(element, probe)) return false;
     const isField = element.matches(`${FIELDS},fieldset`);
     if (!isField && (isIconFor(element, wanted) || isCutTo(element, words))) return addedWords.set(element, '');
+    if (isField && isPlaceholderCutTo(element, words)) return addedWords.set(element, '');
     const names = [...namesOf(element), tooltips.get(element), ...isField ? [...labelParts(element), phraseBeside(element), ...drawnPlaceholders(element)] : []].filter(name => name && fold(name).includes(probe));
     const row = names.length && (within || recordOf(element));
     const added = names.map(name => additionTo(wanted, name, {isField, row})).filter(each => each !== null).sort((a, b) => a.length - b.length)[0];

@@ -200,7 +200,7 @@ class _Dismissal:
 
     def _settings_controls(self, blocker: Blocker) -> list[Element]:
         """Some cookie banners can only be declined in their settings, by saving with no optional box checked."""
-        if not lexicon.says(blocker.text, "cookies") and not self.chosen:
+        if not self._is_about_cookies(blocker):
             return []
         boxes = [each for each in blocker.controls if each.is_toggle]
         buttons = [each for each in blocker.controls if each.enabled and not each.is_toggle and not _leaves_page(each)]

@@ -22,6 +22,8 @@ from unstuck.core.trace import Symptom
 
 async def check_expectation(world: World, progress: Progress, expect: Condition) -> Trouble | None:
     """A text may show for only a moment, so it is looked for while the page is still at work, and then remembered."""
+    if _came_and_went(expect, progress.view) and not progress.made.before.text_count:
+        progress.note_met()
     dispatch = progress.made
     if dispatch.met and not progress.view.text_count:
         complaint = None if progress.view.doc != dispatch.met else page_errors.in_page(world, progress)
@@ -33,6 +35,12 @@ async def check_expectation(world: World, progress: Progress, expect: Condition)
     if not trouble:
         warn_of_trouble(world, progress)
     return trouble
+
+
+def _came_and_went(expect: Condition, view: View) -> bool:
+    line, text = view.text_flashed, expect.text or ""
+    is_plain = not negated(text, line) and not lexicon.says(line.replace(text.casefold(), " "), "refusal")
+    return bool(line) and not view.text_count and is_plain and expect == Condition(text=text)
 
 
 async def _check_now(world: World, progress: Progress, expect: Condition) -> Trouble | None:

@@ -9,13 +9,15 @@ from unstuck.agent.progress import Progress
 from unstuck.agent.view import Message
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
-from unstuck.core.language.words import tokens, unnumbered
+from unstuck.core.language.words import normal, tokens, unnumbered
 
 _MOST_MARKS = 200
 
 
 def new_messages(world: World, progress: Progress, messages: Sequence[Message]) -> list[Message]:
     """Without tolerated messages, a banner that every page shows, and what a form says before it is filled in."""
+
+    to_be_filled = _fields_opened_for_the_task(world, progress)
 
     def is_old(message: Message) -> bool:
         if progress.view.text_fresh and any(
@@ -28,10 +30,20 @@ def new_messages(world: World, progress: Progress, messages: Sequence[Message]) 
     def is_opening_mark(message: Message) -> bool:
         if not progress.wrote:
             return _has_arrived(progress, message)
+        if any(field in str(message) for field in to_be_filled):
+            return True
         is_known = message.text in world.opening_marks or message.text in progress.made.before.notices
         return message.blank and (is_known or bool(message.field and _has_arrived(progress, message)))
 
     return [each for each in messages if not (is_old(each) or is_opening_mark(each) or tolerates(progress, str(each)))]
+
+
+def _fields_opened_for_the_task(world: World, progress: Progress) -> list[str]:
+    """The marked fields that the action has brought up, if the next step fills one. Its write was not their form's."""
+    following = progress.upcoming[0].target if progress.upcoming else None
+    fields = [each.field for each in progress.view.messages if each.field and _has_arrived(progress, each)]
+    is_next = following and any(normal(each) == normal(following.words) for each in fields)
+    return fields if is_next and not world.history.unsubmitted else []
 
 
 def _has_arrived(progress: Progress, message: Message) -> bool:

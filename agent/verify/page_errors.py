@@ -62,7 +62,7 @@ def in_page(world: World, progress: Progress) -> Complaint | None:
     errors = [
         each for each in new_messages(world, progress, progress.view.messages) if _is_error(world, progress, each)
     ]
-    line = _error_line(world, progress) if submitted and not errors else ""
+    line = _error_line(world, progress) if submitted and not errors and not _opens_tab(progress) else ""
     complaint = _quoting(errors) or (Complaint.in_page(line) if line else _bare_page(world, progress))
     if caution := _caution(world, progress):
         # Whatever its words, a warning does not show that nothing was written.
@@ -175,6 +175,11 @@ def _is_submit(progress: Progress) -> bool:
     return sent or acts(progress.name) or bool(progress.made.element and progress.made.element.submits)
 
 
+def _opens_tab(progress: Progress) -> bool:
+    """What a tab brings is its panel, and no answer, even if the site notes which tab is open."""
+    return bool(progress.made.element and progress.made.element.role == "tab" and not progress.made.element.submits)
+
+
 def _stayed(progress: Progress) -> bool:
     return progress.view.posted or urlsplit(progress.view.url).path == urlsplit(progress.made.before.url).path
 
@@ -201,6 +206,8 @@ def _reports_success(progress: Progress) -> bool:
 def _is_error(world: World, progress: Progress, message: Message) -> bool:
     # A live form sends each value by socket to be checked, and marks the fields that are still to come.
     if message.form and not (progress.wrote or progress.traits.triggers):
+        return False
+    if _opens_tab(progress) and message.tone != "bad":
         return False
     if message.tone and lexicon.says(untyped(world, progress, message.text), "refusal"):
         return True

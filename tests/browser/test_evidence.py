@@ -1,6 +1,5 @@
 """What a diagnosis takes as evidence, and what only looks like it."""
 
-
 import pytest
 
 from fixtures.scenario import Run, Truth

@@ -20,6 +20,10 @@ SMALL = {
     "a repeated header, and actions parked beside the page": """
         <table><thead><tr><th>Boat<th>Fee<tbody><tr><td>Tern<p style="position:relative;left:-9999em">Edit</p><td>4
         <tr><th>Boat<th>Fee<tr><td>Tern<td>9<tfoot><tr><th>Boat<th>Fee</table>""",
+    "rows that are placed out of order": """
+        <style>tbody{position:relative;display:block;height:60px}tbody tr{position:absolute}</style>
+        <table><thead><tr><th>Boat<em role=tooltip style=opacity:0> and its flag</em><th>Fee<tbody>
+        <tr style=top:30px><td>Tern<td>9<tr style=top:0><td>Tern<td><i style=font-size:0>Paid</i>4</table>""",
     "head and body apart": """
         <div><div><table><thead><tr><th>Boat<th>Fee</table></div>
         <div style="overflow:auto;max-height:200px"><table><tr><td>Tern<td>4<tr><td>Tern<td>9</table></div></div>""",
