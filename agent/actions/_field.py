@@ -6,7 +6,7 @@ from unstuck.agent.actions._element import ElementAction
 from unstuck.agent.area import Area
 from unstuck.agent.browser.session import PageScriptError
 from unstuck.agent.trouble import Trouble, own_fault
-from unstuck.agent.widgets import fields, lists
+from unstuck.agent.widgets import fields, lists, popups
 from unstuck.agent.widgets.drivers import DRIVERS
 from unstuck.core.errors import TaskError
 from unstuck.core.one_time_code import OneTimeCode
@@ -95,4 +95,6 @@ class FieldAction(ElementAction):
             return True
         # A menu of actions goes back to its first entry once it has acted, and a picker lists the choice elsewhere.
         is_listed = any(label in map(str.strip, line.split("\t")) for line in self.progress.view.added)
-        return not shown and (self.progress.wrote or is_listed)
+        return not shown and (
+            self.progress.wrote or (is_listed and not await popups.opened(self.actuator, self.element))
+        )

@@ -77,12 +77,14 @@ function soleFieldOf(caption, box, nodes) {
   return inputs.every(isBelow) && !texts.length ? field : null;
 }
 
+const isNameless = field => !field.labels?.length && !field.matches('[aria-label],[aria-labelledby],[placeholder],[type=search]');
+
 // The one text field of a table's row that begins with the caption.
 function soleFieldOfRow(caption) {
   const cell = caption.closest('td,th'), row = cell?.parentElement;
   if (!cell || cell !== row.cells?.[0] || normal(wordsIn(cell)) !== normal(wordsIn(caption))) return null;
   const typed = findIn(row, INPUTS).filter(field => FITS.fill(field) && isUsable(field));
-  return typed.length === 1 && ![...typed[0].labels || []].some(isSeen) && !row.querySelector('tr') ? typed[0] : null;
+  return typed.length === 1 && isNameless(typed[0]) && !wordsBeside(typed[0], 'previousSibling') && !row.querySelector('tr') ? typed[0] : null;
 }
 
 function controlAfter(caption, verb) {
@@ -129,5 +131,5 @@ function captioned(words, verb) {
 function soleFieldsOfPanels(words) {
   const panels = all('[role=tabpanel][aria-labelledby]').filter(panel => isSeen(panel) && normal(labelsOfIds(panel)) === normal(words));
   const inside = panels.map(panel => findIn(panel, INPUTS).filter(isUsable));
-  return inside.filter(([field, ...others]) => field && !others.length && FITS.fill(field) && !field.labels?.length).flat();
+  return inside.filter(([field, ...others]) => field && !others.length && FITS.fill(field) && isNameless(field)).flat();
 }

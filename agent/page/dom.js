@@ -97,7 +97,7 @@ function isFaint(element) {
     if (node === document.body || node === document.documentElement) continue;
     const style = styleOf(node);
     if (style.overflow !== 'visible' && !/^(inline|contents)$/.test(style.display) && (node.offsetHeight <= 1 || node.offsetWidth <= 1)) return true;
-    if (isParked(node, style)) return true;
+    if ((box.bottom < 0 || box.right < 0) && isParked(node, style)) return true;
     if (style.position === 'fixed') {
       const layer = node.getBoundingClientRect();
       return layer.left >= innerWidth || layer.top >= innerHeight || layer.right < 0 || layer.bottom < 0 || (layer.right === 0 && layer.width > 0);

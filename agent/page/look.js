@@ -54,10 +54,11 @@ function begin({text, id = -1}) {
 // A message may come and go between two looks.
 changeWatchers.add(records => {
   if (!baseline.text) return;
-  const wanted = fold(baseline.text), says = node => node.textContent.length < 600 && fold(node.textContent).includes(wanted);
+  const wanted = fold(baseline.text), says = node => node.textContent?.length < 600 && fold(node.textContent).includes(wanted);
   const added = records.slice(0, 200).flatMap(record => [...record.addedNodes].slice(0, 5)).filter(says).map(node => node.closest ? node : node.parentElement);
-  const message = added.map(node => node?.isConnected && (node.closest(MESSAGES) || node.querySelector(MESSAGES))).find(node => node && says(node) && isRendered(node));
-  if (message && fold(message.innerText).includes(wanted)) baseline.flashed = fold(message.innerText.split('\n').find(line => fold(line).includes(wanted)) || message.innerText);
+  const message = added.map(node => node?.isConnected && (node.closest(MESSAGES) || node.querySelector(MESSAGES))).find(node => node && says(node) && isSeen(node));
+  const line = message?.innerText?.split('\n').map(fold).find(each => each.includes(wanted));
+  if (line) baseline.flashed = line;
 });
 
 function addedLines() {

@@ -153,8 +153,8 @@ function unmarkedMessages({known}) {
 function warningBefore({ref}) {
   const element = deref(ref), scope = element && (closest(element, DIALOGS) || closest(element, 'main') || document.body);
   if (!scope) return '';
-  const comesFirst = node => node.compareDocumentPosition(element) === Node.DOCUMENT_POSITION_FOLLOWING;
+  const nodes = findIn(scope, '*'), before = nodes.slice(0, Math.max(0, nodes.indexOf(element)));
   const isSentence = node => textNodes(node).some(text => tidy(text.data).split(' ').length > 3);
   const isWarning = node => !node.closest(`${UNREAD},${PRESSABLE},label`) && !isInMenu(node) && isSeen(node) && huesAround(node).some(hue => hue === 'red' || hue === 'amber');
-  return tidy(findIn(scope, '*').filter(node => comesFirst(node) && isSentence(node)).slice(-200).findLast(isWarning)?.innerText).slice(0, 160);
+  return tidy(before.filter(node => isSentence(node) && !contains(node, element)).slice(-200).findLast(isWarning)?.innerText).slice(0, 160);
 }

@@ -99,7 +99,7 @@ function isPlaceholderCutTo(field, words) {
   const pen = new OffscreenCanvas(1, 1).getContext('2d'), {font, paddingLeft, paddingRight} = styleOf(field);
   pen.font = font;
   const room = field.clientWidth - parseFloat(paddingLeft) - parseFloat(paddingRight);
-  return pen.measureText(field.placeholder).width > room - 24 && pen.measureText(words).width > room - 48;
+  return pen.measureText(field.placeholder).width > room && pen.measureText(words).width > room - 48;
 }
 
 function nearlyNamed(elements, {text, label, within}) {
@@ -109,7 +109,7 @@ function nearlyNamed(elements, {text, label, within}) {
     if (probe && lacksWord(element, probe)) return false;
     const isField = element.matches(`${FIELDS},fieldset`);
     if (!isField && (isIconFor(element, wanted) || isCutTo(element, words))) return addedWords.set(element, '');
-    if (isField && isPlaceholderCutTo(element, words)) return addedWords.set(element, '');
+    if (isField && isPlaceholderCutTo(element, words)) return addedWords.set(element, fold(element.placeholder).slice(wanted.length));
     const names = [...namesOf(element), tooltips.get(element), ...isField ? [...labelParts(element), phraseBeside(element), ...drawnPlaceholders(element)] : []].filter(name => name && fold(name).includes(probe));
     const row = names.length && (within || recordOf(element));
     const added = names.map(name => additionTo(wanted, name, {isField, row})).filter(each => each !== null).sort((a, b) => a.length - b.length)[0];

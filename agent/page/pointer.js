@@ -49,6 +49,7 @@ function aim({ref, verb, at}) {
   if (!surface) return {state: verb === 'upload' && isEnabled(element) ? 'ready' : 'hidden'};
   if (element.localName === 'area') return aimAtArea(element);
   let spot = pointOn(element, surface);
+  const pane = !spot.hit && !typing && scrollerOf(surface), paneAt = pane.scrollTop;
   for (const block of ['center', 'end', 'start']) {
     if (spot.hit) break;
     surface.scrollIntoView({block, inline: 'nearest', behavior: 'instant'});
@@ -76,7 +77,9 @@ function aim({ref, verb, at}) {
   // An element that is still sliding into place would be missed. One that moves for ever is clicked all the same.
   const sliding = !typing && document.getAnimations().some(a => a.playState === 'running' && a.effect?.getComputedTiming().endTime < 1500 &&
     contains(a.effect.target, surface) && a.effect.getKeyframes().some(frame => ['transform', 'translate', 'top', 'left', 'height', 'right', 'bottom'].some(key => key in frame)));
-  return {state: sliding ? 'moving' : 'ready', x: spot.x, y: spot.y, handlers: handlersOf(spot.hit || element), native};
+  // A pane hears of its scroll a frame later, and may then redraw its rows or close its menus.
+  const hasScrolled = pane && pane !== document.scrollingElement && pane.scrollTop !== paneAt;
+  return {state: sliding || hasScrolled ? 'moving' : 'ready', x: spot.x, y: spot.y, handlers: handlersOf(spot.hit || element), native};
 }
 
 function aimAtArea(area) {

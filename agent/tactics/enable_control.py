@@ -64,6 +64,9 @@ async def _may_override(scene: Scene, box: Element, *, report: bool) -> bool:
     if lexicon.says(box.name, "terms"):
         return False
     warning = await scene.world.session.call(box.frame, "warningBefore", ref=box.ref)
+    # The form's own complaint that the box is not ticked is no such warning.
+    if scene.progress.dispatch and any(warning in line for line in scene.progress.view.added):
+        return False
     if warning and report:
         scene.progress.withhold(f'{box} may override the warning "{warning}"')
     return bool(warning)
@@ -81,7 +84,7 @@ async def _tick_required_box(scene: Scene, boxes: list[Element]) -> Remedy | Non
         needed = boxes
     if len(needed) != 1 or progress.wrote or not allows(scene, Purpose.TICK, needed[0], report=True):
         return None
-    if not authorize_retry(scene.world, progress):
+    if await _may_override(scene, needed[0], report=True) or not authorize_retry(scene.world, progress):
         return None
 
     async def untick() -> None:

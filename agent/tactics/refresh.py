@@ -120,15 +120,14 @@ async def _max_reloads(scene: Scene) -> int:
     if await signs_of_stalling(scene):
         return 2
     checkpoint = scene.world.history.checkpoint
-    if _ends_by_reload(await scene.blocker(), view.url):
-        return int(not checkpoint.posted)
+    if checkpoint.posted or any(each.traits.finds == "upload" for each in checkpoint.sent):
+        return 0
+    is_out_of_reach = scene.trouble.symptom in (Symptom.COVERED, Symptom.MISSING, Symptom.HIDDEN)
+    if is_out_of_reach and _ends_by_reload(await scene.blocker(), view.url):
+        return 1
     # A page that looks healthy is reloaded once, and never to make a condition true or to bypass a dialog.
     may_help = scene.trouble.symptom in (Symptom.MISSING, Symptom.DISABLED, Symptom.NO_EFFECT) and progress.step.target
-    return int(
-        bool(may_help)
-        and not (checkpoint.posted or any(each.traits.finds == "upload" for each in checkpoint.sent))
-        and not (progress.dispatch and acts(progress.name) and progress.dispatch.handlers)
-    )
+    return int(bool(may_help) and not (progress.dispatch and acts(progress.name) and progress.dispatch.handlers))
 
 
 def _ends_by_reload(blocker: Blocker | None, url: str) -> bool:

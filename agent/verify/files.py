@@ -8,6 +8,7 @@ from pathlib import Path
 from unstuck.agent.trouble import Trouble
 from unstuck.core.language import lexicon
 from unstuck.core.safety.protocols import read_reply
+from unstuck.core.safety.protocols.envelope import is_envelope
 from unstuck.core.safety.protocols.reading import Meaning, RawReply
 from unstuck.core.trace import Symptom
 
@@ -41,12 +42,10 @@ def _web_page(start: str, suffix: str) -> Trouble | None:
 def _error_in(start: str, suffix: str) -> str:
     reply = RawReply(200, start)
     is_data = isinstance(reply.json, dict) or start.lstrip().startswith("<?xml")
-    # A log, or a table with a column of that name, may begin with "Error".
-    if is_data or suffix in _BINARY:
-        reading = read_reply(reply)
-        is_own_kind = suffix in (".json", ".xml")
-        if reading.meaning is Meaning.REJECTED or (reading.meaning is not Meaning.ACCEPTED and not is_own_kind):
-            return f'the error "{reading.message}"' if reading.message else "an error"
+    # A report, a log or a table may speak of errors as its data.
+    may_be_error = is_envelope(reply.json) or suffix in _BINARY
+    if may_be_error and (reading := read_reply(reply)).meaning is not Meaning.ACCEPTED:
+        return f'the error "{reading.message}"' if reading.message else "an error"
     if suffix in _BINARY and not start.strip():
         return "an empty reply"
     return f"data that is no {suffix}" if is_data and suffix in (*_BINARY, ".csv", ".tsv") else ""

@@ -80,9 +80,11 @@ def untyped(world: World, progress: Progress, text: str) -> str:
     """A record named "Login failed" is no error message, so what the task entered or the step sent is taken out."""
     writes = (each for each in world.session.network.since(progress.made.mark) if each.kind == "write")
     sent = (value for each in writes for _, value in each.request.fields if " " in value)
-    chosen = (each.element.name for each in world.history.unsubmitted if each.traits.toggles)
-    for value in (*world.history.unsubmitted_values, *sent, *chosen):
+    for value in (*world.history.unsubmitted_values, *sent):
         text = text.replace(value, " ") if len(value) > 3 else text
+    # A ticked word is only taken out where it stands as a value: in a cell, or after a colon.
+    for name in (each.element.name for each in world.history.unsubmitted if each.traits.toggles):
+        text = re.sub(rf"(\t|: ){re.escape(name)}(?= *(\t|$))", " ", text)
     return text
 
 
@@ -100,7 +102,8 @@ def denies_verb_of(message: str, label: str) -> bool:
         for at, word in enumerate(words):
             is_inflected = word not in tokens(label) and any(re.fullmatch(_participle(stem), word) for stem in verbs)
             lead = " ".join(words[max(0, at - 3) : at])
-            if is_inflected and lexicon.says(lead, "negation") and not lexicon.says(" ".join(words), "standing"):
+            around = " ".join(words[max(0, at - 3) : at + 2])
+            if is_inflected and lexicon.says(lead, "negation") and not lexicon.says(around, "standing"):
                 return True
     return False
 

@@ -77,12 +77,13 @@ async def unmarked(world: World, progress: Progress) -> Complaint | None:
     if not (has_submitted(world, progress) and _is_submit(progress) and is_worth_asking) or _reports_success(progress):
         return None
     found = await world.session.call(None, "unmarkedMessages", known=progress.made.lines)
-    errors, is_given_back = [], progress.wrote and _is_given_back(progress)
+    is_thanked = any(_opens_with_success(each["text"]) for each in found)
+    errors, is_given_back = [], progress.wrote and _is_given_back(progress) and not is_thanked
     for message in new_messages(world, progress, [Message(**each) for each in found]):
         is_sentence = bool(message.field) or len(re.findall(r"[^\W\d]{2,}", message.text)) > 2
         is_red = message.tone == "bad" and is_sentence and _stayed(progress) and _is_error(world, progress, message)
         said = untyped(world, progress, message.text)
-        is_worded = is_given_back and is_sentence and lexicon.says(said, "refusal") and not _opens_with_success(said)
+        is_worded = is_given_back and is_sentence and lexicon.says(said, "refusal")
         if is_red or is_worded or (progress.wrote and lexicon.says(said, "error_page")):
             errors.append(message)
     return _quoting(errors)

@@ -10,6 +10,9 @@ from unstuck.agent.verify.files import wrong_file
     [
         ("a.pdf", '{"success": false, "error": "Non disponibile"}', "Non disponibile"),
         ("a.json", '{"error": "Not ready"}', "Not ready"),
+        ("a.json", '{"error": "Unauthorized", "status": 401}', "Unauthorized"),
+        ("a.json", '{"suite": "x", "tests": 40, "errors": 2}', None),
+        ("a.xml", '<?xml version="1.0"?><testcase><error>Boom</error></testcase>', None),
         ("a.PDF", '{"job": 7}', "no .pdf"),
         ("a.csv", '<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>', "in place of the file"),
         ("a.xlsx", "Error: no report", "no report"),

@@ -18,6 +18,8 @@ from unstuck.agent.verify.messages import denies_verb_of
         ("Save", "Drafts are not saved automatically", False),
         ("Save", "Do not save it twice", False),
         ("Save", "It was not mailed, but saved", False),
+        ("Save", "It was not saved because the period is not open", True),
+        ("Save", "Changes were not saved and will be lost", True),
         ("Add address", "You have not added a phone number yet", False),
         ("Post", "Payments not yet posted: 2", False),
         ("Publish", "It has not been published yet", False),

@@ -169,7 +169,7 @@ def _read(exchange: Exchange) -> ReplyReading:
     if meaning is Meaning.ACCEPTED or (status < 500 and body.meaning is Meaning.PARTIAL):
         return body
     if meaning is not Meaning.REJECTED:
-        return ReplyReading(meaning, "the form's token is stale" if meaning is Meaning.STALE else "")
+        return ReplyReading(meaning, "the form's token is stale" if meaning is Meaning.STALE else body.message)
     if status in _LOCKED_STATUSES and exchange.retry_after is not None:
         return ReplyReading(Meaning.THROTTLED, body.message)
     return body if _VERDICTS[body.meaning][0] is Outcome.RETRYABLE else _read_rejection(exchange, body.message)

@@ -76,6 +76,11 @@ def read_data(data: Any, reply: RawReply, depth: int = 0) -> ReplyReading:
     return replace(reading, meaning=Meaning.UNSURE) if is_stored or _counts_successes(fields) else reading
 
 
+def is_envelope(data: Any) -> bool:
+    """It has no field of a record's."""
+    return isinstance(data, dict) and _OWN_KEYS.issuperset(_fields(data))
+
+
 def _fields(data: Any) -> Fields:
     return {re.sub(r"[\W_]", "", key).lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
 
@@ -112,7 +117,8 @@ def _read_state(fields: Fields, reply: RawReply, depth: int) -> ReplyReading | N
     failed = [key for key in _STATES if _is_failed_state(fields.get(key)) and not _is_echo(fields, key, reply)]
     if not failed or reply.status == 201:
         return None
-    if is_bare and not _has_id(fields):
+    # One such as "mail_failed" may name only the part that failed.
+    if is_bare and not _has_id(fields) and _word(fields[failed[0]]) in _FAILED_STATES:
         return rejection(message)
     # A payment that comes back "failed" is no success. An edited record may have been "failed" all along.
     if _is_edited(fields, reply) or (depth > 0 and not is_bare and not message) or failed == ["type"]:
