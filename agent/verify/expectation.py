@@ -39,8 +39,9 @@ async def check_expectation(world: World, progress: Progress, expect: Condition)
 
 def _came_and_went(expect: Condition, view: View) -> bool:
     line, text = view.text_flashed, expect.text or ""
-    is_plain = not negated(text, line) and not lexicon.says(line.replace(text.casefold(), " "), "refusal")
-    return bool(line) and not view.text_count and is_plain and expect == Condition(text=text)
+    if not line or view.text_count or expect != Condition(text=text):
+        return False
+    return not negated(text, line) and not lexicon.says(line.replace(text.casefold(), " "), "refusal")
 
 
 async def _check_now(world: World, progress: Progress, expect: Condition) -> Trouble | None:
