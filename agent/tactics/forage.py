@@ -99,6 +99,8 @@ class _Forager:
         self._hint = ""
         self._unchanged_scrolls, self._page = 0, 1
         self.visits, self.left_start = 0, False
+        # A menu's link has led to a page on which the target may not be sought.
+        self._has_strayed = False
 
     async def search(self) -> list[str] | None:
         await self._is_found()
@@ -124,7 +126,8 @@ class _Forager:
         return bool(self._frontier) and self._frontier[0][0] <= -1
 
     async def _search_page(self, route: list[str]) -> list[str] | None:
-        return await self._open_menus(route) or (None if route else await self._search_list())
+        found = await self._open_menus(route)
+        return found or (None if route or self._has_strayed else await self._search_list())
 
     async def _open_menus(self, route: list[str]) -> list[str] | None:
         opened: set[tuple[str, str]] = set()
@@ -143,7 +146,7 @@ class _Forager:
             doc = self._progress.view.doc
             if await cautious_click(self._scene, opener):
                 if opener.role != "tab" and not self._may_leave_page() and (await self._world.look()).doc != doc:
-                    self.left_start = True
+                    self.left_start = self._has_strayed = True
                     break
                 path = [*path[-1:], opener.name] if opener.name in self._remembered else [opener.name]
                 if await self._is_found():

@@ -87,7 +87,7 @@ class Awareness:
         if not check.is_read and (symptom is Symptom.VALUE_REFUSED or is_login(self._world, progress)):
             return True
         if symptom in _TURNED_DOWN or trouble.stale:
-            is_shown = await self._checks.shows(check, progress, trouble.quote)
+            is_shown = await self._checks.shows(check, progress, trouble)
             return is_shown and not self._hides_rejection(progress, trouble)
         if check.negative:
             return False

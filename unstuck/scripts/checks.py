@@ -13,6 +13,7 @@ from typing import Any
 
 from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.progress import Progress
+from unstuck.agent.trouble import Trouble
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 from unstuck.scripts import handlers, methods
@@ -72,13 +73,13 @@ class RefusalChecks:
     def __init__(self, world: World, action: Action | None) -> None:
         self._world, self._action, self._has_seen_change = world, action, False
 
-    async def shows(self, check: Check, progress: Progress, quote: str) -> bool:
-        """`quote` is the refusal in the page's own words, if it has any."""
-        sign = await self._sign(check, progress, quote)
+    async def shows(self, check: Check, progress: Progress, trouble: Trouble) -> bool:
+        sign = await self._sign(check, progress, trouble.quote)
         self._has_seen_change |= sign is Sign.CHANGE
         # A script that has checked for the action's effect is not then asserting that it had none.
         is_asserted = sign is Sign.NO_CHANGE and check.is_asserted and not self._has_seen_change
-        return sign is Sign.REFUSAL or is_asserted
+        # Rows that a failed filter has left are just what a job would read, and assert to be there.
+        return sign is Sign.REFUSAL or (is_asserted and not (trouble.stale and check.is_read))
 
     async def _sign(self, check: Check, progress: Progress, quote: str) -> Sign:
         call, finder = check.call, check.call.finder

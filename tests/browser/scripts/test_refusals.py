@@ -61,6 +61,7 @@ _CHECKS = {
     "only the status of a 200": (f"{_RATE}\nassert reply.value.ok", 1),
     "its body": (f'{_RATE}\nassert not reply.value.json()["ok"]', 0),
     "a filter that failed": (f'{_FILTER}\npage.click("button")', 1),
+    "that the old data is there": (f'{_FILTER}\nshown = page.locator("button").all_inner_texts()\nassert shown', 1),
     "the filter's error": (f'{_FILTER}\nexpect(page.get_by_role("alert")).to_be_visible()', 0),
     "only the spinner": (_SEAT, 1),
     "only the button": (f'{_SEAT}\nexpect(page.get_by_text("Take")).to_be_enabled()', 1),
