@@ -99,8 +99,8 @@ class View:
     starting: bool = False
     scheduled: tuple[Timer, ...] = ()
     notices: tuple[str, ...] = ()
-    # The line that a database's driver has printed into the page.
-    database_error: str = ""
+    # The line that a database's driver or a crash has printed into the page.
+    printed_error: str = ""
     # The row that was clicked, and the other one that its dialog names.
     mistaken: tuple[str, ...] = ()
     # The same of a native `confirm`, which was therefore answered with no.
@@ -198,7 +198,7 @@ class View:
 
     @property
     def _headline(self) -> str:
-        printed = "" if self.heading else self.database_error
+        printed = "" if self.heading else self.printed_error
         return lexicon.quote(f"{self.heading}\n{self.title}", "error_page") or printed
 
     @property
@@ -257,7 +257,7 @@ def _activity(looks: Sequence[Look]) -> dict[str, Any]:
         "held_socket_sends": _joined(looks, "held_frames"),
         "leaving": any(look["leaving"] for look in looks),
         "notices": _joined(looks, "notices"),
-        "database_error": next(filter(None, (look.get("database_error") for look in looks)), ""),
+        "printed_error": next(filter(None, (look.get("printed_error") for look in looks)), ""),
         "mistaken": tuple(next(filter(None, (look.get("mistaken") for look in looks)), ())),
         "declined": tuple(next(filter(None, (look.get("declined") for look in looks)), ())),
         "ignores_reply": any(look.get("ignores_reply") for look in looks),

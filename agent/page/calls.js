@@ -29,7 +29,7 @@ function startAhead(options, element) {
 }
 
 const CALLS = {
-  adopt, aim, areas, arm, bareSpot, blocker, blur, boxOf, boxesOf, calendar, choose, chosenText, contents, controlAt, controls, dateHints, deref, disarm, drawSafely, endPermit, evidence, extract,
+  adopt, aim, areas, arm, askingButton, bareSpot, blocker, blur, boxOf, boxesOf, calendar, choose, chosenText, contents, controlAt, controls, dateHints, deref, disarm, drawSafely, endPermit, evidence, extract,
   fieldFacts, find, focusedElement, handlers, hoverables, inside, inspect, keepEnterLocal, layoutDigest, locate, look, lookAfter, marked, nextChange, nextFrames, noteDrawn, noteTooltips,
   openBranch, openOptions, openedEditor, openedPopup, original, pageHeight, passThrough, paste, placeOf, readGrid, readTooltip, reading, recordWords, refOf, refocus, saveBlob, saysOpen, scrollAcross, scrollList,
   scrollListTo, scrollOffset, scrollPage, segments, senderOf, setPermit, setValue, sight, spotBeside, start, startRecording, staysOpen, subjectOfCheck, surroundings, survey, takeFocus,

@@ -53,14 +53,17 @@ function onlyHides(source) {
   return rest.includes('@') && !/[\w$\].]\s*[(`]|\)\s*\(|=|\+\+|--/.test(rest);
 }
 
-let messagesShown = [];
+// The message that last followed a failed reply, and so is about it.
+let messagesShown = [], failedAt = -Infinity, messageOfFailure = null;
 changeWatchers.add(records => {
   const adding = records.slice(0, 30).filter(record => record.addedNodes.length || record.type === 'characterData');
   if (running && isLooping(running)) return;
   if (adding.length) noteEffect();
   const showsMessage = ({target, addedNodes}) => (target.closest ? target : target.parentElement)?.closest(MESSAGES) ||
     [...addedNodes].slice(0, 3).some(node => node.matches?.(MESSAGES) || (node.childElementCount < 6 && node.querySelector(MESSAGES)));
-  if (records.slice(0, 30).some(showsMessage)) messagesShown = [...messagesShown.slice(-9), {at: now(), replies: repliesSeen}];
+  const shown = records.slice(0, 30).find(showsMessage);
+  if (shown) messagesShown = [...messagesShown.slice(-9), {at: now(), replies: repliesSeen}];
+  if (shown && now() - failedAt < 100) messageOfFailure = [...shown.addedNodes].find(node => node.closest) || shown.target;
 });
 
 // The timers that may yet do something, one of each sort.
@@ -109,6 +112,7 @@ function traceRequest(method, url) {
   return ok => {
     if (openRequests.delete(request)) repliesSeen++;
     if (!isRead(method) && request.cause.action === activity.id && activity.repliedAt < 0) activity.repliedAt = now();
+    if (!ok && isRead(method) && !isLooping(request.cause)) failedAt = now();
     // Asking again after a failure is no poll.
     runAs(ok ? request.cause : {...request.cause, path: []});
   };

@@ -89,6 +89,7 @@ function surroundings({ref}) {
     scopes: scopes.slice(0, 12).map(node => textBlocks(node, isApart).filter(Boolean).join(' ').slice(0, 6000)),
     pager: pager ? [current[0], ...pager.querySelectorAll(PRESSABLE)].map(node => tidy(node.textContent)).filter(text => /^\d+$/.test(text)).map(Number) : [],
     busy: Boolean(closest(element, '[aria-busy=true]')) || (element !== document.body && Boolean(element.querySelector('[aria-busy=true]'))),
+    failure: messageOfFailure?.isConnected && /red|amber/.test(messageOfFailure.closest ? colourOf(messageOfFailure) : '') ? tidy(messageOfFailure.innerText) : '',
     spinner: [...area.querySelectorAll(SPINNERS)].some(isSeen),
   };
 }

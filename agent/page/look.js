@@ -114,7 +114,7 @@ function look({text, gone, keys, release} = {}) {
     scheduled: scheduledWork(), polled: polledNow(), computing: isComputing(), awaits_socket: awaitsSocket(), starting: isStarting(),
     tally: {...tally, invalid: tally.invalid.map(field => `${namesOf(field)[0] || field.name}: ${field.validationMessage}`)},
     text: text ? sighting(text) : null, gone: gone ? showing(gone).length : 0,
-    database_error: databaseError(), mistaken: mistakenRecord(), declined, ignores_reply: changedAt < activity.repliedAt,
+    printed_error: printedError(), mistaken: mistakenRecord(), declined, ignores_reply: changedAt < activity.repliedAt,
     held: keys ? readHeld({keys}) : {}, held_frames: activity.permit.frames, lag: copyLag(), landed: release ? disarm() : null,
   };
 }

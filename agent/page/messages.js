@@ -113,10 +113,10 @@ function newMessages() {
   return toned.filter(([, tone]) => tone).slice(0, 12).map(each => asMessage(...each)).filter(message => /\p{L}{2}/u.test(message.text));
 }
 
-// What a database driver prints into a page, above whatever the script goes on to say.
-const DATABASE_ERROR = /\b(mysqli?|pg|oci|odbc|sqlsrv|mssql)_\w+\(\) ?[:[]|SQLSTATE\[\w+\]|\b(PDO|Sql|SQL|mysqli_sql_)[Ee]xception\b|\bORA-\d{5}\b|error in your SQL syntax|OLE DB Provider for .{1,40} error|WordPress database error/;
-const databaseError = perEpoch(() => {
-  const found = DATABASE_ERROR.exec(pageText())?.[0];
+// What a database driver or a crash prints into a page, beside whatever else the server's script says.
+const PRINTED_ERROR = /\b(mysqli?|pg|oci|odbc|sqlsrv|mssql)_\w+\(\) ?[:[]|SQLSTATE\[\w+\]|\b(PDO|Sql|SQL|mysqli_sql_)[Ee]xception\b|\bORA-\d{5}\b|error in your SQL syntax|OLE DB Provider for .{1,40} error|WordPress database error|\b(Fatal|Parse) error(?=: .{1,400} on line \d)|Traceback \(most recent call last\)/;
+const printedError = perEpoch(() => {
+  const found = PRINTED_ERROR.exec(pageText())?.[0];
   // A log shows such lines as its data, among others. A block that begins with one is the error itself.
   const isData = node => isRecord(node) || node.matches('code,blockquote') || (node.matches('pre') && !node.textContent.trim().split('\n')[0].includes(found));
   const isPrinted = found && holdersOf(found).some(holder => !closest(holder, isData));
@@ -147,6 +147,13 @@ function unmarkedMessages({known}) {
     if (isSeen(holder) && !isBadge(holder)) found.add(holder);
   }
   return [...found].filter(holder => holder !== document.body).map(holder => asMessage(holder, huesAround(holder).includes('red') ? 'bad' : ''));
+}
+
+// The button of the page's only form, if that has nothing to fill in. Such a page asks a question.
+function askingButton() {
+  const [form, ...others] = all('form').filter(each => each.getAttribute('method')?.toLowerCase() === 'post' && isRendered(each) && !closest(each, `${NAVIGATION},header`));
+  const button = form && !others.length && !shownFields(form).length && !closest(form, isRecord) && findIn(form, PRESSABLE).find(each => isSubmit(each) && isSeen(each));
+  return (button && namesOf(button)[0]) || '';
 }
 
 // A sentence in amber or red that comes before the element, in its form or dialog.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.world import World
@@ -66,12 +68,19 @@ async def _pixels_unchanged(world: World) -> Trouble | None:
     return None if await changed_since_reading(world) else Trouble(Symptom.NO_EFFECT, "the click changed no pixel")
 
 
+def _offers_choice(progress: Progress, dialog: dict[str, Any]) -> bool:
+    """The click has brought it up, and it has more than one way out."""
+    buttons = [each for each in dialog["controls"] if each["role"] == "button" and len(each["name"]) > 1]
+    is_new = any(" ".join(line.split()) in dialog["text"] for line in progress.view.added)
+    return bool(dialog["modal"] and is_new and len(buttons) > 1 and not progress.made.stored)
+
+
 async def _unanswered_question(world: World, progress: Progress, element: Element) -> Trouble | None:
     """A task whose last click only opened "Are you sure?" has not done its job."""
     if progress.upcoming or progress.goal.replays or element.in_modal or not acts(progress.name):
         return None
     dialog = await world.session.call(element.frame, "blocker")
-    if not dialog or not lexicon.says(dialog["text"], "asks_to_confirm"):
+    if not dialog or not (lexicon.says(dialog["text"], "asks_to_confirm") or _offers_choice(progress, dialog)):
         return None
     question = dialog["text"][:120]
     return Trouble(Symptom.OBJECTION, f'the page asks "{question}", and no step answers', definite=True, quote=question)

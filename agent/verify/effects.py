@@ -5,6 +5,8 @@ from __future__ import annotations
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import page_errors
+from unstuck.agent.verify.messages import tolerates
+from unstuck.agent.verify.page_errors import Complaint
 from unstuck.agent.verify.page_warnings import warn_of_trouble
 from unstuck.agent.verify.redirects import sent_elsewhere
 from unstuck.agent.verify.writes import is_login
@@ -18,6 +20,7 @@ async def objection(world: World, progress: Progress) -> Trouble | None:
     if lexicon.says(progress.next_asserts, "refusal"):
         return None
     complaint = page_errors.in_page(world, progress) or await page_errors.unmarked(world, progress)
+    complaint = complaint or page_errors.nothing_went_through(progress) or await _asks_again(world, progress)
     if complaint := complaint or await page_errors.still_refused(world, progress):
         return complaint.as_trouble(definite=True)
     if trouble := sent_elsewhere(world, progress):
@@ -26,3 +29,18 @@ async def objection(world: World, progress: Progress) -> Trouble | None:
         return Trouble(Symptom.OBJECTION, "the login form is still there")
     warn_of_trouble(world, progress)
     return None
+
+
+async def _asks_again(world: World, progress: Progress) -> Complaint | None:
+    """The last write is answered by another page, which only offers to send something more."""
+    view = progress.view
+    if progress.upcoming or progress.step.call or not view.posted or view.subject == progress.made.before.subject:
+        return None
+    has_thanked = any(each.tone == "good" for each in view.messages) or any(
+        lexicon.says(line, "success") and not lexicon.says(line, "negation") for line in (view.heading, *view.added[:3])
+    )
+    button = "" if has_thanked else await world.session.call(None, "askingButton")
+    if not button or button == progress.name or lexicon.says(button, "sign_out", "undo", "backward"):
+        return None
+    said = f'the site answered with "{view.heading}" and the button "{button}", and no step answers'
+    return None if tolerates(progress, said) else Complaint(view.heading, said, is_unsure=True)

@@ -21,7 +21,7 @@ def failure(world: World, progress: Progress) -> Trouble | None:
         return Trouble(Symptom.OBJECTION, thrown, definite=True)
     if complaint := alerts.in_dialogs(world, progress):
         return _failed_load(world, progress, complaint) or complaint.as_trouble(definite=True)
-    if complaint := page_errors.printed_by_database(world, progress):
+    if complaint := page_errors.printed_by_server(world, progress):
         return complaint.as_trouble(definite=True)
     if signed_out(world, progress):
         return LOGIN_PAGE

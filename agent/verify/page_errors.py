@@ -26,6 +26,8 @@ from unstuck.core.safety.gate import acts
 from unstuck.core.task import Condition
 from unstuck.core.trace import Symptom
 
+_TOTAL = re.compile(r"(?P<name>[^\d\t:]{3,30})[\t:]\s*(?P<count>\d{1,9})")
+
 
 @dataclass(frozen=True, slots=True)
 class Complaint:
@@ -99,12 +101,22 @@ async def still_refused(world: World, progress: Progress) -> Complaint | None:
     return Complaint.in_page(progress.refusal) if view.text_count else None
 
 
-def printed_by_database(world: World, progress: Progress) -> Complaint | None:
-    """A script that ignores its database's error goes on to say thank you."""
-    view, line = progress.view, progress.view.database_error
-    is_reply = progress.wrote and (view.posted or progress.on_same_page) and line != progress.made.before.database_error
+def printed_by_server(world: World, progress: Progress) -> Complaint | None:
+    """A script that ignores its database's error goes on to say thank you, and one that crashes has said half."""
+    view, line = progress.view, progress.view.printed_error
+    is_reply = progress.wrote and (view.posted or progress.on_same_page) and line != progress.made.before.printed_error
     is_own = any(line in value for value in world.history.unsubmitted_values) or tolerates(progress, line)
     return Complaint.in_page(line) if line and is_reply and not is_own else None
+
+
+def nothing_went_through(progress: Progress) -> Complaint | None:
+    """A report of totals, such as "Imported 0" and "Rejected 2"."""
+    totals = [found for line in progress.view.added if (found := _TOTAL.fullmatch(line))] if progress.wrote else []
+    failed = [each for each in totals if lexicon.says(each["name"], "trouble")]
+    has_zero = any(not int(each["count"]) for each in totals if each not in failed)
+    is_any_done = any(int(each["count"]) and lexicon.says(each["name"], "success") for each in totals)
+    said = next((" ".join(each[0].split()) for each in failed if int(each["count"])), "")
+    return Complaint.in_page(said) if said and has_zero and not is_any_done and not tolerates(progress, said) else None
 
 
 def red_banner(world: World, progress: Progress) -> Complaint | None:

@@ -29,14 +29,15 @@ class Surroundings:
     # It is marked with aria-busy, or has something that looks like a spinner.
     busy: bool
     spinner: bool
+    # A message in red or amber that appeared as a request failed.
+    failure: str = ""
 
     @classmethod
     async def of(cls, world: World, element: Element | None) -> Surroundings:
         frame, ref = (element.frame, element.ref) if element else (None, None)
         found = await world.session.call(frame, "surroundings", ref=ref)
-        return cls(
-            tuple(found["lines"]), stated_extent(found["scopes"], found["pager"]), found["busy"], found["spinner"]
-        )
+        extent = stated_extent(found["scopes"], found["pager"])
+        return cls(tuple(found["lines"]), extent, found["busy"], found["spinner"], found.get("failure", ""))
 
 
 def still_loading(world: World, progress: Progress, around: Surroundings, value: object) -> Trouble | None:
@@ -69,6 +70,9 @@ def failed_to_load(world: World, progress: Progress, around: Surroundings, value
     failed = [
         each for each in _data(network.failed_reads()) if each.status or is_same_site(each.url, progress.view.url)
     ]
+    if failed and around.failure in lines:
+        seen = f'{failed[-1].failure}, and the page says "{around.failure}"'
+        return Trouble(Symptom.ERROR_PAGE, seen, quote=around.failure, outage=failed[-1].is_outage)
     if failed and (_is_placeholder(value) or _is_stale(world, progress, failed[-1])):
         return Trouble(Symptom.ERROR_PAGE, f"{failed[-1].failure}, so the data is missing", outage=failed[-1].is_outage)
     return None

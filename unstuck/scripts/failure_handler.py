@@ -134,7 +134,7 @@ class FailureHandler:
         elif (is_in_doubt or is_astray) and not isinstance(call, End):
             self.raise_in_script(call, stop, incident)
         else:
-            if progress.wrote or (incident and incident.symptom == Symptom.OBJECTION):
+            if progress.wrote or is_astray or (incident and incident.symptom == Symptom.OBJECTION):
                 self.failure, self.has_told_script, self._rejected = stop, False, progress
             # After an error page, a second recovery would find nothing new.
             call.given_up = call.given_up if incident and incident.symptom in WRONG_PAGE else None

@@ -79,6 +79,8 @@ class OutcomeTracker:
         # The script has gone on, and its call has no bearing on the step unless the field shows trouble.
         self.is_reading_back = False
         self._has_gone_first = self._may_go_on = self._wait_is_paused = False
+        # No remedy can take back what the script has read of the rows that a failed filter left.
+        self._has_read_stale_data = False
         self._awareness = Awareness(guard, self.action)
 
     async def go_first(self, progress: Progress, is_known: Callable[[Symptom], bool]) -> None:
@@ -148,7 +150,7 @@ class OutcomeTracker:
 
     def permits(self, strategy: str) -> bool:
         call = self.call
-        if strategy == "restart_browser" or self._would_lose_state(strategy):
+        if self._has_read_stale_data or strategy == "restart_browser" or self._would_lose_state(strategy):
             return False
         if strategy == "wait" and self.has_timed_out and not self._world.ledger.in_doubt():
             return False
@@ -297,6 +299,7 @@ class OutcomeTracker:
         if await self._awareness.handles(progress, trouble, self.call):
             return False
         if symptom in WRONG_PAGE and not wrote:
+            self._has_read_stale_data |= trouble.stale and any(each.call.finder for each in self._guard.reads)
             return trouble.stale or await self._next_target_is_missing()
         if symptom is Symptom.OBJECTION and not wrote:
             submits = acts(progress.name) or bool(progress.element and progress.element.submits)
