@@ -95,6 +95,7 @@ class FieldAction(ElementAction):
             return True
         # A menu of actions goes back to its first entry once it has acted, and a picker lists the choice elsewhere.
         is_listed = any(label in map(str.strip, line.split("\t")) for line in self.progress.view.added)
-        return not shown and (
-            self.progress.wrote or (is_listed and not await popups.opened(self.actuator, self.element))
-        )
+        return not shown and (self.progress.wrote or (is_listed and not await self._is_list_open()))
+
+    async def _is_list_open(self) -> bool:
+        return self.element.tag != "select" and bool(await popups.opened(self.actuator, self.element))

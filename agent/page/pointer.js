@@ -49,7 +49,7 @@ function aim({ref, verb, at}) {
   if (!surface) return {state: verb === 'upload' && isEnabled(element) ? 'ready' : 'hidden'};
   if (element.localName === 'area') return aimAtArea(element);
   let spot = pointOn(element, surface);
-  const pane = !spot.hit && !typing && scrollerOf(surface), paneAt = pane.scrollTop;
+  const pane = !spot.hit && verb === 'click' && scrollerOf(surface), paneAt = pane.scrollTop;
   for (const block of ['center', 'end', 'start']) {
     if (spot.hit) break;
     surface.scrollIntoView({block, inline: 'nearest', behavior: 'instant'});
@@ -156,7 +156,7 @@ const saveBlob = ({url}) => Object.assign(document.createElement('a'), {href: ur
 // The nearest thing that scrolls around an element, or else the largest on the page.
 function scrollerOf(element) {
   const scrolls = node => node.scrollHeight > node.clientHeight + 4 && /auto|scroll/.test(styleOf(node).overflowY) && node !== document.body && node !== document.documentElement;
-  const page = document.scrollingElement, own = element && closest(element, scrolls);
+  const page = document.scrollingElement || document.body, own = element && closest(element, scrolls);
   if (own || (page.scrollHeight > innerHeight + 4)) return own || page;
   return all('div,main,section,ul,ol,tbody,article').filter(scrolls).sort((a, b) => areaShare(b) - areaShare(a))[0] || page;
 }

@@ -34,10 +34,12 @@ async def objection(world: World, progress: Progress) -> Trouble | None:
 async def _asks_again(world: World, progress: Progress) -> Complaint | None:
     """The last write is answered by another page, which only offers to send something more."""
     view = progress.view
-    if progress.upcoming or progress.step.call or not view.posted or view.subject == progress.made.before.subject:
+    is_answer = progress.wrote and view.posted and view.doc != progress.made.before.doc and view.added
+    if progress.upcoming or progress.step.call or not is_answer or view.subject == progress.made.before.subject:
         return None
+    opening = [line for line in view.added[:3] if "\t" not in line]
     has_thanked = any(each.tone == "good" for each in view.messages) or any(
-        lexicon.says(line, "success") and not lexicon.says(line, "negation") for line in (view.heading, *view.added[:3])
+        lexicon.says(line, "success") and not lexicon.says(line, "negation") for line in (view.heading, *opening)
     )
     button = "" if has_thanked else await world.session.call(None, "askingButton")
     if not button or button == progress.name or lexicon.says(button, "sign_out", "undo", "backward"):

@@ -17,6 +17,7 @@ _PAGE = re.compile(r"\s*<(!doctype html|html|head|body|h1|div|form|meta|title|st
 _MAY_BE_HTML = (".html", ".htm", ".xhtml", ".xls", ".doc", "")
 # Files of these kinds are never JSON or XML, and never empty.
 _BINARY = (".pdf", ".xlsx", ".docx", ".pptx", ".ods", ".odt", ".zip", ".gz", ".png", ".jpg", ".jpeg")
+_XML_ERROR = re.compile(r"\s*(<\?xml[^>]*>\s*)?<Error[\s>]")
 _START = 20_000
 
 
@@ -43,7 +44,10 @@ def _error_in(start: str, suffix: str) -> str:
     reply = RawReply(200, start)
     is_data = isinstance(reply.json, dict) or start.lstrip().startswith("<?xml")
     # A report, a log or a table may speak of errors as its data.
-    may_be_error = is_envelope(reply.json) or suffix in _BINARY
+    has_error = isinstance(reply.json, dict) and isinstance(reply.json.get("error"), str)
+    may_be_error = is_envelope(reply.json) or has_error or suffix in _BINARY
+    if _XML_ERROR.match(start):
+        return "an error"
     if may_be_error and (reading := read_reply(reply)).meaning is not Meaning.ACCEPTED:
         return f'the error "{reading.message}"' if reading.message else "an error"
     if suffix in _BINARY and not start.strip():

@@ -79,12 +79,13 @@ async def unmarked(world: World, progress: Progress) -> Complaint | None:
     if not (has_submitted(world, progress) and _is_submit(progress) and is_worth_asking) or _reports_success(progress):
         return None
     found = await world.session.call(None, "unmarkedMessages", known=progress.made.lines)
-    is_thanked = any(_opens_with_success(each["text"]) for each in found)
-    errors, is_given_back = [], progress.wrote and _is_given_back(progress) and not is_thanked
+    errors, is_given_back = [], progress.wrote and _is_given_back(progress)
     for message in new_messages(world, progress, [Message(**each) for each in found]):
         is_sentence = bool(message.field) or len(re.findall(r"[^\W\d]{2,}", message.text)) > 2
         is_red = message.tone == "bad" and is_sentence and _stayed(progress) and _is_error(world, progress, message)
         said = untyped(world, progress, message.text)
+        # What follows the thanks is a remark.
+        is_given_back &= not _opens_with_success(said)
         is_worded = is_given_back and is_sentence and lexicon.says(said, "refusal")
         if is_red or is_worded or (progress.wrote and lexicon.says(said, "error_page")):
             errors.append(message)
@@ -113,10 +114,16 @@ def nothing_went_through(progress: Progress) -> Complaint | None:
     """A report of totals, such as "Imported 0" and "Rejected 2"."""
     totals = [found for line in progress.view.added if (found := _TOTAL.fullmatch(line))] if progress.wrote else []
     failed = [each for each in totals if lexicon.says(each["name"], "trouble")]
-    has_zero = any(not int(each["count"]) for each in totals if each not in failed)
-    is_any_done = any(int(each["count"]) and lexicon.says(each["name"], "success") for each in totals)
+    verb = lexicon.plain(progress.name)[:4]
+    done = [
+        int(each["count"])
+        for each in totals
+        if lexicon.says(each["name"], "success") or (verb and lexicon.plain(each["name"]).startswith(verb))
+    ]
     said = next((" ".join(each[0].split()) for each in failed if int(each["count"])), "")
-    return Complaint.in_page(said) if said and has_zero and not is_any_done and not tolerates(progress, said) else None
+    if not (said and done) or any(done) or tolerates(progress, said):
+        return None
+    return replace(Complaint.in_page(said), is_unsure=True)
 
 
 def red_banner(world: World, progress: Progress) -> Complaint | None:

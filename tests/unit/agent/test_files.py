@@ -13,6 +13,8 @@ from unstuck.agent.verify.files import wrong_file
         ("a.json", '{"error": "Unauthorized", "status": 401}', "Unauthorized"),
         ("a.json", '{"suite": "x", "tests": 40, "errors": 2}', None),
         ("a.xml", '<?xml version="1.0"?><testcase><error>Boom</error></testcase>', None),
+        ("a.json", '{"error": "Not ready", "retry_after": 30}', "Not ready"),
+        ("a.xml", '<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>', "an error"),
         ("a.PDF", '{"job": 7}', "no .pdf"),
         ("a.csv", '<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>', "in place of the file"),
         ("a.xlsx", "Error: no report", "no report"),

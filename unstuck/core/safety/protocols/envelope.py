@@ -117,9 +117,10 @@ def _read_state(fields: Fields, reply: RawReply, depth: int) -> ReplyReading | N
     failed = [key for key in _STATES if _is_failed_state(fields.get(key)) and not _is_echo(fields, key, reply)]
     if not failed or reply.status == 201:
         return None
-    # One such as "mail_failed" may name only the part that failed.
-    if is_bare and not _has_id(fields) and _word(fields[failed[0]]) in _FAILED_STATES:
-        return rejection(message)
+    if is_bare and not _has_id(fields):
+        # One such as "mail_failed" may name only the part that failed.
+        state = _word(fields[failed[0]])
+        return rejection(message) if state in _FAILED_STATES else ReplyReading(Meaning.UNSURE, message or state)
     # A payment that comes back "failed" is no success. An edited record may have been "failed" all along.
     if _is_edited(fields, reply) or (depth > 0 and not is_bare and not message) or failed == ["type"]:
         return None
