@@ -148,7 +148,8 @@ function noteHandOver(worker) {
   activity.tally.handed++;
   const source = window.ServiceWorker && worker instanceof ServiceWorker ? navigator.serviceWorker : worker;
   if (!askedWorkers.has(source)) askedWorkers.set(source, now());
-  if (now() - askedWorkers.get(source) < ANSWER_WITHIN) activity.tally.unanswered++;
+  // The step's wait began before the hand-over, and so ends sooner than this clock says.
+  if (now() - askedWorkers.get(source) < ANSWER_WITHIN / 2) activity.tally.unanswered++;
   listen.call(source, 'message', noteAnswer);
 }
 function noteAnswer({currentTarget}) {
