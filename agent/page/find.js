@@ -223,7 +223,7 @@ function matchAmong(target, verb, isMeant) {
   let hidden = [], faint = [];
   for (const tier of tiersFor(target, verb)) {
     // An exact name that is out of view, or a count of matches, leaves no room for a near one.
-    const unseen = [...hidden, ...faint].filter(element => !isCopy(element) && !element.matches('[role=listbox]') && !isSignBehindDialog(element, target));
+    const unseen = (tier.isNear ? [...hidden, ...faint] : []).filter(element => !isCopy(element) && !element.matches('[role=listbox]') && !isSignBehindDialog(element, target));
     // A list must also have the option, so a caption in view may stand against lists that are out of view with their labels.
     const mayStand = tier.byCaption && verb === 'select' && unseen.every(list => list.labels?.length && ![...list.labels].some(isSeen));
     if (tier.isNear && (target.nth || (unseen.length && !mayStand))) continue;

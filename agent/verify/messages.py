@@ -95,12 +95,13 @@ def denies_something_of(message: str, subject: str) -> bool:
 
 def denies_verb_of(message: str, label: str) -> bool:
     """As "were not saved" does of "Save record", and "wurde nicht gespeichert" of "Speichern"."""
-    stems = [re.sub(r"([aei]r[e]?|e?n|[ey])$", "", word) for word in tokens(label)]
+    own = tokens(label)
+    stems = [re.sub(r"([aei]r[e]?|e?n|[ey])$", "", word) for word in own]
     # The verb comes first in English and French, and last in German and Dutch.
     verbs = [stem for stem in (*stems[:1], *stems[-1:]) if len(stem) > 2]
     for words in map(tokens, re.split(r"[,.;:!]\s", message)):
         for at, word in enumerate(words):
-            is_inflected = word not in tokens(label) and any(re.fullmatch(_participle(stem), word) for stem in verbs)
+            is_inflected = word not in own and any(re.fullmatch(_participle(stem), word) for stem in verbs)
             lead = " ".join(words[max(0, at - 3) : at])
             around = " ".join(words[max(0, at - 3) : at + 2])
             if is_inflected and lexicon.says(lead, "negation") and not lexicon.says(around, "standing"):

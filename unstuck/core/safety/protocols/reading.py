@@ -104,12 +104,10 @@ def message_in(error: Any) -> str:
         elif isinstance(error, dict) and error:
             named = (value for key, value in error.items() if key.lower() in ("message", "detail", "info") and value)
             error = next(named, None) or next(filter(None, error.values()), "")
+    if not isinstance(error, str):
+        return ""
     # A site may send its message ready to be put into the page.
-    words = (
-        re.sub(r"</?(div|p|span|h\d|b|i|em|strong|a|ul|li|br|code|pre|img)\b[^<>]*>", " ", error[:4000])
-        if isinstance(error, str)
-        else ""
-    )
+    words = re.sub(r"</?(div|p|span|h\d|b|i|em|strong|a|ul|li|br|code|pre|img)\b[^<>]*>", " ", error[:4000])
     return " ".join(words.split())[:_LONGEST_MESSAGE]
 
 
