@@ -12,6 +12,7 @@ from unstuck.agent.trouble import NAVIGATING, Trouble, interrupted, own_fault
 from unstuck.agent.verbs import ACTIONS
 from unstuck.agent.verify.failures import failure
 from unstuck.agent.verify.inspection import ScriptFailed
+from unstuck.agent.verify.read_back import not_kept
 from unstuck.agent.verify.remembered import unlike_before
 from unstuck.agent.view import View
 from unstuck.agent.world import World
@@ -66,7 +67,8 @@ async def _resolve_act_settle_verify(world: World, progress: Progress) -> Troubl
             return trouble
     if (trouble := await settle(world, progress)) or progress.made.confirmed:
         return trouble
-    return failure(world, progress) or await action.verify() or unlike_before(world, progress)
+    trouble = failure(world, progress) or await action.verify()
+    return trouble or await not_kept(world, progress) or unlike_before(world, progress)
 
 
 def _event(progress: Progress, before: View, seconds: float) -> Event:

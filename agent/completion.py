@@ -36,7 +36,7 @@ def _as_replayable(progress: Progress) -> ReplayableAction:
         progress.step, progress.traits, goal.path, memory_key=goal.key, row=goal.row
     )
     action.key, action.element, action.doc = goal.path, dispatch.element or Element(), view.doc
-    action.stored, action.digest_before = dispatch.stored, dispatch.before.digest
+    action.stored, action.digest_before, action.was = dispatch.stored, dispatch.before.digest, dispatch.was
     action.followed_link = bool(action.element.href) and view.url != dispatch.before.url and not acts(progress.name)
     action.subject = view.subject if progress.traits.clicks and view.subject != dispatch.before.subject else ""
     return action

@@ -37,6 +37,8 @@ class ReplayableAction:
     row: Mapping[str, str] = field(default_factory=dict)
     # For a field, the value that it must hold until it is submitted.
     reading: str | None = None
+    # What the field held before.
+    was: str = ""
     # It came before a write, so the page may rightly have forgotten it.
     predates_write: bool = False
     stored: bool = False
@@ -316,4 +318,6 @@ def _was_meant_to_change(
         return bool(view.held.get(earlier.key)) or used_up or traits.presses_key or is_toggle
     # A script was written against the form's own rules, such as a country that clears the postcode.
     by_rule = bool(action.step.call) and is_local and (traits.selects or traits.toggles)
-    return by_rule or (traits.toggles and is_toggle)
+    # A box that clears another one has taken back a choice that the task made.
+    are_ticks = all(each.step.verb == "check" and each.element.role == "checkbox" for each in (earlier, action))
+    return by_rule or (traits.toggles and is_toggle and not are_ticks)

@@ -43,9 +43,13 @@ class Dispatch:
     # Whether the element that `expect` names was in view beforehand.
     was_visible: bool = False
     form: Form = ()
-    # Keys for the fields that were in view, and for the top frame's lines of text if they were asked for.
+    # Keys for the fields that were in view, and for the lines of text if they were asked for.
     fields: frozenset[int] = frozenset()
     lines: tuple[int, ...] | None = None
+    # What its field held.
+    was: str = ""
+    # The words with which a page turned its write down, before another page took its place.
+    objection: str = ""
     # The document in which the text of its `expect` has been seen.
     met: str = ""
     # The option that a list should now show.
@@ -340,6 +344,9 @@ class Progress:
 
     def note_met(self) -> None:
         self._set_dispatch(met=self.view.doc)
+
+    def note_objection(self, quote: str) -> None:
+        self._set_dispatch(objection=quote)
 
     def note_swallowed(self) -> None:
         self._set_dispatch(was_swallowed=True)

@@ -89,6 +89,8 @@ class View:
     loading: bool = False
     leaving: bool = False
     idle: bool = False
+    # Its markup has the browser load a page within five seconds.
+    refreshes: bool = False
     # Seconds until its first timer.
     due_in: float = 0.0
     busy: bool = False
@@ -146,6 +148,7 @@ class View:
             url=document.url if document and is_browser_error else top["url"],
             title=top["title"],
             styles=top.get("styles", 0),
+            refreshes=top.get("refreshes", False),
             heading=top["heading"],
             subject=without_counts(top["subject"]),
             busy=busy,

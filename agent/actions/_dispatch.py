@@ -62,7 +62,8 @@ async def begin(
             was_visible=was_visible,
             form=form,
             fields=frozenset(key for each in frames for key in each["fields"]),
-            lines=frames[0]["lines"] and tuple(frames[0]["lines"]),
+            lines=frames[0]["lines"] and tuple(line for each in frames for line in each["lines"] or ()),
+            was="".join(each.get("was") or "" for each in frames),
         )
     )
     return None

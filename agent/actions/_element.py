@@ -15,6 +15,7 @@ from unstuck.agent.verify.readiness import (
     values_lost,
 )
 from unstuck.agent.verify.searches import acts_on_another
+from unstuck.agent.verify.wholeness import record_not_loaded
 from unstuck.core.element import Element
 
 
@@ -47,6 +48,7 @@ class ElementAction(PageAction):
     async def check_actionable(self) -> Trouble | None:
         return (
             await values_lost(self.world, self.progress, submits=self.submits)
+            or (record_not_loaded(self.world, self.progress) if self.submits else None)
             or pointer.obstacle(self.aim, self.element)
             or await self.check_element()
             or another_subject(self.progress, self.element)

@@ -11,6 +11,7 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.files import wrong_file
 from unstuck.agent.verify.pending import pending_work
 from unstuck.core.errors import SetupError
+from unstuck.core.safety.addresses import is_same_site
 from unstuck.core.trace import Symptom
 
 
@@ -36,7 +37,7 @@ class DownloadAction(ClickAction):
         download, path = self.session.downloads[-1], self.world.folder / self.value
         if failure := await download.failure():
             return Trouble(Symptom.ERROR_PAGE, f"the download failed: {failure}", definite=True)
-        if trouble := wrong_file(await download.path(), path):
+        if trouble := wrong_file(await download.path(), path) or self._lacks_data(download.url):
             return trouble
         try:
             await download.save_as(path)
@@ -44,6 +45,16 @@ class DownloadAction(ClickAction):
             fix = "Check that the folder can be written to."
             raise SetupError(f"cannot write {path}: {error.message}", fix, self.step.place) from None
         return None
+
+    def _lacks_data(self, url: str) -> Trouble | None:
+        """The page has made the file itself, though what it asked the site for never came."""
+        network, here = self.session.network, self.progress.view.url
+        own = [each for each in network.since(self.progress.made.mark) if is_same_site(each.url, here)]
+        failed = [each for each in network.failed_reads() if each in own and not each.polled]
+        if not (failed and url.startswith(("blob:", "data:"))):
+            return None
+        seen = f"{failed[-1].failure}, and the page made the file without that data"
+        return Trouble(Symptom.ERROR_PAGE, seen, definite=True, outage=failed[-1].is_outage)
 
 
 ACTION = DownloadAction

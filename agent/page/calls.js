@@ -16,6 +16,7 @@ function start({id, text, ref, guarded, key, submits, lines, drawing, accepts} =
   const isHere = Boolean(deref(ref));
   if (isHere && key) hold({ref, key});
   return {
+    was: isHere && key && deref(ref).type !== 'password' ? held.get(key).reading?.slice(0, 200) : '',
     ready: isHere && (!guarded || arm({ref, submits})), form: submits ? formValues() : [], fields: shownFields().map(fieldKey),
     lines: lines && baseline.lines.length < 500 ? baseline.lines.map(hash) : null, drawing: drawing && drawSafely(drawing),
   };

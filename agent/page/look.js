@@ -93,6 +93,8 @@ function styleRules() {
   return count;
 }
 
+const refreshesSoon = () => parseFloat(all('meta[http-equiv=refresh i]').find(each => !each.closest('noscript'))?.content) <= 5;
+
 let lookedAt = 0;
 
 function look({text, gone, keys, release} = {}) {
@@ -109,7 +111,7 @@ function look({text, gone, keys, release} = {}) {
     subject: all('h1,h2,h3').slice(0, 12).filter(each => isRendered(each) && !each.closest(DIALOGS)).map(each => tidy(each.textContent).slice(0, 80)).join(' | '),
     passwords: passwords.length, styles: styleRules(),
     password_buttons: signIn ? [...signIn.querySelectorAll('button,[type=submit],[role=button]')].slice(0, 6).map(button => namesOf(button)[0] || '') : [],
-    loading: document.readyState === 'loading', idle: isIdle(), due_in: dueIn(), leaving: now() - activity.leavingAt < 300,
+    loading: document.readyState === 'loading', idle: isIdle(), refreshes: refreshesSoon(), due_in: dueIn(), leaving: now() - activity.leavingAt < 300,
     notices: messageElements().slice(0, 20).map(element => tidy(element.innerText).slice(0, 200)), messages: newMessages(), added: addedLines(), timers: timersSince(activity.action),
     scheduled: scheduledWork(), polled: polledNow(), computing: isComputing(), awaits_socket: awaitsSocket(), starting: isStarting(),
     tally: {...tally, invalid: tally.invalid.map(field => `${namesOf(field)[0] || field.name}: ${field.validationMessage}`)},

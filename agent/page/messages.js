@@ -133,20 +133,36 @@ function linesSince(known) {
 const isInMenu = node => node.closest(NAVIGATION)?.querySelectorAll('a[href]').length > 1;
 const huesAround = holder => [holder, holder.parentElement].filter(node => node && node.childElementCount < 4 && node !== document.body).map(colourOf);
 
+function* firstTexts(most) {
+  for (const root of roots()) {
+    const walker = document.createTreeWalker(root === document ? document.body : root, NodeFilter.SHOW_TEXT);
+    while (most-- > 0 && walker.nextNode()) yield walker.currentNode;
+  }
+}
+
+// A form that has come back may mark a field by its colour alone. Where all are red, that is the site's style.
+function redFields() {
+  const fields = baseline.lines ? [] : shownFields(), red = fields.filter(field => colourOf(field) === 'red');
+  return red.length < fields.length ? red.slice(0, 4).map(field => ({...asMessage(field, 'bad'), text: field.title || 'it is marked in red'})) : [];
+}
+
 // The new text that has no markup of a message.
 function unmarkedMessages({known}) {
   if (!document.body || (!baseline.lines && !known)) return [];
   const lines = linesSince(known), added = lines.join('\n'), found = new Set();
   const kept = new Set(steadyLines()), replaced = baseline.lines?.filter(line => !kept.has(line)) ?? [];
-  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-  for (let node, count = 0; added && count < 5000 && found.size < 40 && (node = walker.nextNode()); count++) {
-    const text = tidy(node.data), holder = node.parentElement;
+  for (const node of added ? firstTexts(5000) : []) {
+    if (found.size >= 40) break;
+    const holder = node.parentElement || node.parentNode.host;
+    // Preformatted text has several lines in one node.
+    const text = node.data.split('\n').map(line => line.trim()).find(line => holder.localName === 'pre' && lines.includes(line)) ?? tidy(node.data);
     if (text.length < 4 || !added.includes(text) || holder.closest(`${UNREAD},${PRESSABLE},label`) || isInMenu(holder)) continue;
     // Its line is new only by a neighbour, such as a total that has changed.
     if (!lines.includes(text) && replaced.some(line => line.includes(text))) continue;
     if (isSeen(holder) && !isBadge(holder)) found.add(holder);
   }
-  return [...found].filter(holder => holder !== document.body).map(holder => asMessage(holder, huesAround(holder).includes('red') ? 'bad' : ''));
+  const toneAround = holder => ({red: 'bad', green: 'good'})[huesAround(holder).find(hue => hue === 'red' || hue === 'green')] || '';
+  return [...[...found].filter(holder => holder !== document.body).map(holder => asMessage(holder, toneAround(holder))), ...redFields()];
 }
 
 // The button of the page's only form, if that has nothing to fill in. Such a page asks a question.

@@ -6,6 +6,7 @@ from typing import Any
 
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
+from unstuck.agent.verify.messages import has_thanked, tolerates
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
@@ -25,7 +26,26 @@ async def quiet_click(world: World, progress: Progress, element: Element) -> Tro
         if _needed_effect(progress, element):
             seen = f"the click on {element} changed nothing and sent nothing"
             return Trouble(Symptom.NO_EFFECT, seen, elements=(element,))
-    return await _unanswered_question(world, progress, element)
+    if progress.upcoming or progress.goal.replays:
+        return None
+    return await _unanswered_question(world, progress, element) or _sent_nothing(world, progress, requests)
+
+
+def _sent_nothing(world: World, progress: Progress, requests: list[Exchange]) -> Trouble | None:
+    """The task ends here, and its last click was to send something. The page has kept it, and only says something."""
+    view, session, dispatch = progress.view, world.session, progress.made
+    if progress.step.call or progress.step.optional or not (acts(progress.name) and view.added):
+        return None
+    has_left = any(each.kind != "noise" for each in requests) or view.tally["handed"] or session.downloads
+    has_moved = view.url != dispatch.before.url or view.size < dispatch.before.size
+    if has_left or has_moved or dispatch.stored or has_thanked(progress, *view.added):
+        return None
+    entries = world.history.unsubmitted
+    is_kept = all(each.accepts(view.held.get(each.key) or "") for each in entries)
+    if not is_kept or any(tolerates(progress, line) for line in view.added):
+        return None
+    seen = f'the click on {progress.element} sent nothing, and the page says "{view.added[0]}"'
+    return Trouble(Symptom.OBJECTION, seen, definite=True, quote=view.added[0])
 
 
 def _failed_read(progress: Progress, requests: list[Exchange]) -> Trouble | None:
@@ -77,10 +97,11 @@ def _offers_choice(progress: Progress, dialog: dict[str, Any]) -> bool:
 
 async def _unanswered_question(world: World, progress: Progress, element: Element) -> Trouble | None:
     """A task whose last click only opened "Are you sure?" has not done its job."""
-    if progress.upcoming or progress.goal.replays or element.in_modal or not acts(progress.name):
+    if element.in_modal or progress.step.optional:
         return None
     dialog = await world.session.call(element.frame, "blocker")
-    if not dialog or not (lexicon.says(dialog["text"], "asks_to_confirm") or _offers_choice(progress, dialog)):
+    asks = dialog and acts(progress.name) and lexicon.says(dialog["text"], "asks_to_confirm")
+    if not dialog or not (asks or _offers_choice(progress, dialog)):
         return None
     question = dialog["text"][:120]
     return Trouble(Symptom.OBJECTION, f'the page asks "{question}", and no step answers', definite=True, quote=question)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import page_errors
-from unstuck.agent.verify.messages import tolerates
+from unstuck.agent.verify.messages import has_thanked, tolerates
 from unstuck.agent.verify.page_errors import Complaint
 from unstuck.agent.verify.page_warnings import warn_of_trouble
 from unstuck.agent.verify.redirects import sent_elsewhere
@@ -38,11 +38,10 @@ async def _asks_again(world: World, progress: Progress) -> Complaint | None:
     if progress.upcoming or progress.step.call or not is_answer or view.subject == progress.made.before.subject:
         return None
     opening = [line for line in view.added[:3] if "\t" not in line]
-    has_thanked = any(each.tone == "good" for each in view.messages) or any(
-        lexicon.says(line, "success") and not lexicon.says(line, "negation") for line in (view.heading, *opening)
-    )
-    button = "" if has_thanked else await world.session.call(None, "askingButton")
-    if not button or button == progress.name or lexicon.says(button, "sign_out", "undo", "backward"):
+    button = "" if has_thanked(progress, view.heading, *opening) else await world.session.call(None, "askingButton")
+    # Without a form to fill in, the same button only offers to do it once more.
+    is_offer = button == progress.name and not world.history.unsubmitted
+    if not button or is_offer or lexicon.says(button, "sign_out", "undo", "backward"):
         return None
     said = f'the site answered with "{view.heading}" and the button "{button}", and no step answers'
     return None if tolerates(progress, said) else Complaint(view.heading, said, is_unsure=True)

@@ -48,6 +48,12 @@ async def _check_now(world: World, progress: Progress, expect: Condition) -> Tro
     dispatch, view = progress.made, _with_alerts(world, progress, expect)
     expects_error = not expect.is_worded and lexicon.says(expect.words, "refusal")
     complaint = None if expects_error else page_errors.in_page(world, progress)
+    if complaint and view.posted and view.is_short and dispatch.wrote:
+        progress.note_objection(complaint.quote)
+    elif dispatch.objection and not (view.posted or dispatch.reloaded or lexicon.says(expect.words, "success")):
+        return Complaint(
+            dispatch.objection, f'the page said "{dispatch.objection}", and moved on', is_unsure=True
+        ).as_trouble(definite=True)
     if _is_denied(expect.text, view, complaint):
         return (complaint or Complaint.in_page(view.text_lines[0])).as_trouble()
     if not await conditions.holds(world, expect, view):
@@ -56,12 +62,19 @@ async def _check_now(world: World, progress: Progress, expect: Condition) -> Tro
     if is_new and expect.text:
         if complaint and _outweighs(complaint, expect.text, progress):
             return complaint.as_trouble(definite=True)
+        if _is_echo(world, progress, expect.text) and (unmarked := await page_errors.unmarked(world, progress)):
+            return replace(unmarked, is_unsure=True).as_trouble(definite=True)
         if dispatch.wrote:
             world.good_replies[expect.text] = _replies(world, dispatch)
         return None
     if complaint:
         return complaint.as_trouble(definite=True)
     return None if is_new else _was_there_before(world, progress, expect, view)
+
+
+def _is_echo(world: World, progress: Progress, text: str) -> bool:
+    """A page repeats what was entered when it refuses it, too."""
+    return progress.on_same_page and any(each.endswith(text) for each in world.history.unsubmitted_values)
 
 
 def _with_alerts(world: World, progress: Progress, expect: Condition) -> View:

@@ -18,12 +18,18 @@ _MAY_BE_HTML = (".html", ".htm", ".xhtml", ".xls", ".doc", "")
 # Files of these kinds are never JSON or XML, and never empty.
 _BINARY = (".pdf", ".xlsx", ".docx", ".pptx", ".ods", ".odt", ".zip", ".gz", ".png", ".jpg", ".jpeg")
 _XML_ERROR = re.compile(r"\s*(<\?xml[^>]*>\s*)?<Error[\s>]")
-_START = 20_000
+# The status and the first rows had been sent by then. A log has no markup around such a line.
+_PHP_CRASH = re.compile(r"<b>Fatal error</b>:([^<]*?) in <b>.* on line <b>\d+</b><br />\s*\Z", re.DOTALL)
+_START, _END = 20_000, 4000
 
 
 def wrong_file(received: Path, wanted: Path) -> Trouble | None:
     with received.open("rb") as file:
         start = file.read(_START).decode("utf-8-sig", "replace")
+        file.seek(max(0, received.stat().st_size - _END))
+        end = file.read().decode(errors="replace")
+    if crash := _PHP_CRASH.search(end):
+        return Trouble(Symptom.ERROR_PAGE, f"the file breaks off with a fatal error: {crash[1].strip()}", definite=True)
     suffix = wanted.suffix.lower()
     if _PAGE.match(start):
         return _web_page(start, suffix)

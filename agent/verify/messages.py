@@ -33,9 +33,17 @@ def new_messages(world: World, progress: Progress, messages: Sequence[Message]) 
         if any(field in str(message) for field in to_be_filled):
             return True
         is_known = message.text in world.opening_marks or message.text in progress.made.before.notices
-        return message.blank and (is_known or bool(message.field and _has_arrived(progress, message)))
+        # A form that is emptied once its record has been created marks its required fields.
+        is_reset = progress.on_same_page and progress.made.verdict.status == 201
+        return message.blank and (is_known or bool(message.field and (is_reset or _has_arrived(progress, message))))
 
-    return [each for each in messages if not (is_old(each) or is_opening_mark(each) or tolerates(progress, str(each)))]
+    said = (each for each in messages if not (is_old(each) or is_opening_mark(each) or _counts_no_trouble(each.text)))
+    return [each for each in said if not tolerates(progress, str(each))]
+
+
+def _counts_no_trouble(text: str) -> bool:
+    """As "Rejected: 0" does."""
+    return bool(re.fullmatch(r"[^\d:]{3,30}:\s*0", text)) and lexicon.says(text[:-1], "trouble")
 
 
 def _fields_opened_for_the_task(world: World, progress: Progress) -> list[str]:
@@ -60,6 +68,17 @@ def _has_counted_down(before: str, now: str) -> bool:
 def note_opening_marks(world: World, progress: Progress) -> None:
     if not progress.wrote and len(world.opening_marks) < _MOST_MARKS:
         world.opening_marks.update(each.text for each in progress.view.messages if _has_arrived(progress, each))
+
+
+def opens_with_success(said: str) -> bool:
+    """As in "Saved, but the stock is low."."""
+    opening = re.split(r"[,.;:!]\s", said)[0]
+    return lexicon.says(opening, "success") and not lexicon.says(opening, "negation", "refusal")
+
+
+def has_thanked(progress: Progress, *lines: str) -> bool:
+    """A new message is marked as a success, or one of the lines begins as one."""
+    return any(each.tone == "good" for each in progress.view.messages) or any(map(opens_with_success, lines))
 
 
 def tolerates(progress: Progress, text: str) -> bool:

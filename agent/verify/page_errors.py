@@ -13,15 +13,18 @@ from unstuck.agent.verify.messages import (
     denies_something_of,
     denies_verb_of,
     has_submitted,
+    has_thanked,
     new_messages,
+    opens_with_success,
     tolerates,
     typed_values,
     untyped,
 )
+from unstuck.agent.verify.read_back import reading_of, typed_entries
 from unstuck.agent.view import Message
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
-from unstuck.core.language.words import holds_whole
+from unstuck.core.language.words import holds_whole, is_a_sentence
 from unstuck.core.safety.gate import acts
 from unstuck.core.task import Condition
 from unstuck.core.trace import Symptom
@@ -59,7 +62,7 @@ def in_page(world: World, progress: Progress) -> Complaint | None:
         return None
     if invalid := _failed_validation(progress):
         return Complaint(invalid, f"the form is not valid: {invalid}", by_validation=True)
-    if _reports_success(progress):
+    if has_thanked(progress):
         return None
     errors = [
         each for each in new_messages(world, progress, progress.view.messages) if _is_error(world, progress, each)
@@ -76,20 +79,40 @@ def in_page(world: World, progress: Progress) -> Complaint | None:
 async def unmarked(world: World, progress: Progress) -> Complaint | None:
     """Text that is only red or worded as an error. This costs a call, so `expect` goes first."""
     is_worth_asking = progress.view.posted or not progress.step.call
-    if not (has_submitted(world, progress) and _is_submit(progress) and is_worth_asking) or _reports_success(progress):
+    if not (has_submitted(world, progress) and _is_submit(progress) and is_worth_asking) or has_thanked(progress):
         return None
-    found = await world.session.call(None, "unmarkedMessages", known=progress.made.lines)
-    errors, is_given_back = [], progress.wrote and _is_given_back(progress)
-    for message in new_messages(world, progress, [Message(**each) for each in found]):
-        is_sentence = bool(message.field) or len(re.findall(r"[^\W\d]{2,}", message.text)) > 2
+    frames = await world.session.call_all("unmarkedMessages", known=progress.made.lines)
+    found = [Message(**each) for frame, own in frames if frame == frames[0][0] or world.is_ours(frame) for each in own]
+    messages, errors = new_messages(world, progress, found), []
+    is_given_back = progress.wrote and _is_given_back(progress)
+    for message in messages:
+        is_sentence = bool(message.field) or is_a_sentence(message.text)
         is_red = message.tone == "bad" and is_sentence and _stayed(progress) and _is_error(world, progress, message)
         said = untyped(world, progress, message.text)
         # What follows the thanks is a remark.
-        is_given_back &= not _opens_with_success(said)
+        is_given_back &= not opens_with_success(said)
         is_worded = is_given_back and is_sentence and lexicon.says(said, "refusal")
         if is_red or is_worded or (progress.wrote and lexicon.says(said, "error_page")):
             errors.append(message)
-    return _quoting(errors)
+    return _quoting(errors) or (await _not_taken(world, progress, messages) if is_given_back else None)
+
+
+async def _not_taken(world: World, progress: Progress, messages: Sequence[Message]) -> Complaint | None:
+    """A form that was empty has come back filled in, with something to say. That is a refusal in any language."""
+    entries = typed_entries(world)
+    said = [each for each in messages if is_a_sentence(untyped(world, progress, each.text))]
+    if not (said and entries) or any(each.was for each in entries) or any(each.tone == "good" for each in messages):
+        return None
+    # A preview, or the answer to a query, is read by the next step.
+    if progress.step.call or (progress.upcoming and not acts(progress.name)):
+        return None
+    for entry in entries:
+        if not entry.accepts(await reading_of(world, progress, entry) or ""):
+            return None
+    seen = (
+        f'the form came back filled in, and says "{said[0].text}". If that is its success, make it the step\'s `expect`'
+    )
+    return Complaint(said[0].text, seen, is_unsure=True)
 
 
 async def still_refused(world: World, progress: Progress) -> Complaint | None:
@@ -160,18 +183,12 @@ def _caution(world: World, progress: Progress) -> Complaint | None:
     for message in new_messages(world, progress, view.messages):
         said = untyped(world, progress, message.text)
         denies_action = message.tone == "plain" and denies_verb_of(said, progress.name)
-        if not (message.warns or denies_action) or _opens_with_success(said):
+        if not (message.warns or denies_action) or opens_with_success(said):
             continue
         names_form = denies_action or denies_something_of(message.text, topic)
         if names_form or _is_given_back(progress):
             return replace(Complaint.in_page(message.text), names_form=names_form, is_unsure=True)
     return None
-
-
-def _opens_with_success(said: str) -> bool:
-    """As in "Saved, but the stock is low."."""
-    opening = re.split(r"[,.;:!]\s", said)[0]
-    return lexicon.says(opening, "success") and not lexicon.says(opening, "negation", "refusal")
 
 
 def _is_given_back(progress: Progress) -> bool:
@@ -217,10 +234,6 @@ def _failed_validation(progress: Progress) -> str:
     may_submit = not dispatch.element or bool(dispatch.element.submits) or not dispatch.changed
     invalid = [each for each in progress.view.invalid if not tolerates(progress, each)]
     return invalid[0] if invalid and not dispatch.wrote and progress.on_same_page and may_submit else ""
-
-
-def _reports_success(progress: Progress) -> bool:
-    return any(message.tone == "good" for message in progress.view.messages)
 
 
 def _is_error(world: World, progress: Progress, message: Message) -> bool:

@@ -16,6 +16,7 @@ _AT_ONCE, _REACTION, _DEBOUNCE, LONGEST_DELAY = 60, 1000, 3000, 6000
 
 _PUT_OFF = Trouble(Symptom.BUSY, "the page has put something off", working=True)
 _POLLING = Trouble(Symptom.BUSY, "the site has accepted the write, and the page is asking how it went", working=True)
+_REFRESHING = Trouble(Symptom.BUSY, "the write has led to a page that is about to load another", working=True)
 _WITH_WORKER = Trouble(Symptom.BUSY, "the page has handed something to a worker", working=True)
 
 
@@ -42,6 +43,8 @@ def _after_loading(world: World, progress: Progress, *, is_met: bool | None) -> 
     view, age = progress.view, progress.made.age
     if is_met is not False and view.busy and age < world.policy.busy_patience:
         return REQUEST_PENDING
+    if is_met is None and progress.wrote and view.refreshes and view.is_short and not _offers_anything(progress):
+        return _until_it_ends(world, progress, _REFRESHING, "the page after the write was still refreshing itself")
     is_due = progress.traits.triggers and view.has_timer_within(_AT_ONCE) and age < 0.25
     return _PUT_OFF if is_due or view.starting else None
 
@@ -76,9 +79,18 @@ def _job_polled(world: World, progress: Progress, timers: list[Timer]) -> Troubl
     is_asking = any(not each.finished and each.polled for each in requests)
     if not is_asking and not any(each.delay <= world.policy.put_off_limit * 1000 for each in timers):
         return None
-    if progress.made.age < world.session.network.long_poll:
-        return _POLLING
-    progress.warn(
-        f"the site accepted the write with 202, and the page was still asking after {progress.made.age:.0f} s"
+    return _until_it_ends(
+        world, progress, _POLLING, "the site accepted the write with 202, and the page was still asking"
     )
+
+
+def _until_it_ends(world: World, progress: Progress, trouble: Trouble, warning: str) -> Trouble | None:
+    if progress.made.age < world.session.network.long_poll:
+        return trouble
+    progress.warn(f"{warning} after {progress.made.age:.0f} s")
     return None
+
+
+def _offers_anything(progress: Progress) -> bool:
+    """A page that has what the task wants next is no page to wait on."""
+    return bool(progress.step.call or progress.next_asserts) or offers_next_target(progress)

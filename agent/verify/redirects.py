@@ -17,8 +17,10 @@ def sent_elsewhere(world: World, progress: Progress) -> Trouble | None:
     first = next((each for each in world.session.network.since(progress.made.mark) if each.document), None)
     # A script that checks anything first may be testing the redirect.
     is_checked = progress.step.call and not any(each.target for each in progress.upcoming)
-    if not first or not first.location or progress.wrote or is_checked:
+    if progress.wrote or is_checked:
         return None
+    if not first or not first.location:
+        return None if first else _fell_back(world, progress)
     asked, shown = urlsplit(first.url).path.rstrip("/"), urlsplit(progress.view.url).path.rstrip("/")
     if _is_another_record(asked, shown, progress.view.heading, progress.name):
         return Trouble(Symptom.ASTRAY, f'{asked} led to {shown}, "{progress.view.heading}"', definite=True)
@@ -26,6 +28,23 @@ def sent_elsewhere(world: World, progress: Progress) -> Trouble | None:
     is_aside = not (f"{shown}/".startswith(f"{asked}/") or progress.step.call)
     complaint = page_errors.red_banner(world, progress) if is_aside else None
     return complaint.as_trouble(definite=True) if complaint else None
+
+
+def _fell_back(world: World, progress: Progress) -> Trouble | None:
+    """An app's own router was refused what the link names, and shows something else in its place."""
+    element, view = progress.element, progress.view
+    if not (element and element.href) or view.url == progress.made.before.url:
+        return None
+    dropped = _parts(element.href) - _parts(view.url)
+    for each in world.session.network.since(progress.made.mark):
+        if each.kind == "read" and each.status in (403, 404, 410) and each.request.segments[-1] in dropped:
+            seen = f'{each.failure}, and the page went to {urlsplit(view.url).path} in its place, "{view.heading}"'
+            return Trouble(Symptom.ASTRAY, seen, definite=True)
+    return None
+
+
+def _parts(url: str) -> set[str]:
+    return set(unquote(url).split("?")[0].split("/")) - {""}
 
 
 def _is_another_record(asked: str, shown: str, heading: str, label: str) -> bool:

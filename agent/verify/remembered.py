@@ -7,9 +7,11 @@ from dataclasses import replace
 from unstuck.agent.permits import remembered
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
+from unstuck.agent.verify.messages import has_thanked, new_messages, tolerates, untyped
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
-from unstuck.core.safety import shapes
+from unstuck.core.language.words import is_a_sentence
+from unstuck.core.safety import answers, shapes
 from unstuck.core.safety.gate import acts, origin_of
 from unstuck.core.safety.outgoing import SOCKET, Outgoing
 from unstuck.core.safety.patterns import Sources, WritePattern, find_pattern, with_pattern
@@ -34,7 +36,38 @@ def unlike_before(world: World, progress: Progress) -> Trouble | None:
         if pattern and pattern.reply and (difference := _difference(progress, pattern.reply, write)):
             seen = f"the reply to {write.endpoint} is unlike those that went with success: {difference}"
             return Trouble(Symptom.WRITE_UNKNOWN, seen, definite=True)
+    return _answered_otherwise(world, progress, patterns)
+
+
+def _answered_otherwise(world: World, progress: Progress, patterns: list[WritePattern]) -> Trouble | None:
+    """What the page has always said stands in for an `expect`, where the step has none or one that any page meets."""
+    expect, view = progress.step.expect, progress.view
+    if (expect and expect.words and not expect.url and expect.words not in view.subject) or not patterns:
+        return None
+    lines = _said(world, progress)
+    sentence = next((each for each in lines if is_a_sentence(untyped(world, progress, each))), "")
+    if not sentence or has_thanked(progress, *lines) or any(tolerates(progress, each) for each in lines):
+        return None
+    for write in accepted_writes(world, progress):
+        pattern = find_pattern(patterns, write.request, progress.made.permit.sources)
+        if pattern and answers.is_unlike((pattern.reply or {}).get("answer"), _answer(world, progress)):
+            seen = f'the page says "{sentence}", and not what it has always said after this write'
+            return Trouble(Symptom.OBJECTION, seen, definite=True, quote=sentence, is_unsure=True)
     return None
+
+
+def _said(world: World, progress: Progress) -> list[str]:
+    """The page's new messages, or else its new lines if they are few. Rows of data are neither."""
+    view = progress.view
+    marked = [each.text for each in new_messages(world, progress, view.messages) if not each.blank]
+    return marked or [
+        each for each in view.added if "\t" not in each and each not in view.subject and len(view.added) < 12
+    ]
+
+
+def _answer(world: World, progress: Progress) -> answers.Answer:
+    sources = progress.made.permit.sources
+    return answers.answer_of(_said(world, progress), [sources.record, *sources.values])
 
 
 def _difference(progress: Progress, known: shapes.Shape, write: Exchange) -> str:
@@ -61,7 +94,9 @@ def remember_writes(world: World, progress: Progress, writes: list[Exchange]) ->
         old = find_pattern(patterns, write.request, dispatch.permit.sources)
         # Where `confirm` had to be asked, the reply is no example of success.
         reply = old.reply if old else None
-        reply = reply if dispatch.confirmed and not reply else shapes.learn(reply, _shape(write))
+        if reply or not dispatch.confirmed:
+            answer = answers.learn((reply or {}).get("answer"), _answer(world, progress))
+            reply = {**shapes.learn(reply, _shape(write)), "answer": answer}
         patterns = with_pattern(patterns, old, replace(old.merged(new) if old else new, reply=reply))
     world.writes.remember(origin_of(dispatch.before.url), key, patterns)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
@@ -18,6 +19,8 @@ from unstuck.core.trace import Symptom
 
 # What a page shows before its data has come: zero, a dash or nothing.
 _PLACEHOLDER = re.compile(r"[\W0_]*|(?i:n/?a|nan|null|undefined|none)|\W*[A-Z]{3}[\W0]*|[\W0]*[A-Z]{3}")
+# What JavaScript and report engines print where they could not work a value out.
+_BROKEN = re.compile(r"[^\w#\[]{0,3}(NaN|undefined|Invalid Date|\[object Object\]|#Error|#(DIV/0|REF|VALUE)!)\W{0,3}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +62,12 @@ def failed_to_load(world: World, progress: Progress, around: Surroundings, value
     lines = [line for line in around.lines if len(line) < 160 and line not in str(value)]
     if any(tolerates(progress, line) for line in lines):
         return None
+    if isinstance(value, str) and _BROKEN.fullmatch(value) and not tolerates(progress, value):
+        return Trouble(Symptom.ERROR_PAGE, f'the page shows "{value}" in place of a value', quote=value)
+    # A server's script prints its errors before its page. Further down they may be the page's own subject.
+    printed = progress.view.printed_error
+    if printed and around.lines and printed.startswith(around.lines[0][:100]) and not tolerates(progress, printed):
+        return Trouble(Symptom.ERROR_PAGE, f'the page says "{printed}"', quote=printed)
     refused = _data(network.failed_reads(refused_too=True))
     notices = set(progress.view.notices)
     for line in lines:
@@ -75,6 +84,18 @@ def failed_to_load(world: World, progress: Progress, around: Surroundings, value
         return Trouble(Symptom.ERROR_PAGE, seen, quote=around.failure, outage=failed[-1].is_outage)
     if failed and (_is_placeholder(value) or _is_stale(world, progress, failed[-1])):
         return Trouble(Symptom.ERROR_PAGE, f"{failed[-1].failure}, so the data is missing", outage=failed[-1].is_outage)
+    return None
+
+
+def record_not_loaded(world: World, progress: Progress) -> Trouble | None:
+    """Before a form is sent. If its record never came, the fields that the task left alone would be saved empty."""
+    here = progress.view.url
+    ids = {each for each in re.split(r"[/?#=&]", here.split("/", 3)[-1]) if re.search(r"\d", each)}
+    for failed in _data(world.session.network.failed_reads()) if ids and world.history.unsubmitted else ():
+        *_, kind, last = ["", *urlsplit(failed.url).path.rstrip("/").split("/")]
+        if last in ids and kind.rstrip("s") in here and is_same_site(failed.url, here):
+            seen = f"{failed.failure}, so the form lacks its record"
+            return Trouble(Symptom.ERROR_PAGE, seen, definite=True, outage=failed.is_outage)
     return None
 
 

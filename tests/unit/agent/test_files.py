@@ -21,6 +21,8 @@ from unstuck.agent.verify.files import wrong_file
         ("a.zip", "", "empty"),
         ("a.csv", "<html><h1>Ledger</h1>", "a web page"),
         ("a.xls", "<html><input type=password>", "a login page"),
+        ("a.csv", "No\n1\n<b>Fatal error</b>: No memory in <b>a.php</b> on line <b>5</b><br />\n", "No memory"),
+        ("a.log", "PHP Fatal error: No memory in a.php on line 5\n", None),
         ("a.pdf", "%PDF-1.7", None),
         ("a.csv", "Error,Count\nE1,4\n", None),
         ("a.csv", "", None),

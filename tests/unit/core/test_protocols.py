@@ -261,3 +261,35 @@ def test_letter_case_makes_no_difference(field, random):
 )
 def test_deep_nesting_is_harmless(body):
     assert judge(answered(body)).outcome is OK
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "outcome"),
+    [
+        ('{"type": "log"}\n{"type": "error", "text": "No disk"}\n', "application/x-ndjson", DOUBT),
+        ('{"status": "Pulling"}\r\n{"error": "No disk"}\r\n', "application/json", DOUBT),
+        ('{"error": "Slow mirror"}\n{"status": "done"}\n', "application/x-ndjson", OK),
+        ("event: log\ndata: Copying\n\nevent: error\ndata: No disk\n\n", "text/event-stream", DOUBT),
+        ('data: {"step": 1}\n\ndata: {"status": "failed", "message": "No disk"}\n\n', "text/event-stream", DOUBT),
+        ("event: error\ndata: Slow mirror\n\nevent: end\ndata: [DONE]\n\n: ping\n", "text/event-stream", OK),
+        ("", "text/event-stream", OK),
+    ],
+)
+def test_a_stream_is_judged_by_its_end(body, kind, outcome):
+    verdict = judge(answered(body, headers={"content-type": kind}))
+    assert verdict.outcome is outcome
+    assert ("No disk" in verdict.reason) == (outcome is DOUBT)
+
+
+@pytest.mark.parametrize(
+    ("status", "location", "outcome"),
+    [
+        (301, "/orders/7/", DOUBT),
+        (301, "https://www.shop.test/orders/7", DOUBT),
+        (301, "/orders", OK),
+        (301, "/orders/7", OK),
+        (302, "/orders/7/", OK),
+    ],
+)
+def test_an_address_that_has_moved_loses_the_form(status, location, outcome):
+    assert judge(answered("", status, {"location": location})).outcome is outcome

@@ -15,6 +15,8 @@ _EDGE_ICONS = re.compile(
     r"^(?:[«»‹›•·⋮⋯×\s]|[+<>]+(?=\s*[^\W\d])|-+>|<-+)+|(?:[«»‹›•·⋮⋯×:*\s]|\.{2,}|(?<=\s)[+<>]+|-*>+)+$"
 )
 _TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d_]+")
+# A letter of Thai, Japanese or Chinese, which put no spaces between words.
+UNSPACED = "[\u0e00-\u0e7f\u3040-\u9fff]"
 _EMAIL = re.compile(r"\be[- ]mail")
 
 
@@ -42,6 +44,10 @@ def tokens(text: str) -> tuple[str, ...]:
         split = unicodedata.normalize("NFD", plain.translate(_UNACCENTED))
         plain = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", split))
     return tuple(_TOKEN.findall(_EMAIL.sub("email", re.sub(r"'(?=(?:s|t|m|re|ve|ll|d)\b)", "", plain))))
+
+
+def is_a_sentence(text: str) -> bool:
+    return len(re.findall(rf"{UNSPACED}{{2}}|[^\W\d]{{2,}}", text)) > 2
 
 
 def count_whole(words: str, text: str) -> int:

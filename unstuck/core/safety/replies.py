@@ -166,6 +166,8 @@ def _read(exchange: Exchange) -> ReplyReading:
     meaning = Meaning.ACCEPTED if redirects.is_inertia_redirect(status, headers) else meaning_of_status(status)
     if status == 503 and exchange.retry_after is not None:
         return ReplyReading(Meaning.THROTTLED)
+    if status == 301 and redirects.is_respelling(exchange.url, exchange.location):
+        return ReplyReading(Meaning.UNSURE, "its address has moved, and the browser went there without the data")
     if meaning is Meaning.ACCEPTED or (status < 500 and body.meaning is Meaning.PARTIAL):
         return body
     if meaning is not Meaning.REJECTED:

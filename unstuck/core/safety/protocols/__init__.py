@@ -14,6 +14,7 @@ from unstuck.core.safety.protocols import (
     jsonrpc,
     multipart,
     nextjs,
+    streams,
     text,
     trpc,
     turbo,
@@ -33,6 +34,7 @@ READERS: tuple[Callable[[RawReply], ReplyReading | None], ...] = (
     trpc.read,
     graphql.read,
     xml.read,
+    streams.read,
     envelope.read,
     text.read,
 )

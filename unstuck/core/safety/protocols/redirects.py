@@ -42,6 +42,12 @@ def is_inertia_redirect(status: int, headers: Mapping[str, str]) -> bool:
     return status == 409 and ("x-inertia-location" in headers or "x-inertia-redirect" in headers)
 
 
+def is_respelling(url: str, location: str) -> bool:
+    """The same address but for its scheme, `www.` or a last slash, which a server adds before it asks the app."""
+    one, other = (re.sub(r"^https?://(www\.)?|/(?=\?|$)", "", each) for each in (url, location))
+    return url != location and one == other
+
+
 def resolve(base: str, location: str) -> str:
     """The absolute address, or nothing for one that is missing or malformed."""
     try:
