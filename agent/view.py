@@ -196,6 +196,10 @@ class View:
     def is_short(self) -> bool:
         return self.size < _SHORT_PAGE
 
+    def has_brought(self, text: str) -> bool:
+        """Whether one of the lines that the last action added is in this text, such as a dialog's."""
+        return any(" ".join(line.split()) in text for line in self.added)
+
     def has_timer_within(self, ms: int) -> bool:
         return any(left <= ms for left in self.timers)
 

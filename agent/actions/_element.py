@@ -11,6 +11,7 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.readiness import (
     another_record,
     another_subject,
+    done_already,
     outside_its_dialog,
     values_lost,
 )
@@ -54,6 +55,7 @@ class ElementAction(PageAction):
             or another_subject(self.progress, self.element)
             or outside_its_dialog(self.progress, self.element)
             or another_record(self.progress, self.element)
+            or done_already(self.world, self.progress, self.element)
             or await acts_on_another(self.world, self.progress, self.element)
             or await self.read_confirm_page()
         )

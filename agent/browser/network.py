@@ -174,6 +174,14 @@ class Network:
                     failed[exchange.endpoint] = exchange
         return list(failed.values())
 
+    def failed_on_load(self, write: Exchange) -> bool:
+        """Whether the page sent to the same address by itself, and has got no other answer than this error."""
+        earlier = [each for _, each in self._log if each.endpoint == write.endpoint and each.status]
+        is_broken = all(each.status == write.status for each in earlier)
+        return is_broken and any(
+            each.kind in ("read", "noise") and self.detector.was_unprompted(each.request) for each in earlier
+        )
+
     def note_polls(self, mark: int, polls: Sequence[str], flushes: Sequence[str] = (), direct: int = 0) -> None:
         """The page's repeating timers sent to these addresses, and the action itself sent `direct` other requests.
 

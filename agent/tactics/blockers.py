@@ -60,7 +60,9 @@ def _may_dismiss(scene: Scene, blocker: Blocker) -> bool:
     if not (blocker.opened_by_task and blocker.modal and last) or last.wrote:
         return True
     # Closing it would cancel the step before, and the run would go on as if that had been done.
-    if acts(last.name) or lexicon.says(blocker.text, "asks_to_confirm"):
+    # A consent dialog's own second layer says "Confirm my choices".
+    asks = lexicon.says(blocker.text, "asks_to_confirm") and not lexicon.says(blocker.text, "cookies")
+    if acts(last.name) or asks:
         scene.progress.withhold(f'"{last.name}" opened a dialog that no step answers')
         return False
     return True
@@ -72,8 +74,11 @@ def _asks_about_write(scene: Scene, blocker: Blocker) -> bool:
     if not (progress.wrote and progress.on_same_page and blocker.modal and scene.trouble.symptom is Symptom.UNMET):
         return False
     choices = [each for each in blocker.controls if not (each.is_toggle or lexicon.says(each.name, "close"))]
-    has_appeared = any(" ".join(line.split()) in blocker.text for line in progress.view.added)
-    return has_appeared and len(choices) > 1 and not lexicon.says(blocker.text, "marketing", "cookies")
+    return (
+        progress.view.has_brought(blocker.text)
+        and len(choices) > 1
+        and not lexicon.says(blocker.text, "marketing", "cookies")
+    )
 
 
 def _is_warning(blocker: Blocker) -> bool:

@@ -91,7 +91,7 @@ async def _pixels_unchanged(world: World) -> Trouble | None:
 def _offers_choice(progress: Progress, dialog: dict[str, Any]) -> bool:
     """The click has brought it up, and it has more than one way out."""
     buttons = [each for each in dialog["controls"] if each["role"] == "button" and len(each["name"]) > 1]
-    is_new = any(" ".join(line.split()) in dialog["text"] for line in progress.view.added)
+    is_new = progress.view.has_brought(dialog["text"])
     return bool(dialog["modal"] and is_new and len(buttons) > 1 and not progress.made.stored)
 
 

@@ -61,7 +61,9 @@ async def _check_now(world: World, progress: Progress, expect: Condition) -> Tro
     is_new = _is_new(expect, dispatch, view)
     if is_new and expect.text:
         if complaint and _outweighs(complaint, expect.text, progress):
-            return complaint.as_trouble(definite=True)
+            # On another page it may be a standing notice, so the write may have landed.
+            is_unsure = complaint.is_unsure or not (progress.on_same_page or complaint.names_form)
+            return replace(complaint, is_unsure=is_unsure).as_trouble(definite=True)
         if _is_echo(world, progress, expect.text) and (unmarked := await page_errors.unmarked(world, progress)):
             return replace(unmarked, is_unsure=True).as_trouble(definite=True)
         if dispatch.wrote:
@@ -105,13 +107,10 @@ def _outweighs(complaint: Complaint, text: str, progress: Progress) -> bool:
         each.text == complaint.quote and each.tone == "bad" and not each.blank for each in progress.view.messages
     )
     is_separate = text.casefold() not in complaint.quote.casefold() and not lexicon.says(text, "refusal")
-    return (
-        progress.wrote
-        and progress.on_same_page
-        and is_styled
-        and is_separate
-        and lexicon.says(complaint.quote, "refusal")
-    )
+    # A heading says where the run is, and not what became of its write.
+    is_heading = text.casefold() in progress.view.subject.casefold() and not lexicon.says(text, "success")
+    is_answer = progress.wrote and (progress.on_same_page or is_heading)
+    return is_answer and is_styled and is_separate and lexicon.says(complaint.quote, "refusal")
 
 
 def _unmet(progress: Progress, expect: Condition) -> Trouble:

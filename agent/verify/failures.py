@@ -6,7 +6,7 @@ from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import LOGIN_PAGE, Trouble
 from unstuck.agent.verify import alerts, page_errors
 from unstuck.agent.verify.access import refused_connection
-from unstuck.agent.verify.messages import tolerates
+from unstuck.agent.verify.messages import tolerates, typed_values
 from unstuck.agent.verify.readiness import error_page, signed_out
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
@@ -29,9 +29,17 @@ def failure(world: World, progress: Progress) -> Trouble | None:
         return trouble
     # A download leaves the page as it was, even the error page of its first try.
     is_new = (progress.made.changed or progress.earlier) and not (progress.traits.downloads and world.session.downloads)
-    if is_new and not (progress.view.text_fresh or progress.traits.hovers or _expects_error(progress)):
+    if is_new and not (_shows_expected(world, progress) or progress.traits.hovers or _expects_error(progress)):
         return error_page(world, progress)
     return None
+
+
+def _shows_expected(world: World, progress: Progress) -> bool:
+    """An error page that answers a write may thank for one's patience. A record may have an error for its title."""
+    view, expect = progress.view, progress.step.expect
+    if not (view.text_fresh and view.posted and expect and expect.text):
+        return bool(view.text_fresh)
+    return any(each.casefold() in view.words.casefold() for each in (expect.text, *typed_values(world)))
 
 
 def _failed_load(world: World, progress: Progress, alert: page_errors.Complaint) -> Trouble | None:

@@ -94,7 +94,22 @@ async def unmarked(world: World, progress: Progress) -> Complaint | None:
         is_worded = is_given_back and is_sentence and lexicon.says(said, "refusal")
         if is_red or is_worded or (progress.wrote and lexicon.says(said, "error_page")):
             errors.append(message)
+    if not errors and progress.wrote and (denial := _denial(world, progress, messages)):
+        return denial
     return _quoting(errors) or (await _not_taken(world, progress, messages) if is_given_back else None)
+
+
+def _denial(world: World, progress: Progress, messages: Sequence[Message]) -> Complaint | None:
+    """As in "2 rows could not be imported", after Import."""
+    said = (each.text for each in messages if denies_verb_of(untyped(world, progress, each.text), progress.name))
+    return next(
+        (
+            replace(Complaint.in_page(each), is_unsure=True)
+            for each in said
+            if not re.search(r"\b(0|[Nn]o) \w+ \w+ not\b", each)
+        ),
+        None,
+    )
 
 
 async def _not_taken(world: World, progress: Progress, messages: Sequence[Message]) -> Complaint | None:

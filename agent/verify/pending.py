@@ -28,7 +28,7 @@ def pending_work(world: World, progress: Progress, *, is_met: bool | None = None
     if (view.awaits_socket or world.session.network.is_busy_since(dispatch.mark)) and not progress.traits.hovers:
         return REQUEST_PENDING
     timers = [each for each in view.scheduled if each.action == dispatch.id]
-    if trouble := _job_polled(world, progress, timers):
+    if trouble := _job_polled(world, progress, timers, is_met=is_met):
         return trouble
     # A chain of timers may never end, so each one counts only while the action is younger than its limit.
     limits = ((each, _limit(world, progress, each, is_met=is_met)) for each in timers if not each.repeats)
@@ -71,10 +71,11 @@ def offers_next_target(progress: Progress) -> bool:
     return bool(target and target.words and any(target.words in line for line in progress.view.added))
 
 
-def _job_polled(world: World, progress: Progress, timers: list[Timer]) -> Trouble | None:
+def _job_polled(world: World, progress: Progress, timers: list[Timer], *, is_met: bool | None) -> Trouble | None:
     """A 202 says that the work has only begun."""
     requests = world.session.network.since(progress.made.mark)
-    if progress.step.call or not any(each.status == 202 and each.kind == "write" for each in requests):
+    is_script_ahead = progress.step.call and is_met is not False
+    if is_script_ahead or not any(each.status == 202 and each.kind == "write" for each in requests):
         return None
     is_asking = any(not each.finished and each.polled for each in requests)
     if not is_asking and not any(each.delay <= world.policy.put_off_limit * 1000 for each in timers):

@@ -17,6 +17,7 @@ from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.language.records import RecordId, Sameness, compare_records
 from unstuck.core.language.words import holds_whole
+from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import OUTAGE_STATUSES
 from unstuck.core.task import Condition
 from unstuck.core.trace import Symptom
@@ -108,6 +109,20 @@ def another_record(progress: Progress, element: Element) -> Trouble | None:
         return None
     clicked, named = progress.view.mistaken
     return Trouble(Symptom.ASTRAY, f'the click was on "{clicked}", and its dialog is about "{named}"', definite=True)
+
+
+def done_already(world: World, progress: Progress, element: Element) -> Trouble | None:
+    """The question that the last action brought up says that somebody has made this write, and it would be repeated."""
+    last = world.last
+    if not (last and last.traits.triggers and progress.traits.triggers and element.in_modal and acts(element.name)):
+        return None
+    lines = [each for each in last.view.added if last.view.doc == progress.view.doc]
+    said = lexicon.quote("\n".join(lines), "done_before")
+    # A button that says so itself was chosen by a task that knows.
+    is_meant = re.search(r"anyway|again|\bre-?(send|run|issue)", f"{element.name} {last.name}", re.IGNORECASE)
+    if not said or is_meant or tolerates(progress, said) or not any(lexicon.says(each, "once_more") for each in lines):
+        return None
+    return Trouble(Symptom.ASTRAY, f'the dialog says "{said}"', definite=True, quote=said)
 
 
 def _about(view: View, element: Element) -> RecordId:

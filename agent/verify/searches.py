@@ -38,9 +38,23 @@ async def acts_on_another(world: World, progress: Progress, element: Element) ->
     is_numbered = element.section != progress.view.heading and re.search(r"\d\d", element.section)
     record = element.record or (element.section if is_numbered else "")
     searches_again = element.is_field or element.name == world.last_search.control
-    if not record or searches_again or any(holds_whole(record, each) for each in names):
+    if searches_again or any(holds_whole(record or element.name, each) for each in names):
         return None
-    return await _denied(world, progress, record)
+    if trouble := _only_contains(world, progress, record or element.name):
+        return trouble
+    return await _denied(world, progress, record) if record else None
+
+
+def _only_contains(world: World, progress: Progress, shown: str) -> Trouble | None:
+    """A search for "Dan Moore" also finds Jordan Moore, and one for INV-10 finds INV-100."""
+    search = world.last_search
+    for sought in (each for each in search.values if search.doc == progress.view.doc and not holds_whole(shown, each)):
+        # One word, or a number alone, may have been typed as a part on purpose.
+        is_name, is_code = re.fullmatch(r"[^\W\d]+( [^\W\d]+)+", sought), re.fullmatch(r"[^\W\d]\S*\d", sought)
+        pattern = rf"\w{re.escape(sought)}\b" if is_name else rf"\b{re.escape(sought)}\d"
+        if (is_name or is_code) and re.search(pattern, shown, re.IGNORECASE) and not tolerates(progress, shown):
+            return Trouble(Symptom.ASTRAY, f'the search was for "{sought}", and this is "{shown}"', definite=True)
+    return None
 
 
 async def _denied(world: World, progress: Progress, shown: str) -> Trouble | None:

@@ -13,6 +13,7 @@ from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.language.paging import Extent, stated_extent
+from unstuck.core.language.words import is_a_sentence
 from unstuck.core.safety.addresses import is_same_site
 from unstuck.core.safety.replies import Exchange
 from unstuck.core.trace import Symptom
@@ -73,7 +74,11 @@ def failed_to_load(world: World, progress: Progress, around: Surroundings, value
     for line in lines:
         is_announced = line in notices or bool(refused) or _is_placeholder(value)
         says_error = refused and line in notices and lexicon.says(line, "refusal", "error_page")
-        if says_error or (is_announced and lexicon.says(line, "load_error")):
+        if (
+            says_error
+            or (lexicon.says(line, "not_whole") and is_a_sentence(line))
+            or (is_announced and lexicon.says(line, "load_error"))
+        ):
             return Trouble(Symptom.ERROR_PAGE, f'the page says "{line}"', quote=line)
     # A third party that cannot be reached is most often a tracker that the network blocks.
     failed = [
@@ -85,6 +90,14 @@ def failed_to_load(world: World, progress: Progress, around: Surroundings, value
     if failed and (_is_placeholder(value) or _is_stale(world, progress, failed[-1])):
         return Trouble(Symptom.ERROR_PAGE, f"{failed[-1].failure}, so the data is missing", outage=failed[-1].is_outage)
     return None
+
+
+async def read_in_vain(world: World) -> str:
+    """Why a script that has just counted nothing on the page has learned nothing by that, if it has not."""
+    here = world.session.page.url
+    failed = [each for each in _data(world.session.network.failed_reads()) if is_same_site(each.url, here)]
+    said = failed and (await Surroundings.of(world, None)).failure
+    return f'{failed[-1].failure}, and the page says "{said}"' if said else ""
 
 
 def record_not_loaded(world: World, progress: Progress) -> Trouble | None:

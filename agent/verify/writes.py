@@ -73,7 +73,7 @@ def judge_writes(world: World, progress: Progress) -> Verdict:
         return dispatch.verdict
     requests = world.session.network.since(dispatch.mark)
     note_landing(world, progress, requests, dispatch.after)
-    verdict = judge_all(_without_side_beacons(requests, dispatch.permit.step.values.values()))
+    verdict = judge_all(_without_reports(world, requests, dispatch.permit.step.values.values()))
     # A password that was refused is never tried again.
     if verdict.ground == "signed_out" and leads_to_login_by_design(world, progress):
         verdict = Verdict(Outcome.FAILED, verdict.reason)
@@ -81,12 +81,19 @@ def judge_writes(world: World, progress: Progress) -> Verdict:
     return verdict
 
 
-def _without_side_beacons(requests: list[Exchange], values: Collection[str]) -> list[Exchange]:
-    """A page cannot read a beacon's reply. Beside a write that it can, one with none of the task's values is a report.
+def _without_reports(world: World, requests: list[Exchange], values: Collection[str]) -> list[Exchange]:
+    """A report has none of the task's values, and the page does without its reply.
 
-    It is judged all the same unless that write was accepted, so it never makes a repeat safe.
+    It cannot read a beacon's, and has worked on after the same error as it loaded. A report is judged all the same
+    unless the other writes were accepted, so it never makes a repeat safe.
     """
-    others = [each for each in requests if each.request.resource != "ping" or each.request.carries_any(values)]
+
+    def is_report(each: Exchange) -> bool:
+        has_failed = each.kind == "write" and each.status >= 400
+        is_unheard = each.request.resource == "ping" or (has_failed and world.session.network.failed_on_load(each))
+        return is_unheard and not each.request.carries_any(values)
+
+    others = [each for each in requests if not is_report(each)]
     return others if judge_all(others).outcome is Outcome.ACCEPTED else requests
 
 

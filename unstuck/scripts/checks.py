@@ -161,6 +161,14 @@ def awaits_next_page(check: Check, progress: Progress) -> bool:
     return (is_address or is_heading) and not lexicon.says(check.words, "refusal", "trouble", "error_page")
 
 
+def found_nothing(reads: list[Check]) -> bool:
+    """It has counted or listed elements, got none, and has looked at no error."""
+    is_aware = any(
+        each.is_asserted or _looks_for_error(each.call.finder) or reports_error(each.words, "") for each in reads
+    )
+    return not is_aware and any(each.negative and re.match("count|all", each.call.name) for each in reads)
+
+
 def expects_success(wait: Wait) -> bool:
     return _looks_for_error(wait.finder) if wait.negative else _says_success(wait.words)
 

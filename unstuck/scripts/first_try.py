@@ -18,8 +18,9 @@ from unstuck.agent.locate.drift import drifted
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import NAVIGATING, Trouble
 from unstuck.agent.verbs import ACTIONS
-from unstuck.agent.verify.readiness import another_record, wrong_page
+from unstuck.agent.verify.readiness import another_record, done_already, wrong_page
 from unstuck.agent.verify.searches import acts_on_another
+from unstuck.agent.verify.wholeness import record_not_loaded
 from unstuck.agent.verify.writes import judge_writes
 from unstuck.agent.view import View
 from unstuck.agent.world import World, elements
@@ -126,8 +127,14 @@ class FirstTry:
         action.is_read_back_later &= bool(action.spot["started"])
         progress.note_element(element := elements(frame, found["shown"])[0])
         mistaken = another_record(progress, element) if acts(element.name) else None
-        if trouble := mistaken or await acts_on_another(world, progress, element):
+        if (
+            trouble := mistaken
+            or done_already(world, progress, element)
+            or await acts_on_another(world, progress, element)
+        ):
             action.may_act = False
+            return trouble
+        if element.submits and not action.is_left_alone and (trouble := record_not_loaded(world, progress)):
             return trouble
         return (self._has_drifted() or self._value_lost()) if action.may_act else self._veto()
 

@@ -21,6 +21,7 @@ from unstuck.agent.browser.session import Interrupted, Unresponsive
 from unstuck.agent.goal import Goal
 from unstuck.agent.progress import Progress
 from unstuck.agent.verbs import start, traits_of
+from unstuck.agent.verify.wholeness import read_in_vain
 from unstuck.agent.verify.writes import judge_writes
 from unstuck.agent.view import View
 from unstuck.agent.world import World
@@ -35,7 +36,7 @@ from unstuck.engine.open_ended import MORE_TO_COME
 from unstuck.scripts import catching_up, failures, internals, selector_engine
 from unstuck.scripts.bridge import awaitable, inside, real
 from unstuck.scripts.calls import Action, Call, End, Wait
-from unstuck.scripts.checks import Check
+from unstuck.scripts.checks import Check, found_nothing
 from unstuck.scripts.failure_handler import FailureHandler
 from unstuck.scripts.finder import Unguardable
 from unstuck.scripts.outcome_tracker import HEALTHY_WAIT, OutcomeTracker
@@ -248,6 +249,7 @@ class Guard:
             unguarded, self._unguarded = self._unguarded, set()
             await catching_up.catch_up(self._interpreter, call.page, unguarded)
             self._failures.refuse_repeat(progress)
+            await self._refuse_missing_data(progress)
             await self._interpreter.achieve(progress)
         except Stop as stop:
             incident = self._masked(incidents[-1]) if len(incidents) > self._incidents_before else None
@@ -266,6 +268,11 @@ class Guard:
             return last
         await self.answer(last, was_stuck=tracker.stuck_at is not None)
         return None
+
+    async def _refuse_missing_data(self, progress: Progress) -> None:
+        """A script that has found no rows, and has not looked for an error, is about to enter what it made of that."""
+        if progress.traits.fills and found_nothing(self.reads) and (why := await read_in_vain(self.world)):
+            raise Stop("failed", f"{progress.step} is not made, as the script has read no data: {why}", final=True)
 
     async def _hand_back(self, progress: Progress, tracker: OutcomeTracker, error: Exception) -> Call | None:
         """Playwright has raised its own error, or unstuck cannot judge the call."""

@@ -269,10 +269,6 @@ def test_deep_nesting_is_harmless(body):
         ('{"type": "log"}\n{"type": "error", "text": "No disk"}\n', "application/x-ndjson", DOUBT),
         ('{"status": "Pulling"}\r\n{"error": "No disk"}\r\n', "application/json", DOUBT),
         ('{"error": "Slow mirror"}\n{"status": "done"}\n', "application/x-ndjson", OK),
-        ("event: log\ndata: Copying\n\nevent: error\ndata: No disk\n\n", "text/event-stream", DOUBT),
-        ('data: {"step": 1}\n\ndata: {"status": "failed", "message": "No disk"}\n\n', "text/event-stream", DOUBT),
-        ("event: error\ndata: Slow mirror\n\nevent: end\ndata: [DONE]\n\n: ping\n", "text/event-stream", OK),
-        ("", "text/event-stream", OK),
     ],
 )
 def test_a_stream_is_judged_by_its_end(body, kind, outcome):

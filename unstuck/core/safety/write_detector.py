@@ -47,6 +47,9 @@ class WriteDetector:
         if len(self._unprompted) > _MOST_KNOWN:
             del self._unprompted[next(iter(self._unprompted))]
 
+    def was_unprompted(self, request: Outgoing) -> bool:
+        return request.identity in self._unprompted
+
     def is_poll(self, request: Outgoing) -> bool:
         return self._unprompted.get(request.identity, False)
 

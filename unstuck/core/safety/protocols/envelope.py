@@ -9,6 +9,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from unstuck.core.language import lexicon
 from unstuck.core.safety.protocols.reading import (
     ACCEPTED,
     Meaning,
@@ -67,7 +68,12 @@ def read_data(data: Any, reply: RawReply, depth: int = 0) -> ReplyReading:
     if not isinstance(data, dict):
         return ACCEPTED
     fields = _fields(data)
-    reading = _read_error(fields, reply, depth) or _read_state(fields, reply, depth) or _read_tally(fields)
+    reading = (
+        _read_error(fields, reply, depth)
+        or _read_state(fields, reply, depth)
+        or _read_tally(fields)
+        or _read_denial(fields)
+    )
     inner = _read_contents(fields, reply, depth)
     if not reading or inner.meaning is Meaning.PARTIAL:
         return _read_redirect(fields) or inner
@@ -142,6 +148,18 @@ def _read_tally(fields: Fields) -> ReplyReading | None:
     if not left_out or any(map(_is_set, others)) or not any(key in fields for key in _COUNTS):
         return None
     return ReplyReading(Meaning.UNSURE, message_in(fields[left_out]) or f"everything was {left_out}")
+
+
+def _read_denial(fields: Fields) -> ReplyReading | None:
+    """As in {"booked": false, "text": "No van is free"}. A flag alone may be the state that was asked for."""
+    flags = [key for key, value in fields.items() if isinstance(value, bool)]
+    if len(flags) != 1 or fields[flags[0]] or len(fields) > 3 or _has_id(fields):
+        return None
+    if not flags[0].endswith(("ed", "sent")) or flags[0] in ("changed", "modified", *_LEFT_OUT):
+        return None
+    texts = (each for each in fields.values() if isinstance(each, str) and " " in each)
+    said = next((each for each in texts if lexicon.says(each.replace("no longer", ""), "absence", "refusal")), "")
+    return ReplyReading(Meaning.UNSURE, message_in(said)) if said else None
 
 
 def _read_code(fields: Fields, message: str) -> ReplyReading | None:
