@@ -208,8 +208,10 @@ class History:
             self._leave(action, arrival)
         elif arrival.wrote:
             self._after_write(action, arrival)
-        elif action.traits.navigates and not (self.unsubmitted and arrival.heading == checkpoint.heading):
-            # An app that keeps its routes in the fragment shows another page in the same document.
+        elif arrival.signed_in or (
+            action.traits.navigates and not (self.unsubmitted and arrival.heading == checkpoint.heading)
+        ):
+            # An app may show another page in the same document. A login is never redone as a way back to it.
             self.checkpoint, self.previous = Checkpoint(arrival.url, arrival.doc, arrival.heading), None
         elif action not in checkpoint.actions and action.traits.replayable:
             self._append(action)

@@ -107,7 +107,10 @@ async def _row_menu(scene: Scene) -> str:
 
 
 async def _canvas(scene: Scene) -> str:
-    drawn = (await scene.survey())["drawn"]
+    survey = await scene.survey()
+    # A chart takes no click, so a control that is missing is not in it.
+    is_control = scene.trouble.symptom is Symptom.MISSING and not scene.progress.traits.reads
+    drawn = [each for each in survey["drawn"] if not (is_control and each.ref in survey["charts"])]
     return f"the page has a {drawn[0].tag} with no text in the DOM" if drawn else ""
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urldefrag
@@ -172,5 +173,9 @@ def _without_idle_links(world: World, progress: Progress, shown: list[Element]) 
     if not any(each.submits or each.role == "button" for each in shown):
         return shown
     here, typed = urldefrag(progress.view.url).url.partition("?")[0], world.history.unsubmitted
-    idle = [each for each in shown if each.href and (each.href.partition("?")[0] == here or (typed and each.in_nav))]
+    idle = [
+        each
+        for each in shown
+        if each.href and (re.split(r"\?|#(?![/!])", each.href)[0] == here or (typed and each.in_nav))
+    ]
     return [each for each in shown if each not in idle] or shown

@@ -140,7 +140,11 @@ function surfaceOf(element) {
 }
 
 const isSubmit = element => Boolean(element.form) && /^(submit|image)$/.test(element.type);
-const realHref = element => element.matches('a[href],area[href]') && !/^(#!?$|javascript:|$)/i.test(element.getAttribute('href')) ? absolute(element.getAttribute('href')) : '';
+// With its fragment, which may be the whole of an app's route.
+function realHref(element) {
+  const href = element.matches('a[href],area[href]') ? element.getAttribute('href') : '';
+  return /^(#!?$|javascript:|$)/i.test(href) ? '' : absolute(href) + (/#./.test(href) ? element.hash ?? '' : '');
+}
 
 function xpathOf(element) {
   const parts = [];

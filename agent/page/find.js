@@ -92,7 +92,8 @@ function tiersFor(target, verb) {
   if (verb === 'extract') return [inputs, () => named(all('output,[aria-label],[aria-labelledby]'), words), text, () => holdersOf(words).filter(e => holdsWhole(wordsIn(e), words))];
   if (target.label) return [inputs, pressable, others, nearInputs];
   const outsideTooltips = () => text().filter(e => verb !== 'click' || !closest(e, '[role=tooltip]'));
-  return [pressable, () => [...text(), ...others()].filter(e => roleOf(e) === 'clickable' && !e.closest('label')?.control), inputs, nearPressable, outsideTooltips, others, nearInputs,
+  const countedHeadings = near(() => nearlyNamed(all(HEADINGS).filter(looksClickable), target));
+  return [pressable, () => [...text(), ...others()].filter(e => roleOf(e) === 'clickable' && !e.closest('label')?.control), inputs, nearPressable, outsideTooltips, others, nearInputs, countedHeadings,
     near(() => target.turns_page ? arrowsNamed(words) : [])];
 }
 
@@ -195,13 +196,19 @@ function cornerOf(dialog) {
   return boxes.filter(([, box]) => box.top < lineEnd).sort(([, a], [, b]) => side * (b.right - a.right))[0]?.[0];
 }
 
+// A menu that has no landmark: a list whose items are each one link and no more.
+function isInLinkList(link) {
+  const items = [...link.closest('li')?.parentElement.children ?? []];
+  return items.length > 2 && items.every(item => tidy(item.querySelector('a[href]')?.textContent) === tidy(item.textContent));
+}
+
 // Among equal matches, the one that shows the words as they were typed. The others must be the user "admin" beside
 // "Admin", or the × of the same dialog beside its "Close". Words with no capital may have been typed without care.
 function asTyped(elements, words) {
   const wanted = tidy(words), texts = element => [element.innerText, wordsIn(element)].map(tidy);
   const [own, ...twins] = elements.filter(element => showsWords(element) && tidy(element.innerText) === wanted);
   if (!own || twins.length || wanted === wanted.toLowerCase()) return elements;
-  const dialog = closest(own, DIALOGS), isInRow = element => closest(element, isRecord) && !closest(element, NAVIGATION);
+  const dialog = closest(own, DIALOGS), isInRow = element => closest(element, isRecord) && !closest(element, NAVIGATION) && !isInLinkList(own);
   const isOther = element => texts(element).every(text => text === wanted.toLowerCase()) || (dialog && !showsWords(element) && element === cornerOf(dialog));
   return elements.every(element => !isInRow(element) && (element === own || isOther(element))) ? [own] : elements;
 }

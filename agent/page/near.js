@@ -3,6 +3,8 @@
 const SHORTCUT = /\s+\(?((ctrl|control|strg|alt|option|shift|cmd|meta)\s*\+\s*)+[^\s)]{1,9}\)?$|\s*[⌘⌃⌥⇧][⌘⌃⌥⇧\s+]*\S{0,6}$/;
 // A longer bare number, or one after the words, may be a record's.
 const COUNT = /^([({[]\s*\d+\+?\s*[)}\]]|\d{1,3}\+?[.)]?)\s+|\s*[({[]\s*\d+\+?\s*[)}\]]$/g;
+// What parts a field from the one before it on its line.
+const SEPARATOR = /^[-–—|·]\s/;
 const VALUE = /:\s.*$/;
 const HINT = /\s*[([].*[)\]]$/;
 const LABEL_EXTRAS = `${ICON_FONT},${FIELDS},${PRESSABLE},small,[aria-hidden=true]`;
@@ -12,7 +14,7 @@ const addedWords = new WeakMap();
 
 // What is added to the wanted words in this name, or null if it is another name.
 function additionTo(wanted, name, {isField, row}) {
-  const plain = normal(fold(name).replace(SHORTCUT, '').replace(COUNT, '')), outOfRow = row && withoutRow(plain, row);
+  const plain = normal(fold(name).replace(SHORTCUT, '').replace(COUNT, '').replace(isField ? SEPARATOR : '', '')), outOfRow = row && withoutRow(plain, row);
   if (plain === wanted || outOfRow === wanted) return '';
   const head = [plain.replace(VALUE, ''), isField && plain.replace(HINT, ''), isField && normal(plain.replace(VALUE, '')).replace(HINT, '')].find(each => each && normal(each) === wanted);
   return head ? plain.slice(head.length) : null;

@@ -91,6 +91,7 @@ function survey() {
   return {
     text: pageText().slice(0, 4000), spinner: all(SPINNERS).some(isSpinner),
     frames: all('iframe').filter(sizeable).map(frame => `${frame.src} ${frame.title}`).filter(source => !/size=invisible/.test(source)).join(' '),
+    charts: all('canvas').filter(canvas => areaShare(canvas) < 0.25 && ![...lineage(canvas)].slice(0, 3).some(ownHandlers)).map(refOf),
     drawn: describeAll(drawn.filter(sizeable).slice(0, 12)), wanting: describeAll(wanting.slice(0, 10)),
     panes: unreadPanes().slice(0, 5).map(refOf), below: document.scrollingElement.scrollHeight - innerHeight - scrollY > 8,
     timers: timersSince(0),

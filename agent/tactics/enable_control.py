@@ -120,10 +120,12 @@ async def retype(scene: Scene, advice: Advice) -> Remedy | None:
     return await _retype_fields(scene, typed, sent=sent)
 
 
-async def _retype_fields(scene: Scene, typed: list[tuple[Element, str]], *, sent: bool) -> Remedy:
+async def _retype_fields(scene: Scene, typed: list[tuple[Element, str]], *, sent: bool) -> Remedy | None:
     world, actuator = scene.world, actuator_for(scene)
     # Skip fields that a user could not reach.
     typed = [pair for pair in typed if (await pointer.aim(world.session, pair[0], "fill"))["state"] == "ready"]
+    if not typed and not sent:
+        return None
     for field, value in typed:
         await fields.fill(actuator, field, value, keystrokes=True)
     names = ", ".join(str(field) for field, _ in typed)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -106,6 +107,11 @@ class PutOffWrites:
             return any(len(line) < 50 and lexicon.says(line, "unsaved", "loading") for line in view.added)
         if offers_next_target(progress):
             return False
+        element = progress.made.element
+        has_moved = bool(element and element.href) and view.url != progress.made.before.url
+        if (has_moved and not acts(progress.name)) or (element and re.fullmatch("h[1-6]|summary", element.tag)):
+            # The lines of another page or of a section are no report of the click.
+            return bool(remembered(self._world, progress, progress.made.before.url))
         says_so = bool(view.messages) or any(lexicon.says(line, "success", "undo") for line in view.added[:2])
         return says_so or acts(progress.name) or bool(remembered(self._world, progress, progress.made.before.url))
 

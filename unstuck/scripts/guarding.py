@@ -55,6 +55,7 @@ class Guard:
         self.is_busy = False
         # What the script has read since its last action, and whether it waits for that action's response.
         self.reads: list[Check] = []
+        self._waits: list[Wait] = []
         self.reads_replies = self.has_read_body = self._asked_for_reply = False
         # Playwright runs `add_locator_handler` handlers only during actions that it performs itself.
         self.has_own_handlers = False
@@ -160,6 +161,8 @@ class Guard:
         call = await self._calls.get()
         if isinstance(call, Action):
             self._script.hide_secrets(call.step)
+        elif isinstance(call, Wait):
+            self._waits = [*self._waits[-9:], call]
         return call
 
     async def answer(self, call: Call, *, was_stuck: bool) -> None:
@@ -169,6 +172,7 @@ class Guard:
         else:
             self.reads, self.reads_replies = [], self.reads_replies and self._asked_for_reply
             self._asked_for_reply = self.has_read_body = self._has_evaluated = False
+            self._waits = []
             call.reply.set_result(call.result if isinstance(call, Action) else None)
             is_healed = was_stuck and isinstance(call, Action) and (not call.is_made or call.time_left < 0)
         if is_healed and len(self._interpreter.run.incidents) == self._incidents_before:
@@ -271,7 +275,10 @@ class Guard:
 
     async def _refuse_missing_data(self, progress: Progress) -> None:
         """A script that has found no rows, and has not looked for an error, is about to enter what it made of that."""
-        if progress.traits.fills and found_nothing(self.reads) and (why := await read_in_vain(self.world)):
+        if not (progress.traits.fills and self.reads):
+            return
+        checks = [*self.reads, *(Check.of_wait(each) for each in self._waits if each.has_passed)]
+        if found_nothing(checks) and (why := await read_in_vain(self.world)):
             raise Stop("failed", f"{progress.step} is not made, as the script has read no data: {why}", final=True)
 
     async def _hand_back(self, progress: Progress, tracker: OutcomeTracker, error: Exception) -> Call | None:

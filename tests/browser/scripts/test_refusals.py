@@ -42,6 +42,11 @@ _REFUSING = {
     "/some": """<select onchange="fetch('/rows?of=' + value).then(() => flash('No luck.', 'alert'))"><option>All<option>Old</select>
         <button onclick=post('sell')>Sell</button>""",
     "/rows": {"status": 500, "body": "Broken"},
+    "/none": """<table></table><label>Flights <input></label><button onclick=post('sell')>Sell</button><div id=e></div>
+        <script>fetch('/rows').then(() => e.innerHTML = '<p role=alert style=color:red>Flights could not be loaded.</p>')</script>""",
+    "/job": """<button onclick="post('start').then(poll)">Start</button><p></p>
+        <script>let n = 0; const poll = () => setInterval(() => fetch('/none').then(() => q('p').textContent = ++n > 4 ? 'Over' : n), 700)</script>""",
+    "POST /start": {"status": 202, "json": {}},
     "/seat": """<h1>Seats</h1><button onclick="take(this)">Take</button><i class=spin></i><p></p><b id=left>4 left</b>
         <script>async function take(button) {
           [button.disabled, q('i').textContent] = [true, '◌'];
@@ -63,6 +68,10 @@ _CHECKS = {
     "a filter that failed": (f'{_FILTER}\npage.click("button")', 1),
     "that the old data is there": (f'{_FILTER}\nshown = page.locator("button").all_inner_texts()\nassert shown', 1),
     "the filter's error": (f'{_FILTER}\nexpect(page.get_by_role("alert")).to_be_visible()', 0),
+    "a job that takes its time": (
+        'page.goto(page.url + "job")\npage.click("button")\npage.wait_for_selector("text=Over")',
+        0,
+    ),
     "only the spinner": (_SEAT, 1),
     "only the button": (f'{_SEAT}\nexpect(page.get_by_text("Take")).to_be_enabled()', 1),
     "only what it prints": (f'{_SEAT}\nprint(page.title(), page.locator("#left").inner_text())', 1),
@@ -92,3 +101,16 @@ def test_a_refusal_is_excused_only_by_a_check_that_could_have_seen_it(unstuck, b
         done = execute(unstuck, write(unstuck.folder, f"{body}\nbrowser.close()"), site.url)
     assert (done.returncode, "stuck: " in done.stderr) == (code, bool(code)), done.stderr
     assert "sell" not in [each["to"] for each in site.writes]
+
+
+@pytest.mark.parametrize(("look", "writes"), [("", 0), ('page.get_by_role("alert").inner_text()', 1)])
+def test_a_count_of_rows_that_never_came_is_not_entered_unless_the_script_saw_why(unstuck, look, writes):
+    body = f"""
+page.goto(page.url + "none", wait_until="networkidle")
+{look}
+page.get_by_label("Flights").fill(str(page.locator("tr").count()))
+page.click("button")
+browser.close()"""
+    with Site(_REFUSING) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert (len(site.writes), "read no data" in done.stderr) == (writes, not writes), done.stderr

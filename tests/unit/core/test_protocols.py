@@ -289,3 +289,18 @@ def test_a_stream_is_judged_by_its_end(body, kind, outcome):
 )
 def test_an_address_that_has_moved_loses_the_form(status, location, outcome):
     assert judge(answered("", status, {"location": location})).outcome is outcome
+
+
+@pytest.mark.parametrize(
+    ("body", "outcome"),
+    [
+        ({"booked": False, "text": "No van is free"}, DOUBT),
+        ({"booked": True, "text": "No deposit is due"}, OK),
+        ({"booked": False}, OK),
+        ({"muted": False, "message": "It is no longer muted"}, OK),
+        ({"changed": False, "message": "Nothing to do"}, OK),
+        ({"id": 4, "archived": False, "note": "No dogs please"}, OK),
+    ],
+)
+def test_a_false_flag_denies_only_with_a_reason(body, outcome):
+    assert judge(answered(body)).outcome is outcome
