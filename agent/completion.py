@@ -10,6 +10,8 @@ from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.safety.gate import acts
 
+_MOST_NOTICES = 200
+
 
 def complete(world: World, progress: Progress) -> tuple[ReplayableAction, Arrival] | None:
     if not (dispatch := progress.dispatch):
@@ -18,6 +20,12 @@ def complete(world: World, progress: Progress) -> tuple[ReplayableAction, Arriva
     arrival = Arrival.at(view, wrote=dispatch.wrote, signed_in=is_login(world, progress))
     action = _as_replayable(progress)
     note_opening_marks(world, progress)
+    if (
+        (arrival.signed_in or not dispatch.wrote)
+        and not progress.on_same_page
+        and len(world.standing_notices) < _MOST_NOTICES
+    ):
+        world.standing_notices.update(view.notices)
     was_held, action.reading = action.reading is not None, None
     if progress.on_same_page and not arrival.signed_in and not goal.replays:
         history.release(view, action, progress.name, is_local=not world.session.network.since(dispatch.mark))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from unstuck.agent.locate.recall import recall
 from unstuck.agent.progress import Form, Progress
@@ -122,7 +122,7 @@ def _may_act_by_get(world: World, progress: Progress) -> bool:
 
 def is_acting_link(world: World, link: Element) -> bool:
     is_read = world.session.network.detector.is_declared(Outgoing("GET", link.href))
-    return "?" in link.href and acts(link.name) and not is_read
+    return bool(urlsplit(link.href).query) and acts(link.name) and not is_read
 
 
 def _signs_in(world: World, progress: Progress) -> bool:

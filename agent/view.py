@@ -40,6 +40,8 @@ class Message:
     in_dialog: bool = False
     # It is amber, or named as a warning.
     warns: bool = False
+    # It may be no answer at all, as a red field or a preview's frame may not. So it proves no rejection.
+    is_weak: bool = False
 
     def __str__(self) -> str:
         return f"{self.field}: {self.text}" if self.field and self.field not in self.text else self.text

@@ -80,6 +80,8 @@ class World:
     good_replies: dict[str, str] = field(default_factory=dict)
     # The messages that forms showed before anything was entered.
     opening_marks: set[str] = field(default_factory=set)
+    # The messages of pages that no write had led to.
+    standing_notices: set[str] = field(default_factory=set)
     last_search: Search = field(default_factory=Search)
     # The screen as it was when it was last read by OCR.
     picture: Image | None = None

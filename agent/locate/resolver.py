@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urldefrag
 
 from playwright.async_api import Page
 
@@ -168,14 +167,14 @@ def _in_meant_layer(world: World, progress: Progress, shown: list[Element]) -> l
     return behind if uninvited and not about_it and not world.history.unsubmitted_in_modal else front
 
 
+def _route(url: str) -> str:
+    return re.split(r"\?|#(?![/!])", url)[0]
+
+
 def _without_idle_links(world: World, progress: Progress, shown: list[Element]) -> list[Element]:
     """Beside a button, a link to this very page does nothing, and one in the site's menu would drop what was typed."""
     if not any(each.submits or each.role == "button" for each in shown):
         return shown
-    here, typed = urldefrag(progress.view.url).url.partition("?")[0], world.history.unsubmitted
-    idle = [
-        each
-        for each in shown
-        if each.href and (re.split(r"\?|#(?![/!])", each.href)[0] == here or (typed and each.in_nav))
-    ]
+    here, typed = _route(progress.view.url), world.history.unsubmitted
+    idle = [each for each in shown if each.href and (_route(each.href) == here or (typed and each.in_nav))]
     return [each for each in shown if each not in idle] or shown

@@ -162,7 +162,9 @@ function describe(element, sheet = backdrop()) {
   const form = isSubmit(element) ? element.form : null, href = realHref(element), record = recordOf(element), section = sectionOf(element);
   const submits = form ? `${attribute('formmethod') || form.getAttribute('method') || 'get'} ${absolute(attribute('formaction') || form.getAttribute('action') || '')}`.toLowerCase() : '';
   const script = attribute('onclick'), data = JSON.stringify({...element.dataset});
-  const effect = href ? (/#/.test(href) || element.matches('[data-method],[data-turbo-method]') || script ? href + script + data : href)
+  // An anchor in this page may only be a hook for a script. One in another page leads to that page all the same.
+  const place = href.replace(/#(?![/!]).*/, ''), isHook = place !== href && place === absolute(location.href);
+  const effect = href ? (isHook || element.matches('[data-method],[data-turbo-method]') || script ? href + script + data : place)
     : form ? `${refOf(form)} ${submits} ${attribute('name')}=${attribute('name') && element.value} ${script} ${record}`
       : script && !/\b(this|event)\b/.test(script) ? script : '';
   const around = closest(parentOf(element), node => node.textContent.length > element.textContent.length + 12 || node === document.body);

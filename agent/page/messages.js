@@ -142,8 +142,8 @@ function* firstTexts(most) {
 
 // A form that has come back may mark a field by its colour alone. Where all are red, that is the site's style.
 function redFields() {
-  const fields = baseline.lines ? [] : shownFields(), red = fields.filter(field => colourOf(field) === 'red');
-  return red.length < fields.length ? red.slice(0, 4).map(field => ({...asMessage(field, 'bad'), text: field.title || 'it is marked in red'})) : [];
+  const fields = baseline.lines ? [] : shownFields(), red = fields.filter(field => field.value && colourOf(field) === 'red');
+  return red.length < fields.length ? red.slice(0, 4).map(field => ({...asMessage(field, 'bad'), text: field.title || 'it is marked in red', is_weak: true})) : [];
 }
 
 // The new text that has no markup of a message.
@@ -162,7 +162,7 @@ function unmarkedMessages({known}) {
     if (isSeen(holder) && !isBadge(holder)) found.add(holder);
   }
   const toneAround = holder => ({red: 'bad', green: 'good'})[huesAround(holder).find(hue => hue === 'red' || hue === 'green')] || '';
-  return [...[...found].filter(holder => holder !== document.body).map(holder => asMessage(holder, toneAround(holder))), ...redFields()];
+  return [...[...found].filter(holder => holder !== document.body).map(holder => ({...asMessage(holder, toneAround(holder)), is_weak: window !== top})), ...redFields()];
 }
 
 // The button of the page's only form, if that has nothing to fill in. Such a page asks a question.

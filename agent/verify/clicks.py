@@ -10,6 +10,7 @@ from unstuck.agent.verify.messages import has_thanked, tolerates
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
+from unstuck.core.language.words import is_a_sentence
 from unstuck.core.safety.addresses import is_same_site
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import Exchange
@@ -42,7 +43,9 @@ def _sent_nothing(world: World, progress: Progress, requests: list[Exchange]) ->
         return None
     entries = world.history.unsubmitted
     is_kept = all(each.accepts(view.held.get(each.key) or "") for each in entries)
-    if not is_kept or any(tolerates(progress, line) for line in view.added):
+    if not (is_kept and (entries or any(map(is_a_sentence, view.added)))) or any(
+        tolerates(progress, line) for line in view.added
+    ):
         return None
     seen = f'the click on {progress.element} sent nothing, and the page says "{view.added[0]}"'
     return Trouble(Symptom.OBJECTION, seen, definite=True, quote=view.added[0])
@@ -91,8 +94,12 @@ async def _pixels_unchanged(world: World) -> Trouble | None:
 def _offers_choice(progress: Progress, dialog: dict[str, Any]) -> bool:
     """The click has brought it up, and it has more than one way out."""
     buttons = [each for each in dialog["controls"] if each["role"] == "button" and len(each["name"]) > 1]
+    names = [each["name"] for each in buttons]
     is_new = progress.view.has_brought(dialog["text"])
-    return bool(dialog["modal"] and is_new and len(buttons) > 1 and not progress.made.stored)
+    only_shows = not any(acts(each) for each in (progress.name, *names)) and any(
+        lexicon.says(each, "close") for each in names
+    )
+    return not only_shows and bool(dialog["modal"] and is_new and len(buttons) > 1 and not progress.made.stored)
 
 
 async def _unanswered_question(world: World, progress: Progress, element: Element) -> Trouble | None:

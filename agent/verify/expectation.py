@@ -12,6 +12,7 @@ from unstuck.agent.verify.messages import negated
 from unstuck.agent.verify.page_errors import Complaint
 from unstuck.agent.verify.page_warnings import warn_of_trouble
 from unstuck.agent.verify.pending import pending_work
+from unstuck.agent.verify.writes import is_login
 from unstuck.agent.view import View
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
@@ -60,7 +61,7 @@ async def _check_now(world: World, progress: Progress, expect: Condition) -> Tro
         return complaint.as_trouble() if complaint else _unmet(progress, expect)
     is_new = _is_new(expect, dispatch, view)
     if is_new and expect.text:
-        if complaint and _outweighs(complaint, expect.text, progress):
+        if complaint and _outweighs(world, progress, complaint, expect.text):
             # On another page it may be a standing notice, so the write may have landed.
             is_unsure = complaint.is_unsure or not (progress.on_same_page or complaint.names_form)
             return replace(complaint, is_unsure=is_unsure).as_trouble(definite=True)
@@ -98,7 +99,7 @@ def _is_denied(text: str | None, view: View, complaint: Complaint | None) -> boo
     return complaint.by_validation or lexicon.says(complaint.quote.casefold().replace(text.casefold(), " "), "refusal")
 
 
-def _outweighs(complaint: Complaint, text: str, progress: Progress) -> bool:
+def _outweighs(world: World, progress: Progress, complaint: Complaint, text: str) -> bool:
     """A separate message counts for more if it denies something about the form, or is styled and worded as an error."""
     if complaint.names_form:
         return text.casefold() not in complaint.quote.casefold()
@@ -109,7 +110,8 @@ def _outweighs(complaint: Complaint, text: str, progress: Progress) -> bool:
     is_separate = text.casefold() not in complaint.quote.casefold() and not lexicon.says(text, "refusal")
     # A heading says where the run is, and not what became of its write.
     is_heading = text.casefold() in progress.view.subject.casefold() and not lexicon.says(text, "success")
-    is_answer = progress.wrote and (progress.on_same_page or is_heading)
+    may_be_standing = complaint.quote in world.standing_notices or is_login(world, progress)
+    is_answer = progress.wrote and (progress.on_same_page or (is_heading and not may_be_standing))
     return is_answer and is_styled and is_separate and lexicon.says(complaint.quote, "refusal")
 
 

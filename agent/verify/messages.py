@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from unstuck.agent.progress import Progress
 from unstuck.agent.view import Message
@@ -114,18 +114,26 @@ def denies_something_of(message: str, subject: str) -> bool:
 
 def denies_verb_of(message: str, label: str) -> bool:
     """As "were not saved" does of "Save record", and "wurde nicht gespeichert" of "Speichern"."""
+    return any(
+        lexicon.says(lead, "negation") and not lexicon.says(f"{lead} {rest}", "standing")
+        for lead, rest in _uses_of_verb(message, label)
+    )
+
+
+def affirms_verb_of(message: str, label: str) -> bool:
+    return any(_uses_of_verb(message, label)) and not lexicon.says(message, "negation", "absence", "refusal")
+
+
+def _uses_of_verb(message: str, label: str) -> Iterator[tuple[str, str]]:
+    """For each participle of the label's verb: the words before it, and itself with the word after."""
     own = tokens(label)
     stems = [re.sub(r"([aei]r[e]?|e?n|[ey])$", "", word) for word in own]
     # The verb comes first in English and French, and last in German and Dutch.
     verbs = [stem for stem in (*stems[:1], *stems[-1:]) if len(stem) > 2]
     for words in map(tokens, re.split(r"[,.;:!]\s", message)):
         for at, word in enumerate(words):
-            is_inflected = word not in own and any(re.fullmatch(_participle(stem), word) for stem in verbs)
-            lead = " ".join(words[max(0, at - 3) : at])
-            around = " ".join(words[max(0, at - 3) : at + 2])
-            if is_inflected and lexicon.says(lead, "negation") and not lexicon.says(around, "standing"):
-                return True
-    return False
+            if word not in own and any(re.fullmatch(_participle(stem), word) for stem in verbs):
+                yield " ".join(words[max(0, at - 3) : at]), " ".join(words[at : at + 2])
 
 
 def _participle(stem: str) -> str:

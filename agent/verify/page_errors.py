@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.messages import (
+    affirms_verb_of,
     denies_something_of,
     denies_verb_of,
     has_submitted,
@@ -101,7 +102,10 @@ async def unmarked(world: World, progress: Progress) -> Complaint | None:
 
 def _denial(world: World, progress: Progress, messages: Sequence[Message]) -> Complaint | None:
     """As in "2 rows could not be imported", after Import."""
-    said = (each.text for each in messages if denies_verb_of(untyped(world, progress, each.text), progress.name))
+    texts = [untyped(world, progress, each.text) for each in messages]
+    if any(map(opens_with_success, texts)):
+        return None
+    said = (each for each in texts if is_a_sentence(each) and denies_verb_of(each, progress.name))
     return next(
         (
             replace(Complaint.in_page(each), is_unsure=True)
@@ -119,7 +123,12 @@ async def _not_taken(world: World, progress: Progress, messages: Sequence[Messag
     if not (said and entries) or any(each.was for each in entries) or any(each.tone == "good" for each in messages):
         return None
     # A preview, or the answer to a query, is read by the next step.
-    if progress.step.call or (progress.upcoming and not acts(progress.name)):
+    is_read_next = any(
+        each.verb in ("extract", "expect", "if", "download", "paginate") for each in progress.upcoming[:1]
+    )
+    if progress.step.call or is_read_next or (progress.upcoming and not acts(progress.name)):
+        return None
+    if any(affirms_verb_of(each.text, progress.name) for each in messages):
         return None
     for entry in entries:
         if not entry.accepts(await reading_of(world, progress, entry) or ""):
@@ -277,7 +286,8 @@ def _quoting(errors: Sequence[Message]) -> Complaint | None:
     """A summary such as "Correct the errors below" is followed by the fields' own messages."""
     said = {each.text: each for each in sorted(errors, key=lambda each: bool(each.field))}
     kept = [each for text, each in said.items() if not any(text != other and text in other for other in said)]
-    return Complaint(kept[0].text, "the page says " + "; ".join(f'"{each}"' for each in kept[:4])) if kept else None
+    sentence = "the page says " + "; ".join(f'"{each}"' for each in kept[:4])
+    return Complaint(kept[0].text, sentence, is_unsure=all(each.is_weak for each in kept)) if kept else None
 
 
 def _error_line(world: World, progress: Progress) -> str:

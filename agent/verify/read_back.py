@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
+
 from unstuck.agent.history import ReplayableAction
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.messages import tolerates
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
+from unstuck.core.language.dates import read_moment
 from unstuck.core.language.words import holds_whole
 from unstuck.core.trace import Symptom
 from unstuck.core.values import amounts, same_value
@@ -58,8 +61,9 @@ async def _is_lost(world: World, progress: Progress, entry: ReplayableAction, no
             and not typed.startswith(("0", "+"))
             and all(abs(a - b) > 1 for a in ours for b in theirs)
         )
-    # The old value may be a default, as the 1 beside "Add to basket" is.
-    if not lexicon.says(progress.name, "storing"):
+    # The old value may be a default, as the 1 beside "Add to basket" is, or the mask of a secret.
+    has_new_row = any("\t" in line for line in progress.view.added)
+    if not lexicon.says(progress.name, "storing") or has_new_row or read_moment(typed) or re.search("[*•●]{3}", now):
         return False
     return not holds_whole(
         await world.session.call(entry.element.frame if progress.on_same_page else None, "wholeText"), typed

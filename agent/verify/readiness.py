@@ -120,9 +120,13 @@ def done_already(world: World, progress: Progress, element: Element) -> Trouble 
     said = lexicon.quote("\n".join(lines), "done_before")
     # A button that says so itself was chosen by a task that knows.
     is_meant = re.search(r"anyway|again|\bre-?(send|run|issue)", f"{element.name} {last.name}", re.IGNORECASE)
-    if not said or is_meant or tolerates(progress, said) or not any(lexicon.says(each, "once_more") for each in lines):
+    if not said or is_meant or tolerates(progress, said) or not any(_threatens_repeat(each) for each in lines):
         return None
     return Trouble(Symptom.ASTRAY, f'the dialog says "{said}"', definite=True, quote=said)
+
+
+def _threatens_repeat(line: str) -> bool:
+    return lexicon.says(line, "once_more") and not lexicon.says(line, "negation")
 
 
 def _about(view: View, element: Element) -> RecordId:

@@ -44,7 +44,7 @@ def _fell_back(world: World, progress: Progress) -> Trouble | None:
 
 
 def _parts(url: str) -> set[str]:
-    return set(unquote(url).split("?")[0].split("/")) - {""}
+    return set(re.split("[/#]", unquote(url).split("?")[0])) - {""}
 
 
 def _is_another_record(asked: str, shown: str, heading: str, label: str) -> bool:

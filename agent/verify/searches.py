@@ -50,7 +50,7 @@ def _only_contains(world: World, progress: Progress, shown: str) -> Trouble | No
     search = world.last_search
     for sought in (each for each in search.values if search.doc == progress.view.doc and not holds_whole(shown, each)):
         # One word, or a number alone, may have been typed as a part on purpose.
-        is_name, is_code = re.fullmatch(r"[^\W\d]+( [^\W\d]+)+", sought), re.fullmatch(r"[^\W\d]\S*\d", sought)
+        is_name, is_code = sought.istitle() and " " in sought, re.fullmatch(r"[^\W\d]\S*\d", sought)
         pattern = rf"\w{re.escape(sought)}\b" if is_name else rf"\b{re.escape(sought)}\d"
         if (is_name or is_code) and re.search(pattern, shown, re.IGNORECASE) and not tolerates(progress, shown):
             return Trouble(Symptom.ASTRAY, f'the search was for "{sought}", and this is "{shown}"', definite=True)

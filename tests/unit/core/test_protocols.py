@@ -298,6 +298,7 @@ def test_an_address_that_has_moved_loses_the_form(status, location, outcome):
         ({"booked": True, "text": "No deposit is due"}, OK),
         ({"booked": False}, OK),
         ({"muted": False, "message": "It is no longer muted"}, OK),
+        ({"restartRequired": False, "message": "Saved. No restart is needed"}, OK),
         ({"changed": False, "message": "Nothing to do"}, OK),
         ({"id": 4, "archived": False, "note": "No dogs please"}, OK),
     ],

@@ -72,6 +72,11 @@ def _address(href: str) -> str:
     return (path.rstrip("/") or path) + ("?" + "&".join(sorted(kept)) if kept else "") + (fragment and f"#{fragment}")
 
 
+def _without_anchor(element: Element) -> str:
+    """An anchor such as #collapse-41 is often generated, where a route is not."""
+    return re.sub(r"#(?![/!]).*", "", address(element))
+
+
 def same_address(one: Element, other: Element) -> bool:
     return bool(one.href and other.href and address(one)) and address(one) == address(other)
 
@@ -147,7 +152,7 @@ def _another_record(wanted: Element, candidate: Element) -> str | None:
 
 def _another_address(wanted: Element, candidate: Element) -> str | None:
     # The host is left out, so that a port is not mistaken for a record's id.
-    ours, theirs = (re.sub(r"^[^/?#]*[.:][^/?#]*/", "/", address(each)) for each in (wanted, candidate))
+    ours, theirs = (re.sub(r"^[^/?#]*[.:][^/?#]*/", "/", _without_anchor(each)) for each in (wanted, candidate))
     if compare_records(RecordId(address=ours), RecordId(address=theirs)) is Sameness.DIFFERENT:
         return "its URL has a different number"
     return None

@@ -34,6 +34,8 @@ _WRAPPERS = ("d", "data", "result", "response", "json", "payload")
 _BATCHES = ("results", "responses", "items")
 _COUNTS = ("created", "updated", "deleted", "saved", "imported", "inserted", "processed", "sent", "successcount")
 _ROW_COUNTS = ("affectedrows", "rowsaffected", "matchedcount")
+# Flags that say what became of a request, where "subscribed" or "completed" are a record's state.
+_OUTCOMES = ("saved", "stored", "booked", "accepted", "applied", "added", "sent", "submitted", "allowed", "imported")
 _LEFT_OUT = ("skipped", "rejected", "failed", "failures", "ignored")
 _IDS = ("id", "uuid", "pk")
 _REDIRECTS = ("redirect", "redirecturl", "redirectto")
@@ -72,7 +74,7 @@ def read_data(data: Any, reply: RawReply, depth: int = 0) -> ReplyReading:
         _read_error(fields, reply, depth)
         or _read_state(fields, reply, depth)
         or _read_tally(fields)
-        or _read_denial(fields)
+        or _read_denial(fields, reply)
     )
     inner = _read_contents(fields, reply, depth)
     if not reading or inner.meaning is Meaning.PARTIAL:
@@ -150,15 +152,15 @@ def _read_tally(fields: Fields) -> ReplyReading | None:
     return ReplyReading(Meaning.UNSURE, message_in(fields[left_out]) or f"everything was {left_out}")
 
 
-def _read_denial(fields: Fields) -> ReplyReading | None:
+def _read_denial(fields: Fields, reply: RawReply) -> ReplyReading | None:
     """As in {"booked": false, "text": "No van is free"}. A flag alone may be the state that was asked for."""
     flags = [key for key, value in fields.items() if isinstance(value, bool)]
     if len(flags) != 1 or fields[flags[0]] or len(fields) > 3 or _has_id(fields):
         return None
-    if not flags[0].endswith(("ed", "sent")) or flags[0] in ("changed", "modified", *_LEFT_OUT):
+    if flags[0] not in _OUTCOMES or _is_echo(fields, flags[0], reply):
         return None
-    texts = (each for each in fields.values() if isinstance(each, str) and " " in each)
-    said = next((each for each in texts if lexicon.says(each.replace("no longer", ""), "absence", "refusal")), "")
+    texts = (each for key, each in fields.items() if isinstance(each, str) and not _is_echo(fields, key, reply))
+    said = next((each for each in texts if lexicon.says(each, "absence", "refusal")), "")
     return ReplyReading(Meaning.UNSURE, message_in(said)) if said else None
 
 
