@@ -108,10 +108,14 @@ async def _row_menu(scene: Scene) -> str:
 
 async def _canvas(scene: Scene) -> str:
     survey = await scene.survey()
-    # A chart takes no click, so a control that is missing is not in it.
-    is_control = scene.trouble.symptom is Symptom.MISSING and not scene.progress.traits.reads
-    drawn = [each for each in survey["drawn"] if not (is_control and each.ref in survey["charts"])]
-    return f"the page has a {drawn[0].tag} with no text in the DOM" if drawn else ""
+    drawn, traits = survey["drawn"], scene.progress.traits
+    if scene.trouble.symptom is Symptom.MISSING and not traits.reads:
+        # A chart takes no click, and a logo is no field.
+        drawn = [
+            each for each in drawn if each.ref not in survey["charts"] and (each.tag == "canvas" or not traits.fills)
+        ]
+    kind = "canvas" if drawn and drawn[0].tag == "canvas" else "picture"
+    return f"the page has a {kind} with no text in the DOM" if drawn else ""
 
 
 async def _way_past(scene: Scene) -> str:

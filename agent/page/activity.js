@@ -50,7 +50,7 @@ for (const [start, stop, repeats] of [['setTimeout', 'clearTimeout', false], ['s
     // Whether a repeating timer has ticked without sending. One that has is flushing a queue, and is no heartbeat.
     timer.ticks = parent?.background ? parent.ticks : {count: 0, sent: false, silent: false};
     noteTimer(timer, callback);
-    const id = native.call(window, function (...args) {
+    function fire(...args) {
       noteFired(timer);
       timer.ticks.silent = timer.ticks.count++ > 0 && !timer.ticks.sent;
       if (repeats) timer.due = now() + delay; else timers.delete(id);
@@ -62,7 +62,9 @@ for (const [start, stop, repeats] of [['setTimeout', 'clearTimeout', false], ['s
         // Stay set for a few microtasks, so that `await sleep()` and mutation observers see their cause.
         Promise.resolve().then().then().then().then(() => { if (activity.timer === timer) activity.timer = null; });
       }
-    }, wait, ...rest);
+    }
+    const id = native.call(window, fire, wait, ...rest);
+    if (!repeats && delay <= 1000 && /^(mouse|pointer)(enter|over)$/.test(window.event?.type)) timer.hurry = () => (window[stop](id), later(fire, 0, ...rest));
     timers.set(id, timer);
     return id;
   };

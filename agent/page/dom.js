@@ -70,12 +70,15 @@ function normal(text) {
 
 function isRendered(element) {
   if (!element.isConnected) return false;
-  if (!element.checkVisibility({visibilityProperty: true})) {
-    return styleOf(element).display === 'contents' && isRendered(parentOf(element));
-  }
-  const box = element.getBoundingClientRect();
-  if (box.width > 0 && box.height > 0) return true;
-  return styleOf(element).overflow === 'visible' && [...childrenOf(element), ...shadowOf(element)?.children || []].slice(0, 20).some(isRendered);
+  return takesRoom(element) || (styleOf(element).display === 'contents' && isRendered(parentOf(element)));
+}
+
+// In itself, or in what overflows it.
+function takesRoom(element) {
+  const isVisible = element.checkVisibility({visibilityProperty: true}), box = isVisible && element.getBoundingClientRect();
+  if (box && box.width > 0 && box.height > 0) return true;
+  const passesOn = isVisible ? styleOf(element).overflow === 'visible' : styleOf(element).display === 'contents';
+  return passesOn && [...childrenOf(element), ...shadowOf(element)?.children || []].slice(0, 20).some(takesRoom);
 }
 
 // Moved far above or beside the page until it is wanted, as a fly-out menu or a row's actions are.

@@ -58,6 +58,11 @@ function bySelector({css, xpath, testid}) {
   return Array.from({length: result.snapshotLength}, (_, i) => result.snapshotItem(i)).filter(node => node.nodeType === Node.ELEMENT_NODE);
 }
 
+// It borrows the words beside it, which in a row that can be clicked are the row's own.
+const isNamelessToggle = control => TOGGLES.includes(ariaRole(control)) && isNameless(control) && !control.getAttribute('title') && !tidy(wordsIn(control));
+
+const isInClickableRow = element => closest(element, node => node.matches('tr,[role=row]') && ownHandlers(node));
+
 const near = tier => Object.assign(tier, {isNear: true});
 
 // What to try, best first. The first tier with something in view wins.
@@ -76,7 +81,7 @@ function tiersFor(target, verb) {
   const fitting = () => fields().filter(FITS[verb] || (field => field.matches(FIELDS)));
   if (!words) return [FITS[verb] ? fitting : () => all(PRESSABLE)];
   const inputs = () => [...named(fitting(), words), ...target.widgets ? drivenWidgets(target.widgets, words) : []];
-  const [pressable, text] = [() => named(all(PRESSABLE), words), () => withText(words)];
+  const [pressable, text] = [() => named(all(PRESSABLE), words).filter(control => FITS[verb] || !isNamelessToggle(control)), () => withText(words)];
   const others = () => named(all('[aria-label],[title],img[alt]').filter(element => !element.matches(CONTROLS)), words);
   const [nearPressable, nearInputs, byCaption] = [() => nearlyNamed(all(PRESSABLE), target), () => nearlyNamed(fitting(), target), () => captioned(words, verb)].map(near);
   byCaption.byCaption = true;
@@ -91,9 +96,9 @@ function tiersFor(target, verb) {
     () => text().slice(0, 5).map(plainGridOf).filter(Boolean)];
   if (verb === 'extract') return [inputs, () => named(all('output,[aria-label],[aria-labelledby]'), words), text, () => holdersOf(words).filter(e => holdsWhole(wordsIn(e), words))];
   if (target.label) return [inputs, pressable, others, nearInputs];
-  const outsideTooltips = () => text().filter(e => verb !== 'click' || !closest(e, '[role=tooltip]'));
+  const outsideTooltips = () => text().filter(e => verb !== 'click' || !closest(e, isTooltip));
   const countedHeadings = near(() => nearlyNamed(all(HEADINGS).filter(looksClickable), target));
-  return [pressable, () => [...text(), ...others()].filter(e => roleOf(e) === 'clickable' && !e.closest('label')?.control), inputs, nearPressable, outsideTooltips, others, nearInputs, countedHeadings,
+  return [pressable, () => [...text(), ...others()].filter(e => (roleOf(e) === 'clickable' || isInClickableRow(e)) && !e.closest('label')?.control), inputs, nearPressable, outsideTooltips, others, nearInputs, countedHeadings,
     near(() => target.turns_page ? arrowsNamed(words) : [])];
 }
 

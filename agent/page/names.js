@@ -102,12 +102,15 @@ function nearbyWords(field) {
 }
 
 function iconName(element) {
-  const icon = element.querySelector(`${ICON_FONT},svg,i,[class*=icon]`) || element;
+  const icon = element.querySelector('[data-icon]') || element.querySelector(`${ICON_FONT},svg,i,[class*=icon]`) || element;
   if (icon.matches(ICON_FONT)) return icon.textContent.replaceAll('_', ' ');
-  const stated = icon.dataset?.icon || icon.dataset?.testid?.match(/^(\w+)Icon$/)?.[1].replace(/\B[A-Z]/g, '-$&').toLowerCase();
+  const stated = icon.dataset?.icon?.replaceAll('_', '-') || icon.dataset?.testid?.match(/^(\w+)Icon$/)?.[1].replace(/\B[A-Z]/g, '-$&').toLowerCase();
   const hints = `${stated ? 'icon-' + stated : ''} ${icon.getAttribute('class')} ${icon.querySelector('use')?.getAttribute('href')}`;
   return hints.match(/\b(?:fa|bi|pi|icon|glyphicon|mdi|lucide|octicon)-(?!solid|regular|fw|lg|sm|only|btn|button|tabler)([a-z-]+)/)?.[1].replaceAll('-', ' ') || '';
 }
+
+// Some kits keep a tooltip's key in the attribute where others keep its words.
+const GENERATED_ID = /^(?=.*[a-z\d][A-Z\d].*[a-z][A-Z\d])[\w-]{16,}$/;
 
 // Its names, the best first.
 function namesOf(element) {
@@ -129,7 +132,7 @@ function namesOf(element) {
     const bare = element.childElementCount ? wordsIn(element, `${ICON_FONT},[aria-hidden=true],svg,img,kbd,[class*=badge],[class*=count],.sr-only,.visually-hidden`) : '';
     const last = element.lastElementChild, count = last && tidy(last.textContent), isPill = /^\d+k?\+?$/.test(count) && parseFloat(styleOf(last).borderRadius) > 0;
     const uncounted = isPill && tidy(shown).endsWith(count) ? tidy(shown).slice(0, -count.length) : '';
-    names = [.../[\p{L}\p{N}]/u.test(shown) ? [shown, ...ariaNames] : [...ariaNames, shown], bare, uncounted, attribute('alt'), attribute('title'), attribute('data-tooltip')];
+    names = [.../[\p{L}\p{N}]/u.test(shown) ? [shown, ...ariaNames] : [...ariaNames, shown], bare, uncounted, attribute('alt'), attribute('title'), attribute('data-tooltip')?.replace(GENERATED_ID, '')];
     if (!names.some(name => /[\p{L}\p{N}]/u.test(name || ''))) names.push(element.querySelector('[aria-label]')?.ariaLabel, iconName(element));
     // A tooltip may end with the element's access key, as in "Edit [e]".
     const key = attribute('accesskey');

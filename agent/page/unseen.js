@@ -5,8 +5,13 @@ function unlabelled({words}) {
   const found = all(PRESSABLE).filter(control => !tooltips.has(control) && control.textContent.length < 40 && (words || !control.closest('tr,[role=row]')))
     // A row's icons may show only on hover, and an icon set's own name for one is not what its tooltip says.
     .filter(control => (words ? isRendered : isSeen)(control) && !control.ariaLabel && !control.getAttribute('title') && !/[\p{L}\p{N}]/u.test(wordsIn(control, words ? `${ICON_FONT},[role=img]` : ICON_FONT)));
-  return describeAll((words ? within(found, words, true) : found).slice(0, 12));
+  return describeAll((words ? within(found, words, true) : found).slice(0, 40));
 }
+
+// A kit may draw every tooltip in one element, which has no role.
+let lastTip = null;
+const isTooltip = node => node === lastTip || node.matches('[role=tooltip]');
+const shownTips = () => [...all('[role=tooltip]'), ...lastTip ? [lastTip] : []].filter(isSeen);
 
 // The control that was hovered last, if no words came for it. They may still come.
 let awaitsTooltip = null;
@@ -24,12 +29,16 @@ function isAnothersTip(tip, control) {
 async function readTooltip({ref}) {
   const control = deref(ref), read = () => {
     const fresh = all('*').filter(node => !drawnBefore.has(node) && hasOwnText(node) && isSeen(node) && !closest(node, `${CONTROLS},${MESSAGES}`) && (closest(node, '[role=tooltip]') || closest(node, isFloating)));
-    const changed = all('[role=tooltip]').filter(node => isSeen(node) && tipsBefore.get(node) !== node.textContent).reverse();
-    return tidy(wordsIn(elementsOfIds(control, 'aria-describedby').find(isSeen) || [...changed, ...fresh].find(tip => !isAnothersTip(tip, control)) || new Text()));
+    const changed = shownTips().filter(node => tipsBefore.get(node) !== node.textContent).reverse();
+    const tip = elementsOfIds(control, 'aria-describedby').find(isSeen) || [...changed, ...fresh].find(each => !isAnothersTip(each, control));
+    if (tip && fresh.length < 2 && !closest(tip, node => node.querySelector(CONTROLS) && isFloating(node))) lastTip = tip;
+    return tip ? tidy(wordsIn(tip)) : '';
   };
   if (!control) return '';
   const since = now() - 100, hasTimer = () => [...timers.values()].some(timer => timer.setAt > since && timer.delay <= 1000 && !isLooping(timer.cause));
   const isDue = () => control.matches('[aria-describedby]') || hasTimer() || mayYetOpen();
+  // With many icons to read, their tooltips' delays would add up.
+  for (const timer of [...timers.values()]) timer.hurry?.();
   let words = '';
   for (let round = 0; !words && now() - since < 1500 && (round < 2 || isDue()); round++) words = (await nextFrames(), read());
   tooltips.set(control, words.slice(0, 200));
@@ -40,7 +49,7 @@ async function readTooltip({ref}) {
 let tipsBefore = new Map();
 function noteTooltips() {
   noteDrawn();
-  tipsBefore = new Map(all('[role=tooltip]').filter(isSeen).map(node => [node, node.textContent]));
+  tipsBefore = new Map(shownTips().map(node => [node, node.textContent]));
 }
 
 // Panes that scroll over far more than they have drawn.
