@@ -173,8 +173,11 @@ def _route(url: str) -> str:
 
 def _without_idle_links(world: World, progress: Progress, shown: list[Element]) -> list[Element]:
     """Beside a button, a link to this very page does nothing, and one in the site's menu would drop what was typed."""
-    if not any(each.submits or each.role == "button" for each in shown):
-        return shown
     here, typed = _route(progress.view.url), world.history.unsubmitted
+    if not any(each.submits or each.role == "button" for each in shown):
+        # The last of a page's breadcrumbs has its name and no address.
+        crumbs = [each for each in shown if each.role == "link" and each.in_nav and not (each.href or each.effect)]
+        is_here = any(_route(each.href) == here for each in shown)
+        return [each for each in shown if not (is_here and each in crumbs)]
     idle = [each for each in shown if each.href and (_route(each.href) == here or (typed and each.in_nav))]
     return [each for each in shown if each not in idle] or shown

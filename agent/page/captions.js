@@ -118,7 +118,7 @@ function captioned(words, verb) {
   const wanted = normal(words);
   const says = holder => [wordsIn(holder), wordsIn(holder, LABEL_EXTRAS), textNodes(holder).map(node => node.data).join(' ')].some(text => additionTo(wanted, text, {isField: true}) !== null);
   // In a bulk edit, the box that turns a field on is also its caption.
-  const isSwitchOfField = holder => (verb === 'fill' || verb === 'select') && holder.closest('[role=checkbox],[role=switch]');
+  const isSwitchOfField = holder => (verb === 'fill' || verb === 'select') && holder.closest('[role=checkbox],[role=switch],button:has([role=checkbox],[role=switch])');
   const captions = holdersOf(wanted).slice(0, 50).filter(holder => isSeen(holder) && says(holder) && (holder.closest(`${HEADINGS},[aria-expanded=true]:not(${FIELDS},[aria-haspopup])`) || isSwitchOfField(holder) || !closest(holder, `${CONTROLS},${NAVIGATION}`)));
   const found = captions.flatMap(caption => {
     const header = caption.closest('thead th,[role=columnheader],tr:not(:has(td)) > th');

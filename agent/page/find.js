@@ -184,7 +184,14 @@ function match(target, verb) {
   const menus = FITS[verb] ? [] : openMenus();
   const inMenu = menus.length && matchAmong(target, verb, element => menus.some(menu => contains(menu, element)));
   const found = inMenu?.shown?.length ? inMenu : matchAmong(target, verb, () => true);
-  return found.shown.length > 1 && found.shown.length < 200 ? {...found, shown: ofFilledForm(inFront(asTyped(onScreen(found.shown, words), words)))} : found;
+  return found.shown.length > 1 && found.shown.length < 200 ? {...found, shown: ofFilledForm(inFront(withoutJumpLinks(asTyped(onScreen(found.shown, words), words))))} : found;
+}
+
+// A link that only jumps to the section which holds another match stands for that one.
+function withoutJumpLinks(elements) {
+  const landing = link => /^#./.test(link.getAttribute('href')) && document.getElementById(link.getAttribute('href').slice(1));
+  const jumps = link => landing(link) && !contains(landing(link), link) && elements.some(other => contains(landing(link), other) && !landing(other)?.contains(link));
+  return elements.filter(link => !(link.matches('a:not([role],[data-toggle],[data-bs-toggle])') && jumps(link)));
 }
 
 // Words on the screen come before the tooltip of a control that shows other words.

@@ -47,6 +47,10 @@ function isBadge(element) {
   return isPatch && tidy(element.innerText).split(' ').length < 4;
 }
 
+// As "Danger zone" is, over the form that deletes.
+const isPanelTitle = element => element.matches(`${HEADINGS},[class*=header]`) && !closest(element, `${LIVE},${DIALOGS}`) &&
+  tidy(element.innerText).split(' ').length < 4 && Boolean(element.nextElementSibling?.querySelector(`form,${FIELDS}`));
+
 // "good", "bad", "suspect" where the marks fall short of either, "plain", or nothing for what is no message.
 function toneOf(element) {
   if (element.matches(FIELDS)) return element.ariaInvalid === 'true' ? 'bad' : '';
@@ -55,7 +59,7 @@ function toneOf(element) {
   const hinted = /error|invalid|danger/i.test(marks), isAlert = element.matches('[role=alert],[aria-live=assertive]');
   const announced = element.matches(LIVE) || /alert|toast|snackbar|flash|notif/.test(marks);
   const isMessage = hinted || announced || /success/.test(marks);
-  if (!(isMessage || /warn/.test(marks)) || isBadge(element)) return '';
+  if (!(isMessage || /warn/.test(marks)) || isBadge(element) || isPanelTitle(element)) return '';
   const colour = colourOf(element);
   if (!isMessage) return colour === 'amber' ? 'plain' : '';
   if (/success/.test(marks) || (colour === 'green' && !hinted)) return 'good';

@@ -87,7 +87,7 @@ function survey() {
   const drawn = [...all('canvas,object,embed'), ...all('img,svg,input[type=image],a,button,div[onclick]').filter(element =>
     (looksClickable(element) || element.useMap) && !namesOf(element).length && (element.matches('img,svg,input') || element.querySelector('img,svg') || styleOf(element).backgroundImage !== 'none'))];
   const wanting = all('input,select,textarea').filter(field => surfaceOf(field) && !field.disabled && !/checkbox|hidden/.test(field.type) &&
-    (!field.validity.valid || field.ariaInvalid === 'true' || (field.ariaRequired === 'true' && !field.value)));
+    (!field.validity.valid || (field.ariaInvalid === 'true' && field.type !== 'file') || (field.ariaRequired === 'true' && !field.value)));
   return {
     text: pageText().slice(0, 4000), spinner: all(SPINNERS).some(isSpinner),
     frames: all('iframe').filter(sizeable).map(frame => `${frame.src} ${frame.title}`).filter(source => !/size=invisible/.test(source)).join(' '),

@@ -76,7 +76,11 @@ def _is_paging(scene: Scene, control: Element) -> bool:
     view = scene.progress.view
     if control.href and urldefrag(control.href).url == urldefrag(view.url).url and "#/" not in control.href:
         return "#" in control.href
-    if not lexicon.says(control.name, "next_page") or _STAGE.search(f"{control.href} {view.words}"):
+    if (
+        declines(control.name)
+        or not lexicon.says(control.name, "next_page")
+        or _STAGE.search(f"{control.href} {view.words}")
+    ):
         return False
     if control.href and unnumbered(control.href) == unnumbered(view.url):
         return True

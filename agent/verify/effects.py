@@ -5,13 +5,14 @@ from __future__ import annotations
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import page_errors
-from unstuck.agent.verify.messages import has_thanked, tolerates
+from unstuck.agent.verify.messages import has_thanked, new_messages, tolerates
 from unstuck.agent.verify.page_errors import Complaint
 from unstuck.agent.verify.page_warnings import warn_of_trouble
 from unstuck.agent.verify.redirects import sent_elsewhere
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
+from unstuck.core.task import Target
 from unstuck.core.trace import Symptom
 
 
@@ -27,8 +28,17 @@ async def objection(world: World, progress: Progress) -> Trouble | None:
         return trouble
     if is_login(world, progress) and progress.view.asks_for_password:
         return Trouble(Symptom.OBJECTION, "the login form is still there")
+    if is_login(world, progress) and (complaint := await _left_outside(world, progress)):
+        return complaint.as_trouble(definite=True)
     warn_of_trouble(world, progress)
     return None
+
+
+async def _left_outside(world: World, progress: Progress) -> Complaint | None:
+    """The login has led to a public page, which has a warning and still offers to sign in."""
+    warning = next((each.text for each in new_messages(world, progress, progress.view.messages) if each.warns), "")
+    is_offered = warning and progress.name and await world.shown(Target(text=progress.name), "click")
+    return Complaint.in_page(warning) if is_offered else None
 
 
 async def _asks_again(world: World, progress: Progress) -> Complaint | None:

@@ -17,13 +17,16 @@ from unstuck.agent.view import View
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import acts
+from unstuck.core.safety.replies import Outcome
 from unstuck.core.task import Condition
 from unstuck.core.trace import Symptom
 
 
 async def check_expectation(world: World, progress: Progress, expect: Condition) -> Trouble | None:
     """A text may show for only a moment, so it is looked for while the page is still at work, and then remembered."""
-    if _came_and_went(expect, progress.view) and not progress.made.before.text_count:
+    # In a loop, the toast of the round before may still have been there.
+    is_accepted = progress.made.verdict.outcome is Outcome.ACCEPTED
+    if _came_and_went(expect, progress.view) and (is_accepted or not progress.made.before.text_count):
         progress.note_met()
     dispatch = progress.made
     if dispatch.met and not progress.view.text_count:
@@ -59,14 +62,15 @@ async def _check_now(world: World, progress: Progress, expect: Condition) -> Tro
         return (complaint or Complaint.in_page(view.text_lines[0])).as_trouble()
     if not await conditions.holds(world, expect, view):
         return complaint.as_trouble() if complaint else _unmet(progress, expect)
+    is_weak = expect.text and not complaint and _proves_little(world, progress, expect.text)
+    if is_weak and (unmarked := await page_errors.unmarked(world, progress)):
+        return replace(unmarked, is_unsure=True).as_trouble(definite=True)
     is_new = _is_new(expect, dispatch, view)
     if is_new and expect.text:
         if complaint and _outweighs(world, progress, complaint, expect.text):
             # On another page it may be a standing notice, so the write may have landed.
             is_unsure = complaint.is_unsure or not (progress.on_same_page or complaint.names_form)
             return replace(complaint, is_unsure=is_unsure).as_trouble(definite=True)
-        if _is_echo(world, progress, expect.text) and (unmarked := await page_errors.unmarked(world, progress)):
-            return replace(unmarked, is_unsure=True).as_trouble(definite=True)
         if dispatch.wrote:
             world.good_replies[expect.text] = _replies(world, dispatch)
         return None
@@ -75,9 +79,17 @@ async def _check_now(world: World, progress: Progress, expect: Condition) -> Tro
     return None if is_new else _was_there_before(world, progress, expect, view)
 
 
-def _is_echo(world: World, progress: Progress, text: str) -> bool:
-    """A page repeats what was entered when it refuses it, too."""
-    return progress.on_same_page and any(each.endswith(text) for each in world.history.unsubmitted_values)
+def _proves_little(world: World, progress: Progress, text: str) -> bool:
+    """A form that is refused shows its own heading again, and what was entered."""
+    view = progress.view
+    if progress.on_same_page:
+        return any(each.endswith(text) for each in world.history.unsubmitted_values)
+    return view.posted and view.subject == progress.made.before.subject and _is_heading(view, text)
+
+
+def _is_heading(view: View, text: str) -> bool:
+    """It says where the run is, and not what became of its write."""
+    return text.casefold() in view.subject.casefold() and not lexicon.says(text, "success")
 
 
 def _with_alerts(world: World, progress: Progress, expect: Condition) -> View:
@@ -108,11 +120,12 @@ def _outweighs(world: World, progress: Progress, complaint: Complaint, text: str
         each.text == complaint.quote and each.tone == "bad" and not each.blank for each in progress.view.messages
     )
     is_separate = text.casefold() not in complaint.quote.casefold() and not lexicon.says(text, "refusal")
-    # A heading says where the run is, and not what became of its write.
-    is_heading = text.casefold() in progress.view.subject.casefold() and not lexicon.says(text, "success")
-    may_be_standing = complaint.quote in world.standing_notices or is_login(world, progress)
-    is_answer = progress.wrote and (progress.on_same_page or (is_heading and not may_be_standing))
-    return is_answer and is_styled and is_separate and lexicon.says(complaint.quote, "refusal")
+    if not (progress.wrote and is_separate and lexicon.says(complaint.quote, "refusal")):
+        return False
+    if progress.on_same_page or complaint.quote in world.standing_notices or is_login(world, progress):
+        return progress.on_same_page and is_styled
+    # On the next page, a plain notice must also say that something was not done.
+    return _is_heading(progress.view, text) and (is_styled or lexicon.says(complaint.quote, "trouble"))
 
 
 def _unmet(progress: Progress, expect: Condition) -> Trouble:

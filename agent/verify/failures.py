@@ -7,7 +7,7 @@ from unstuck.agent.trouble import LOGIN_PAGE, Trouble
 from unstuck.agent.verify import alerts, page_errors
 from unstuck.agent.verify.access import refused_connection
 from unstuck.agent.verify.messages import tolerates, typed_values
-from unstuck.agent.verify.readiness import error_page, signed_out
+from unstuck.agent.verify.readiness import error_page, says_goodbye, signed_out
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 from unstuck.core.safety.replies import OUTAGE_STATUSES, Outcome
@@ -23,7 +23,7 @@ def failure(world: World, progress: Progress) -> Trouble | None:
         return _failed_load(world, progress, complaint) or complaint.as_trouble(definite=True)
     if complaint := page_errors.printed_by_server(world, progress):
         return complaint.as_trouble(definite=True)
-    if signed_out(world, progress):
+    if signed_out(world, progress) or says_goodbye(world, progress):
         return LOGIN_PAGE
     if trouble := _failed_filter(world, progress):
         return trouble

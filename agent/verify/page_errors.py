@@ -89,6 +89,7 @@ async def unmarked(world: World, progress: Progress) -> Complaint | None:
     for message in messages:
         is_sentence = bool(message.field) or is_a_sentence(message.text)
         is_red = message.tone == "bad" and is_sentence and _stayed(progress) and _is_error(world, progress, message)
+        is_red = is_red and not await _is_review(world, progress, message)
         said = untyped(world, progress, message.text)
         # What follows the thanks is a remark.
         is_given_back &= not opens_with_success(said)
@@ -98,6 +99,16 @@ async def unmarked(world: World, progress: Progress) -> Complaint | None:
     if not errors and progress.wrote and (denial := _denial(world, progress, messages)):
         return denial
     return _quoting(errors) or (await _not_taken(world, progress, messages) if is_given_back else None)
+
+
+async def _is_review(world: World, progress: Progress, message: Message) -> bool:
+    """A page that the next step submits may remind in red that nothing is final yet."""
+    target, view = progress.upcoming[0].target if progress.upcoming else None, progress.view
+    if not (target and view.posted) or progress.step.call or view.subject == progress.made.before.subject:
+        return False
+    return not lexicon.says(message.text, "refusal") and any(
+        each.submits for each in await world.shown(target, "click")
+    )
 
 
 def _denial(world: World, progress: Progress, messages: Sequence[Message]) -> Complaint | None:
@@ -167,7 +178,11 @@ def nothing_went_through(progress: Progress) -> Complaint | None:
         for each in totals
         if lexicon.says(each["name"], "success") or (verb and lexicon.plain(each["name"]).startswith(verb))
     ]
-    said = next((" ".join(each[0].split()) for each in failed if int(each["count"])), "")
+    counted = (each[0] for each in failed if int(each["count"]))
+    worded = (
+        line for line in progress.view.added if done and lexicon.says(line, "refusal") and not _TOTAL.fullmatch(line)
+    )
+    said = " ".join(next(counted, next(worded, "")).split())
     if not (said and done) or any(done) or tolerates(progress, said):
         return None
     return replace(Complaint.in_page(said), is_unsure=True)

@@ -44,5 +44,5 @@ def warn_of_doubtful_data(progress: Progress) -> None:
     """As in "Today's figures are not ready", over those of another day."""
     view = progress.view
     for message in (each for each in view.messages if each.warns and not tolerates(progress, each.text)):
-        if denies_something_of(message.text, view.subject):
+        if denies_something_of(message.text, f"{view.subject} total figures"):
             progress.warn(f'the page also says "{message.text}"')

@@ -33,6 +33,15 @@ def signed_out(world: World, progress: Progress) -> bool:
     return view.asks_for_password or _asks_for_name(login, view) or view.status == 401
 
 
+def says_goodbye(world: World, progress: Progress) -> bool:
+    """After an action: a page that only says that the session is over. Its words prove nothing of a write."""
+    view, goes_on = progress.view, any(each.target for each in progress.upcoming[:1]) and not progress.near_password
+    is_meant = progress.step.call or lexicon.says(progress.name, "sign_out") or view.text_fresh
+    if not (world.history.login and goes_on) or progress.wrote or progress.on_same_page or is_meant:
+        return False
+    return view.is_short and not view.passwords and lexicon.says(view.heading, "signed_out")
+
+
 def _asks_for_name(login: Login, view: View) -> bool:
     """The first page of a login in two. Its address may also be that of the home page."""
     address = view.url.partition("?")[0]

@@ -61,7 +61,7 @@ def _said(world: World, progress: Progress) -> list[str]:
     view = progress.view
     marked = [each.text for each in new_messages(world, progress, view.messages) if not each.blank]
     return marked or [
-        each for each in view.added if "\t" not in each and each not in view.subject and len(view.added) < 12
+        each for each in view.added if "\t" not in each and each not in view.subject and len(view.added) < 3
     ]
 
 

@@ -40,7 +40,7 @@ async def acts_on_another(world: World, progress: Progress, element: Element) ->
     searches_again = element.is_field or element.name == world.last_search.control
     if searches_again or any(holds_whole(record or element.name, each) for each in names):
         return None
-    if trouble := _only_contains(world, progress, record or element.name):
+    if trouble := _only_contains(world, progress, record or element.name) or _has_other_code(world, progress, element):
         return trouble
     return await _denied(world, progress, record) if record else None
 
@@ -54,6 +54,23 @@ def _only_contains(world: World, progress: Progress, shown: str) -> Trouble | No
         pattern = rf"\w{re.escape(sought)}\b" if is_name else rf"\b{re.escape(sought)}\d"
         if (is_name or is_code) and re.search(pattern, shown, re.IGNORECASE) and not tolerates(progress, shown):
             return Trouble(Symptom.ASTRAY, f'the search was for "{sought}", and this is "{shown}"', definite=True)
+    return None
+
+
+def _has_other_code(world: World, progress: Progress, element: Element) -> Trouble | None:
+    """A search that forgives typing errors finds GB-40781 for GB-40718."""
+    search, row = world.last_search, f"{element.record} {element.neighbours}".casefold()
+    for sought in search.values if search.doc == progress.view.doc and element.record else ():
+        if (
+            not re.fullmatch(r"[^\W\d]\S*\d\d", sought)
+            or sought.casefold() in row
+            or tolerates(progress, element.record)
+        ):
+            continue
+        if re.search(rf"\b{re.sub(r'[0-9]', '[0-9]', re.escape(sought))}\b", element.record, re.IGNORECASE):
+            return Trouble(
+                Symptom.ASTRAY, f'the search was for "{sought}", and this is "{element.record}"', definite=True
+            )
     return None
 
 

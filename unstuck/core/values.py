@@ -17,6 +17,9 @@ def same_value(typed: str, shown: str) -> bool:
     """Whether `shown` is `typed`, allowing for a field's formatting of numbers, dates and codes."""
     if typed.split() == shown.split() or typed.casefold().split() == shown.casefold().split():
         return True
+    if ":" not in typed and _date(typed):
+        # A picker may add the day's start to a date.
+        shown = re.sub(r"[ T]00:00(:00)?$", "", shown.strip())
     ours, theirs = amounts(typed), amounts(shown)
     if ours & theirs:
         return _same_amount(typed, shown)

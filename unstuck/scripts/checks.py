@@ -53,7 +53,7 @@ class Check:
 
     @classmethod
     def of_read(cls, call: Call, result: Any) -> Check:
-        text = " ".join(map(str, result)) if isinstance(result, list) else result
+        text = " ".join(map(str, result)) if isinstance(result, list) and call.name != "all" else result
         words = text if text and isinstance(text, str) else call.finder.parsed.words if call.finder else ""
         return cls(call, words, not result, is_read=True)
 
@@ -164,10 +164,17 @@ def awaits_next_page(check: Check, progress: Progress) -> bool:
 def found_nothing(reads: list[Check]) -> bool:
     """It has counted or listed elements, got none, asserts nothing of that, and has looked at no error."""
     is_aware = any(
-        (each.is_read and each.is_asserted) or _looks_for_error(each.call.finder) or reports_error(each.words, "")
+        (each.is_read and each.is_asserted)
+        or _looks_for_error(each.call.finder)
+        or reports_error(each.words, "")
+        or _looks_for_alert(each)
         for each in reads
     )
     return not is_aware and any(each.negative and re.match("count|all", each.call.name) for each in reads)
+
+
+def _looks_for_alert(check: Check) -> bool:
+    return bool(check.call.finder and check.call.finder.parsed.role == "alert")
 
 
 def expects_success(wait: Wait) -> bool:

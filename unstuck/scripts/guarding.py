@@ -228,6 +228,8 @@ class Guard:
             self._failures.accept_unconfirmed()
         if self._failures.failure or call.failure:
             raise self._failures.failure or Stop("failed", call.failure)
+        with contextlib.suppress(Unresponsive, Interrupted):
+            await self._refuse_missing_data("the run fails")
         with contextlib.suppress(Unresponsive):
             await interpreter.finish()
 
@@ -253,7 +255,8 @@ class Guard:
             unguarded, self._unguarded = self._unguarded, set()
             await catching_up.catch_up(self._interpreter, call.page, unguarded)
             self._failures.refuse_repeat(progress)
-            await self._refuse_missing_data(progress)
+            if progress.traits.fills:
+                await self._refuse_missing_data(f"{progress.step} is not made")
             await self._interpreter.achieve(progress)
         except Stop as stop:
             incident = self._masked(incidents[-1]) if len(incidents) > self._incidents_before else None
@@ -273,13 +276,11 @@ class Guard:
         await self.answer(last, was_stuck=tracker.stuck_at is not None)
         return None
 
-    async def _refuse_missing_data(self, progress: Progress) -> None:
-        """A script that has found no rows, and has not looked for an error, is about to enter what it made of that."""
-        if not (progress.traits.fills and self.reads):
-            return
+    async def _refuse_missing_data(self, what: str) -> None:
+        """A script that has found no rows, and has not looked for an error, takes that for an answer."""
         checks = [*self.reads, *(Check.of_wait(each) for each in self._waits if each.has_passed)]
         if found_nothing(checks) and (why := await read_in_vain(self.world)):
-            raise Stop("failed", f"{progress.step} is not made, as the script has read no data: {why}", final=True)
+            raise Stop("failed", f"{what}, as the script has read no data: {why}", final=True)
 
     async def _hand_back(self, progress: Progress, tracker: OutcomeTracker, error: Exception) -> Call | None:
         """Playwright has raised its own error, or unstuck cannot judge the call."""

@@ -34,6 +34,7 @@ READS = ("inner_text", "inner_html", "text_content", "input_value", "get_attribu
 INSTANT_READS = (
     "is_visible",
     "count",
+    "all",
     "all_inner_texts",
     "all_text_contents",
     "content",
@@ -47,7 +48,7 @@ UNGUARDED = (
     *("dispatch_event", "drag_to", "drag_and_drop", "drop", "focus", "blur", "select_text", "set_files"),
     *("reload", "go_back", "go_forward", "set_content", "add_script_tag", "down", "up", "insert_text"),
 )
-Role = Literal["page", "close", "setup", "mock", "reply", "context", "launch"]
+Role = Literal["page", "close", "setup", "mock", "reply", "download", "context", "launch"]
 # Each with the classes and their methods. None stands for all of them.
 INTERCEPTED: tuple[tuple[Role, tuple[str, ...], tuple[str, ...] | None], ...] = (
     ("page", ("Page", "Frame", "Locator"), (*ACTIONS, *UNGUARDED, *WAITS, *READS, *INSTANT_READS)),
@@ -57,6 +58,7 @@ INTERCEPTED: tuple[tuple[Role, tuple[str, ...], tuple[str, ...] | None], ...] = 
     ("setup", ("Page", "BrowserContext"), ("route", "add_locator_handler", "expect_response", "clear_cookies")),
     ("mock", ("Route",), ("fulfill", "abort")),
     ("reply", ("Response",), ("json", "text")),
+    ("download", ("Download",), ("save_as",)),
     ("context", ("Browser",), ("new_context", "new_page")),
     ("launch", ("BrowserType",), ("launch", "launch_persistent_context")),
 )

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections.abc import Callable, Coroutine
+from pathlib import Path
 from typing import Any
 
+from playwright.async_api import Error
+
+from unstuck.agent.verify.files import wrong_file
 from unstuck.scripts import internals, launching, methods
 from unstuck.scripts.bridge import awaitable
 from unstuck.scripts.calls import Action, Call, Wait
@@ -116,6 +121,21 @@ def _on_reply(call: Call) -> None:
         guard.has_read_body = True
 
 
+async def _on_download(call: Call) -> None:
+    """An error or a login page is not saved under the file's name. A remote browser's file cannot be looked at."""
+    __tracebackhide__ = True
+    wrong = None
+    with contextlib.suppress(Error):
+        wrong = wrong_file(await awaitable(call.owner).path(), Path(call.arguments["path"]))
+    if wrong:
+        raise Error(f"{call.title}: unstuck: {wrong.seen}")
+    await call.as_written()
+
+
+def _guarded_download(call: Call) -> Coroutine[Any, Any, Any] | None:
+    return _on_download(call) if "path" in call.arguments and registry.guard_of(call.owner.page, create=False) else None
+
+
 # Given a call, each returns the coroutine that takes its place, or None to let it through.
 INTERCEPTORS: dict[Role, Callable[[Call], Coroutine[Any, Any, Any] | None]] = {
     "page": _on_page,
@@ -123,5 +143,6 @@ INTERCEPTORS: dict[Role, Callable[[Call], Coroutine[Any, Any, Any] | None]] = {
     "setup": _on_setup,
     "mock": _on_mock,
     "reply": _on_reply,
+    "download": _guarded_download,
     "context": launching.on_new_context,
 }

@@ -114,3 +114,25 @@ browser.close()"""
     with Site(_REFUSING) as site:
         done = execute(unstuck, write(unstuck.folder, body), site.url)
     assert (len(site.writes), "read no data" in done.stderr) == (writes, not writes), done.stderr
+
+
+@pytest.mark.parametrize(("look", "code"), [("", 1), ('expect(page.get_by_role("alert")).to_be_visible()', 0)])
+def test_a_script_that_found_no_rows_beside_an_error_has_not_done_its_job(unstuck, look, code):
+    body = f'page.goto(page.url + "none", wait_until="networkidle")\n{look}\nprint(page.locator("tr").all())\nbrowser.close()'
+    with Site(_REFUSING) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert (done.returncode, "read no data" in done.stderr) == (code, bool(code)), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("sent", "code"), [("<!doctype html><h1>An error occurred</h1>", 1), ("<!doctype-like,b\n", 0)]
+)
+def test_an_error_page_is_not_saved_as_the_download(unstuck, sent, code):
+    body = """
+with page.expect_download() as started:
+    page.click("a")
+started.value.save_as("out.csv")
+browser.close()"""
+    with Site({"/": "<a href=/a.csv download>Export</a>", "/a.csv": sent}) as site:
+        done = execute(unstuck, write(unstuck.folder, body), site.url)
+    assert (done.returncode, (unstuck.folder / "out.csv").exists()) == (code, not code), done.stderr
