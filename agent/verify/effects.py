@@ -9,6 +9,7 @@ from unstuck.agent.verify.messages import has_thanked, new_messages, tolerates
 from unstuck.agent.verify.page_errors import Complaint
 from unstuck.agent.verify.page_warnings import warn_of_trouble
 from unstuck.agent.verify.redirects import sent_elsewhere
+from unstuck.agent.verify.unmarked import unmarked_refusal
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
@@ -20,7 +21,7 @@ async def objection(world: World, progress: Progress) -> Trouble | None:
     """The page says no, and the next step does not check for that."""
     if lexicon.says(progress.next_asserts, "refusal"):
         return None
-    complaint = page_errors.in_page(world, progress) or await page_errors.unmarked(world, progress)
+    complaint = page_errors.in_page(world, progress) or await unmarked_refusal(world, progress)
     complaint = complaint or page_errors.nothing_went_through(progress) or await _asks_again(world, progress)
     if complaint := complaint or await page_errors.still_refused(world, progress):
         return complaint.as_trouble(definite=True)

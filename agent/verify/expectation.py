@@ -12,6 +12,7 @@ from unstuck.agent.verify.messages import negated
 from unstuck.agent.verify.page_errors import Complaint
 from unstuck.agent.verify.page_warnings import warn_of_trouble
 from unstuck.agent.verify.pending import pending_work
+from unstuck.agent.verify.unmarked import unmarked_refusal
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.view import View
 from unstuck.agent.world import World
@@ -55,15 +56,14 @@ async def _check_now(world: World, progress: Progress, expect: Condition) -> Tro
     if complaint and view.posted and view.is_short and dispatch.wrote:
         progress.note_objection(complaint.quote)
     elif dispatch.objection and not (view.posted or dispatch.reloaded or lexicon.says(expect.words, "success")):
-        return Complaint(
-            dispatch.objection, f'the page said "{dispatch.objection}", and moved on', is_unsure=True
-        ).as_trouble(definite=True)
+        seen = f'the page said "{dispatch.objection}", and moved on'
+        return Complaint(dispatch.objection, seen, is_unsure=True).as_trouble(definite=True)
     if _is_denied(expect.text, view, complaint):
         return (complaint or Complaint.in_page(view.text_lines[0])).as_trouble()
     if not await conditions.holds(world, expect, view):
         return complaint.as_trouble() if complaint else _unmet(progress, expect)
     is_weak = expect.text and not complaint and _proves_little(world, progress, expect.text)
-    if is_weak and (unmarked := await page_errors.unmarked(world, progress)):
+    if is_weak and (unmarked := await unmarked_refusal(world, progress)):
         return replace(unmarked, is_unsure=True).as_trouble(definite=True)
     is_new = _is_new(expect, dispatch, view)
     if is_new and expect.text:

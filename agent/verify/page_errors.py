@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.messages import (
-    affirms_verb_of,
     denies_something_of,
     denies_verb_of,
     has_submitted,
@@ -21,11 +20,10 @@ from unstuck.agent.verify.messages import (
     typed_values,
     untyped,
 )
-from unstuck.agent.verify.read_back import reading_of, typed_entries
 from unstuck.agent.view import Message
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
-from unstuck.core.language.words import holds_whole, is_a_sentence
+from unstuck.core.language.words import holds_whole
 from unstuck.core.safety.gate import acts
 from unstuck.core.task import Condition
 from unstuck.core.trace import Symptom
@@ -65,89 +63,14 @@ def in_page(world: World, progress: Progress) -> Complaint | None:
         return Complaint(invalid, f"the form is not valid: {invalid}", by_validation=True)
     if has_thanked(progress):
         return None
-    errors = [
-        each for each in new_messages(world, progress, progress.view.messages) if _is_error(world, progress, each)
-    ]
+    errors = [each for each in new_messages(world, progress, progress.view.messages) if is_error(world, progress, each)]
     line = _error_line(world, progress) if submitted and not errors and not _opens_tab(progress) else ""
-    complaint = _quoting(errors) or (Complaint.in_page(line) if line else _bare_page(world, progress))
+    complaint = quoting(errors) or (Complaint.in_page(line) if line else _bare_page(world, progress))
     if caution := _caution(world, progress):
         # Whatever its words, a warning does not show that nothing was written.
         is_unsure = all(each.warns for each in errors)
         complaint = replace(complaint, names_form=caution.names_form, is_unsure=is_unsure) if complaint else caution
     return None if complaint and len(errors) < 2 and _is_a_remark(progress, complaint.quote) else complaint
-
-
-async def unmarked(world: World, progress: Progress) -> Complaint | None:
-    """Text that is only red or worded as an error. This costs a call, so `expect` goes first."""
-    is_worth_asking = progress.view.posted or not progress.step.call
-    if not (has_submitted(world, progress) and _is_submit(progress) and is_worth_asking) or has_thanked(progress):
-        return None
-    frames = await world.session.call_all("unmarkedMessages", known=progress.made.lines)
-    found = [Message(**each) for frame, own in frames if frame == frames[0][0] or world.is_ours(frame) for each in own]
-    messages, errors = new_messages(world, progress, found), []
-    is_given_back = progress.wrote and _is_given_back(progress)
-    for message in messages:
-        is_sentence = bool(message.field) or is_a_sentence(message.text)
-        is_red = message.tone == "bad" and is_sentence and _stayed(progress) and _is_error(world, progress, message)
-        is_red = is_red and not await _is_review(world, progress, message)
-        said = untyped(world, progress, message.text)
-        # What follows the thanks is a remark.
-        is_given_back &= not opens_with_success(said)
-        is_worded = is_given_back and is_sentence and lexicon.says(said, "refusal")
-        if is_red or is_worded or (progress.wrote and lexicon.says(said, "error_page")):
-            errors.append(message)
-    if not errors and progress.wrote and (denial := _denial(world, progress, messages)):
-        return denial
-    return _quoting(errors) or (await _not_taken(world, progress, messages) if is_given_back else None)
-
-
-async def _is_review(world: World, progress: Progress, message: Message) -> bool:
-    """A page that the next step submits may remind in red that nothing is final yet."""
-    target, view = progress.upcoming[0].target if progress.upcoming else None, progress.view
-    if not (target and view.posted) or progress.step.call or view.subject == progress.made.before.subject:
-        return False
-    return not lexicon.says(message.text, "refusal") and any(
-        each.submits for each in await world.shown(target, "click")
-    )
-
-
-def _denial(world: World, progress: Progress, messages: Sequence[Message]) -> Complaint | None:
-    """As in "2 rows could not be imported", after Import."""
-    texts = [untyped(world, progress, each.text) for each in messages]
-    if any(map(opens_with_success, texts)):
-        return None
-    said = (each for each in texts if is_a_sentence(each) and denies_verb_of(each, progress.name))
-    return next(
-        (
-            replace(Complaint.in_page(each), is_unsure=True)
-            for each in said
-            if not re.search(r"\b(0|[Nn]o) \w+ \w+ not\b", each)
-        ),
-        None,
-    )
-
-
-async def _not_taken(world: World, progress: Progress, messages: Sequence[Message]) -> Complaint | None:
-    """A form that was empty has come back filled in, with something to say. That is a refusal in any language."""
-    entries = typed_entries(world)
-    said = [each for each in messages if is_a_sentence(untyped(world, progress, each.text))]
-    if not (said and entries) or any(each.was for each in entries) or any(each.tone == "good" for each in messages):
-        return None
-    # A preview, or the answer to a query, is read by the next step.
-    is_read_next = any(
-        each.verb in ("extract", "expect", "if", "download", "paginate") for each in progress.upcoming[:1]
-    )
-    if progress.step.call or is_read_next or (progress.upcoming and not acts(progress.name)):
-        return None
-    if any(affirms_verb_of(each.text, progress.name) for each in messages):
-        return None
-    for entry in entries:
-        if not entry.accepts(await reading_of(world, progress, entry) or ""):
-            return None
-    seen = (
-        f'the form came back filled in, and says "{said[0].text}". If that is its success, make it the step\'s `expect`'
-    )
-    return Complaint(said[0].text, seen, is_unsure=True)
 
 
 async def still_refused(world: World, progress: Progress) -> Complaint | None:
@@ -194,14 +117,14 @@ def red_banner(world: World, progress: Progress) -> Complaint | None:
         each for each in new_messages(world, progress, progress.view.messages) if each.tone == "bad" and not each.form
     ]
     name = progress.name
-    return _quoting([each for each in red if lexicon.says(each.text, "refusal") or holds_whole(each.text, name)])
+    return quoting([each for each in red if lexicon.says(each.text, "refusal") or holds_whole(each.text, name)])
 
 
 def refused_file(world: World, progress: Progress) -> Complaint | None:
     """A page checks a file as it is chosen, and may let its form be sent without it."""
     own = ("", progress.element.name if progress.element else "")
     said = new_messages(world, progress, progress.view.messages)
-    return _quoting([each for each in said if each.tone == "bad" and each.field in own])
+    return quoting([each for each in said if each.tone == "bad" and each.field in own])
 
 
 def _bare_page(world: World, progress: Progress) -> Complaint | None:
@@ -225,12 +148,12 @@ def _caution(world: World, progress: Progress) -> Complaint | None:
         if not (message.warns or denies_action) or opens_with_success(said):
             continue
         names_form = denies_action or denies_something_of(message.text, topic)
-        if names_form or _is_given_back(progress):
+        if names_form or is_given_back(progress):
             return replace(Complaint.in_page(message.text), names_form=names_form, is_unsure=True)
     return None
 
 
-def _is_given_back(progress: Progress) -> bool:
+def is_given_back(progress: Progress) -> bool:
     """The reply is the form's own page, and the task does not go on with the form as it does after "Show preview"."""
     may_preview = not acts(progress.name) and any(each.target for each in progress.upcoming[:1])
     return progress.view.posted and progress.view.subject == progress.made.before.subject and not may_preview
@@ -246,7 +169,7 @@ def is_tolerated_rejection(progress: Progress) -> bool:
     return not others and any(tolerates(progress, each) for each in said)
 
 
-def _is_submit(progress: Progress) -> bool:
+def is_submit(progress: Progress) -> bool:
     sent = progress.wrote or bool(progress.view.socket_sends)
     return sent or acts(progress.name) or bool(progress.made.element and progress.made.element.submits)
 
@@ -256,7 +179,7 @@ def _opens_tab(progress: Progress) -> bool:
     return bool(progress.made.element and progress.made.element.role == "tab" and not progress.made.element.submits)
 
 
-def _stayed(progress: Progress) -> bool:
+def stayed(progress: Progress) -> bool:
     return progress.view.posted or urlsplit(progress.view.url).path == urlsplit(progress.made.before.url).path
 
 
@@ -275,7 +198,7 @@ def _failed_validation(progress: Progress) -> str:
     return invalid[0] if invalid and not dispatch.wrote and progress.on_same_page and may_submit else ""
 
 
-def _is_error(world: World, progress: Progress, message: Message) -> bool:
+def is_error(world: World, progress: Progress, message: Message) -> bool:
     # A live form sends each value by socket to be checked, and marks the fields that are still to come.
     if message.form and not (progress.wrote or progress.traits.triggers):
         return False
@@ -283,21 +206,21 @@ def _is_error(world: World, progress: Progress, message: Message) -> bool:
         return False
     if message.tone and lexicon.says(untyped(world, progress, message.text), "refusal"):
         return True
-    if not (has_submitted(world, progress) and _is_submit(progress)):
+    if not (has_submitted(world, progress) and is_submit(progress)):
         return False
     match message.tone:
         case "bad":
             # A dialog that warns in red before anything is sent is asking, and not refusing.
-            return progress.wrote or (_stayed(progress) and (not message.in_dialog or bool(message.form)))
+            return progress.wrote or (stayed(progress) and (not message.in_dialog or bool(message.form)))
         case "alert":
-            return _stayed(progress) and not lexicon.says(message.text, "success", "loading", "asks_to_confirm")
+            return stayed(progress) and not lexicon.says(message.text, "success", "loading", "asks_to_confirm")
         case "suspect":
             # The form came back, or was never sent.
             return progress.view.posted or (progress.on_same_page and not progress.wrote)
     return False
 
 
-def _quoting(errors: Sequence[Message]) -> Complaint | None:
+def quoting(errors: Sequence[Message]) -> Complaint | None:
     """A summary such as "Correct the errors below" is followed by the fields' own messages."""
     said = {each.text: each for each in sorted(errors, key=lambda each: bool(each.field))}
     kept = [each for text, each in said.items() if not any(text != other and text in other for other in said)]
