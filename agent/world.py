@@ -55,11 +55,12 @@ class StepPictures(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Search:
-    """The last read that carried typed values: the document that it left, those values, and the control's name."""
+    """The last read that carried typed values: its document, those values, the control's name, and the headings."""
 
     doc: str = ""
     values: tuple[str, ...] = ()
     control: str = ""
+    subject: str = ""
 
 
 @dataclass(slots=True)

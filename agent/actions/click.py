@@ -19,10 +19,9 @@ class ClickAction(ElementAction):
     @property
     def submits(self) -> bool:
         element = self.element
-        leaves_page = element.href and "#" not in element.href
         # A radio button has cleared its neighbour by the time that its click can be checked.
         is_input = element.is_toggle and element.tag == "input"
-        return not (leaves_page or is_input or element.role == "option")
+        return not (element.leads_away or is_input or element.role == "option")
 
     async def check_element(self) -> Trouble | None:
         """A page that is still hydrating shows buttons that do nothing yet."""

@@ -81,9 +81,10 @@ function tiersFor(target, verb) {
   const fitting = () => fields().filter(FITS[verb] || (field => field.matches(FIELDS)));
   if (!words) return [FITS[verb] ? fitting : () => all(PRESSABLE)];
   const inputs = () => [...named(fitting(), words), ...target.widgets ? drivenWidgets(target.widgets, words) : []];
-  const [pressable, text] = [() => named(all(PRESSABLE), words).filter(control => FITS[verb] || !isNamelessToggle(control)), () => withText(words)];
+  const isOwnName = control => FITS[verb] || !isNamelessToggle(control);
+  const [pressable, text] = [() => named(all(PRESSABLE), words).filter(isOwnName), () => withText(words)];
   const others = () => named(all('[aria-label],[title],img[alt]').filter(element => !element.matches(CONTROLS)), words);
-  const [nearPressable, nearInputs, byCaption] = [() => nearlyNamed(all(PRESSABLE), target), () => nearlyNamed(fitting(), target), () => captioned(words, verb)].map(near);
+  const [nearPressable, nearInputs, byCaption] = [() => nearlyNamed(all(PRESSABLE), target).filter(isOwnName), () => nearlyNamed(fitting(), target), () => captioned(words, verb)].map(near);
   byCaption.byCaption = true;
   const groups = () => named(all('[role=group],[role=toolbar],[role=tablist]'), words).filter(group => choicesIn(group).length);
   if (verb === 'select') return [inputs, () => named(fields().filter(FITS.fill), words), groups, nearInputs, byCaption, pressable, nearPressable];
@@ -97,8 +98,9 @@ function tiersFor(target, verb) {
   if (verb === 'extract') return [inputs, () => named(all('output,[aria-label],[aria-labelledby]'), words), text, () => holdersOf(words).filter(e => holdsWhole(wordsIn(e), words))];
   if (target.label) return [inputs, pressable, others, nearInputs];
   const outsideTooltips = () => text().filter(e => verb !== 'click' || !closest(e, isTooltip));
+  const ownInputs = () => inputs().filter(field => !(isNamelessToggle(field) && isInClickableRow(field)));
   const countedHeadings = near(() => nearlyNamed(all(HEADINGS).filter(looksClickable), target));
-  return [pressable, () => [...text(), ...others()].filter(e => (roleOf(e) === 'clickable' || isInClickableRow(e)) && !e.closest('label')?.control), inputs, nearPressable, outsideTooltips, others, nearInputs, countedHeadings,
+  return [pressable, () => [...text(), ...others()].filter(e => roleOf(e) === 'clickable' && !e.closest('label')?.control), ownInputs, nearPressable, outsideTooltips, others, nearInputs, countedHeadings,
     near(() => target.turns_page ? arrowsNamed(words) : [])];
 }
 
@@ -189,7 +191,7 @@ function match(target, verb) {
 
 // A link that only jumps to the section which holds another match stands for that one.
 function withoutJumpLinks(elements) {
-  const landing = link => /^#./.test(link.getAttribute('href')) && document.getElementById(link.getAttribute('href').slice(1));
+  const landing = link => /^#./.test(link.getAttribute('href')) ? document.getElementById(link.getAttribute('href').slice(1)) : null;
   const jumps = link => landing(link) && !contains(landing(link), link) && elements.some(other => contains(landing(link), other) && !landing(other)?.contains(link));
   return elements.filter(link => !(link.matches('a:not([role],[data-toggle],[data-bs-toggle])') && jumps(link)));
 }

@@ -269,7 +269,7 @@ def _opt_out_controls(blocker: Blocker, boxes: list[Element], buttons: list[Elem
 
 def _leaves_page(control: Element) -> bool:
     """A link such as Back or Terms navigates away, whereas a "No thanks" link continues the flow."""
-    return bool(control.href) and "#" not in control.href and lexicon.says(control.name, "manage", "backward", "terms")
+    return control.leads_away and lexicon.says(control.name, "manage", "backward", "terms")
 
 
 def _signature(blocker: Blocker) -> tuple[object, ...]:

@@ -46,7 +46,7 @@ async def ways_to(scene: Scene, hidden: Element) -> Ways:
     neighbours = [
         each for each in neighbours if not lexicon.says(each.name, "forward", "backward") and not each.submits
     ]
-    neighbours = [each for each in neighbours if not each.href or "#" in each.href or each.expanded is not None]
+    neighbours = [each for each in neighbours if not each.leads_away or each.expanded is not None]
     openers = [each for each in elements(hidden.frame, found["openers"]) + neighbours if each.expanded is not True]
     if scene.progress.traits.reads:
         openers = [each for each in openers if each.role != "tab"]
@@ -140,6 +140,6 @@ async def _options(scene: Scene, advice: Advice) -> list[tuple[str, Element]]:
         found = await session.call_all("hoverables", words=target.within)
         ways = Ways(await row_openers(scene), [each for frame, records in found for each in elements(frame, records)])
     hovers, openers = [("hover", each) for each in ways.hovers[:4]], [("open", each) for each in ways.openers]
-    marked = any(each.expanded is False and (not each.href or "#" in each.href) for each in ways.openers)
+    marked = any(each.expanded is False and not each.leads_away for each in ways.openers)
     opens_first = (advice.names("how") or ["open" if marked else "hover"]) == ["open"]
     return openers + hovers if opens_first else hovers + openers

@@ -38,8 +38,10 @@ async def objection(world: World, progress: Progress) -> Trouble | None:
 async def _left_outside(world: World, progress: Progress) -> Complaint | None:
     """The login has led to a public page, which has a warning and still offers to sign in."""
     warning = next((each.text for each in new_messages(world, progress, progress.view.messages) if each.warns), "")
-    is_offered = warning and progress.name and await world.shown(Target(text=progress.name), "click")
-    return Complaint.in_page(warning) if is_offered else None
+    if not (warning and lexicon.says(progress.name, "sign_in")):
+        return None
+    offers = await world.shown(Target(text=progress.name), "click")
+    return Complaint.in_page(warning) if any(each.href and not each.record for each in offers) else None
 
 
 async def _asks_again(world: World, progress: Progress) -> Complaint | None:

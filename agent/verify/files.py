@@ -17,10 +17,15 @@ _PAGE = re.compile(r"\s*<(!doctype html|html|head|body|h1|div|form|meta|title|st
 _MAY_BE_HTML = (".html", ".htm", ".xhtml", ".xls", ".doc", "")
 # Files of these kinds are never JSON or XML, and never empty.
 _BINARY = (".pdf", ".xlsx", ".docx", ".pptx", ".ods", ".odt", ".zip", ".gz", ".png", ".jpg", ".jpeg")
+_NEVER_MARKUP = (*_BINARY, ".csv", ".tsv")
 _XML_ERROR = re.compile(r"\s*(<\?xml[^>]*>\s*)?<Error[\s>]")
 # The status and the first rows had been sent by then. A log has no markup around such a line.
 _PHP_CRASH = re.compile(r"<b>Fatal error</b>:([^<]*?) in <b>.* on line <b>\d+</b><br />\s*\Z", re.DOTALL)
 _START, _END = 20_000, 4000
+
+
+def is_never_a_page(wanted: Path) -> bool:
+    return wanted.suffix.lower() in _NEVER_MARKUP
 
 
 def wrong_file(received: Path, wanted: Path) -> Trouble | None:
@@ -38,7 +43,7 @@ def wrong_file(received: Path, wanted: Path) -> Trouble | None:
 
 
 def _web_page(start: str, suffix: str) -> Trouble | None:
-    if re.search(r"type=[\"']?password", start, re.IGNORECASE):
+    if re.search(r"<input[^>]+type=[\"']?password", start, re.IGNORECASE):
         return Trouble(Symptom.LOGIN_PAGE, "a login page came in place of the file", definite=True)
     heading = re.search(r"<(?:h1|title)[^>]*>([^<]*)", start, re.IGNORECASE)
     if suffix in _MAY_BE_HTML and not (heading and lexicon.says(heading[1], "error_page", "signed_out")):
@@ -58,4 +63,4 @@ def _error_in(start: str, suffix: str) -> str:
         return f'the error "{reading.message}"' if reading.message else "an error"
     if suffix in _BINARY and not start.strip():
         return "an empty reply"
-    return f"data that is no {suffix}" if is_data and suffix in (*_BINARY, ".csv", ".tsv") else ""
+    return f"data that is no {suffix}" if is_data and suffix in _NEVER_MARKUP else ""

@@ -121,7 +121,9 @@ def denies_verb_of(message: str, label: str) -> bool:
 
 
 def affirms_verb_of(message: str, label: str) -> bool:
-    return any(_uses_of_verb(message, label)) and not lexicon.says(message, "negation", "absence", "refusal")
+    return any(_uses_of_verb(message, label)) and not lexicon.says(
+        message, "negation", "absence", "refusal", "by_another"
+    )
 
 
 def _uses_of_verb(message: str, label: str) -> Iterator[tuple[str, str]]:

@@ -105,7 +105,8 @@ def nothing_went_through(progress: Progress) -> Complaint | None:
     worded = (
         line for line in progress.view.added if done and lexicon.says(line, "refusal") and not _TOTAL.fullmatch(line)
     )
-    said = " ".join(next(counted, next(worded, "")).split())
+    is_remark = has_thanked(progress, *(line for line in progress.view.added if line.endswith((".", "!"))))
+    said = " ".join(next(counted, "" if is_remark else next(worded, "")).split())
     if not (said and done) or any(done) or tolerates(progress, said):
         return None
     return replace(Complaint.in_page(said), is_unsure=True)

@@ -135,7 +135,7 @@ def done_already(world: World, progress: Progress, element: Element) -> Trouble 
 
 
 def _threatens_repeat(line: str) -> bool:
-    return lexicon.says(line, "once_more") and not lexicon.says(line, "negation")
+    return any(lexicon.says(each, "once_more") for each in line.split(". "))
 
 
 def _about(view: View, element: Element) -> RecordId:

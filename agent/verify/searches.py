@@ -23,7 +23,7 @@ async def opened_another(world: World, progress: Progress) -> Trouble | None:
     typed = (each.value for each in steps if each.verb in ("fill", "type") and each.value)
     sought = [each for each in typed if any(sent.kind == "read" and sent.request.carries(each) for sent in requests)]
     if sought or progress.wrote or not progress.on_same_page:
-        world.last_search = Search() if progress.wrote else Search(view.doc, tuple(sought), progress.name)
+        world.last_search = Search() if progress.wrote else Search(view.doc, tuple(sought), progress.name, view.subject)
     first = next((each for each in requests if each.document), None)
     if not (first and first.location and re.search(r"\d", urlsplit(view.url).path)):
         return None
@@ -45,12 +45,17 @@ async def acts_on_another(world: World, progress: Progress, element: Element) ->
     return await _denied(world, progress, record) if record else None
 
 
+def _sought_here(world: World, progress: Progress) -> tuple[str, ...]:
+    """A single-page app may have gone on to another list."""
+    search, view = world.last_search, progress.view
+    return search.values if (search.doc, search.subject) == (view.doc, view.subject) else ()
+
+
 def _only_contains(world: World, progress: Progress, shown: str) -> Trouble | None:
     """A search for "Dan Moore" also finds Jordan Moore, and one for INV-10 finds INV-100."""
-    search = world.last_search
-    for sought in (each for each in search.values if search.doc == progress.view.doc and not holds_whole(shown, each)):
+    for sought in (each for each in _sought_here(world, progress) if not holds_whole(shown, each)):
         # One word, or a number alone, may have been typed as a part on purpose.
-        is_name, is_code = sought.istitle() and " " in sought, re.fullmatch(r"[^\W\d]\S*\d", sought)
+        is_name, is_code = sought[:1].isupper() and " " in sought, re.fullmatch(r"[^\W\d]\S*\d", sought)
         pattern = rf"\w{re.escape(sought)}\b" if is_name else rf"\b{re.escape(sought)}\d"
         if (is_name or is_code) and re.search(pattern, shown, re.IGNORECASE) and not tolerates(progress, shown):
             return Trouble(Symptom.ASTRAY, f'the search was for "{sought}", and this is "{shown}"', definite=True)
@@ -59,8 +64,8 @@ def _only_contains(world: World, progress: Progress, shown: str) -> Trouble | No
 
 def _has_other_code(world: World, progress: Progress, element: Element) -> Trouble | None:
     """A search that forgives typing errors finds GB-40781 for GB-40718."""
-    search, row = world.last_search, f"{element.record} {element.neighbours}".casefold()
-    for sought in search.values if search.doc == progress.view.doc and element.record else ():
+    row = f"{element.record} {element.neighbours}".casefold()
+    for sought in _sought_here(world, progress) if element.record else ():
         if (
             not re.fullmatch(r"[^\W\d]\S*\d\d", sought)
             or sought.casefold() in row

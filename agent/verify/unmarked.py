@@ -36,13 +36,14 @@ async def unmarked_refusal(world: World, progress: Progress) -> Complaint | None
     found = [Message(**each) for frame, own in frames if frame == frames[0][0] or world.is_ours(frame) for each in own]
     messages = new_messages(world, progress, found)
     complaint = quoting(await _errors(world, progress, messages))
-    if (
-        complaint
-        or not progress.wrote
-        or any(opens_with_success(untyped(world, progress, each.text)) for each in messages)
-    ):
+    if complaint or not progress.wrote or any(_thanks(untyped(world, progress, each.text)) for each in messages):
         return complaint
     return _denial(world, progress, messages) or await _not_taken(world, progress, messages)
+
+
+def _thanks(said: str) -> bool:
+    """Not a total such as "Sent: 3", nor "It was saved by another user"."""
+    return opens_with_success(said) and not re.search(r":\s*\d+$", said) and not lexicon.says(said, "by_another")
 
 
 async def _errors(world: World, progress: Progress, messages: Sequence[Message]) -> list[Message]:
@@ -54,7 +55,7 @@ async def _errors(world: World, progress: Progress, messages: Sequence[Message])
         is_red = is_red and not await _is_reminder(world, progress, message)
         said = untyped(world, progress, message.text)
         # What follows the thanks is a remark.
-        may_refuse &= not opens_with_success(said)
+        may_refuse &= not _thanks(said)
         is_worded = may_refuse and is_sentence and lexicon.says(said, "refusal")
         if is_red or is_worded or (progress.wrote and lexicon.says(said, "error_page")):
             errors.append(message)

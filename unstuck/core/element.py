@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -61,6 +62,11 @@ class Element:
         return self.role in ("listbox", "radiogroup") or (
             self.role == "combobox" and self.tag not in ("input", "textarea")
         )
+
+    @property
+    def leads_away(self) -> bool:
+        """It is a link to a page or to an app's route, and not to an anchor."""
+        return bool(self.href) and not re.search("#(?![/!])", self.href)
 
     @property
     def is_toggle(self) -> bool:

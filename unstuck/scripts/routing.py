@@ -10,7 +10,7 @@ from typing import Any
 
 from playwright.async_api import Error
 
-from unstuck.agent.verify.files import wrong_file
+from unstuck.agent.verify.files import is_never_a_page, wrong_file
 from unstuck.scripts import internals, launching, methods
 from unstuck.scripts.bridge import awaitable
 from unstuck.scripts.calls import Action, Call, Wait
@@ -126,7 +126,9 @@ async def _on_download(call: Call) -> None:
     __tracebackhide__ = True
     wrong = None
     with contextlib.suppress(Error):
-        wrong = wrong_file(await awaitable(call.owner).path(), Path(call.arguments["path"]))
+        received, wanted = await awaitable(call.owner).path(), Path(call.arguments["path"])
+        # A test may download anything, an empty file too.
+        wrong = wrong_file(received, wanted) if is_never_a_page(wanted) and received.stat().st_size else None
     if wrong:
         raise Error(f"{call.title}: unstuck: {wrong.seen}")
     await call.as_written()
