@@ -10,7 +10,6 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.messages import tolerates
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
-from unstuck.core.language.dates import read_moment
 from unstuck.core.language.words import holds_whole
 from unstuck.core.trace import Symptom
 from unstuck.core.values import amounts, same_value
@@ -62,8 +61,10 @@ async def _is_lost(world: World, progress: Progress, entry: ReplayableAction, no
             and all(abs(a - b) > 1 for a in ours for b in theirs)
         )
     # The old value may be a default, as the 1 beside "Add to basket" is, or the mask of a secret.
-    has_new_row = any("\t" in line for line in progress.view.added)
-    if not lexicon.says(progress.name, "storing") or has_new_row or read_moment(typed) or re.search("[*•●]{3}", now):
+    has_new_row = progress.on_same_page and any("\t" in line for line in progress.view.added)
+    # A page lists a date in a form of its own.
+    is_date = re.search(r"\d[-./]\d+[-./]\d", typed)
+    if not lexicon.says(progress.name, "storing") or has_new_row or is_date or re.search("[*•●]{3}", now):
         return False
     return not holds_whole(
         await world.session.call(entry.element.frame if progress.on_same_page else None, "wholeText"), typed

@@ -109,7 +109,7 @@ def login_at(path, **shows):
 def verdict_on(request, view, *, button="Pay", has_confirm=False, signed_in=True):
     history = History()
     history.login = SimpleNamespace(url=f"{SITE}/login", start=f"{SITE}/login") if signed_in else None
-    network = SimpleNamespace(since=lambda mark: request.chain)
+    network = SimpleNamespace(failed_on_load=lambda write: False, since=lambda mark: request.chain)
     world = SimpleNamespace(history=history, session=SimpleNamespace(network=network))
     progress = start(Goal(Step("click", Target(text=button)), "1"))
     progress.note_dispatch(Dispatch(View(doc="form"), 0, Permit(Scope.ANYTHING), after=view))
