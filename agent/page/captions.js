@@ -122,7 +122,7 @@ function captioned(words, verb) {
   const captions = holdersOf(wanted).slice(0, 50).filter(holder => isSeen(holder) && says(holder) && (holder.closest(`${HEADINGS},[aria-expanded=true]:not(${FIELDS},[aria-haspopup])`) || isSwitchOfField(holder) || !closest(holder, `${CONTROLS},${NAVIGATION}`)));
   const found = captions.flatMap(caption => {
     const header = caption.closest('thead th,[role=columnheader],tr:not(:has(td)) > th');
-    const controls = (header ? controlsUnder(header, verb) : [(verb === 'fill' || verb === 'select') && !caption.closest('label') && fieldUnder(caption) || controlAfter(caption, verb) || (verb === 'fill' && soleFieldOfRow(caption))]).filter(Boolean);
+    const controls = (header ? controlsUnder(header, verb) : [(verb === 'fill' || verb === 'select') && !caption.closest('label') && fieldUnder(caption) || controlAfter(isSwitchOfField(caption) || caption, verb) || (verb === 'fill' && soleFieldOfRow(caption))]).filter(Boolean);
     controls.forEach(control => addedWords.set(control, additionTo(wanted, wordsIn(caption), {isField: true}) || ''));
     return controls;
   });

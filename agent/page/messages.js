@@ -163,7 +163,7 @@ function unmarkedMessages({known}) {
     if (text.length < 4 || !added.includes(text) || holder.closest(`${UNREAD},${PRESSABLE},label`) || isInMenu(holder)) continue;
     // Its line is new only by a neighbour, such as a total that has changed.
     if (!lines.includes(text) && replaced.some(line => line.includes(text))) continue;
-    if (isSeen(holder) && !isBadge(holder)) found.add(holder);
+    if (isSeen(holder) && !isBadge(holder) && ![...lineage(holder)].slice(0, 2).some(isPanelTitle)) found.add(holder);
   }
   const toneAround = holder => ({red: 'bad', green: 'good'})[huesAround(holder).find(hue => hue === 'red' || hue === 'green')] || '';
   return [...[...found].filter(holder => holder !== document.body).map(holder => ({...asMessage(holder, toneAround(holder)), is_weak: window !== top})), ...redFields()];
