@@ -289,7 +289,7 @@ class OutcomeTracker:
         if symptom is Symptom.WRITE_PENDING:
             # The script's own route may be holding the request, and for good.
             is_held = self._guard.intercepts and progress.made.age > self._world.policy.patience
-            return not (is_held or offers_next_target(progress))
+            return not (is_held or (offers_next_target(progress) and not self._is_reading_reply(progress)))
         if symptom in (Symptom.NO_EFFECT, Symptom.UNMET, Symptom.UNRESPONSIVE) or self._awareness.saw_failure:
             return False
         if symptom is Symptom.ASTRAY:
@@ -305,6 +305,11 @@ class OutcomeTracker:
             submits = acts(progress.name) or bool(progress.element and progress.element.submits)
             return submits and isinstance(self.call, End)
         return True
+
+    def _is_reading_reply(self, progress: Progress) -> bool:
+        """The page gets a reply's body a moment before we do, and may already show what comes next."""
+        writes = (each for each in self._world.session.network.since(progress.made.mark) if each.kind == "write")
+        return all(each.status and time.monotonic() - each.answered < 1 for each in writes)
 
     @property
     def _has_target_next(self) -> bool:
