@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +16,7 @@ from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import STILL_LOADING, Trouble
 from unstuck.agent.view import View
 from unstuck.agent.world import World, elements
-from unstuck.core.element import Element
+from unstuck.core.element import Element, without_anchor
 from unstuck.core.errors import TaskError
 from unstuck.core.language import lexicon
 from unstuck.core.language.words import normal
@@ -168,7 +167,7 @@ def _in_meant_layer(world: World, progress: Progress, shown: list[Element]) -> l
 
 
 def _route(url: str) -> str:
-    return re.split(r"\?|#(?![/!])", url)[0]
+    return without_anchor(url).partition("?")[0]
 
 
 def _without_idle_links(world: World, progress: Progress, shown: list[Element]) -> list[Element]:

@@ -27,10 +27,11 @@ async def objection(world: World, progress: Progress) -> Trouble | None:
         return complaint.as_trouble(definite=True)
     if trouble := sent_elsewhere(world, progress):
         return trouble
-    if is_login(world, progress) and progress.view.asks_for_password:
-        return Trouble(Symptom.OBJECTION, "the login form is still there")
-    if is_login(world, progress) and (complaint := await _left_outside(world, progress)):
-        return complaint.as_trouble(definite=True)
+    if is_login(world, progress):
+        if progress.view.asks_for_password:
+            return Trouble(Symptom.OBJECTION, "the login form is still there")
+        if complaint := await _left_outside(world, progress):
+            return complaint.as_trouble(definite=True)
     warn_of_trouble(world, progress)
     return None
 

@@ -32,10 +32,12 @@ async def reading_of(world: World, progress: Progress, entry: ReplayableAction) 
 
 async def not_kept(world: World, progress: Progress) -> Trouble | None:
     """Only an edit can be read back. A form that adds a record has empty fields, and is reset after its write."""
+    if not (progress.wrote and progress.traits.triggers):
+        return None
     view, entries = progress.view, typed_entries(world)
     is_edit = entries and all(each.was for each in entries) and progress.made.verdict.status != 201
     is_same_form = view.subject == progress.made.before.subject and not progress.made.reloaded
-    if not (progress.wrote and progress.traits.triggers and is_edit and is_same_form):
+    if not (is_edit and is_same_form):
         return None
     for entry in entries:
         now = await reading_of(world, progress, entry)

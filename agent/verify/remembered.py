@@ -48,9 +48,10 @@ def _answered_otherwise(world: World, progress: Progress, patterns: list[WritePa
     sentence = next((each for each in lines if is_a_sentence(untyped(world, progress, each))), "")
     if not sentence or has_thanked(progress, *lines) or any(tolerates(progress, each) for each in lines):
         return None
+    answer = _answer(progress, lines)
     for write in accepted_writes(world, progress):
         pattern = find_pattern(patterns, write.request, progress.made.permit.sources)
-        if pattern and answers.is_unlike((pattern.reply or {}).get("answer"), _answer(world, progress)):
+        if pattern and answers.is_unlike((pattern.reply or {}).get("answer"), answer):
             seen = f'the page says "{sentence}", and not what it has always said after this write'
             return Trouble(Symptom.OBJECTION, seen, definite=True, quote=sentence, is_unsure=True)
     return None
@@ -65,9 +66,9 @@ def _said(world: World, progress: Progress) -> list[str]:
     ]
 
 
-def _answer(world: World, progress: Progress) -> answers.Answer:
+def _answer(progress: Progress, lines: list[str]) -> answers.Answer:
     sources = progress.made.permit.sources
-    return answers.answer_of(_said(world, progress), [sources.record, *sources.values])
+    return answers.answer_of(lines, [sources.record, *sources.values])
 
 
 def _difference(progress: Progress, known: shapes.Shape, write: Exchange) -> str:
@@ -95,7 +96,7 @@ def remember_writes(world: World, progress: Progress, writes: list[Exchange]) ->
         # Where `confirm` had to be asked, the reply is no example of success.
         reply = old.reply if old else None
         if reply or not dispatch.confirmed:
-            answer = answers.learn((reply or {}).get("answer"), _answer(world, progress))
+            answer = answers.learn((reply or {}).get("answer"), _answer(progress, _said(world, progress)))
             reply = {**shapes.learn(reply, _shape(write)), "answer": answer}
         patterns = with_pattern(patterns, old, replace(old.merged(new) if old else new, reply=reply))
     world.writes.remember(origin_of(dispatch.before.url), key, patterns)

@@ -10,6 +10,11 @@ FIELD_ROLES = frozenset({"textbox", "searchbox", "spinbutton", "combobox", "list
 TOGGLE_ROLES = frozenset({"checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"})
 
 
+def without_anchor(url: str) -> str:
+    """An anchor such as #collapse-41 is a place in a page, and often generated. A route such as #/orders is kept."""
+    return re.sub(r"#(?![/!]).*", "", url)
+
+
 @dataclass(frozen=True, slots=True)
 class Element:
     # Its handle in the page, valid until the next navigation.
@@ -66,7 +71,7 @@ class Element:
     @property
     def leads_away(self) -> bool:
         """It is a link to a page or to an app's route, and not to an anchor."""
-        return bool(self.href) and not re.search("#(?![/!])", self.href)
+        return bool(self.href) and without_anchor(self.href) == self.href
 
     @property
     def is_toggle(self) -> bool:

@@ -163,14 +163,15 @@ def awaits_next_page(check: Check, progress: Progress) -> bool:
 
 def found_nothing(reads: list[Check]) -> bool:
     """It has counted or listed elements, got none, asserts nothing of that, and has looked at no error."""
-    is_aware = any(
+    if not any(each.negative and re.match("count|all", each.call.name) for each in reads):
+        return False
+    return not any(
         (each.is_read and each.is_asserted)
         or _looks_for_error(each.call.finder)
         or reports_error(each.words, "")
         or _looks_for_alert(each)
         for each in reads
     )
-    return not is_aware and any(each.negative and re.match("count|all", each.call.name) for each in reads)
 
 
 def _looks_for_alert(check: Check) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from unstuck.core.element import TOGGLE_ROLES, Element
+from unstuck.core.element import TOGGLE_ROLES, Element, without_anchor
 from unstuck.core.language import risk
 from unstuck.core.language.records import RecordId, Sameness, compare_records, in_wanted_row
 from unstuck.core.language.synonyms import Comparison, compare, expanded, significant
@@ -70,11 +70,6 @@ def _address(href: str) -> str:
     path, _, query = place.partition("?")
     kept = [part for part in query.split("&") if part and _selects_page(part.partition("=")[0])]
     return (path.rstrip("/") or path) + ("?" + "&".join(sorted(kept)) if kept else "") + (fragment and f"#{fragment}")
-
-
-def _without_anchor(element: Element) -> str:
-    """An anchor such as #collapse-41 is often generated, where a route is not."""
-    return re.sub(r"#(?![/!]).*", "", address(element))
 
 
 def same_address(one: Element, other: Element) -> bool:
@@ -152,7 +147,7 @@ def _another_record(wanted: Element, candidate: Element) -> str | None:
 
 def _another_address(wanted: Element, candidate: Element) -> str | None:
     # The host is left out, so that a port is not mistaken for a record's id.
-    ours, theirs = (re.sub(r"^[^/?#]*[.:][^/?#]*/", "/", _without_anchor(each)) for each in (wanted, candidate))
+    ours, theirs = (re.sub(r"^[^/?#]*[.:][^/?#]*/", "/", without_anchor(address(each))) for each in (wanted, candidate))
     if compare_records(RecordId(address=ours), RecordId(address=theirs)) is Sameness.DIFFERENT:
         return "its URL has a different number"
     return None
