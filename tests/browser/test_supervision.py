@@ -57,3 +57,16 @@ def test_the_watchdog_is_replaced_when_it_dies_and_ends_a_run_that_hangs(unstuck
     assert (result["status"], result["outputs"]) == ("needs_human", {"total": "Total 7"})
     assert "watchdog" in result["reason"] and result["in_doubt"][0]["step"] == 2
     assert json.loads(Path(result["folder"], "result.json").read_text())["steps"][0]["status"] == "passed"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_run_uses_the_driver_that_it_started_before_anything_else(unstuck):
+    with Site({"/": SAVE, "POST /save": {"delay": 2}}) as site:
+        task = unstuck.write(site, "[{extract: total, from: {css: h1}}, {click: Save, expect: Saved}]")
+        with unstuck.start("run", task) as run:
+            assert any("extract" in line for line in run.stderr)
+            children = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+            is_driver = [b"run-driver" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in children]
+            run.communicate(timeout=60)
+    # The other is the watchdog, which a driver that was started on demand would follow.
+    assert (is_driver, run.returncode) == ([True, False], 0)

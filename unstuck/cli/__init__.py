@@ -32,7 +32,7 @@ def main() -> None:
 
 
 def _dispatch(arguments: list[str]) -> None:
-    if arguments[:1] == ["exec"]:
+    if arguments[:1] in (["exec"], ["run"]):
         from unstuck.scripts import early_driver
 
         early_driver.start()

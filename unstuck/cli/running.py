@@ -92,6 +92,7 @@ def run(
     from unstuck.heartbeat import Heartbeat
     from unstuck.options import Options
     from unstuck.prompt import operator_named
+    from unstuck.scripts import early_driver
 
     asker = operator_named(operator or _default_operator())
     parts, pauses = flags.parts(without), None
@@ -126,7 +127,7 @@ def run(
         len(jobs), compact=workers > 1 or jobs.are_rows, as_json=as_json, junit=junit, table=results
     )
     try:
-        with with_page(options, watch=watch) as options, reporter.reporting():
+        with early_driver.offered(), with_page(options, watch=watch) as options, reporter.reporting():
             heartbeat = Heartbeat(options, jobs.first.policy, as_json=as_json)
             batch = Batch(jobs, options, BatchLimits(workers, per_site, rate), reporter, heartbeat.listener)
             asyncio.run(_until_stopped(batch, heartbeat))

@@ -1,6 +1,6 @@
-"""Starts Playwright's driver before `exec` has loaded anything, since the script would wait a third of a second for it.
+"""Starts Playwright's driver before the command has loaded anything, which saves a wait of a third of a second.
 
-The script gets that process only if it would have started the very same one.
+A script or a task gets that process only if it would have started the very same one.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ class EarlyDriver:
     stdout: asyncio.StreamReader
 
     def __init__(self, command: Sequence[str], env: Mapping[str, str]) -> None:
-        self.traits = _traits(command, env)
+        self.started_as, self.inherited = (list(command), env), _inherited()
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env)
 
     async def adopt(self) -> EarlyDriver:
@@ -66,13 +66,13 @@ def offered() -> Iterator[None]:
 
     async def adopt_or_spawn(*command: Any, **options: Any) -> Any:
         asyncio.create_subprocess_exec = spawn
-        if _waiting and options.get("stderr") == 2 and _waiting[0].traits == _traits(command, options.get("env")):
+        if _waiting and options.get("stderr") == 2 and _waiting[0].started_as == (list(command), options.get("env")):
             return await _waiting.pop().adopt()
         _discard()
         return await spawn(*command, **options)
 
     # The swap is for the whole process, and so is the reading of its umask.
-    if _waiting and threading.active_count() == 1:
+    if _waiting and threading.active_count() == 1 and _waiting[0].inherited == _inherited():
         asyncio.create_subprocess_exec = adopt_or_spawn
     else:
         _discard()
@@ -83,10 +83,9 @@ def offered() -> Iterator[None]:
             asyncio.create_subprocess_exec = spawn
 
 
-def _traits(command: Sequence[str], env: Mapping[str, str] | None) -> tuple[object, ...]:
-    """What a process is started with, and what it inherits."""
+def _inherited() -> tuple[object, ...]:
     os.umask(umask := os.umask(0o077))
-    return list(command), env, os.getcwd(), os.geteuid(), os.getpgrp(), umask  # noqa: PTH109
+    return os.getcwd(), os.geteuid(), os.getpgrp(), umask  # noqa: PTH109
 
 
 def _discard() -> None:
