@@ -34,6 +34,8 @@ class Goal:
     row: Mapping[str, str] = field(default_factory=dict)
     in_loop: bool = False
     upcoming: tuple[Step, ...] = ()
+    # The words that end the `repeat` which it is in.
+    until: str = ""
     # The item of the innermost `for_each`.
     item: object = None
     # False where the action is only meant to open or show something, as when it is redone.

@@ -213,7 +213,7 @@ class History:
         ):
             # An app may show another page in the same document. A login is never redone as a way back to it.
             self.checkpoint, self.previous = Checkpoint(arrival.url, arrival.doc, arrival.heading), None
-        elif action not in checkpoint.actions and action.traits.replayable:
+        elif action not in checkpoint.actions and action.traits.replayable and not self._only_leads_here(action):
             self._append(action)
 
     def release(self, view: View, action: ReplayableAction, name: str, *, is_local: bool) -> None:
@@ -242,6 +242,10 @@ class History:
     def accept(self, action: ReplayableAction, view: View) -> None:
         """What the page has made of the action's value stands."""
         action.doc, action.reading = view.doc, view.held.get(action.key)
+
+    def _only_leads_here(self, action: ReplayableAction) -> bool:
+        """Loading the checkpoint does all that this link did."""
+        return action.followed_link and not self.checkpoint.actions and action.element.href == self.checkpoint.url
 
     def _leave(self, action: ReplayableAction, arrival: Arrival) -> None:
         left = self.checkpoint

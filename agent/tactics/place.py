@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from unstuck.agent.history import SIGNED_IN, Arrival, ReplayableAction
+from unstuck.agent.loading import risk_of_loading
 from unstuck.agent.page_health import signs_of_lapsed_login
 from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene
@@ -64,11 +65,24 @@ async def sign_in(scene: Scene, advice: Advice) -> Remedy | None:
         if address := _page_after_write(world, progress):
             world.history.follow(Arrival("", address))
         progress.note_reload()
+    elif address := _link_out_of_reply(world, progress):
+        world.history.follow(Arrival("", address))
+        progress.note_reload()
     elif not authorize_retry(world, progress):
         return None
     return Remedy(
         "sign in again by the task's own steps, and return", gives_up=(SIGNED_IN, world.history.checkpoint.fact)
     )
+
+
+def _link_out_of_reply(world: World, progress: Progress) -> str:
+    """The reply to a POST cannot be loaded again, but the address of the link that was followed from it can."""
+    link = progress.dispatch and progress.dispatch.element
+    if not (link and link.leads_away and world.history.checkpoint.posted) or progress.wrote:
+        return ""
+    first = next((each for each in world.session.network.since(progress.made.mark) if each.document), None)
+    is_followed = first and first.url == link.href
+    return link.href if is_followed and not risk_of_loading(world, progress, link.href) else ""
 
 
 def _page_after_write(world: World, progress: Progress) -> str:

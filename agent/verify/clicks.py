@@ -7,6 +7,7 @@ from typing import Any
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.messages import has_thanked, tolerates
+from unstuck.agent.verify.page_errors import is_submit
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
@@ -35,7 +36,7 @@ async def quiet_click(world: World, progress: Progress, element: Element) -> Tro
 def _sent_nothing(world: World, progress: Progress, requests: list[Exchange]) -> Trouble | None:
     """The task ends here, and its last click was to send something. The page has kept it, and only says something."""
     view, session, dispatch = progress.view, world.session, progress.made
-    if progress.step.call or progress.step.optional or not (acts(progress.name) and view.added):
+    if progress.step.call or progress.step.optional or not (is_submit(progress) and view.added):
         return None
     has_left = any(each.kind != "noise" for each in requests) or view.tally["handed"] or session.downloads
     has_moved = view.url != dispatch.before.url or view.size < dispatch.before.size

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify import page_errors
+from unstuck.agent.view import View
 from unstuck.agent.world import World
 from unstuck.core.language.words import holds_whole
 from unstuck.core.trace import Symptom
@@ -28,6 +29,18 @@ def sent_elsewhere(world: World, progress: Progress) -> Trouble | None:
     is_aside = not (f"{shown}/".startswith(f"{asked}/") or progress.step.call)
     complaint = page_errors.red_banner(world, progress) if is_aside else None
     return complaint.as_trouble(definite=True) if complaint else None
+
+
+def held_at_password_form(world: World, view: View) -> Trouble | None:
+    """A site that wants a new password shows that form in the place of every page. What it lacks says nothing."""
+    dispatch = world.last and world.last.dispatch
+    if not (dispatch and world.history.login and view.passwords and view.is_short):
+        return None
+    first = next((each for each in world.session.network.since(dispatch.mark) if each.document), None)
+    if not (first and first.location) or (asked := urlsplit(first.url).path) == (shown := urlsplit(view.url).path):
+        return None
+    seen = f'{asked} led to {shown}, "{view.heading}", which asks for a password'
+    return Trouble(Symptom.OBJECTION, seen, definite=True)
 
 
 def _fell_back(world: World, progress: Progress) -> Trouble | None:

@@ -48,6 +48,9 @@ def _answered_otherwise(world: World, progress: Progress, patterns: list[WritePa
     sentence = next((each for each in lines if is_a_sentence(untyped(world, progress, each))), "")
     if not sentence or has_thanked(progress, *lines) or any(tolerates(progress, each) for each in lines):
         return None
+    # The task knows of this answer, as it does of a queue's "Nothing left".
+    if any(each and each.casefold() in sentence.casefold() for each in (progress.goal.until, progress.next_asserts)):
+        return None
     answer = _answer(progress, lines)
     for write in accepted_writes(world, progress):
         pattern = find_pattern(patterns, write.request, progress.made.permit.sources)

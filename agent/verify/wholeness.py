@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from unstuck.agent.progress import Progress
 from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.messages import tolerates
+from unstuck.agent.verify.redirects import held_at_password_form
 from unstuck.agent.world import World
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
@@ -94,8 +95,12 @@ def failed_to_load(world: World, progress: Progress, around: Surroundings, value
 
 async def read_in_vain(world: World) -> str:
     """Why a script that has just counted nothing on the page has learned nothing by that, if it has not."""
-    here = world.session.page.url
-    failed = [each for each in _data(world.session.network.failed_reads()) if is_same_site(each.url, here)]
+    view = await world.look()
+    if view.error and (view.status >= 400 or view.failure):
+        return view.error
+    if held := held_at_password_form(world, view):
+        return held.seen
+    failed = [each for each in _data(world.session.network.failed_reads()) if is_same_site(each.url, view.url)]
     said = failed and (await Surroundings.of(world, None)).failure
     return f'{failed[-1].failure}, and the page says "{said}"' if said else ""
 

@@ -120,7 +120,9 @@ class Interpreter:
         row = {name: value for name, value in flatten(self.run.names).items() if not redactor.holds_secret(value)}
         step = expand_step(part or written, self.run.names)
         item = self.run.options.item if at.item is None else at.item
-        goal = Goal(step, at.path, number, key, row, at.in_loop, at.upcoming, item, listing=at.listing, rest=at.rest)
+        goal = Goal(
+            step, at.path, number, key, row, at.in_loop, at.upcoming, at.until, item, listing=at.listing, rest=at.rest
+        )
         return goal if part else replace(goal, written=written)
 
     def start(self, written: Step, at: Position, part: Step | None = None) -> Progress:

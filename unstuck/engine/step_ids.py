@@ -110,6 +110,7 @@ class Position:
     # The item of the innermost `for_each`.
     item: object = None
     listing: Listing | None = None
+    until: str = ""
     rest: Sequence[tuple[Step, str]] = ()
 
     def child(self, segment: object) -> Position:

@@ -124,6 +124,36 @@ def test_a_script_that_found_no_rows_beside_an_error_has_not_done_its_job(unstuc
     assert (done.returncode, "read no data" in done.stderr) == (code, bool(code)), done.stderr
 
 
+_SIGN_IN = 'page.get_by_label("User").fill("kim")\npage.get_by_label("Password").fill("sesame")\npage.click("button")'
+_COUNT = 'page.goto(sys.argv[1] + "/{}")\nprint(page.locator("tr").count())'
+
+
+@pytest.mark.parametrize(
+    ("body", "says"),
+    [
+        (f"{_SIGN_IN}\n{_COUNT.format('rota')}", "which asks for a password"),
+        (f"{_SIGN_IN}\n{_COUNT.format('closed')}", "status 403"),
+        (f"{_SIGN_IN}\n{_COUNT.format('latest')}", ""),
+        (f"{_COUNT.format('home')}\n{_SIGN_IN}", ""),
+    ],
+    ids=["an expired password", "a refused page", "an empty list behind a redirect", "a check for a login"],
+)
+def test_a_count_of_nothing_is_no_answer_on_a_page_that_stands_in_for_the_list(unstuck, body, says):
+    pages = {
+        "/": "<form method=post><label>User <input></label><label>Password <input type=password></label><button>Log in</button>",
+        "POST /": {"write": False, "redirect": "/week"},
+        "/week": "<h1>This week</h1><table></table>",
+        "/latest": {"redirect": "/week"},
+        "/home": {"redirect": "/"},
+        "/rota": {"redirect": "/renew"},
+        "/renew": "<h1>Neues Kennwort</h1><input type=password><input type=password><button>Ändern</button>",
+        "/closed": {"status": 403, "body": "<h1>Nein</h1>"},
+    }
+    with Site(pages) as site:
+        done = execute(unstuck, write(unstuck.folder, f"{body}\nbrowser.close()"), site.url)
+    assert (done.returncode, says in done.stderr) == (int(bool(says)), True), done.stderr
+
+
 @pytest.mark.parametrize(
     ("sent", "code"), [("<!doctype html><h1>An error occurred</h1>", 1), ("<!doctype-like,b\n", 0)]
 )

@@ -20,6 +20,7 @@ from unstuck.metacog.monitor import LoopMonitor
 
 async def _repeat(interpreter: Interpreter, step: Step, at: Position) -> None:
     rounds = _Rounds(interpreter.run.world, step)
+    at = replace(at, until=(step.condition and step.condition.text) or "")
     for number in range(step.times) if step.times is not None else itertools.count():
         rounds.begin()
         with interpreter.round():
