@@ -21,7 +21,9 @@ def risk_of_loading(world: World, progress: Progress, url: str) -> str | None:
 
 
 def may_act(world: World, progress: Progress, url: str) -> bool:
-    return may_name_operation(url) and not world.gate.was_asked_for(url) and not _is_page(world, progress, url)
+    link = progress.dispatch and progress.dispatch.element
+    label = link.name if link and link.href == url else ""
+    return may_name_operation(url, label) and not world.gate.was_asked_for(url) and not _is_page(world, progress, url)
 
 
 def _is_page(world: World, progress: Progress, url: str) -> bool:

@@ -12,15 +12,19 @@ _VERSION = re.compile(r"v\d")
 _NOT_IDS = frozenset({"page", "p", "v", "t", "_", "offset", "start", "limit", "size", "per_page"})
 
 
-def may_name_operation(url: str) -> bool:
-    """A record together with a word, as in /invoices/7/issue and ?do=issue&id=7. The word may be in any language."""
+def may_name_operation(url: str, label: str = "") -> bool:
+    """A record together with a word, as in /invoices/7/issue and ?do=issue&id=7. The word may be in any language.
+
+    /issue/7 has the form of any record's page, so it counts only behind a link whose whole `label` is in it.
+    """
     parts = urlsplit(url)
     is_id = [path_pattern(each) == "*" and not _VERSION.fullmatch(each) for each in parts.path.split("/") if each]
     values = [value for name, value in parse_qsl(parts.query) if name not in _NOT_IDS]
     names_record = any(is_id[-1:]) or any(path_pattern(value) == "*" for value in values)
-    return is_id[-2:] == [True, False] or (
-        names_record and any(value.isidentifier() and path_pattern(value) != "*" for value in values)
-    )
+    has_word = any(value.isidentifier() and path_pattern(value) != "*" for value in values)
+    own = set(tokens(label))
+    has_label = bool(own) and all(map(str.isalpha, own)) and own <= set(tokens(unquote(parts.path)))
+    return is_id[-2:] == [True, False] or (names_record and (has_word or has_label))
 
 
 def is_same_site(url: str, other: str) -> bool:
