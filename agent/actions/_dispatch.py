@@ -74,7 +74,7 @@ def start_options(world: World, progress: Progress, *, submits: bool, guarded: b
     element, expect, sets_value = progress.element, progress.step.expect, progress.traits.sets_value
     return {
         "id": next(_ids),
-        "lines": submits and (not expect or (expect.text or "\0").casefold() in progress.view.subject.casefold()),
+        "lines": submits,
         "text": expect and expect.text,
         "submits": submits,
         "ref": element.ref if element and (guarded or sets_value) else None,

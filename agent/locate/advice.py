@@ -55,8 +55,8 @@ def _as_yaml(target: Target) -> str:
     return f"{{text: {text}, in: {json.dumps(target.within, ensure_ascii=False)}}}" if target.within else text
 
 
-def telling_apart(shown: Sequence[Element]) -> str:
-    """For each match, the key that selects it and what it is."""
+def telling_apart(shown: Sequence[Element], meant: Sequence[Element]) -> str:
+    """For each match that may be `meant`, the key that selects it and what it is."""
     places = Counter(place for each in shown for place in {each.record, each.section})
     roles = Counter(each.role for each in shown)
 
@@ -68,15 +68,22 @@ def telling_apart(shown: Sequence[Element]) -> str:
             if roles[each.role] == 1 and each.role not in ("text", "clickable")
             else f"nth: {number}"
         )
-        where = "in the dialog" if each.in_modal else "in the navigation" if each.in_nav else _position(each, shown)
-        return f"`{key}` for the {each} {where}"
+        return f"`{key}` for the {each} {_position(each, shown)}"
 
-    return ", ".join(option(number, each) for number, each in enumerate(shown[:_MOST], 1))
+    return ", ".join(option(shown.index(each) + 1, each) for each in meant[:_MOST])
 
 
 def _position(element: Element, shown: Sequence[Element]) -> str:
+    others = [each for each in shown if each is not element]
+    if element.in_modal and not any(each.in_modal for each in others):
+        return "in the dialog"
+    if element.in_nav and not any(each.in_nav for each in others):
+        return "in the navigation"
+    if alias := next((name for name in element.aliases if all(name not in each.aliases for each in others)), ""):
+        return f'that is also called "{alias[:40]}"'
     if element.href and sum(each.href == element.href for each in shown) == 1:
         return f"to {element.href.split('/', 3)[-1][:60] or '/'}"
-    if sum(each.neighbours == element.neighbours for each in shown) == 1:
-        return f'beside "{element.neighbours.replace(element.name, "").strip()[:40]}"'
+    beside = element.neighbours.replace(element.name, "").strip()
+    if beside and all(each.neighbours != element.neighbours for each in others):
+        return f'beside "{beside[:40]}"'
     return f"at {element.box[0]:.0f}, {element.box[1]:.0f}"

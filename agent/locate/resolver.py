@@ -75,7 +75,7 @@ async def _in_tab(
     if step.shape == "all":
         return Match(shown[0])
     if not (chosen := shown[target.nth - 1] if target.nth else _single(world, progress, shown)):
-        return _ambiguous(target, shown)
+        return _ambiguous(target, shown, _in_meant_layer(world, progress, shown))
     reply = dict(replies)[chosen.frame]
     if reply.get("added") and (doubt := _doubt_of_near_match(world, progress, target, chosen)):
         return doubt
@@ -119,8 +119,8 @@ def _not_shown(target: Target, replies: Replies) -> Trouble:
     return Trouble(Symptom.MISSING, f"nothing on the page matches {target}")
 
 
-def _ambiguous(target: Target, shown: list[Element]) -> Trouble:
-    seen = f"{len(shown)} different elements match {target}: add {telling_apart(shown)}"
+def _ambiguous(target: Target, shown: list[Element], meant: list[Element]) -> Trouble:
+    seen = f"{len(shown)} different elements match {target}: add {telling_apart(shown, meant)}"
     return Trouble(Symptom.AMBIGUOUS, seen, elements=tuple(shown))
 
 
@@ -147,6 +147,10 @@ def _single(world: World, progress: Progress, shown: list[Element]) -> Element |
     shown = _in_meant_layer(world, progress, shown)
     if progress.traits.clicks:
         shown = _without_idle_links(world, progress, shown)
+    # The list beside an amount chooses its unit.
+    typed = [each for each in shown if not each.is_list]
+    if progress.traits.fills and len(typed) == 1 and len({(each.record, each.section) for each in shown}) == 1:
+        return typed[0]
     if progress.step.shape == "from" and not shown[0].is_field and len({each.name for each in shown}) == 1:
         return shown[0]
     if len(shown) == 1 or (shown[0].effect and len({each.effect for each in shown}) == 1):

@@ -120,7 +120,9 @@ function captioned(words, verb) {
   // In a bulk edit, the box that turns a field on is also its caption.
   const isSwitchOfField = holder => (verb === 'fill' || verb === 'select') && holder.closest('[role=checkbox],[role=switch],button:has([role=checkbox],[role=switch])');
   const captions = holdersOf(wanted).slice(0, 50).filter(holder => isSeen(holder) && says(holder) && (holder.closest(`${HEADINGS},[aria-expanded=true]:not(${FIELDS},[aria-haspopup])`) || isSwitchOfField(holder) || !closest(holder, `${CONTROLS},${NAVIGATION}`)));
-  const found = captions.flatMap(caption => {
+  // Where markup does tie one, as a label does a list's button, a column of that name is not meant.
+  const tied = captions.filter(caption => caption.closest('label')?.control && controlAfter(caption, verb));
+  const found = captions.filter(caption => !(tied.length && caption.closest('th,[role=columnheader]')) || tied.includes(caption)).flatMap(caption => {
     const header = caption.closest('thead th,[role=columnheader],tr:not(:has(td)) > th');
     const controls = (header ? controlsUnder(header, verb) : [(verb === 'fill' || verb === 'select') && !caption.closest('label') && fieldUnder(caption) || controlAfter(isSwitchOfField(caption) || caption, verb) || (verb === 'fill' && soleFieldOfRow(caption))]).filter(Boolean);
     controls.forEach(control => addedWords.set(control, additionTo(wanted, wordsIn(caption), {isField: true}) || ''));

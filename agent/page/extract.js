@@ -17,7 +17,9 @@ function hasTextOutOfSight(element) {
 
 // The text that a sighted person reads: none that is only for screen readers, and no names of icons.
 function visibleText(element, text = element.innerText ?? element.textContent) {
-  const unseen = element.firstElementChild ? [...element.querySelectorAll('*')].filter(node => node.innerText && (node.matches(`${ICON_FONT},[role=tooltip]`) || isForScreenReaders(node) || hasTextOutOfSight(node))) : [];
+  // What is not laid out has no words in the text, and would take out their like.
+  const isInText = node => node.innerText && (node.closest('select') || node).checkVisibility();
+  const unseen = element.firstElementChild ? [...element.querySelectorAll('*')].filter(node => isInText(node) && (node.matches(`${ICON_FONT},[role=tooltip]`) || isForScreenReaders(node) || hasTextOutOfSight(node))) : [];
   const range = new Range();
   for (const node of unseen.filter(each => !unseen.some(outer => outer !== each && outer.contains(each))).reverse()) {
     // The same words may also be in view, so the right occurrence is counted out.

@@ -31,7 +31,23 @@ function tableLines(table) {
   const head = table.tHead?.offsetHeight > 8 ? null : otherHalf(table);
   const rows = [...head?.rows || [], ...[...table.rows].filter(row => !head || row.parentElement !== table.tHead)].filter(isRendered);
   const inHead = row => row.parentElement.localName === 'thead', hasHead = rows.some(inHead);
-  return rows.map((row, i) => ({row, cells: [...row.cells].filter(cell => cell.checkVisibility()), isHead: hasHead ? inHead(row) : !i}));
+  const isTitles = row => row.cells.length > 1 && [...row.cells].every(cell => cell.localName === 'th');
+  const headRows = Math.max(1, rows.findIndex((row, i) => i && !isTitles(row)));
+  return asRecords(rows.map((row, i) => ({row, cells: [...row.cells].filter(cell => cell.checkVisibility()), isHead: hasHead ? inHead(row) : i < headRows})));
+}
+
+// A record may be a `tbody` with as many lines as the header has. Its lines are then read as one, side by side.
+function asRecords(lines) {
+  const head = lines.filter(line => line.isHead), records = new Map();
+  const isPlain = line => line.cells.length === head[0].cells.length && line.cells.every(cell => cell.colSpan === 1 && cell.rowSpan === 1);
+  if (head.length < 2 || !head.every(line => isPlain(line) && !line.row.querySelector(TYPED_INTO))) return lines;
+  for (const line of lines.filter(each => !each.isHead)) records.set(line.row.parentElement, [...records.get(line.row.parentElement) ?? [], line]);
+  const groups = [...records.values()], blanks = head.flatMap((line, i) => line.cells.flatMap((cell, column) => cellText(cell) ? [] : [[i, column]]));
+  if (!groups.length || !groups.every(group => group.length === head.length && group.every(isPlain))) return lines;
+  // One body alone may also be two records under names and their units. Those would fill the cells that have no unit.
+  if (groups.length === 1 && !(blanks.length && blanks.every(([i, column]) => !cellText(groups[0][i].cells[column])))) return lines;
+  const joined = group => group.flatMap(line => line.cells);
+  return [{...head[0], cells: joined(head)}, ...[...records].map(([row, group]) => ({row, cells: joined(group), isHead: false}))];
 }
 
 // Pinned columns put the parts of one row in several containers.

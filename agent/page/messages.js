@@ -3,7 +3,7 @@
 
 const LIVE = '[role=alert],[role=status],[aria-live=assertive]';
 const MESSAGES = `${LIVE},[aria-invalid=true],[class*=error i],[class*=danger],[class*=invalid],[class*=toast],[class*=snackbar],` +
-  '[class*=flash],[class*=notif],[class*=alert],[class*=success],[class*=warning],[id*=error i]';
+  '[class*=flash],[class*=notif],[class*=alert],[class*=success],[class*=warning],[id*=error i],output[aria-label*=error i]';
 const ENTRY_FIELDS = 'input:not([type=hidden],[type=submit],[type=button],[type=reset],[type=image],[type=checkbox],[type=radio]),textarea,select';
 
 const messageElements = perEpoch(() => all(MESSAGES).slice(0, 200).filter(element =>
@@ -55,7 +55,7 @@ const isPanelTitle = element => element.matches(`${HEADINGS},[class*=header]`) &
 function toneOf(element) {
   if (element.matches(FIELDS)) return element.ariaInvalid === 'true' ? 'bad' : '';
   // A utility class such as aria-invalid:ring names a state that the element need not be in.
-  const marks = [...element.classList, element.id].filter(name => !/[:[]|no-?error/i.test(name)).join(' ');
+  const marks = [...element.classList, element.id, element.localName === 'output' && element.ariaLabel || ''].filter(name => !/[:[]|no-?error/i.test(name)).join(' ');
   const hinted = /error|invalid|danger/i.test(marks), isAlert = element.matches('[role=alert],[aria-live=assertive]');
   const announced = element.matches(LIVE) || /alert|toast|snackbar|flash|notif/.test(marks);
   const isMessage = hinted || announced || /success/.test(marks);

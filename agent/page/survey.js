@@ -82,12 +82,15 @@ function isSpinner(element) {
   return element.textContent.length < 100 && !findIn(element, CONTROLS).some(isRendered);
 }
 
+// As a field of tags does, whose own box stays empty.
+const keepsValueBeside = field => findIn(faceOf(field), 'input[type=hidden]').some(store => store.value);
+
 function survey() {
   const sizeable = element => { const box = element.getBoundingClientRect(); return box.width >= 40 && box.height >= 16 && isSeen(element); };
   const drawn = [...all('canvas,object,embed'), ...all('img,svg,input[type=image],a,button,div[onclick]').filter(element =>
     (looksClickable(element) || element.useMap) && !namesOf(element).length && (element.matches('img,svg,input') || element.querySelector('img,svg') || styleOf(element).backgroundImage !== 'none'))];
   const wanting = all('input,select,textarea').filter(field => surfaceOf(field) && !field.disabled && !/checkbox|hidden/.test(field.type) &&
-    (!field.validity.valid || (field.ariaInvalid === 'true' && field.type !== 'file') || (field.ariaRequired === 'true' && !field.value)));
+    (!field.validity.valid || (field.ariaInvalid === 'true' && field.type !== 'file') || (field.ariaRequired === 'true' && !field.value && !keepsValueBeside(field))));
   return {
     text: pageText().slice(0, 4000), spinner: all(SPINNERS).some(isSpinner),
     frames: all('iframe').filter(sizeable).map(frame => `${frame.src} ${frame.title}`).filter(source => !/size=invisible/.test(source)).join(' '),

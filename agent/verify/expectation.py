@@ -8,7 +8,7 @@ from dataclasses import replace
 from unstuck.agent.progress import Dispatch, Progress
 from unstuck.agent.trouble import REQUEST_PENDING, Trouble
 from unstuck.agent.verify import conditions, page_errors
-from unstuck.agent.verify.messages import negated
+from unstuck.agent.verify.messages import negated, new_messages
 from unstuck.agent.verify.page_errors import Complaint
 from unstuck.agent.verify.page_warnings import warn_of_trouble
 from unstuck.agent.verify.pending import pending_work
@@ -17,6 +17,7 @@ from unstuck.agent.verify.writes import is_login
 from unstuck.agent.view import View
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
+from unstuck.core.language.words import is_a_sentence
 from unstuck.core.safety.gate import acts
 from unstuck.core.safety.replies import Outcome
 from unstuck.core.task import Condition
@@ -61,7 +62,7 @@ async def _check_now(world: World, progress: Progress, expect: Condition) -> Tro
     if _is_denied(expect.text, view, complaint):
         return (complaint or Complaint.in_page(view.text_lines[0])).as_trouble()
     if not await conditions.holds(world, expect, view):
-        return complaint.as_trouble() if complaint else _unmet(progress, expect)
+        return complaint.as_trouble() if complaint else await _unmet(world, progress, expect)
     is_weak = expect.text and not complaint and _proves_little(world, progress, expect.text)
     if is_weak and (unmarked := await unmarked_refusal(world, progress)):
         return replace(unmarked, is_unsure=True).as_trouble(definite=True)
@@ -128,10 +129,19 @@ def _outweighs(world: World, progress: Progress, complaint: Complaint, text: str
     return _is_heading(progress.view, text) and (is_styled or lexicon.says(complaint.quote, "trouble"))
 
 
-def _unmet(progress: Progress, expect: Condition) -> Trouble:
+async def _unmet(world: World, progress: Progress, expect: Condition) -> Trouble:
     if progress.traits.triggers and not (progress.made.changed or progress.wrote):
         return Trouble(Symptom.NO_EFFECT, "nothing changed and nothing was sent")
-    return Trouble(Symptom.UNMET, f"the page does not show {expect}")
+    said = await _said_instead(world, progress) if progress.wrote and not progress.step.call else ""
+    return Trouble(Symptom.UNMET, f"the page does not show {expect}" + f', but says "{said}"' * bool(said))
+
+
+async def _said_instead(world: World, progress: Progress) -> str:
+    """For the person who must tell a refusal from an `expect` in the wrong words."""
+    if marked := new_messages(world, progress, progress.view.messages):
+        return marked[0].text
+    unmarked = await world.session.call(None, "unmarkedMessages", known=progress.made.lines)
+    return next((each["text"] for each in unmarked if is_a_sentence(each["text"])), "")
 
 
 def _is_new(expect: Condition, dispatch: Dispatch, view: View) -> bool:
