@@ -36,13 +36,14 @@ function daysIn(box) {
   return cells.slice(first, first + 31).filter((_, day) => numberAt(first + day) === day + 1);
 }
 
+const titleLanguages = () => [document.documentElement.lang.match(/^[a-z]{2,3}\b/i)?.[0], navigator.language, 'en', 'de', 'fr', 'es', 'it', 'nl', 'pt', 'pl', 'sv'].filter(Boolean);
+
 // The month that a calendar's title names, counted from the year 0.
 function monthIn(title) {
   const text = fold(title), numbers = text.match(/(\d{4})\s*[-/.年년]\s*(\d{1,2})(?!\d)/), year = text.match(/(?<!\d)(1[89]|2[01])\d\d(?!\d)/)?.[0];
   if (numbers) return numbers[1] * 12 + (numbers[2] - 1);
-  const languages = [document.documentElement.lang.match(/^[a-z]{2,3}\b/i)?.[0], navigator.language, 'en', 'de', 'fr', 'es', 'it', 'nl', 'pt', 'pl', 'sv'].filter(Boolean);
   for (const month of year ? ['long', 'short'] : []) {
-    for (const language of languages) {
+    for (const language of titleLanguages()) {
       const format = new Intl.DateTimeFormat(language, {month}), place = index => text.search(new RegExp(`(?<!\\p{L})${fold(format.format(new Date(2000, index, 15))).replace('.', '')}(?!\\p{L})`, 'u'));
       const [named] = Array.from({length: 12}, (_, index) => [index, place(index)]).filter(([, at]) => at >= 0).sort((a, b) => a[1] - b[1]);
       if (named) return year * 12 + named[0];
@@ -63,20 +64,35 @@ function guessStep(pager, index, pagers) {
   return (isBack ? -1 : 1) * (/year|[«»]/.test(hints) ? 12 : 1);
 }
 
+// The lists in a calendar's title that show another year or month than the wanted one, each with its option for that.
+function titleLists(box, shown, wanted) {
+  const formats = ['long', 'short'].flatMap(month => titleLanguages().map(language => new Intl.DateTimeFormat(language, {month})));
+  const wordings = [month => String(Math.floor(month / 12)), ...formats.map(format => month => format.format(new Date(2000, month % 12, 15)))];
+  const lists = findIn(box, 'select,[role=combobox],[aria-haspopup=listbox]').filter(isSeen);
+  return lists.flatMap(list => {
+    const text = fold(valueOf(list)), worded = wordings.find(each => fold(each(shown)) === text);
+    return worded && fold(worded(wanted)) !== text ? [{element: describe(list), option: worded(wanted)}] : [];
+  });
+}
+
+// Working one of those lists makes the calendar a part of what was drawn before.
+const calendars = new WeakMap();
+
 // The calendar that the field has opened: its month, the cell of a day, and the controls that turn its pages.
-function calendar({ref, day}) {
-  const field = deref(ref), owned = field ? ownedLists(field) : [];
+function calendar({ref, day, month}) {
+  const field = deref(ref), owned = field ? [...ownedLists(field), calendars.get(field)] : [];
   for (const holder of holdersOf('15').filter(node => tidy(node.textContent) === '15' && (isFresh(node) || owned.some(list => contains(list, node))))) {
     const grid = [...lineage(holder)].slice(1, 7).find(box => daysIn(box).length), days = grid ? daysIn(grid) : [];
     const box = grid && [...lineage(grid)].slice(0, 7).find(node => monthIn(titleAbove(node, days)) !== null);
     if (!box) continue;
+    if (field) calendars.set(field, box);
     const isPager = node => (node.matches(PRESSABLE) || looksClickable(node)) && isSeen(node) && node.getBoundingClientRect().bottom <= days[0].getBoundingClientRect().top &&
       !/[\p{L}\p{N}]/u.test(visibleText(node).replace(/prev\w*|next|month|year/gi, '')) && node.ariaExpanded === null;
     const pagersIn = node => findIn(node, '*').filter(isPager).filter((each, _, found) => !found.some(outer => outer !== each && contains(outer, each)));
     const pagers = [...lineage(box)].slice(0, 3).filter(node => !contains(node, field)).map(pagersIn).find(found => found.length) || [];
-    const cell = days[day - 1], around = cell ? [...lineage(cell)].slice(0, 3) : [];
+    const shown = monthIn(titleAbove(box, days)), cell = days[day - 1], around = cell ? [...lineage(cell)].slice(0, 3) : [];
     return {
-      ref: refOf(box), month: monthIn(titleAbove(box, days)), is_moving: isAnimated(days[0]), day: cell ? describe(cell) : null,
+      ref: refOf(box), month: shown, lists: titleLists(box, shown, month), is_moving: isAnimated(days[0]), day: cell ? describe(cell) : null,
       is_chosen: around.some(node => node.matches('[aria-selected=true],[aria-pressed=true],[data-selected]')),
       is_closed: around.some(node => node.matches(':disabled,[aria-disabled=true]') || styleOf(node).pointerEvents === 'none' && node === cell && styleOf(parentOf(node)).pointerEvents === 'none'),
       pagers: pagers.map((pager, index) => ({element: describe(pager), step: guessStep(pager, index, pagers)})),

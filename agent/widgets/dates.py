@@ -7,7 +7,7 @@ from typing import Any
 
 from unstuck.agent.browser.actuator import Actuator
 from unstuck.agent.trouble import Trouble
-from unstuck.agent.widgets import popups, text
+from unstuck.agent.widgets import lists, popups, text
 from unstuck.agent.world import elements
 from unstuck.core.element import Element
 from unstuck.core.language.dates import read_moment
@@ -74,7 +74,7 @@ async def _calendar(actuator: Actuator, field: Element, day: date, leaving: int 
 
     if leaving is None:
         await actuator.session.call(field.frame, "nextFrames")
-    found = await popups.watch(actuator, field, "calendar", is_decided, ref=field.ref, day=day.day)
+    found = await popups.watch(actuator, field, "calendar", is_decided, ref=field.ref, day=day.day, month=_month_of(day))
     return found if "month" in found else None
 
 
@@ -107,11 +107,23 @@ async def _turn_to(actuator: Actuator, field: Element, day: date) -> dict[str, A
         left = {index: abs(away - steps.get(index, each["step"])) for index, each in enumerate(shown["pagers"])}
         helpful = [index for index in left if left[index] < abs(away)] or [each for each in left if each not in steps]
         if not helpful:
-            return None
+            return await _turn_by_lists(actuator, field, day, shown)
         index, month = min(helpful, key=left.__getitem__), shown["month"]
         clicked = await actuator.click(elements(field.frame, [shown["pagers"][index]["element"]])[0])
         shown = await _calendar(actuator, field, day, month if clicked else None)
         steps[index] = shown["month"] - month if shown else 0
+    return None
+
+
+async def _turn_by_lists(actuator: Actuator, field: Element, day: date, shown: dict[str, Any]) -> dict[str, Any] | None:
+    """A calendar without pagers has its year and its month in a list each."""
+    for _ in range(len(shown["lists"])):
+        [first, *_], month = shown["lists"], shown["month"]
+        chosen = await lists.select(actuator, elements(field.frame, [first["element"]])[0], first["option"])
+        turned = None if isinstance(chosen, Trouble) else await _calendar(actuator, field, day, month)
+        if not turned or not turned["lists"]:
+            return turned if turned and turned["month"] == _month_of(day) else None
+        shown = turned
     return None
 
 
