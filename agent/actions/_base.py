@@ -11,7 +11,7 @@ from unstuck.agent.locate.resolver import Match, resolve
 from unstuck.agent.progress import Progress
 from unstuck.agent.traits import Traits
 from unstuck.agent.trouble import Trouble
-from unstuck.agent.verify import conditions, effects, readiness
+from unstuck.agent.verify import conditions, effects, page_errors, readiness
 from unstuck.agent.verify.expectation import check_expectation
 from unstuck.agent.verify.pending import pending_work
 from unstuck.agent.verify.searches import opened_another
@@ -85,10 +85,16 @@ class PageAction:
     async def perform(self) -> Trouble | None:
         """On return without trouble, either the progress has a dispatch to verify, or the step is done."""
         if isinstance(self.found, Trouble):
-            return await readiness.values_lost(self.world, self.progress) or self.found
+            return await readiness.values_lost(self.world, self.progress) or await self._why_not_found(self.found)
         if self.found:
             self.progress.note_element(self.found.element)
         return await self.prepare() or await self.dispatch()
+
+    async def _why_not_found(self, trouble: Trouble) -> Trouble:
+        """A form that has been refused may rename its button, and no other is to be looked for then."""
+        is_missing = trouble.symptom is Symptom.MISSING
+        refusal = is_missing and await page_errors.earlier_refusal(self.world, self.progress)
+        return refusal.as_trouble() if refusal else trouble
 
     async def prepare(self) -> Trouble | None:
         """The last checks. Nothing has been done to the page yet."""

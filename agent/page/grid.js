@@ -26,14 +26,19 @@ function otherHalf(table) {
 }
 const withItsBody = element => (element.rows && isHeadOnly(element) && otherHalf(element)) || element;
 
+// A script can make a row's cells of any element, such as links.
+const cellsIn = row => childrenOf(row).filter(child => child.checkVisibility() && (child.matches('td,th') || !row.cells.length || styleOf(child).display === 'table-cell'));
+
 // Each reader gives lines: {row, cells, isHead}.
 function tableLines(table) {
   const head = table.tHead?.offsetHeight > 8 ? null : otherHalf(table);
-  const rows = [...head?.rows || [], ...[...table.rows].filter(row => !head || row.parentElement !== table.tHead)].filter(isRendered);
+  // A foot sums the records up, and is none of them.
+  const isRead = row => row.parentElement.localName !== 'tfoot' && !(head && row.parentElement === table.tHead);
+  const rows = [...head?.rows || [], ...[...table.rows].filter(isRead)].filter(isRendered);
   const inHead = row => row.parentElement.localName === 'thead', hasHead = rows.some(inHead);
   const isTitles = row => row.cells.length > 1 && [...row.cells].every(cell => cell.localName === 'th');
   const headRows = Math.max(1, rows.findIndex((row, i) => i && !isTitles(row)));
-  return asRecords(rows.map((row, i) => ({row, cells: [...row.cells].filter(cell => cell.checkVisibility()), isHead: hasHead ? inHead(row) : i < headRows})));
+  return asRecords(rows.map((row, i) => ({row, cells: cellsIn(row), isHead: hasHead ? inHead(row) : i < headRows})));
 }
 
 // A record may be a `tbody` with as many lines as the header has. Its lines are then read as one, side by side.

@@ -59,6 +59,10 @@ function columnHeader(cell) {
   return header && !header.querySelector('[type=checkbox],[role=checkbox]') ? wordsIn(header) : '';
 }
 
+// A closed list shows its own value, which is no caption of its neighbour.
+const CLOSED_LIST = ':is(button,[role=button])[aria-expanded=false]';
+const showsOnlyValue = node => { const list = node.closest(CLOSED_LIST) || node.querySelector(CLOSED_LIST); return Boolean(list) && tidy(wordsIn(list)).includes(tidy(wordsIn(node)) || '\0'); };
+
 // The nearest words on one side of a field, stopping at another field.
 function wordsBeside(field, side) {
   let node = field;
@@ -68,7 +72,7 @@ function wordsBeside(field, side) {
         if (sibling.matches(`script,style,${PRESSABLE},[role=toolbar],[class*=toolbar]`) || !isRendered(sibling)) continue;
         if ([sibling, ...sibling.querySelectorAll(FIELDS)].some(other => other.matches(FIELDS) && isSeen(other))) return '';
         if (sibling.matches(UNREAD)) continue;
-        if (sibling.control && sibling.control !== field && isSeen(sibling.control)) return '';
+        if ((sibling.control && sibling.control !== field && isSeen(sibling.control)) || showsOnlyValue(sibling)) return '';
       }
       const words = tidy(wordsIn(sibling));
       if (/[\p{L}\p{N}]/u.test(words)) return words.length <= 120 ? words : '';
@@ -85,7 +89,7 @@ function wordsByPosition(field) {
   points.push(...[8, 16, 26].map(gap => [box.left + 8, box.top - gap]));
   for (const [x, y] of points) {
     const hit = elementAt(x, y);
-    if (!hit || hit.matches(CONTROLS) || hit.querySelector(CONTROLS) || hit.closest('label')?.control) continue;
+    if (!hit || hit.matches(CONTROLS) || hit.querySelector(CONTROLS) || hit.closest('label')?.control || showsOnlyValue(hit)) continue;
     const words = tidy(wordsIn(hit));
     if (words && words.length <= 60) return words;
   }
@@ -102,10 +106,10 @@ function nearbyWords(field) {
 }
 
 function iconName(element) {
-  const icon = element.querySelector('[data-icon]') || element.querySelector(`${ICON_FONT},svg,i,[class*=icon]`) || element;
+  const icon = element.querySelector('[data-icon]') || element.querySelector(`${ICON_FONT},svg,i,[class*=icon]`) || element.querySelector('span[class]:empty') || element;
   if (icon.matches(ICON_FONT)) return icon.textContent.replaceAll('_', ' ');
   const stated = icon.dataset?.icon?.replaceAll('_', '-') || icon.dataset?.testid?.match(/^(\w+)Icon$/)?.[1].replace(/\B[A-Z]/g, '-$&').toLowerCase();
-  const hints = `${stated ? 'icon-' + stated : ''} ${icon.getAttribute('class')} ${icon.querySelector('use')?.getAttribute('href')}`;
+  const hints = `${stated ? 'icon-' + stated : ''} ${icon.getAttribute('class')} ${icon.querySelector('use')?.getAttribute('href')} ${icon.localName === 'span' ? element.getAttribute('class') : ''}`;
   return hints.match(/\b(?:fa|bi|pi|icon|glyphicon|mdi|lucide|octicon)-(?!solid|regular|fw|lg|sm|only|btn|button|tabler)([a-z-]+)/)?.[1].replaceAll('-', ' ') || '';
 }
 

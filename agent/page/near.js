@@ -1,6 +1,6 @@
 // Names that a person reads as the words, though more is written there. Each kind of addition is known by its form.
 
-const SHORTCUT = /\s+\(?((ctrl|control|strg|alt|option|shift|cmd|meta)\s*\+\s*)+[^\s)]{1,9}\)?$|\s*[⌘⌃⌥⇧][⌘⌃⌥⇧\s+]*\S{0,6}$/;
+const SHORTCUT = /\s+\(?((ctrl|control|strg|alt|option|shift|cmd|meta)(\/\S{1,7})?\s*\+\s*)+[^\s)]{1,9}\)?$|\s*[⌘⌃⌥⇧][⌘⌃⌥⇧\s+]*\S{0,6}$/;
 // A longer bare number, or one after the words, may be a record's.
 const COUNT = /^([({[]\s*\d+\+?\s*[)}\]]|\d{1,3}\+?[.)]?)\s+|\s*[({[]\s*\d+\+?\s*[)}\]]$/g;
 // What parts a field from the one before it on its line.
@@ -56,7 +56,7 @@ const areOneSign = (one, other) => ICON_SIGNS.some(([, signs]) => signs.includes
 function isIconFor(control, wanted) {
   const icons = `${ICON_FONT},svg,i,[class*=icon]`, isSign = !/\p{L}{2}/u.test(wanted);
   if (control.textContent.length > 60) return false;
-  if (!(control.matches(icons) || control.querySelector(icons))) {
+  if (!(control.matches(icons) || control.querySelector(icons) || iconName(control))) {
     // A style may draw the icon, and leave only the control's name to go by.
     return isSign && (areOneSign(wanted, visibleText(control)) || (signsOf(fold(namesOf(control)[0])).includes(wanted) && isSeen(control) && !showsWords(control)));
   }
@@ -88,6 +88,9 @@ function generatedName(control) {
 // An empty editor's placeholder is drawn by a style, on its first line.
 const drawnPlaceholders = field => field.isContentEditable && !tidy(field.textContent) ? [field, ...findIn(field, '*').slice(0, 4)].map(generatedName) : [];
 
+// All that a list without a name has on the screen.
+const shownOption = field => field.localName === 'select' && !field.multiple && isNameless(field) ? field.selectedOptions[0]?.label : '';
+
 // Learned by hovering.
 const tooltips = new WeakMap();
 
@@ -112,7 +115,7 @@ function nearlyNamed(elements, {text, label, within}) {
     const isField = element.matches(`${FIELDS},fieldset`);
     if (!isField && (isIconFor(element, wanted) || isCutTo(element, words))) return addedWords.set(element, '');
     if (isField && isPlaceholderCutTo(element, words)) return addedWords.set(element, fold(element.placeholder).slice(wanted.length));
-    const names = [...namesOf(element), tooltips.get(element), ...isField ? [...labelParts(element), phraseBeside(element), ...drawnPlaceholders(element)] : []].filter(name => name && fold(name).includes(probe));
+    const names = [...namesOf(element), tooltips.get(element), ...isField ? [...labelParts(element), phraseBeside(element), ...drawnPlaceholders(element), shownOption(element)] : []].filter(name => name && fold(name).includes(probe));
     const row = names.length && (within || recordOf(element));
     const added = names.map(name => additionTo(wanted, name, {isField, row})).filter(each => each !== null).sort((a, b) => a.length - b.length)[0];
     return added !== undefined && addedWords.set(element, added);

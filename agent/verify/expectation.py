@@ -130,8 +130,12 @@ def _outweighs(world: World, progress: Progress, complaint: Complaint, text: str
 
 
 async def _unmet(world: World, progress: Progress, expect: Condition) -> Trouble:
+    if refusal := await page_errors.still_refused(world, progress):
+        return refusal.as_trouble()
     if progress.traits.triggers and not (progress.made.changed or progress.wrote):
         return Trouble(Symptom.NO_EFFECT, "nothing changed and nothing was sent")
+    if not (progress.wrote or progress.step.call) and (refusal := await unmarked_refusal(world, progress)):
+        return refusal.as_trouble()
     said = await _said_instead(world, progress) if progress.wrote and not progress.step.call else ""
     return Trouble(Symptom.UNMET, f"the page does not show {expect}" + f', but says "{said}"' * bool(said))
 

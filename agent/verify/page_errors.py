@@ -79,6 +79,13 @@ async def still_refused(world: World, progress: Progress) -> Complaint | None:
         return None
     if any(each.kind != "noise" for each in world.session.network.since(progress.made.mark)):
         return None
+    return await earlier_refusal(world, progress)
+
+
+async def earlier_refusal(world: World, progress: Progress) -> Complaint | None:
+    """That of the step's first try, if the page still shows it."""
+    if not progress.refusal:
+        return None
     view = await world.look(Condition(text=progress.refusal), progress.goal.path)
     return Complaint.in_page(progress.refusal) if view.text_count else None
 

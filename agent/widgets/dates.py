@@ -74,7 +74,9 @@ async def _calendar(actuator: Actuator, field: Element, day: date, leaving: int 
 
     if leaving is None:
         await actuator.session.call(field.frame, "nextFrames")
-    found = await popups.watch(actuator, field, "calendar", is_decided, ref=field.ref, day=day.day, month=_month_of(day))
+    found = await popups.watch(
+        actuator, field, "calendar", is_decided, ref=field.ref, day=day.day, month=_month_of(day)
+    )
     return found if "month" in found else None
 
 

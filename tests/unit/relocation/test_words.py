@@ -103,6 +103,10 @@ def test_the_same_words_beat_synonyms_which_beat_additions():
     assert (scores[0], scores[-1]) == (1, 0)
 
 
+def test_a_plain_destination_is_not_swapped_for_another():
+    assert likeness("Go to page", "Go to shop") < ALIKE <= likeness("Go to checkout", "Proceed to checkout")
+
+
 def test_the_page_may_supply_a_noun():
     assert likeness("Add customer", "Add") < ALIKE <= likeness("Add customer", "Add", context="Clients")
 

@@ -103,7 +103,11 @@ def _score_comparison(wanted: str, seen: str, found: Comparison, context: str) -
     if not lost and not gained:
         return _score_harmless_changes(found, score)
     overlap = len(found.shared) / (len(found.shared) + len(lost) + len(gained))
-    if (lost and gained) or _changes_meaning(wanted, seen, found, lost or gained):
+    if (
+        (lost and gained)
+        or _leads_elsewhere(wanted, seen, found)
+        or _changes_meaning(wanted, seen, found, lost or gained)
+    ):
         return 0.5 * overlap
     if _only_object_differs(wanted, seen, found, lost, gained):
         return score - (0.16 if gained else 0.18)
@@ -131,6 +135,12 @@ def _changes_meaning(wanted: str, seen: str, found: Comparison, extra: list[str]
         return True
     has_destination = "to" in stems(wanted) + stems(seen) or ":" in wanted + seen
     return bool(found.verbs & listed("moving")) and not has_destination
+
+
+def _leads_elsewhere(wanted: str, seen: str, found: Comparison) -> bool:
+    """Each names a destination of its own, however plain its word: Go to page, Go to shop."""
+    has_own = all(any(key(term) not in listed("glue") for term in side) for side in (found.lost, found.gained))
+    return has_own and "to" in stems(wanted) and "to" in stems(seen)
 
 
 def _only_object_differs(wanted: str, seen: str, found: Comparison, lost: list[str], gained: list[str]) -> bool:
