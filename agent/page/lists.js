@@ -13,14 +13,16 @@ async function choose({ref, option, by, remove}) {
     return wanted.length === 1 ? {state: 'choice', element: describe(wanted[0]), chosen: chosenAmong(choices).includes(wanted[0])} : {state: 'absent', offered: choices.map(each => namesOf(each)[0])};
   }
   if (field.localName !== 'select') return {state: 'widget'};
-  const options = [...field.options], widget = isSeen(field) ? null : widgetFor(field);
+  const widget = isSeen(field) ? null : widgetFor(field);
+  // Leaving the field before it may make the page build the options anew.
+  if (!widget) field.focus();
+  const options = [...field.options];
   const byWords = [o => tidy(o.label) === tidy(option), o => sameOption(o.label, option), o => o.value === option];
   const tiers = by ? [o => String(o[by]) === option, ...by === 'value' ? byWords : []] : byWords;
   const wanted = tiers.map(test => options.filter(test)).find(found => found.length) || [];
   if (new Set(wanted.map(o => o.value)).size > 1) return {state: 'several'};
   if (!wanted.length || wanted[0].matches(':disabled')) return widget ? {state: 'widget'} : {state: 'absent', offered: options.slice(0, 12).map(o => tidy(o.label))};
   const before = field.selectedIndex;
-  if (!widget) field.focus();
   if (field.multiple) wanted[0].selected = !remove; else field.selectedIndex = wanted[0].index;
   fire(field, 'input', 'change');
   if (widget && !holdsWhole(widget.innerText, wanted[0].label)) await nextFrames();

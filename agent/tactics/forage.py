@@ -11,7 +11,7 @@ from urllib.parse import urldefrag, urlsplit
 from unstuck.agent.locate.substitutes import leads_to_next_page
 from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, actuator_for, allows, cautious_click, steps_on
-from unstuck.agent.tactics.reveal import changes_view, opens_something, reveal
+from unstuck.agent.tactics.reveal import answers_a_question, changes_view, opens_something, reveal
 from unstuck.agent.tactics.same_record import Origin, has_left_record, names_same_record
 from unstuck.agent.view import View
 from unstuck.core.element import Element
@@ -55,7 +55,8 @@ async def _may_be_elsewhere(scene: Scene) -> bool:
     progress, target = scene.progress, scene.progress.step.target
     if progress.dispatch or not target or not (target.words or target.within) or progress.view.asks_for_password:
         return False
-    if len({(each.record, each.section) for each in scene.trouble.elements}) > 1 or await scene.blocker():
+    is_in_many = len({(each.record, each.section) for each in scene.trouble.elements}) > 1
+    if is_in_many or answers_a_question(progress) or await scene.blocker():
         return False
     # If the row is on this page, so is its control.
     return not (target.within and await scene.world.controls(target.within))

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, replace
 
 from unstuck.agent.locate.substitutes import find_substitute
+from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, actuator_for, allows, cautious_click, steps_on
 from unstuck.agent.world import elements
@@ -75,12 +76,20 @@ async def _menu_buttons(scene: Scene, hidden: Element) -> list[Element]:
 
 async def reveal(scene: Scene, advice: Advice) -> Remedy | None:
     progress, hidden = scene.progress, scene.trouble.elements
-    if progress.dispatch or not progress.step.target:
+    if progress.dispatch or not progress.step.target or answers_a_question(progress):
         return None
     if _is_ambiguous(hidden):
         progress.withhold(f"{len(hidden)} hidden elements match {progress.step.target}, in different places")
         return None
     return await _open_or_hover(scene, advice)
+
+
+def answers_a_question(progress: Progress) -> bool:
+    """A bare OK is for the dialog that the task has opened. One that recovery brings up would ask something else."""
+    target = progress.step.target
+    return bool(
+        target and progress.traits.clicks and not target.within and lexicon.is_just(target.words, "bare_answer")
+    )
 
 
 def _is_ambiguous(hidden: tuple[Element, ...]) -> bool:

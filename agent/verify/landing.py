@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from urllib.parse import parse_qsl, unquote, urldefrag, urlsplit
 
 from unstuck.agent.progress import Progress
+from unstuck.agent.verify.pending import offers_next_target
 from unstuck.agent.verify.readiness import signed_out
 from unstuck.agent.view import View
 from unstuck.agent.world import World
@@ -28,7 +29,10 @@ def note_landing(world: World, progress: Progress, requests: Sequence[Exchange],
     writes = [each for each in requests if each.kind == "write"]
     for write in writes:
         write.by_page = None
-    if not writes or not view or leads_to_login_by_design(world, progress):
+    if not writes or not view:
+        return
+    if leads_to_login_by_design(world, progress):
+        _note_challenge(world, progress, writes, view)
         return
     is_shown = not view.loading and _shows_login(world, progress, view)
     for write in writes:
@@ -46,6 +50,26 @@ def note_landing(world: World, progress: Progress, requests: Sequence[Exchange],
             write.by_page = _pending(write) if is_early else doubt
         else:
             write.by_page = _not_yet_shown(progress, write, own, requests, view)
+
+
+def _note_challenge(world: World, progress: Progress, writes: Sequence[Exchange], view: View) -> None:
+    """A login in stages may answer each with an error, which only tells its page what to ask for next."""
+    following = progress.upcoming[0] if progress.upcoming else None
+    if world.history.login or not (following and following.verb in ("fill", "type")):
+        return
+    if world.history.typed_password:
+        is_staged, is_asked = "${totp:" in (following.value or ""), offers_next_target(progress)
+    else:
+        is_staged = len(world.history.unsubmitted) == 1 and lexicon.says(str(following.target), "password")
+        is_asked = view.passwords > progress.made.before.passwords
+    for write in writes if is_staged else ():
+        own = judge_reply(write)
+        if own.outcome in (Outcome.ACCEPTED, Outcome.PENDING) or not 0 < write.status < 500:
+            continue
+        if is_asked:
+            write.by_page = Verdict(Outcome.ACCEPTED, f"{write.endpoint} led to the login's next stage")
+        elif time.monotonic() - write.answered < _TO_FOLLOW:
+            write.by_page = _pending(write)
 
 
 def _shows_login(world: World, progress: Progress, view: View) -> bool:
