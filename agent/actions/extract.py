@@ -58,7 +58,7 @@ class ExtractAction(ReadAction):
         if trouble := await values_lost(self.world, self.progress):
             return trouble
         if step.shape == "table":
-            grid = Grid(self.world, element)
+            grid = Grid(self.world, element, paged=bool(self.progress.goal.listing))
             trouble, self._stated_rows = await grid.read(scrolling=step.scrolling), grid.stated_rows
             return trouble or grid.rows(step.columns)
         items = await (

@@ -147,16 +147,22 @@ def _single(world: World, progress: Progress, shown: list[Element]) -> Element |
     shown = _in_meant_layer(world, progress, shown)
     if progress.traits.clicks:
         shown = _without_idle_links(world, progress, shown)
-    # The list beside an amount chooses its unit.
-    typed = [each for each in shown if not each.is_list]
-    if progress.traits.fills and len(typed) == 1 and len({(each.record, each.section) for each in shown}) == 1:
-        return typed[0]
+    if progress.traits.fills and _is_amount_with_unit(shown):
+        return shown[0]
     if progress.step.shape == "from" and not shown[0].is_field and len({each.name for each in shown}) == 1:
         return shown[0]
     if len(shown) == 1 or (shown[0].effect and len({each.effect for each in shown}) == 1):
         return min(shown, key=lambda each: each.in_nav)
     remembered = [] if "cases" in world.without else recall(world.memory, progress)
     return pick_remembered(remembered[0], shown) if remembered else None
+
+
+def _is_amount_with_unit(shown: list[Element]) -> bool:
+    """A text box, and a list that follows it on its line or just under it."""
+    if [each.is_list for each in shown] != [False, True] or shown[0].frame != shown[1].frame:
+        return False
+    (x, y, width, height), (list_x, list_y, *_) = (each.box for each in shown)
+    return x - 8 <= list_x <= x + width + 48 and y - 8 <= list_y <= y + height + 8
 
 
 def _in_meant_layer(world: World, progress: Progress, shown: list[Element]) -> list[Element]:

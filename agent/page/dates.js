@@ -64,14 +64,15 @@ function guessStep(pager, index, pagers) {
   return (isBack ? -1 : 1) * (/year|[«»]/.test(hints) ? 12 : 1);
 }
 
-// The lists in a calendar's title that show another year or month than the wanted one, each with its option for that.
+// The lists in a calendar's title that show another year or month than the wanted one, each with the ways to word that.
 function titleLists(box, shown, wanted) {
   const formats = ['long', 'short'].flatMap(month => titleLanguages().map(language => new Intl.DateTimeFormat(language, {month})));
   const wordings = [month => String(Math.floor(month / 12)), ...formats.map(format => month => format.format(new Date(2000, month % 12, 15)))];
   const lists = findIn(box, 'select,[role=combobox],[aria-haspopup=listbox]').filter(isSeen);
   return lists.flatMap(list => {
-    const text = fold(valueOf(list)), worded = wordings.find(each => fold(each(shown)) === text);
-    return worded && fold(worded(wanted)) !== text ? [{element: describe(list), option: worded(wanted)}] : [];
+    // May is also its own short form.
+    const text = fold(valueOf(list)), options = [...new Set(wordings.filter(each => fold(each(shown)) === text).map(each => each(wanted)))];
+    return options.length && fold(options[0]) !== text ? [{element: describe(list), options}] : [];
   });
 }
 

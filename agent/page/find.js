@@ -87,7 +87,7 @@ function tiersFor(target, verb) {
   const [nearPressable, nearInputs, byCaption] = [() => nearlyNamed(all(PRESSABLE), target).filter(isOwnName), () => nearlyNamed(fitting(), target), () => captioned(words, verb)].map(near);
   byCaption.byCaption = true;
   const groups = () => named(all('[role=group],[role=toolbar],[role=tablist]'), words).filter(group => choicesIn(group).length);
-  if (verb === 'select') return [inputs, () => named(fields().filter(FITS.fill), words), groups, nearInputs, byCaption, pressable, nearPressable];
+  if (verb === 'select') return [inputs, () => named(fields().filter(FITS.fill), words), groups, nearInputs, byCaption, pressable, nearPressable, near(() => listsShowing(words))];
   if (verb === 'upload') return [inputs, pressable, nearInputs, byCaption, text];
   if (verb === 'fill' && target.recorded?.length) return [inputs, () => named(all('select'), words)];
   if (FITS[verb]) return [inputs, nearInputs, byCaption];

@@ -29,30 +29,31 @@ const withItsBody = element => (element.rows && isHeadOnly(element) && otherHalf
 // A script can make a row's cells of any element, such as links.
 const cellsIn = row => childrenOf(row).filter(child => child.checkVisibility() && (child.matches('td,th') || !row.cells.length || styleOf(child).display === 'table-cell'));
 
+const isInFoot = row => row.parentElement.localName === 'tfoot';
+
 // Each reader gives lines: {row, cells, isHead}.
 function tableLines(table) {
   const head = table.tHead?.offsetHeight > 8 ? null : otherHalf(table);
-  // A foot sums the records up, and is none of them.
-  const isRead = row => row.parentElement.localName !== 'tfoot' && !(head && row.parentElement === table.tHead);
-  const rows = [...head?.rows || [], ...[...table.rows].filter(isRead)].filter(isRendered);
+  const rows = [...head?.rows || [], ...[...table.rows].filter(row => !head || row.parentElement !== table.tHead)].filter(isRendered);
   const inHead = row => row.parentElement.localName === 'thead', hasHead = rows.some(inHead);
   const isTitles = row => row.cells.length > 1 && [...row.cells].every(cell => cell.localName === 'th');
-  const headRows = Math.max(1, rows.findIndex((row, i) => i && !isTitles(row)));
-  return asRecords(rows.map((row, i) => ({row, cells: cellsIn(row), isHead: hasHead ? inHead(row) : i < headRows})));
+  const lines = rows.map((row, i) => ({row, cells: cellsIn(row), isHead: hasHead ? inHead(row) : !i}));
+  const headRows = hasHead ? 0 : rows.findIndex(row => !isTitles(row));
+  return asRecords(headRows > 1 ? lines.map((line, i) => ({...line, isHead: i < headRows})) : lines) || lines;
 }
 
 // A record may be a `tbody` with as many lines as the header has. Its lines are then read as one, side by side.
 function asRecords(lines) {
   const head = lines.filter(line => line.isHead), records = new Map();
   const isPlain = line => line.cells.length === head[0].cells.length && line.cells.every(cell => cell.colSpan === 1 && cell.rowSpan === 1);
-  if (head.length < 2 || !head.every(line => isPlain(line) && !line.row.querySelector(TYPED_INTO))) return lines;
-  for (const line of lines.filter(each => !each.isHead)) records.set(line.row.parentElement, [...records.get(line.row.parentElement) ?? [], line]);
-  const groups = [...records.values()], blanks = head.flatMap((line, i) => line.cells.flatMap((cell, column) => cellText(cell) ? [] : [[i, column]]));
-  if (!groups.length || !groups.every(group => group.length === head.length && group.every(isPlain))) return lines;
-  // One body alone may also be two records under names and their units. Those would fill the cells that have no unit.
-  if (groups.length === 1 && !(blanks.length && blanks.every(([i, column]) => !cellText(groups[0][i].cells[column])))) return lines;
+  if (head.length < 2 || !head.every(line => isPlain(line) && !line.row.querySelector(TYPED_INTO))) return null;
+  for (const line of lines.filter(each => !each.isHead && !isInFoot(each.row))) records.set(line.row.parentElement, [...records.get(line.row.parentElement) ?? [], line]);
+  const groups = [...records.values()], blanks = head.flatMap((line, i) => line.cells.flatMap((cell, column) => !i || cellText(cell) ? [] : [[i, column]]));
+  if (!groups.length || !groups.every(group => group.length === head.length && group.every(isPlain))) return null;
+  // A body may also be two records under names and their units. Those would fill the cells that have no unit.
+  if (blanks.length ? groups.some(group => blanks.some(([i, column]) => cellText(group[i].cells[column]))) : groups.length === 1) return null;
   const joined = group => group.flatMap(line => line.cells);
-  return [{...head[0], cells: joined(head)}, ...[...records].map(([row, group]) => ({row, cells: joined(group), isHead: false}))];
+  return [{...head[0], cells: joined(head)}, ...[...records].map(([row, group]) => ({row, cells: joined(group), isHead: false})), ...lines.filter(line => isInFoot(line.row))];
 }
 
 // Pinned columns put the parts of one row in several containers.
@@ -145,7 +146,7 @@ function hasUndrawnRows(table, rows) {
 }
 
 // `head` has [column, visible name, name for a screen reader]. A row's `value` has [column, text].
-function readGrid({ref, scrolling}) {
+function readGrid({ref, scrolling, paged}) {
   const [table, lines] = deref(ref) ? linesOf(deref(ref)) : [];
   if (!lines) return null;
   const placed = placeCells(lines), head = new Map(), rows = [], drawn = [];
@@ -158,13 +159,15 @@ function readGrid({ref, scrolling}) {
     }
   });
   lines.forEach((line, i) => {
-    const isNotice = head.size > 1 && line.cells.length === 1 && (placed[i].every(([, cell]) => cell === line.cells[0]) && (placed[i].length > 1 || !line.row.cells));
+    const isNotice = head.size > 1 && line.cells.length === 1 && (placed[i].every(([, cell]) => cell === line.cells[0]) && (placed[i].length > 1 || !line.row.cells?.length));
     if (line.isHead) return;
     const value = placed[i].map(([column, cell]) => [column, cellText(cell)]);
     if (line.cells.length && tidy(line.row.textContent)) drawn.push(line.row);
     // A long table says its header again, at its foot or every so many rows.
     const repeatsHead = line.cells.some(cell => cell.matches('th,[role=columnheader]')) && value.every(([column, text]) => tidy(text) === (head.get(column)?.[1] ?? ''));
-    if (!isNotice && !repeatsHead) rows.push({...scrolling ? positioned(line.row) : {}, value, index: Number(line.row.ariaRowIndex) || null});
+    // A foot that each page repeats, or that has no cell of data, only sums the records up.
+    const isSum = isInFoot(line.row) && (paged || line.cells.every(cell => cell.localName === 'th'));
+    if (!isNotice && !repeatsHead && !isSum) rows.push({...scrolling ? positioned(line.row) : {}, value, index: Number(line.row.ariaRowIndex) || null});
   });
   const headRows = Math.max(1, ...lines.filter(line => line.isHead).map(line => Number(line.row.ariaRowIndex) || 0));
   return {

@@ -61,7 +61,10 @@ function columnHeader(cell) {
 
 // A closed list shows its own value, which is no caption of its neighbour.
 const CLOSED_LIST = ':is(button,[role=button])[aria-expanded=false]';
-const showsOnlyValue = node => { const list = node.closest(CLOSED_LIST) || node.querySelector(CLOSED_LIST); return Boolean(list) && tidy(wordsIn(list)).includes(tidy(wordsIn(node)) || '\0'); };
+function showsOnlyValue(node, field) {
+  const list = !TOGGLES.includes(ariaRole(field)) && (node.closest(CLOSED_LIST) || node.querySelector(CLOSED_LIST)), words = list && tidy(wordsIn(node));
+  return Boolean(words) && !contains(list, field) && tidy(wordsIn(list)).includes(words);
+}
 
 // The nearest words on one side of a field, stopping at another field.
 function wordsBeside(field, side) {
@@ -72,7 +75,7 @@ function wordsBeside(field, side) {
         if (sibling.matches(`script,style,${PRESSABLE},[role=toolbar],[class*=toolbar]`) || !isRendered(sibling)) continue;
         if ([sibling, ...sibling.querySelectorAll(FIELDS)].some(other => other.matches(FIELDS) && isSeen(other))) return '';
         if (sibling.matches(UNREAD)) continue;
-        if ((sibling.control && sibling.control !== field && isSeen(sibling.control)) || showsOnlyValue(sibling)) return '';
+        if ((sibling.control && sibling.control !== field && isSeen(sibling.control)) || showsOnlyValue(sibling, field)) return '';
       }
       const words = tidy(wordsIn(sibling));
       if (/[\p{L}\p{N}]/u.test(words)) return words.length <= 120 ? words : '';
@@ -89,7 +92,7 @@ function wordsByPosition(field) {
   points.push(...[8, 16, 26].map(gap => [box.left + 8, box.top - gap]));
   for (const [x, y] of points) {
     const hit = elementAt(x, y);
-    if (!hit || hit.matches(CONTROLS) || hit.querySelector(CONTROLS) || hit.closest('label')?.control || showsOnlyValue(hit)) continue;
+    if (!hit || hit.matches(CONTROLS) || hit.querySelector(CONTROLS) || hit.closest('label')?.control || showsOnlyValue(hit, field)) continue;
     const words = tidy(wordsIn(hit));
     if (words && words.length <= 60) return words;
   }

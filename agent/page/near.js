@@ -89,7 +89,7 @@ function generatedName(control) {
 const drawnPlaceholders = field => field.isContentEditable && !tidy(field.textContent) ? [field, ...findIn(field, '*').slice(0, 4)].map(generatedName) : [];
 
 // All that a list without a name has on the screen.
-const shownOption = field => field.localName === 'select' && !field.multiple && isNameless(field) ? field.selectedOptions[0]?.label : '';
+const listsShowing = words => all('select:not([multiple])').filter(list => isNameless(list) && normal(list.selectedOptions[0]?.label) === normal(words));
 
 // Learned by hovering.
 const tooltips = new WeakMap();
@@ -115,7 +115,7 @@ function nearlyNamed(elements, {text, label, within}) {
     const isField = element.matches(`${FIELDS},fieldset`);
     if (!isField && (isIconFor(element, wanted) || isCutTo(element, words))) return addedWords.set(element, '');
     if (isField && isPlaceholderCutTo(element, words)) return addedWords.set(element, fold(element.placeholder).slice(wanted.length));
-    const names = [...namesOf(element), tooltips.get(element), ...isField ? [...labelParts(element), phraseBeside(element), ...drawnPlaceholders(element), shownOption(element)] : []].filter(name => name && fold(name).includes(probe));
+    const names = [...namesOf(element), tooltips.get(element), ...isField ? [...labelParts(element), phraseBeside(element), ...drawnPlaceholders(element)] : []].filter(name => name && fold(name).includes(probe));
     const row = names.length && (within || recordOf(element));
     const added = names.map(name => additionTo(wanted, name, {isField, row})).filter(each => each !== null).sort((a, b) => a.length - b.length)[0];
     return added !== undefined && addedWords.set(element, added);

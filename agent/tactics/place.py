@@ -8,7 +8,7 @@ from unstuck.agent.page_health import signs_of_lapsed_login
 from unstuck.agent.progress import Progress
 from unstuck.agent.scene import Scene
 from unstuck.agent.tactics.remedy import Advice, Remedy, authorize_retry
-from unstuck.agent.verify.writes import awaits_confirm
+from unstuck.agent.verify.writes import awaits_confirm, may_write_by_get
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
 from unstuck.core.safety.gate import acts
@@ -81,8 +81,10 @@ def _link_out_of_reply(world: World, progress: Progress) -> str:
     if not (link and link.leads_away and world.history.checkpoint.posted) or progress.wrote:
         return ""
     first = next((each for each in world.session.network.since(progress.made.mark) if each.document), None)
-    is_followed = first and first.url == link.href
-    return link.href if is_followed and not risk_of_loading(world, progress, link.href) else ""
+    # With another page on the way, the link may have acted before the login was asked for.
+    is_turned_away = first and first.url == link.href and progress.view.url in (first.url, first.location)
+    may_act = may_write_by_get(world, progress) or risk_of_loading(world, progress, link.href)
+    return link.href if is_turned_away and not may_act else ""
 
 
 def _page_after_write(world: World, progress: Progress) -> str:

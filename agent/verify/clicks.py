@@ -49,6 +49,7 @@ def _sent_nothing(world: World, progress: Progress, requests: list[Exchange]) ->
     ):
         return None
     seen = f'the click on {progress.element} sent nothing, and the page says "{view.added[0]}"'
+    seen += ". If that is its success, make it the step's `expect`"
     return Trouble(Symptom.OBJECTION, seen, definite=True, quote=view.added[0])
 
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from urllib.parse import parse_qsl, unquote, urldefrag, urlsplit
 
 from unstuck.agent.progress import Progress
-from unstuck.agent.verify.pending import offers_next_target
 from unstuck.agent.verify.readiness import signed_out
 from unstuck.agent.view import View
 from unstuck.agent.world import World
 from unstuck.core.language import lexicon
+from unstuck.core.language.words import normal
 from unstuck.core.safety.gate import origin_of
 from unstuck.core.safety.replies import Exchange, Outcome, Verdict, judge_reply
 
@@ -55,16 +55,17 @@ def note_landing(world: World, progress: Progress, requests: Sequence[Exchange],
 def _note_challenge(world: World, progress: Progress, writes: Sequence[Exchange], view: View) -> None:
     """A login in stages may answer each with an error, which only tells its page what to ask for next."""
     following = progress.upcoming[0] if progress.upcoming else None
-    if world.history.login or not (following and following.verb in ("fill", "type")):
+    if world.history.login or not (following and following.target and following.verb in ("fill", "type")):
         return
     if world.history.typed_password:
-        is_staged, is_asked = "${totp:" in (following.value or ""), offers_next_target(progress)
+        is_staged = "${totp:" in (following.value or "")
+        is_asked = normal(following.target.words) in map(normal, view.added)
     else:
-        is_staged = len(world.history.unsubmitted) == 1 and lexicon.says(str(following.target), "password")
+        is_staged = len(world.history.unsubmitted) == 1 and lexicon.says(progress.name, "sign_in", "forward")
         is_asked = view.passwords > progress.made.before.passwords
     for write in writes if is_staged else ():
         own = judge_reply(write)
-        if own.outcome in (Outcome.ACCEPTED, Outcome.PENDING) or not 0 < write.status < 500:
+        if own.outcome in (Outcome.ACCEPTED, Outcome.PENDING) or write.status not in (200, 400, 401, 403):
             continue
         if is_asked:
             write.by_page = Verdict(Outcome.ACCEPTED, f"{write.endpoint} led to the login's next stage")

@@ -37,7 +37,10 @@ def held_at_password_form(world: World, view: View) -> Trouble | None:
     if not (dispatch and world.history.login and view.passwords and view.is_short):
         return None
     first = next((each for each in world.session.network.since(dispatch.mark) if each.document), None)
-    if not (first and first.location) or (asked := urlsplit(first.url).path) == (shown := urlsplit(view.url).path):
+    if not (first and first.location and first.method == "GET"):
+        return None
+    asked, shown = urlsplit(first.url).path.rstrip("/"), urlsplit(view.url).path.rstrip("/")
+    if f"{shown}/".startswith(f"{asked}/"):
         return None
     seen = f'{asked} led to {shown}, "{view.heading}", which asks for a password'
     return Trouble(Symptom.OBJECTION, seen, definite=True)

@@ -10,7 +10,7 @@ from unstuck.agent.trouble import Trouble
 from unstuck.agent.verify.messages import has_thanked, new_messages, tolerates, untyped
 from unstuck.agent.verify.writes import is_login
 from unstuck.agent.world import World
-from unstuck.core.language.words import is_a_sentence
+from unstuck.core.language.words import holds_whole, is_a_sentence
 from unstuck.core.safety import answers, shapes
 from unstuck.core.safety.gate import acts, origin_of
 from unstuck.core.safety.outgoing import SOCKET, Outgoing
@@ -49,7 +49,7 @@ def _answered_otherwise(world: World, progress: Progress, patterns: list[WritePa
     if not sentence or has_thanked(progress, *lines) or any(tolerates(progress, each) for each in lines):
         return None
     # The task knows of this answer, as it does of a queue's "Nothing left".
-    if any(each and each.casefold() in sentence.casefold() for each in (progress.goal.until, progress.next_asserts)):
+    if progress.goal.until and holds_whole(sentence, progress.goal.until):
         return None
     answer = _answer(progress, lines)
     for write in accepted_writes(world, progress):

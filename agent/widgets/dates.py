@@ -121,12 +121,19 @@ async def _turn_by_lists(actuator: Actuator, field: Element, day: date, shown: d
     """A calendar without pagers has its year and its month in a list each."""
     for _ in range(len(shown["lists"])):
         [first, *_], month = shown["lists"], shown["month"]
-        chosen = await lists.select(actuator, elements(field.frame, [first["element"]])[0], first["option"])
-        turned = None if isinstance(chosen, Trouble) else await _calendar(actuator, field, day, month)
+        is_chosen = await _choose_any(actuator, elements(field.frame, [first["element"]])[0], first["options"])
+        turned = await _calendar(actuator, field, day, month) if is_chosen else None
         if not turned or not turned["lists"]:
             return turned if turned and turned["month"] == _month_of(day) else None
         shown = turned
     return None
+
+
+async def _choose_any(actuator: Actuator, field: Element, options: list[str]) -> bool:
+    for option in options:
+        if not isinstance(await lists.select(actuator, field, option), Trouble):
+            return True
+    return False
 
 
 def _month_of(day: date) -> int:

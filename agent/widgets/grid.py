@@ -16,8 +16,8 @@ _MOST_WIDTHS = 100
 
 
 class Grid:
-    def __init__(self, world: World, element: Element) -> None:
-        self._world, self._element = world, element
+    def __init__(self, world: World, element: Element, *, paged: bool = False) -> None:
+        self._world, self._element, self._paged = world, element, paged
         # For each column: its visible name, and its name for a screen reader.
         self._head: dict[int, tuple[str, str]] = {}
         # Rows that state their index are merged by it, as their cells may come one part at a time.
@@ -72,7 +72,9 @@ class Grid:
         return names
 
     async def _call(self, name: str, **options: Any) -> Any:
-        return await self._world.session.call(self._element.frame, name, ref=self._element.ref, **options)
+        return await self._world.session.call(
+            self._element.frame, name, ref=self._element.ref, paged=self._paged, **options
+        )
 
     async def _rewind(self, *, across: bool) -> None:
         if drawn := await self._call("readGrid"):

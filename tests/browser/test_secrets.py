@@ -3,6 +3,7 @@
 import json
 
 import pyotp
+import pytest
 
 from fixtures.leaks import find_leak
 from fixtures.scenario import Run, Truth
@@ -73,3 +74,14 @@ def test_a_one_time_code_is_entered_and_masked(product, tmp_path, monkeypatch):
     code = site.writes[0]["code"]
     assert result["status"] == "passed" and pyotp.TOTP(SEED).verify(code, valid_window=5)
     assert f'"{code}"' not in printed and not find_leak(SEED, tmp_path, printed)
+
+
+@pytest.mark.parametrize(("shown", "status"), [("#code", "passed"), ("p", "failed")])
+def test_a_401_is_no_refusal_if_the_page_then_asks_for_the_code(product, tmp_path, monkeypatch, shown, status):
+    monkeypatch.setenv("SEED", SEED)
+    page = f"""<form onsubmit="event.preventDefault(); post('login').then(() => [conceal('form'), reveal('{shown}')])">{FIELDS}
+        <button>Log in</button></form><p hidden>Error Code 401</p><label id=code hidden>Code <input></label>"""
+    steps = f'{SIGN_IN % ("ada", "")}, {{fill: Code, with: "${{totp:SEED}}"}}'
+    with Site({"/": page, "POST /login": {"status": 401, "json": {"error": "mfa_required"}}}) as site:
+        result, _ = run(product, tmp_path, site, f"secrets: [SEED]\nsteps: [{steps}]")
+    assert (result["status"], result["steps"][3]["status"], len(site.writes)) == (status, status, 1), result["reason"]

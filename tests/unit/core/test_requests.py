@@ -154,6 +154,20 @@ def test_a_record_with_a_word_may_be_an_operation(path, may_act):
 
 
 @pytest.mark.parametrize(
+    ("path", "label", "may_act"),
+    [
+        ("/vystavit/7", "Vystavit", True),
+        ("/vystavit", "Vystavit", False),
+        ("/bills/7", "Vystavit", False),
+        ("/Bills/Details/7", "Details", False),
+        ("/blue-widget/7", "Blue Widget", False),
+    ],
+)
+def test_so_may_a_record_whose_address_repeats_the_label_of_its_link(path, label, may_act):
+    assert may_name_operation(SITE + path, label) is may_act
+
+
+@pytest.mark.parametrize(
     ("change", "entered", "is_same_record", "repeats"),
     [
         ({}, (), False, True),
