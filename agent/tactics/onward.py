@@ -9,6 +9,7 @@ from unstuck.agent.browser import pointer
 from unstuck.agent.scene import Scene, outside_rows
 from unstuck.agent.tactics.remedy import Advice, Remedy, allows, cautious_click, steps_on
 from unstuck.agent.tactics.same_record import Origin, has_left_record
+from unstuck.agent.verify.writes import is_login
 from unstuck.core.element import Element
 from unstuck.core.language import lexicon
 from unstuck.core.language.words import unnumbered
@@ -50,7 +51,12 @@ def _is_way_past(scene: Scene, control: Element, text: str, control_count: int, 
 def _abandons_page(scene: Scene, control: Element) -> bool:
     """A link takes nothing with it, so it is no way on from a form that the task has begun."""
     leaves = control.href and urldefrag(control.href).url != urldefrag(scene.progress.view.url).url
-    return bool(leaves and scene.world.history.unsubmitted)
+    return bool(leaves and scene.world.history.unsubmitted) and not _has_signed_in(scene)
+
+
+def _has_signed_in(scene: Scene) -> bool:
+    """By this very step, whose values were therefore no form to go on with."""
+    return is_login(scene.world, scene.progress) and not scene.progress.view.passwords
 
 
 def _skips_page(control: Element, control_count: int) -> bool:

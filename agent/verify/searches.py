@@ -38,6 +38,8 @@ async def acts_on_another(world: World, progress: Progress, element: Element) ->
     is_numbered = element.section != progress.view.heading and re.search(r"\d\d", element.section)
     record = element.record or (element.section if is_numbered else "")
     searches_again = element.is_field or element.name == world.last_search.control
+    if not (searches_again or record) and (trouble := await _is_lone_stand_in(world, progress, element)):
+        return trouble
     if searches_again or any(holds_whole(record or element.name, each) for each in names):
         return None
     if trouble := _only_contains(world, progress, record or element.name) or _has_other_code(world, progress, element):
@@ -58,7 +60,7 @@ def _only_contains(world: World, progress: Progress, shown: str) -> Trouble | No
         is_name, is_code = sought[:1].isupper() and " " in sought, re.fullmatch(r"[^\W\d]\S*\d", sought)
         pattern = rf"\w{re.escape(sought)}\b" if is_name else rf"\b{re.escape(sought)}\d"
         if (is_name or is_code) and re.search(pattern, shown, re.IGNORECASE) and not tolerates(progress, shown):
-            return Trouble(Symptom.ASTRAY, f'the search was for "{sought}", and this is "{shown}"', definite=True)
+            return _found_otherwise(sought, shown)
     return None
 
 
@@ -66,17 +68,35 @@ def _has_other_code(world: World, progress: Progress, element: Element) -> Troub
     """A search that forgives typing errors finds GB-40781 for GB-40718."""
     row = f"{element.record} {element.neighbours}".casefold()
     for sought in _sought_here(world, progress) if element.record else ():
-        if (
-            not re.fullmatch(r"[^\W\d]\S*\d\d", sought)
-            or sought.casefold() in row
-            or tolerates(progress, element.record)
-        ):
-            continue
-        if re.search(rf"\b{re.sub(r'[0-9]', '[0-9]', re.escape(sought))}\b", element.record, re.IGNORECASE):
-            return Trouble(
-                Symptom.ASTRAY, f'the search was for "{sought}", and this is "{element.record}"', definite=True
-            )
+        is_meant = sought.casefold() in row or tolerates(progress, element.record)
+        if not is_meant and _codes_like(sought, element.record):
+            return _found_otherwise(sought, element.record)
     return None
+
+
+async def _is_lone_stand_in(world: World, progress: Progress, element: Element) -> Trouble | None:
+    """One result alone is not known for a record, and lies under a heading that repeats the search."""
+    within, around = progress.step.target and progress.step.target.within, element.neighbours
+    for sought in _sought_here(world, progress) if progress.traits.triggers and not element.in_modal else ():
+        if (within and within != sought) or holds_whole(around, sought) or tolerates(progress, around):
+            continue
+        if len(codes := _codes_like(sought, around)) == 1 and codes[0] not in element.name:
+            return _found_otherwise(sought, codes[0])
+        said = within and lexicon.quote(await world.session.call(element.frame, "wholeText"), "near_results")
+        if said and not tolerates(progress, said):
+            seen = f'the search was for "{sought}", and the page says "{said}"'
+            return Trouble(Symptom.ASTRAY, seen, definite=True, quote=said)
+    return None
+
+
+def _codes_like(sought: str, text: str) -> list[str]:
+    """Those of its form, such as GB-40781 for GB-40718."""
+    form = re.sub("[0-9]", "[0-9]", re.escape(sought))
+    return re.findall(rf"\b{form}\b", text, re.IGNORECASE) if re.fullmatch(r"[^\W\d]\S*\d\d", sought) else []
+
+
+def _found_otherwise(sought: str, shown: str) -> Trouble:
+    return Trouble(Symptom.ASTRAY, f'the search was for "{sought}", and this is "{shown}"', definite=True)
 
 
 async def _denied(world: World, progress: Progress, shown: str) -> Trouble | None:
