@@ -115,17 +115,15 @@ async def retype(scene: Scene, advice: Advice) -> Remedy | None:
         progress.use_keystrokes()
         return Remedy(f"type into {typed[0][0]} key by key") if authorize_retry(world, progress) else None
     sent = progress.dispatch is not None
-    if sent and (advice.uses or progress.traits.sets_value or not authorize_retry(world, progress)):
+    # Skip fields that a user could not reach.
+    typed = [pair for pair in typed if (await pointer.aim(world.session, pair[0], "fill"))["state"] == "ready"]
+    if not typed or (sent and (advice.uses or progress.traits.sets_value or not authorize_retry(world, progress))):
         return None
     return await _retype_fields(scene, typed, sent=sent)
 
 
-async def _retype_fields(scene: Scene, typed: list[tuple[Element, str]], *, sent: bool) -> Remedy | None:
-    world, actuator = scene.world, actuator_for(scene)
-    # Skip fields that a user could not reach.
-    typed = [pair for pair in typed if (await pointer.aim(world.session, pair[0], "fill"))["state"] == "ready"]
-    if not typed and not sent:
-        return None
+async def _retype_fields(scene: Scene, typed: list[tuple[Element, str]], *, sent: bool) -> Remedy:
+    actuator = actuator_for(scene)
     for field, value in typed:
         await fields.fill(actuator, field, value, keystrokes=True)
     names = ", ".join(str(field) for field, _ in typed)
